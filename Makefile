@@ -1,0 +1,184 @@
+# `make help` lists the targets. Sources are found by name, so a new file needs no line here.
+VERSION := 1.0.0
+BUILD ?= build
+PREFIX ?= /usr/local
+# The distribution's Python, which sees the packages that build.sh installs.
+PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
+PKG_CONFIG ?= pkg-config
+CFLAGS ?= -O2 -g
+JOBS ?= $(shell nproc)
+
+REVISION := $(shell git rev-parse HEAD 2>/dev/null || echo unknown)
+IS_X86 := $(findstring x86_64,$(shell $(CC) -dumpmachine))
+
+# The astronomer's folders, which the volunteer's slim build leaves out.
+ASTRONOMY := src/telescope/% src/astro/% src/report/% src/tools/%
+for_this_cpu = $(if $(IS_X86),$(1),$(filter-out %_avx2.c %_avx512.c,$(1)))
+SOURCES := $(call for_this_cpu,$(sort $(wildcard src/*/*.c src/*/*.cpp)))
+SLIM_SOURCES := $(filter-out $(ASTRONOMY),$(SOURCES))
+# Text that is compiled in: kernels/power.cl becomes `const char embedded_power_cl[]`.
+EMBEDDED := $(wildcard kernels/*.cl src/*/*.css src/*/*.js)
+UNIT_SOURCES := $(call for_this_cpu,$(wildcard tests/unit/*.c tests/unit/*/*.c))
+objects = $(patsubst %,$(BUILD)/obj/%.o,$(1))
+commands = $(patsubst %_command.c,X(%),$(notdir $(filter %_command.c,$(1))))
+
+# The resampler's roundings are part of the search's definition, so nothing may be fused unasked.
+LANGUAGE := -ffp-contract=off -fno-math-errno -pthread
+WARNINGS := -Wall -Wextra -Wconversion -Wshadow $(if $(WERROR),-Werror)
+INCLUDES := -Isrc -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DCL_TARGET_OPENCL_VERSION=120 \
+	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags-only-I libxml-2.0))
+AVX2 := -mavx2 -mfma -mf16c
+AVX512 := $(AVX2) -mavx512f -mavx512bw -mavx512dq -mavx512vl
+file_flags = $(INCLUDES) $(LANGUAGE) $(WARNINGS) \
+	$(if $(filter %.cpp,$(1)),-std=c++17,-std=c11) \
+	$(if $(filter %_avx2.c,$(1)),$(AVX2)) $(if $(filter %_avx512.c,$(1)),$(AVX512)) \
+	$(if $(filter tests/%,$(1)),-Itests/unit) \
+	$(if $(filter src/app/main.c,$(1)),'-DEACH_COMMAND(X)=$(call commands,$(or $(2),$(SOURCES)))') \
+	$(if $(filter src/app/version.c,$(1)),\
+		'-DPERIASTRON_VERSION="$(VERSION)"' '-DPERIASTRON_REVISION="$(REVISION)"')
+SLIM_LIBS := -lfftw3_threads -lfftw3f_threads -lfftw3 -lfftw3f -lgsl -lgslcblas -lxml2 -lz \
+	-lboinc_api -lboinc -lstdc++ -ldl -lm -pthread
+LIBS := -lcfitsio $(SLIM_LIBS)
+LINK = $(CC) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed -o $@ $^
+
+.PHONY: all slim test test-programs test-long test-sanitized sanitized lint format-check format \
+	tidy bench soak fuzz dist install clean help FORCE
+.SECONDARY:
+.DELETE_ON_ERROR:
+
+all: $(BUILD)/periastron ## Build build/periastron
+slim: $(BUILD)/slim/periastron ## Build the volunteer's program, without the astronomer's tools
+
+help: ## List the targets
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 16
+
+# ---- Building ----
+
+$(BUILD)/obj/%.c.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(strip $(call file_flags,$<)) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+
+$(BUILD)/obj/%.cpp.o: %.cpp
+	@mkdir -p $(@D)
+	$(CC) $(strip $(call file_flags,$<)) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+
+$(call objects,$(EMBEDDED)): $(BUILD)/obj/%.o: %
+	@mkdir -p $(@D)
+	{ echo 'const char embedded_$(subst .,_,$(<F))[] = {'; \
+	  od -An -v -tx1 $< | sed "s/ \(..\)/'\\\\x\1',/g"; echo '0};'; } | $(CC) -x c -c - -o $@
+
+# Each is rewritten only when its text changes, so what depends on it is rebuilt only then.
+$(BUILD)/revision.stamp: STAMP = $(VERSION) $(REVISION)
+$(BUILD)/sources.stamp: STAMP = $(SOURCES)
+$(BUILD)/%.stamp: FORCE
+	@mkdir -p $(@D)
+	@echo '$(STAMP)' | cmp -s - $@ || echo '$(STAMP)' >$@
+$(call objects,src/app/version.c): $(BUILD)/revision.stamp
+$(call objects,src/app/main.c) $(BUILD)/slim/src/app/main.c.o: $(BUILD)/sources.stamp
+
+LIBRARY := $(BUILD)/libperiastron.a
+$(LIBRARY): $(call objects,$(filter-out src/app/main.c,$(SOURCES)) $(EMBEDDED)) $(BUILD)/sources.stamp
+	@rm -f $@
+	@$(AR) qcs $@ $(filter %.o,$^)
+
+$(BUILD)/periastron: $(call objects,src/app/main.c) $(LIBRARY)
+	$(LINK) $(LIBS)
+
+# Only src/app differs in the slim build.
+$(BUILD)/slim/%.c.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(strip $(call file_flags,$<,$(SLIM_SOURCES))) -DPERIASTRON_SLIM $(CPPFLAGS) $(CFLAGS) \
+		-MMD -MP -c $< -o $@
+SLIM_OWN := $(filter-out src/app/version.c,$(filter src/app/%.c,$(SOURCES)))
+$(BUILD)/slim/periastron: $(SLIM_OWN:%=$(BUILD)/slim/%.o) \
+		$(call objects,$(filter-out $(SLIM_OWN),$(SLIM_SOURCES)) $(filter kernels/%,$(EMBEDDED)))
+	@$(LINK) $(SLIM_LIBS)
+
+install: all ## Install the program under PREFIX (/usr/local)
+	install -D -m 755 $(BUILD)/periastron $(DESTDIR)$(PREFIX)/bin/periastron
+
+dist: slim ## Build the BOINC app version folders in build/dist
+	$(PYTHON) boinc/make_dist.py --program $(BUILD)/slim/periastron --output $(BUILD)/dist
+
+clean: ## Remove everything that was built
+	rm -rf $(BUILD)
+
+# ---- Testing ----
+
+$(BUILD)/unit_tests: $(call objects,$(UNIT_SOURCES)) $(LIBRARY)
+	@$(LINK) $(LIBS)
+
+# Libraries that tests load into the program or the BOINC client, so never sanitized themselves.
+SHIMS := $(patsubst tests/shims/%.c,$(BUILD)/shims/%.so,$(wildcard tests/shims/*.c))
+$(BUILD)/shims/%.so: tests/shims/%.c
+	@mkdir -p $(@D)
+	$(CC) $(strip $(call file_flags,$<)) -O1 -g -fPIC -shared -MMD -MP $< -o $@ -ldl
+
+test-programs: all $(BUILD)/unit_tests $(SHIMS)
+
+PYTEST = PERIASTRON_BUILD=$(1) $(PYTHON) -m pytest -n $(JOBS) $(PYTEST_FLAGS) -m $(2)
+SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+
+test: test-programs slim ## Run the quick tests
+	@$(call PYTEST,$(BUILD),'not long')
+
+# Built by clang, so the tests that compare rows between builds also compare compilers.
+sanitized:
+	$(MAKE) BUILD=$(BUILD)/sanitized CC=clang CFLAGS='-O1 -gline-tables-only $(SANITIZE)' test-programs
+
+test-sanitized: all sanitized ## Run the quick tests under ASan and UBSan
+	@$(call PYTEST,$(BUILD)/sanitized,'not long and not unsanitized')
+
+test-long: test-programs slim ## Run the slow tests
+	@$(call PYTEST,$(BUILD),long)
+
+soak: test-programs ## Kill 1,000 searches, and damage a checkpoint at every offset
+	@PERIASTRON_SOAK=full $(call PYTEST,$(BUILD),'not long') -rP tests/faults/test_soak.py
+
+FUZZ_SECONDS ?= 30
+FUZZERS := $(patsubst tests/fuzz/%.c,fuzzers/%,$(wildcard tests/fuzz/fuzz_*.c))
+$(BUILD)/fuzzers/%: $(call objects,tests/fuzz/%.c) $(LIBRARY)
+	@mkdir -p $(@D)
+	@$(LINK) -fsanitize=fuzzer $(LIBS)
+
+fuzz: ## Run libFuzzer on each parser for FUZZ_SECONDS
+	$(MAKE) BUILD=$(BUILD)/fuzz CC=clang CFLAGS='-O1 -g $(SANITIZE) -fsanitize=fuzzer-no-link' \
+		$(FUZZERS:%=$(BUILD)/fuzz/%)
+	$(PYTHON) tests/fuzz/run_fuzzers.py --seconds $(FUZZ_SECONDS) $(FUZZERS:%=$(BUILD)/fuzz/%)
+
+# ---- Benchmarks ----
+
+# Each bench/bench_NAME.c is a program; the other C files there serve them all.
+BENCHES := $(patsubst bench/%.c,$(BUILD)/bench/%,$(wildcard bench/bench_*.c))
+$(BUILD)/bench/%: $(call objects,bench/%.c $(filter-out bench/bench_%,$(wildcard bench/*.c))) $(LIBRARY)
+	@mkdir -p $(@D)
+	@$(LINK) $(LIBS)
+
+bench-programs: all $(BENCHES)
+
+bench: bench-programs ## Measure speed and memory beside the yardsticks; BENCH_FLAGS=--help for parts
+	$(PYTHON) bench/run.py --build $(BUILD) $(BENCH_FLAGS)
+
+# ---- Style ----
+
+C_FILES := $(shell find src tests bench -name '*.c' -o -name '*.cpp')
+FORMATTED := $(C_FILES) $(shell find src tests bench kernels -name '*.h' -o -name '*.cl' -o -name '*.cu')
+
+format: ## Format the C and OpenCL code
+	@clang-format -i $(FORMATTED)
+
+format-check:
+	@clang-format --dry-run --Werror $(FORMATTED)
+
+$(BUILD)/tidy/%.ok: % .clang-tidy $(wildcard src/*/*.h)
+	@mkdir -p $(@D)
+	@clang-tidy --quiet $< -- $(call file_flags,$<) >$@.log 2>&1 || { cat $@.log; exit 1; }
+	@touch $@
+tidy: $(C_FILES:%=$(BUILD)/tidy/%.ok)
+
+lint: format-check tidy ## Run clang-format, clang-tidy, ruff and mypy
+	ruff check .
+	ruff format --check .
+	mypy $(wildcard boinc/*.py bench/*.py)
+
+-include $(shell find $(BUILD)/obj $(BUILD)/slim $(BUILD)/shims -name '*.d' 2>/dev/null)

@@ -1,0 +1,15 @@
+#ifndef PERIASTRON_EXACT_WHITEN_H
+#define PERIASTRON_EXACT_WHITEN_H
+
+#include "core/geometry.h"
+#include "core/series.h"
+
+/* Flattens the spectrum and fills the zapped ranges with seeded noise, as docs/search.md defines,
+ * in double precision. Bins whose median is zero become zero; a zap range is cut to the band, and
+ * a reversed one is empty. To keep the peak of memory low it takes over series->samples, success
+ * or not, and sets it to NULL. *whitened gets N samples from allocate_large(). */
+Status whiten_series(double **whitened, Series *series, const Geometry *geometry,
+                     const SearchSettings *settings, const ZapList *zaps, unsigned n_threads,
+                     Error *err);
+
+#endif

@@ -1,0 +1,14 @@
+#ifndef PERIASTRON_OS_CLOCK_H
+#define PERIASTRON_OS_CLOCK_H
+
+#include <time.h>
+
+double clock_monotonic_s(void);
+double clock_process_cpu_s(void); /* Summed over all threads. */
+struct tm clock_local_time(void);
+struct tm clock_utc_time(void);
+
+/* Sleeps the whole time, even when signals arrive. */
+void clock_sleep_s(double duration_s);
+
+#endif

@@ -1,0 +1,160 @@
+#include "os/file.h"
+
+#include "base/memory.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static Status system_failure(Error *err, const char *path, const char *action)
+{
+    const int cause = errno;
+    return fail(err, cause == ENOMEM ? STATUS_NO_MEMORY : STATUS_FILE, "%s: cannot %s: %s", path,
+                action, strerror(cause));
+}
+
+bool file_exists(const char *path)
+{
+    return access(path, F_OK) == 0;
+}
+
+Status file_size(uint64_t *size, const char *path, Error *err)
+{
+    struct stat facts;
+    if (stat(path, &facts) != 0)
+        return system_failure(err, path, "open");
+    if (!S_ISREG(facts.st_mode))
+        return fail(err, STATUS_FILE, "%s: not a plain file", path);
+    *size = (uint64_t)facts.st_size;
+    return STATUS_OK;
+}
+
+static Status read_stream(Bytes *bytes, FILE *stream, const char *path, size_t max_bytes,
+                          Error *err)
+{
+    enum { STEP_BYTES = 1 << 16 };
+    size_t capacity = 0;
+    do {
+        uint8_t *grown = grow_array(bytes->data, &capacity, bytes->size + STEP_BYTES + 1, 1, err);
+        if (!grown)
+            return STATUS_NO_MEMORY;
+        bytes->data = grown;
+        bytes->size += fread(grown + bytes->size, 1, STEP_BYTES, stream);
+        if (ferror(stream))
+            return system_failure(err, path, "read");
+        if (bytes->size > max_bytes)
+            return fail(err, STATUS_FILE, "%s: longer than the limit of %zu bytes", path,
+                        max_bytes);
+    } while (!feof(stream));
+    bytes->data[bytes->size] = 0;
+    return STATUS_OK;
+}
+
+Status file_read_all(Bytes *bytes, const char *path, size_t max_bytes, Error *err)
+{
+    *bytes = (Bytes){0};
+    FILE *stream = fopen(path, "rb");
+    if (!stream)
+        return system_failure(err, path, "open");
+    const Status status = read_stream(bytes, stream, path, max_bytes, err);
+    fclose(stream);
+    if (status != STATUS_OK) {
+        free(bytes->data);
+        *bytes = (Bytes){0};
+    }
+    return status;
+}
+
+Status file_seek(FILE *stream, uint64_t offset, const char *path, Error *err)
+{
+    if (fseeko(stream, (off_t)offset, SEEK_SET) != 0)
+        return system_failure(err, path, "seek");
+    return STATUS_OK;
+}
+
+Status file_remove(const char *path, Error *err)
+{
+    if (unlink(path) != 0 && errno != ENOENT)
+        return system_failure(err, path, "remove");
+    return STATUS_OK;
+}
+
+Status folder_create(const char *path, Error *err)
+{
+    char *parent = format_text(err, "%s/", path);
+    if (!parent)
+        return STATUS_NO_MEMORY;
+    Status status = STATUS_OK;
+    for (char *slash = strchr(parent + 1, '/'); slash && status == STATUS_OK;
+         slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        if (mkdir(parent, 0777) != 0 && errno != EEXIST)
+            status = system_failure(err, parent, "create the folder");
+        *slash = '/';
+    }
+    if (status == STATUS_OK && access(parent, F_OK) != 0)
+        status = system_failure(err, path, "create the folder");
+    free(parent);
+    return status;
+}
+
+Status atomic_file_open(AtomicFile *file, const char *path, Error *err)
+{
+    *file = (AtomicFile){0};
+    /* A rename would put a plain file in place of a device such as /dev/null. */
+    struct stat facts;
+    if (stat(path, &facts) == 0 && !S_ISREG(facts.st_mode))
+        return fail(err, STATUS_FILE, "%s: cannot write: not a plain file", path);
+    /* A fixed name, so that what a killed run left is taken over by the next. */
+    file->path = format_text(err, "%s", path);
+    file->temporary_path = file->path ? format_text(err, "%s.partial", path) : NULL;
+    Status status = STATUS_NO_MEMORY;
+    if (file->temporary_path) {
+        file->stream = fopen(file->temporary_path, "wb");
+        status = file->stream ? STATUS_OK : system_failure(err, path, "write");
+    }
+    if (status != STATUS_OK)
+        atomic_file_discard(file);
+    return status;
+}
+
+Status atomic_file_commit(AtomicFile *file, Error *err)
+{
+    Status status = STATUS_OK;
+    if (fflush(file->stream) != 0 || ferror(file->stream) || fsync(fileno(file->stream)) != 0)
+        status = system_failure(err, file->path, "write");
+    if (fclose(file->stream) != 0 && status == STATUS_OK)
+        status = system_failure(err, file->path, "write");
+    file->stream = NULL;
+    if (status == STATUS_OK && rename(file->temporary_path, file->path) != 0)
+        status = system_failure(err, file->path, "write");
+    if (status != STATUS_OK)
+        unlink(file->temporary_path);
+    atomic_file_discard(file);
+    return status;
+}
+
+void atomic_file_discard(AtomicFile *file)
+{
+    if (file->stream) {
+        fclose(file->stream);
+        unlink(file->temporary_path);
+    }
+    free(file->path);
+    free(file->temporary_path);
+    *file = (AtomicFile){0};
+}
+
+Status file_write_atomically(const char *path, const void *data, size_t size, Error *err)
+{
+    AtomicFile file;
+    TRY(atomic_file_open(&file, path, err));
+    if (fwrite(data, 1, size, file.stream) != size) {
+        const Status status = system_failure(err, path, "write");
+        atomic_file_discard(&file);
+        return status;
+    }
+    return atomic_file_commit(&file, err);
+}

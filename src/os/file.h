@@ -1,0 +1,46 @@
+#ifndef PERIASTRON_OS_FILE_H
+#define PERIASTRON_OS_FILE_H
+
+#include "base/status.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+
+typedef struct {
+    uint8_t *data; /* Followed by a NUL that `size` leaves out. Released with free(). */
+    size_t size;
+} Bytes;
+
+bool file_exists(const char *path);
+
+/* The size of a plain file. Anything else, such as a folder, is STATUS_FILE. */
+Status file_size(uint64_t *size, const char *path, Error *err);
+
+/* Reads a whole file or pipe. One longer than max_bytes is STATUS_FILE. */
+Status file_read_all(Bytes *bytes, const char *path, size_t max_bytes, Error *err);
+
+Status file_seek(FILE *stream, uint64_t offset, const char *path, Error *err);
+
+/* A file that is not there counts as removed. */
+Status file_remove(const char *path, Error *err);
+
+/* Makes a folder and any missing parents. */
+Status folder_create(const char *path, Error *err);
+
+/* A file that appears under its name whole or not at all. Write to `stream`; errors there are
+ * caught by the commit. */
+typedef struct {
+    FILE *stream;
+    char *path, *temporary_path;
+} AtomicFile;
+
+Status atomic_file_open(AtomicFile *file, const char *path, Error *err);
+/* Flushes to disk and renames. Releases the file, whether or not it succeeds. */
+Status atomic_file_commit(AtomicFile *file, Error *err);
+/* Drops what was written. Accepts a zeroed or committed file. */
+void atomic_file_discard(AtomicFile *file);
+
+Status file_write_atomically(const char *path, const void *data, size_t size, Error *err);
+
+#endif

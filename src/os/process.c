@@ -1,0 +1,48 @@
+#include "os/process.h"
+
+#include <signal.h>
+#include <stdatomic.h>
+#include <unistd.h>
+
+static atomic_bool interrupted;
+
+long process_id(void)
+{
+    return (long)getpid();
+}
+
+bool stream_is_terminal(FILE *stream)
+{
+    return isatty(fileno(stream)) == 1;
+}
+
+static void note_interrupt(int signal_number)
+{
+    (void)signal_number;
+    interrupted = true;
+}
+
+void process_catch_interrupts(void)
+{
+    struct sigaction action = {.sa_handler = note_interrupt, .sa_flags = SA_RESTART};
+    sigaction(SIGTERM, &action, NULL);
+    action.sa_flags |= (int)SA_RESETHAND;
+    sigaction(SIGINT, &action, NULL);
+}
+
+bool process_was_interrupted(void)
+{
+    return interrupted;
+}
+
+void process_survive_file_limit(void)
+{
+    signal(SIGXFSZ, SIG_IGN);
+}
+
+void process_exit_now(int exit_code)
+{
+    fflush(stdout);
+    fflush(stderr);
+    _exit(exit_code);
+}

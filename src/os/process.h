@@ -1,0 +1,21 @@
+#ifndef PERIASTRON_OS_PROCESS_H
+#define PERIASTRON_OS_PROCESS_H
+
+#include <stdbool.h>
+#include <stdio.h>
+
+long process_id(void);
+bool stream_is_terminal(FILE *stream);
+
+/* From now on Ctrl-C and SIGTERM only set a flag; a second Ctrl-C ends the process. */
+void process_catch_interrupts(void);
+bool process_was_interrupted(void);
+
+/* Makes a write past the file size limit fail like any other, instead of ending the process. */
+void process_survive_file_limit(void);
+
+/* Flushes the standard streams and ends the process without running any library's teardown, which
+ * a sick driver could hold up. */
+_Noreturn void process_exit_now(int exit_code);
+
+#endif

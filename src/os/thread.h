@@ -1,0 +1,27 @@
+#ifndef PERIASTRON_OS_THREAD_H
+#define PERIASTRON_OS_THREAD_H
+
+#include <pthread.h>
+#include <stdbool.h>
+
+typedef struct {
+    pthread_t handle;
+    void (*run)(void *argument);
+    void *argument;
+} Thread;
+
+typedef pthread_mutex_t Mutex;
+#define MUTEX_INITIALIZER PTHREAD_MUTEX_INITIALIZER
+
+/* Returns false if no thread can be made. *thread must stay in place until it is joined.
+ * The new thread, and any it makes, leaves timer and terminal signals to the main thread. */
+bool thread_start(Thread *thread, void (*run)(void *argument), void *argument);
+void thread_join(Thread *thread);
+
+void mutex_lock(Mutex *mutex);
+void mutex_unlock(Mutex *mutex);
+
+/* How many cores this process may run on; at least 1. */
+unsigned thread_count_available(void);
+
+#endif

@@ -1,0 +1,24 @@
+#ifndef PERIASTRON_SEARCH_PREPARED_H
+#define PERIASTRON_SEARCH_PREPARED_H
+
+#include "core/geometry.h"
+#include "core/series.h"
+
+/* A series made ready to search: whitened if asked, in double precision, with zero mean. */
+typedef struct {
+    double *samples;
+    double mean_power; /* Over its whole spectrum; 0 for a constant series. */
+    Geometry geometry;
+    SearchSettings settings;
+    uint64_t fingerprint; /* Of the input, the settings and the zap list. */
+} PreparedSeries;
+
+/* Takes over series->samples, success or not. `zaps` may be NULL. Needs no Searcher, so the next
+ * series can be prepared on another thread while this one is searched. */
+Status prepare_series(PreparedSeries *prepared, Series *series, const SearchSettings *settings,
+                      const ZapList *zaps, unsigned n_threads, Error *err);
+
+/* Accepts a zeroed series. */
+void prepared_series_free(PreparedSeries *prepared);
+
+#endif

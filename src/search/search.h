@@ -1,0 +1,64 @@
+#ifndef PERIASTRON_SEARCH_SEARCH_H
+#define PERIASTRON_SEARCH_SEARCH_H
+
+#include "core/row.h"
+#include "search/prepared.h"
+
+typedef enum { ENGINE_AUTO, ENGINE_OPENCL, ENGINE_CPU } EngineChoice;
+
+typedef struct {
+    EngineChoice engine;
+    unsigned n_threads;
+    bool no_fallback;
+    uint64_t device_memory_limit_bytes; /* 0: none. */
+    /* -1 takes the best device. Otherwise it counts as `periastron devices` does or, with a vendor
+     * ("NVIDIA", "ATI" or "intel_gpu", as BOINC names them), among that vendor's GPUs. */
+    int device_number;
+    const char *device_vendor;
+    const char *kernels; /* A variant's name, or NULL for the fastest. */
+    /* For compiled kernels and their timings; NULL keeps none. */
+    const char *cache_folder;
+    /* A file that tells the next start about hangs, crashes and shortages; NULL keeps none.
+     * It exists only while there is something to tell. */
+    const char *journal_path;
+    /* Return STATUS_DEVICE_MEMORY the first few times that other programs hold the device's
+     * memory, so that the caller can exit and be started later. Needs the journal. */
+    bool wait_out_shortage;
+} EngineOptions;
+
+enum { SPECTRUM_SKETCH_PARTS = 40 };
+
+typedef struct {
+    double fraction_done; /* Of this series. Never goes back within a run. */
+    Template orbit;       /* The latest template. */
+    /* The largest 4-harmonic sum among the candidates in each part of the spin range, or 0. */
+    float spectrum_sketch[SPECTRUM_SKETCH_PARTS];
+} SearchProgress;
+
+/* The program around the search. Any callback may be NULL. All run on the caller's thread. */
+typedef struct {
+    void *context;
+    /* Called several times a second, and may sleep. Returning false saves a checkpoint and ends
+     * the search with STATUS_STOPPED. */
+    bool (*keep_going)(void *context, const SearchProgress *progress);
+    /* Each true answer is followed by one call of checkpoint_done, saved or not. */
+    bool (*checkpoint_due)(void *context);
+    void (*checkpoint_done)(void *context);
+} SearchHost;
+
+/* Searches one series after another, keeping the device open and remembering what failed. */
+typedef struct Searcher Searcher;
+
+/* Returns at once and opens the device in the background: call it before reading the input.
+ * The strings in `options` must outlive the searcher. */
+Status searcher_open(Searcher **searcher, const EngineOptions *options, Error *err);
+
+/* Every template must be physical. Resumes from checkpoint_path if it fits this search, and leaves
+ * the file for the caller to remove once the result is safe; NULL keeps no checkpoint. */
+Status searcher_run(Searcher *searcher, const PreparedSeries *series, const Bank *bank,
+                    const char *checkpoint_path, const SearchHost *host, RowList *rows, Error *err);
+
+/* Waits only briefly for the driver. Accepts NULL. */
+void searcher_close(Searcher *searcher);
+
+#endif

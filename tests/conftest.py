@@ -1,0 +1,16 @@
+import os
+
+from support import BUILD
+
+# Compiled kernels, ours and PoCL's, stay with the build and out of the user's home.
+os.environ["XDG_CACHE_HOME"] = str(BUILD / "test-cache")
+
+
+def pytest_unconfigure(config):
+    reporter = config.pluginmanager.get_plugin("terminalreporter")
+    if reporter is None or hasattr(config, "workerinput"):
+        return
+    passed, failed, broken, skipped = (
+        len(reporter.stats.get(outcome, [])) for outcome in ("passed", "failed", "error", "skipped")
+    )
+    print(f"{passed} passed, {failed + broken} failed" + (f", {skipped} skipped" if skipped else ""))

@@ -1,0 +1,51 @@
+"""Paths and small helpers for the tests that run the program."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = ROOT / os.environ.get("PERIASTRON_BUILD", "build")
+PROGRAM = BUILD / "periastron"
+TESTDATA = ROOT / "testdata"
+SHARED = ROOT.parent / "shared"
+
+
+def shared_file(name):
+    """Outside data, which is not part of the project. Skips the test where it is missing."""
+    path = SHARED / name
+    if not path.exists():
+        pytest.skip(f"needs the outside data ../shared/{name}")
+    return path
+
+
+def periastron(*arguments, expect=0, env=None, cwd=None, program=PROGRAM, timeout=600):
+    """Runs the program and checks its exit code, unless `expect` is None."""
+    done = subprocess.run(
+        [program, *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        errors="replace",
+        env={**os.environ, **(env or {})},
+        cwd=cwd,
+        timeout=timeout,
+        check=False,
+    )
+    assert expect is None or done.returncode == expect, f"exit {done.returncode}\n{done.stderr}"
+    return done
+
+
+def case_flags(name):
+    """The flags of a case in testdata, with absolute paths and without -o."""
+    folder = TESTDATA / name
+    words = (folder / "flags").read_text().split()
+    return [str(folder / word) if (folder / word).is_file() else word for word in words]
+
+
+def rows_of(result):
+    """The rows of a finished result file, as text."""
+    lines = Path(result).read_text().splitlines()
+    assert lines[-1] == "%DONE%"
+    return [line for line in lines if line and not line.startswith("%")]
