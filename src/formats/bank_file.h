@@ -1,0 +1,19 @@
+#ifndef PERIASTRON_FORMATS_BANK_FILE_H
+#define PERIASTRON_FORMATS_BANK_FILE_H
+
+#include "base/status.h"
+#include "core/series.h"
+
+/* A text table of templates: period (s), projected radius (light-seconds), phase (rad). */
+
+/* NULL if the search can use this orbit, or else the reason, such as "the period is zero". */
+const char *template_fault(const Template *orbit);
+
+/* Gives 1 to MAX_TEMPLATES templates, none with a fault. On failure *bank is zeroed. */
+Status bank_read(Bank *bank, const char *path, Error *err);
+
+/* Writes atomically, with the digits that bring back the same float32 values and nothing else in
+ * the file, so that the original application can read it too. */
+Status bank_write(const char *path, const Bank *bank, Error *err);
+
+#endif
