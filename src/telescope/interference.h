@@ -1,0 +1,16 @@
+#ifndef PERIASTRON_TELESCOPE_INTERFERENCE_H
+#define PERIASTRON_TELESCOPE_INTERFERENCE_H
+
+#include "core/series.h"
+#include "telescope/reader_options.h"
+
+/* The kind that the extension names (.zap, .zaplist, .birds), or ZAP_BY_EXTENSION for any other. */
+ZapFormat interference_format_of(const char *path);
+
+/* Reads any interference list as ranges; an unknown extension counts as .zap. PRESTO's entries are
+ * widened to one Fourier bin of a series that lasts duration_s, unless that is 0. A list that
+ * cannot be opened is STATUS_UNKNOWN_INPUT. The caller frees zaps->ranges. */
+Status interference_read(ZapList *zaps, const char *path, ZapFormat format, double duration_s,
+                         Error *err);
+
+#endif

@@ -1,0 +1,37 @@
+#ifndef PERIASTRON_TELESCOPE_READER_H
+#define PERIASTRON_TELESCOPE_READER_H
+
+#include "telescope/observation.h"
+#include "telescope/reader_options.h"
+
+#include <stddef.h>
+
+/* Reads one observation of any format in docs/input-formats.md, a block at a time, in memory that
+ * does not grow with its length. A work unit alone is held whole. One thread at a time may use it.
+ */
+typedef struct Reader Reader;
+
+/* Goes by content where the format allows it, and otherwise by the extension. A file that cannot be
+ * opened is STATUS_FILE; one of no known format gives FORMAT_UNKNOWN and STATUS_OK. */
+Status reader_identify(DataFormat *format, const char *path, Error *err);
+
+/* Opens files, in any order, that are pieces in time or adjacent bands of one observation. A PRESTO
+ * series may be named by its .dat, its .inf or both. `options` may be NULL. Fails with
+ * STATUS_UNKNOWN_INPUT for an unknown format, STATUS_FILE for a damaged or unsupported file, and
+ * STATUS_BAD_VALUE for files or options that do not fit together. Keeps none of its arguments. */
+Status reader_open(Reader **reader, const char *const *paths, size_t n_paths,
+                   const ReaderOptions *options, Error *err);
+
+/* Valid until the reader is closed. */
+const Observation *reader_observation(const Reader *reader);
+
+/* Fills spectra[count][n_channels] with total intensity, from sample `first` on; the range must lie
+ * within the observation. Any order of calls gives the same values, so there is nothing to rewind.
+ * All values are finite: missing and spoilt ones become their channel's local mean, with a warning.
+ * Threads pay off from about a million values a call. */
+Status reader_read(Reader *reader, uint64_t first, size_t count, float *spectra, Error *err);
+
+/* Accepts NULL. */
+void reader_close(Reader *reader);
+
+#endif
