@@ -1,0 +1,130 @@
+/* Each rounding on the way from an output to its angle within a cell of the sine table keeps order,
+ * and over half a cell the table's parabola only rises or only falls. So between two outputs of one
+ * half cell, the delay stays between theirs, give or take the last few roundings (the jitter). If
+ * both have one offset with more than the jitter to spare, all between have it. Strides are only
+ * guessed; this test alone decides. */
+#include "exact/runs.h"
+
+#include <float.h>
+#include <math.h>
+
+static const float TURN_RAD = 6.283185F;
+
+/* floorf() is a library call on the oldest processors. */
+static inline float round_down(float value)
+{
+    if (!(fabsf(value) < 0x1p23F))
+        return value;
+    const float whole = (float)(int32_t)value;
+    return whole > value ? whole - 1 : whole;
+}
+
+/* The position is rounded to float32 before it is rounded to a sample, which moves the point where
+ * the source changes by half a unit in its last place. From 2^23 the two roundings are one. */
+static inline float half_last_place(uint32_t source)
+{
+    if (source >= 1 << 23)
+        return 0;
+    return (float)(1U << (31 - __builtin_clz(source | 1))) * 0x1p-24F;
+}
+
+static inline RunProbe probe(const Resampler *resampler, uint32_t i)
+{
+    const float time_s = (float)i * resampler->sample_time_s;
+    const float turns =
+        (1.0F / TURN_RAD) * (resampler->omega_rad_per_s * time_s + resampler->phase_rad);
+    const float whole_turns = round_down(turns), fraction = turns - whole_turns;
+    const int step = (int)(fraction * SINE_TABLE_STEPS + 0.5F);
+    const float rest_rad = TURN_RAD * (fraction - (float)step / SINE_TABLE_STEPS);
+    const SineEntry at = sine_table[step];
+    const float sine = (at.sine + rest_rad * at.cosine) - (rest_rad * (0.5F * rest_rad)) * at.sine;
+    const float delay = resampler->radius_lt_s * sine * resampler->rate_hz - resampler->first_delay;
+
+    const bool is_long = resampler->n_samples > MAX_FLOAT_POSITION_SAMPLES;
+    const double nearest =
+        (is_long ? (double)i + round_down(0.5F - delay) : (float)i - delay) + 0.5;
+    const uint32_t last = resampler->n_samples - 1;
+    const uint32_t source = nearest >= last ? last : nearest > 0 ? (uint32_t)nearest : 0;
+    const double border = is_long ? 0.5 : 0.5 + half_last_place(source);
+    return (RunProbe){
+        .output = i,
+        .source = source,
+        .whole_turns = whole_turns,
+        .half_cell = 2 * step + (rest_rad >= 0),
+        .slope = at.cosine - rest_rad * at.sine,
+        .place = (float)((int32_t)(i - source) + border - delay),
+    };
+}
+
+/* False also for a clamped index, and at a power of two, where the last place changes. */
+static inline bool is_clear(const RunIterator *runs, const RunProbe *at)
+{
+    return at->place > runs->jitter && at->place < 1 - runs->jitter &&
+           (at->source & (at->source - 1)) != 0;
+}
+
+static inline bool same_offset(const RunProbe *a, const RunProbe *b)
+{
+    return a->source - a->output == b->source - b->output;
+}
+
+/* For a clear `from`. */
+static inline bool spans_one_run(const RunIterator *runs, const RunProbe *from, const RunProbe *to)
+{
+    const bool same_binade = (from->source ^ to->source) < from->source;
+    return same_offset(from, to) && is_clear(runs, to) && same_binade &&
+           from->half_cell == to->half_cell && from->whole_turns == to->whole_turns;
+}
+
+/* To just short of where the present slope would use up the room. */
+static inline uint32_t guess_stride(const RunIterator *runs, const RunProbe *at)
+{
+    const float drift = -runs->speed * at->slope;
+    const float room = (drift > 0 ? 1 - at->place : at->place) - runs->jitter;
+    const float stride = room / (fabsf(drift) + FLT_MIN) * 0.999F - 1;
+    const uint32_t most = MIN(runs->end - 1 - at->output, at->source);
+    return stride < 2 ? 1 : stride < (float)most ? (uint32_t)stride : most;
+}
+
+RunIterator runs_begin(const Resampler *resampler, uint32_t first, uint32_t end)
+{
+    const float amplitude = resampler->radius_lt_s * resampler->rate_hz;
+    RunIterator runs = {
+        .resampler = *resampler,
+        .end = MIN(end, resampler->n_valid),
+        /* The roundings after the angle come to 8.2 half units of the amplitude at either end. */
+        .jitter = (9 * fabsf(amplitude) + 2) * FLT_EPSILON,
+        .speed = resampler->radius_lt_s * resampler->omega_rad_per_s,
+        .next = {.output = first},
+    };
+    if (first < runs.end)
+        runs.next = probe(resampler, first);
+    return runs;
+}
+
+bool runs_next(RunIterator *runs, Run *run)
+{
+    RunProbe at = runs->next;
+    if (at.output >= runs->end)
+        return false;
+    *run = (Run){.first = at.output, .source = at.source};
+    runs->next.output = runs->end;
+    /* After a stride fails, the search for what stopped it is a bisection. */
+    uint32_t failed_at = 0;
+    while (at.output + 1 < runs->end) {
+        uint32_t stride = is_clear(runs, &at) ? guess_stride(runs, &at) : 1;
+        if (at.output < failed_at && at.output + stride >= failed_at)
+            stride = (failed_at - at.output + 1) / 2;
+        const RunProbe ahead = probe(&runs->resampler, at.output + stride);
+        if (stride == 1 && !same_offset(&at, &ahead)) {
+            runs->next = ahead;
+            break;
+        }
+        if (stride == 1 || spans_one_run(runs, &at, &ahead))
+            at = ahead;
+        else
+            failed_at = ahead.output;
+    }
+    run->count = at.output + 1 - run->first;
+    return true;
+}

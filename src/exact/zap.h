@@ -1,0 +1,17 @@
+#ifndef PERIASTRON_EXACT_ZAP_H
+#define PERIASTRON_EXACT_ZAP_H
+
+#include "core/flatten.h"
+#include "core/geometry.h"
+#include "core/series.h"
+
+typedef void (*ZapStore)(void *context, uint32_t bin, Amplitude noise);
+
+/* Calls `store` with the seeded noise of each zapped bin in the band, in the order that
+ * docs/search.md defines. Bins outside the band use up their random numbers too, except in a range
+ * that would bring their total past 2^22. STATUS_BAD_VALUE, with nothing stored, for a list that
+ * covers the band more than 8 times over and more than 2^22 bins. `zaps` may be NULL. */
+Status zap_draw_noise(const ZapList *zaps, const Geometry *geometry, const SearchSettings *settings,
+                      float first_sample, ZapStore store, void *context, Error *err);
+
+#endif
