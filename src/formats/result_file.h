@@ -46,6 +46,10 @@ Status result_read(Result *result, const char *path, Error *err);
 
 enum { ROW_TEXT_BYTES = 256 };
 
+/* The same, and also gives each row's line as it stands in the file. */
+Status result_read_verbatim(Result *result, char lines[MAX_ROWS][ROW_TEXT_BYTES], const char *path,
+                            Error *err);
+
 /* A row as a result holds it, without the newline. */
 void row_format(char text[ROW_TEXT_BYTES], const Row *row);
 

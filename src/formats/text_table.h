@@ -8,8 +8,8 @@
 
 /* Reads rows of numbers as people and spreadsheets save them. Blanks, tabs, commas or semicolons
  * part the columns, and values may be quoted. It skips a UTF-8 byte order mark, blank lines,
- * comments (from # or %) and one title row, and takes any line ending, or none on the last line.
- * Decimal commas and UTF-16 are refused by name. Memory does not grow with the file. */
+ * comments (from # or %) and a few title rows, and takes any line ending, or none on the last
+ * line. Decimal commas and UTF-16 are refused by name. Memory does not grow with the file. */
 typedef struct TextTable TextTable;
 
 /* `path` must outlive the table. */

@@ -1,0 +1,245 @@
+#include "formats/result_file.h"
+
+#include "base/parse.h"
+#include "core/harmonic.h"
+#include "os/clock.h"
+#include "os/file.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <zlib.h>
+
+enum { MAX_RESULT_BYTES = 1 << 16, MAX_NAME_BYTES = 255 };
+
+static const char REVISION_LABEL[] = "% ERP git id: ";
+static const char END_MARK[] = "%DONE%";
+
+void result_facts_describe_search(ResultFacts *facts, const Geometry *geometry, size_t n_templates)
+{
+    facts->present = true;
+    facts->duration_s = geometry->n_samples * geometry->sample_time_s;
+    facts->padded_duration_s = geometry->padded_duration_s;
+    facts->n_bins_searched = geometry->top > geometry->edge ? geometry->top - geometry->edge : 0;
+    facts->n_templates = (uint32_t)n_templates;
+}
+
+/* One of `real` and `count` is set. */
+typedef struct {
+    const char *key;
+    double *real;
+    uint32_t *count;
+} Fact;
+
+typedef struct {
+    Fact each[8];
+} FactTable;
+
+static FactTable fact_table(ResultFacts *facts)
+{
+    return (FactTable){{
+        {"dm", .real = &facts->dm_pc_cm3},
+        {"duration_s", .real = &facts->duration_s},
+        {"padded_duration_s", .real = &facts->padded_duration_s},
+        {"start_mjd", .real = &facts->start_mjd},
+        {"ra_hhmmss", .real = &facts->ra_hhmmss},
+        {"dec_ddmmss", .real = &facts->dec_ddmmss},
+        {"bins", .count = &facts->n_bins_searched},
+        {"templates", .count = &facts->n_templates},
+    }};
+}
+
+void row_format(char text[ROW_TEXT_BYTES], const Row *row)
+{
+    snprintf(text, ROW_TEXT_BYTES, "%.12f %.12f %.12f %.12f %g %g %u", row->frequency_hz,
+             row->orbit.period_s, row->orbit.radius_lt_s, row->orbit.phase_rad, row->power,
+             row->significance, row->n_harmonics);
+}
+
+uint32_t rows_digest(const RowList *rows)
+{
+    uLong crc = 0;
+    for (size_t i = 0; i < rows->count; i++) {
+        char text[ROW_TEXT_BYTES];
+        row_format(text, &rows->rows[i]);
+        crc = crc32_z(crc, (const Bytef *)text, strlen(text));
+        crc = crc32_z(crc, (const Bytef *)"\n", 1);
+    }
+    return (uint32_t)crc;
+}
+
+/* No name can start a line of its own. */
+static void write_name(FILE *stream, const char *before, const char *name, const char *after)
+{
+    name = name && *name ? name : "unknown";
+    fputs(before, stream);
+    for (size_t i = 0; name[i] && i < MAX_NAME_BYTES; i++)
+        fputc((unsigned char)name[i] < ' ' ? '?' : name[i], stream);
+    fputs(after, stream);
+}
+
+static void write_facts(FILE *stream, ResultFacts facts)
+{
+    const FactTable table = fact_table(&facts);
+    fputc(';', stream);
+    for (size_t i = 0; i < COUNT_OF(table.each); i++) {
+        const Fact *fact = &table.each[i];
+        const double value = fact->real ? *fact->real : *fact->count;
+        /* The bound keeps out what would be rounded up to infinity, too. */
+        fprintf(stream, " %s=%.15g", fact->key, fabs(value) < DBL_MAX / 2 ? value : 0);
+    }
+}
+
+Status result_write(const char *path, const Result *result, const ResultOrigin *origin, Error *err)
+{
+    AtomicFile file;
+    TRY(atomic_file_open(&file, path, err));
+    FILE *stream = file.stream;
+    const struct tm now = clock_utc_time();
+    char date[32];
+    strftime(date, sizeof date, "%Y-%m-%dT%H:%M:%S+00:00", &now);
+    fprintf(stream, "%% User: %d", origin->user_id);
+    write_name(stream, " (", origin->user_name, ")\n");
+    fprintf(stream, "%% Host: %d", origin->host_id);
+    write_name(stream, " (", origin->host_cross_project_id, ")\n");
+    fprintf(stream, "%% Date: %s\n", date);
+    write_name(stream, "% Exec: ", origin->program_name, "\n");
+    write_name(stream, REVISION_LABEL, origin->revision, "");
+    if (result->facts.present)
+        write_facts(stream, result->facts);
+    write_name(stream, "\n% BOINC rev.: ", origin->boinc_version, "\n\n");
+    for (size_t i = 0; i < result->rows.count; i++) {
+        char text[ROW_TEXT_BYTES];
+        row_format(text, &result->rows.rows[i]);
+        fprintf(stream, "%s\n", text);
+    }
+    fprintf(stream, "%s\n", END_MARK);
+    return atomic_file_commit(&file, err);
+}
+
+/* Unknown keys are passed over, so that later versions can add some. */
+static Status parse_facts(ResultFacts *facts, char *words, Error *err)
+{
+    const FactTable table = fact_table(facts);
+    char *rest;
+    for (char *key = strtok_r(words, " ", &rest); key; key = strtok_r(NULL, " ", &rest)) {
+        char *value = strchr(key, '=');
+        if (!value)
+            continue;
+        *value++ = '\0';
+        for (const Fact *fact = table.each; fact < table.each + COUNT_OF(table.each); fact++) {
+            if (strcmp(key, fact->key) != 0)
+                continue;
+            TRY(fact->real ? parse_real(fact->real, value, key, -DBL_MAX, DBL_MAX, err)
+                           : parse_count(fact->count, value, key, 0, UINT32_MAX, err));
+            facts->present = true;
+        }
+    }
+    return STATUS_OK;
+}
+
+static Status parse_row(Row *row, char *line, Error *err)
+{
+    static const struct {
+        const char *name;
+        double low, high;
+    } columns[] = {
+        {"frequency", 0, FLT_MAX},
+        {"period", -FLT_MAX, FLT_MAX},
+        {"radius", -FLT_MAX, FLT_MAX},
+        {"phase", -FLT_MAX, FLT_MAX},
+        {"power", 0, 1e300},
+        {"significance", 0, 1e300},
+        {"harmonics", 1, MAX_HARMONICS},
+    };
+    double values[COUNT_OF(columns)];
+    char *rest;
+    for (size_t i = 0; i < COUNT_OF(columns); i++) {
+        const char *word = strtok_r(i == 0 ? line : NULL, " \t", &rest);
+        if (!word)
+            return fail(err, STATUS_FILE, "the %s column is missing", columns[i].name);
+        TRY(parse_real(&values[i], word, columns[i].name, columns[i].low, columns[i].high, err));
+    }
+    if (strtok_r(NULL, " \t", &rest))
+        return fail(err, STATUS_FILE, "more than %zu columns", COUNT_OF(columns));
+    *row = (Row){
+        .frequency_hz = values[0],
+        .orbit = {(float)values[1], (float)values[2], (float)values[3]},
+        .power = values[4],
+        .significance = values[5],
+        .n_harmonics = (uint32_t)values[6],
+    };
+    if (row->n_harmonics != values[6] || (row->n_harmonics & (row->n_harmonics - 1)) != 0)
+        return fail(err, STATUS_FILE, "harmonics: %g is not 1, 2, 4, 8 or 16", values[6]);
+    return STATUS_OK;
+}
+
+static Status parse_line(Result *result, char lines[MAX_ROWS][ROW_TEXT_BYTES], char *line,
+                         Error *err)
+{
+    if (strncmp(line, REVISION_LABEL, strlen(REVISION_LABEL)) == 0 && strchr(line, ';'))
+        return parse_facts(&result->facts, strchr(line, ';') + 1, err);
+    if (*line == '%' || *line == '#')
+        return STATUS_OK;
+    RowList *rows = &result->rows;
+    if (rows->count == MAX_ROWS)
+        return fail(err, STATUS_FILE, "more than %d rows", MAX_ROWS);
+    if (snprintf(lines[rows->count], ROW_TEXT_BYTES, "%s", line) >= ROW_TEXT_BYTES)
+        return fail(err, STATUS_FILE, "too long for a row");
+    return parse_row(&rows->rows[rows->count++], line, err);
+}
+
+/* Cuts off the next line, less the blanks around it. */
+static char *take_line(char **text)
+{
+    char *line = *text + strspn(*text, " \t");
+    char *end = line + strcspn(line, "\r\n");
+    *text = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
+    while (end > line && (end[-1] == ' ' || end[-1] == '\t'))
+        end--;
+    *end = '\0';
+    return line;
+}
+
+static Status parse_result(Result *result, char lines[MAX_ROWS][ROW_TEXT_BYTES], Bytes file,
+                           Error *err)
+{
+    char *text = (char *)file.data;
+    if (strlen(text) != file.size)
+        return fail(err, STATUS_FILE, "byte %zu is NUL, so the file is binary or UTF-16",
+                    strlen(text));
+    if (strncmp(text, "\xEF\xBB\xBF", 3) == 0)
+        text += 3;
+    bool is_finished = false;
+    for (size_t number = 1; *text; number++) {
+        char *line = take_line(&text);
+        if (*line == '\0')
+            continue;
+        if (is_finished)
+            return fail(err, STATUS_FILE, "line %zu: text after %s", number, END_MARK);
+        is_finished = strcmp(line, END_MARK) == 0;
+        if (parse_line(result, lines, line, err) != STATUS_OK)
+            return fail(err, STATUS_FILE, "line %zu: %s", number, err->text);
+    }
+    if (!is_finished)
+        return fail(err, STATUS_FILE, "incomplete: it does not end with %s", END_MARK);
+    return STATUS_OK;
+}
+
+Status result_read_verbatim(Result *result, char lines[MAX_ROWS][ROW_TEXT_BYTES], const char *path,
+                            Error *err)
+{
+    *result = (Result){0};
+    Bytes file;
+    TRY(file_read_all(&file, path, MAX_RESULT_BYTES, err));
+    const Status status = parse_result(result, lines, file, err);
+    free(file.data);
+    return status == STATUS_OK ? STATUS_OK : fail(err, status, "%s: %s", path, err->text);
+}
+
+Status result_read(Result *result, const char *path, Error *err)
+{
+    char lines[MAX_ROWS][ROW_TEXT_BYTES];
+    return result_read_verbatim(result, lines, path, err);
+}

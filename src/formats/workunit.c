@@ -1,0 +1,226 @@
+#include "formats/workunit.h"
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "os/file.h"
+#include "os/path.h"
+
+#include <errno.h>
+#include <math.h>
+#include <string.h>
+#define ZLIB_CONST
+#include <zlib.h>
+
+_Static_assert(sizeof(WorkunitHeader) == 1168 && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
+               "the header is read and written as it lies in memory");
+
+enum { CHUNK_BYTES = 1 << 16 };
+
+/* Within these, every sample is a normal float32. */
+static const double MIN_SCALE = 1e-30, MAX_SCALE = 1e30;
+
+unsigned workunit_sample_bits(const char *path)
+{
+    const char *name = path_base_name(path);
+    return strcasestr(name, ".binary") ? 8 : strcasestr(name, ".bin4") ? 4 : 0;
+}
+
+static Status check_name(const char *path, Error *err)
+{
+    if (workunit_sample_bits(path) == 0)
+        return fail(err, STATUS_UNKNOWN_INPUT,
+                    "%s: unknown type: a work unit has .bin4 or .binary in its name", path);
+    return STATUS_OK;
+}
+
+static Status check_header(const WorkunitHeader *header, const char *path, Error *err)
+{
+    if (header->n_samples < 1 || header->n_samples > MAX_SAMPLES)
+        return fail(err, STATUS_BAD_VALUE,
+                    "%s: header: the sample count, %u, is outside the range 1 to %d", path,
+                    header->n_samples, MAX_SAMPLES);
+    const double sample_time_s = header->sample_time_us * 1e-6;
+    if (!(sample_time_s >= MIN_SAMPLE_TIME_S && sample_time_s <= MAX_SAMPLE_TIME_S))
+        return fail(err, STATUS_BAD_VALUE,
+                    "%s: header: the sample time, %g s, is outside the range %g to %g", path,
+                    sample_time_s, MIN_SAMPLE_TIME_S, MAX_SAMPLE_TIME_S);
+    if (!(fabs(header->scale) >= MIN_SCALE && fabs(header->scale) <= MAX_SCALE))
+        return fail(err, STATUS_BAD_VALUE,
+                    "%s: header: the scale, %g, is outside the range %g to %g", path, header->scale,
+                    MIN_SCALE, MAX_SCALE);
+    return STATUS_OK;
+}
+
+/* Gives fewer than `wanted` bytes only at the end of a sound file. */
+static Status read_bytes(gzFile file, void *bytes, size_t wanted, size_t *count, const char *path,
+                         Error *err)
+{
+    *count = gzfread(bytes, 1, wanted, file);
+    int code;
+    const char *message = gzerror(file, &code); /* It starts with the path. */
+    switch (code) {
+    case Z_OK:
+        return STATUS_OK;
+    case Z_MEM_ERROR:
+        return fail(err, STATUS_NO_MEMORY, "%s: out of memory", path);
+    case Z_BUF_ERROR:
+        return fail(err, STATUS_FILE, "%s: cut short: the gzip data break off after %lld bytes",
+                    path, (long long)gzoffset(file));
+    case Z_DATA_ERROR:
+        return fail(err, STATUS_FILE, "%s: the gzip data are corrupt before byte %lld", message,
+                    (long long)gzoffset(file));
+    default:
+        return fail(err, STATUS_FILE, "cannot read %s", message);
+    }
+}
+
+static Status read_header(WorkunitHeader *header, gzFile file, const char *path, Error *err)
+{
+    size_t count;
+    TRY(read_bytes(file, header, sizeof *header, &count, path, err));
+    if (count == 0)
+        return fail(err, STATUS_FILE, "%s: the file is empty", path);
+    if (count < sizeof *header)
+        return fail(err, STATUS_FILE, "%s: cut short after %zu of the header's %zu bytes", path,
+                    count, sizeof *header);
+    enum { LAST = WORKUNIT_TEXT_BYTES - 1 };
+    header->source_name[LAST] = header->original_file[LAST] = '\0';
+    header->project_id[LAST] = header->observers[LAST] = '\0';
+    return check_header(header, path, err);
+}
+
+/* `levels` holds the sample for each stored code. */
+static void unpack(float *samples, const uint8_t *bytes, size_t n_bytes, unsigned bits,
+                   const float *levels)
+{
+    if (bits == 8) {
+        for (size_t i = 0; i < n_bytes; i++)
+            samples[i] = levels[bytes[i]];
+        return;
+    }
+    for (size_t i = 0; i < n_bytes; i++) {
+        samples[2 * i] = levels[bytes[i] >> 4];
+        samples[2 * i + 1] = levels[bytes[i] & 15];
+    }
+}
+
+/* Goes on to the end of the file, where gzip keeps its checksum. */
+static Status read_samples(float *samples, const WorkunitHeader *header, gzFile file,
+                           const char *path, Error *err)
+{
+    const unsigned bits = workunit_sample_bits(path), per_byte = 8 / bits;
+    float levels[256];
+    for (int code = 0; code < 256; code++)
+        levels[code] = (float)((code < 128 ? code : code - 256) / header->scale);
+    samples[header->n_samples - 1] = 0; /* An odd one out is not stored. */
+
+    const size_t n_bytes = header->n_samples / per_byte;
+    size_t done = 0;
+    for (size_t count = CHUNK_BYTES; count == CHUNK_BYTES; done += count) {
+        uint8_t chunk[CHUNK_BYTES];
+        TRY(read_bytes(file, chunk, sizeof chunk, &count, path, err));
+        if (done < n_bytes)
+            unpack(samples + done * per_byte, chunk, MIN(count, n_bytes - done), bits, levels);
+        if (done > MAX_SAMPLES)
+            return fail(err, STATUS_FILE, "%s: goes on far beyond its header's %u samples", path,
+                        header->n_samples);
+    }
+    if (done < n_bytes)
+        return fail(err, STATUS_FILE, "%s: cut short after %zu of its header's %u samples", path,
+                    done * per_byte, header->n_samples);
+    if (done > n_bytes + 1)
+        log_line(LOG_WARN, "%s: ignoring %zu bytes after its header's %u samples of %u bits", path,
+                 done - n_bytes, header->n_samples, bits);
+    return STATUS_OK;
+}
+
+/* With no `series`, stops after the header. */
+static Status read_file(WorkunitHeader *header, Series *series, const char *path, Error *err)
+{
+    TRY(check_name(path, err));
+    gzFile file = gzopen(path, "rb");
+    if (!file)
+        return fail(err, errno == ENOMEM ? STATUS_NO_MEMORY : STATUS_FILE, "%s: cannot open: %s",
+                    path, strerror(errno));
+    gzbuffer(file, CHUNK_BYTES / 2); /* The most with which zlib fills a chunk directly. */
+    Status status = read_header(header, file, path, err);
+    if (status == STATUS_OK && series) {
+        float *samples = allocate_large(header->n_samples, sizeof *samples, err);
+        status = samples ? read_samples(samples, header, file, path, err) : STATUS_NO_MEMORY;
+        if (status == STATUS_OK)
+            *series = (Series){samples, header->n_samples, header->sample_time_us * 1e-6};
+        else
+            free_large(samples);
+    }
+    gzclose(file);
+    return status;
+}
+
+Status workunit_read_header(WorkunitHeader *header, const char *path, Error *err)
+{
+    return read_file(header, NULL, path, err);
+}
+
+Status workunit_read(WorkunitHeader *header, Series *series, const char *path, Error *err)
+{
+    *series = (Series){0};
+    return read_file(header, series, path, err);
+}
+
+/* With a NULL `packer` the bytes go out as they are. The commit catches errors of the stream. */
+static void write_bytes(FILE *stream, z_stream *packer, const void *bytes, size_t count, int flush)
+{
+    if (!packer) {
+        fwrite(bytes, 1, count, stream);
+        return;
+    }
+    packer->next_in = bytes;
+    packer->avail_in = (uInt)count;
+    do {
+        uint8_t packed[CHUNK_BYTES];
+        packer->next_out = packed;
+        packer->avail_out = sizeof packed;
+        deflate(packer, flush);
+        fwrite(packed, 1, sizeof packed - packer->avail_out, stream);
+    } while (packer->avail_out == 0);
+}
+
+static Status write_file(const char *path, const WorkunitHeader *header, const int8_t *values,
+                         z_stream *packer, Error *err)
+{
+    AtomicFile file;
+    TRY(atomic_file_open(&file, path, err));
+    write_bytes(file.stream, packer, header, sizeof *header, Z_NO_FLUSH);
+    if (workunit_sample_bits(path) == 8) {
+        write_bytes(file.stream, packer, values, header->n_samples, Z_NO_FLUSH);
+    } else {
+        const size_t n_bytes = header->n_samples / 2;
+        for (size_t done = 0; done < n_bytes; done += CHUNK_BYTES) {
+            uint8_t chunk[CHUNK_BYTES];
+            const size_t count = MIN(n_bytes - done, sizeof chunk);
+            const int8_t *pairs = values + 2 * done;
+            for (size_t i = 0; i < count; i++)
+                chunk[i] = (uint8_t)((pairs[2 * i] & 15) << 4 | (pairs[2 * i + 1] & 15));
+            write_bytes(file.stream, packer, chunk, count, Z_NO_FLUSH);
+        }
+    }
+    write_bytes(file.stream, packer, "", 0, Z_FINISH);
+    return atomic_file_commit(&file, err);
+}
+
+Status workunit_write(const char *path, const WorkunitHeader *header, const int8_t *values,
+                      bool gzip, Error *err)
+{
+    TRY(check_name(path, err));
+    TRY(check_header(header, path, err));
+    if (!gzip)
+        return write_file(path, header, values, NULL, err);
+    /* Noise repeats nothing, so looking for runs alone packs it as well, several times faster. */
+    enum { GZIP_WINDOW = MAX_WBITS + 16 };
+    z_stream packer = {0};
+    if (deflateInit2(&packer, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW, MAX_MEM_LEVEL, Z_RLE) != Z_OK)
+        return fail(err, STATUS_NO_MEMORY, "%s: out of memory", path);
+    const Status status = write_file(path, header, values, &packer, err);
+    deflateEnd(&packer);
+    return status;
+}
