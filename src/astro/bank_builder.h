@@ -1,9 +1,19 @@
 #ifndef PERIASTRON_ASTRO_BANK_BUILDER_H
 #define PERIASTRON_ASTRO_BANK_BUILDER_H
 
-#include "astro/orbit_space.h"
+#include "astro/bank_coverage.h"
 
 #include <stdbool.h>
+
+enum { MAX_BUILT_TEMPLATES = 1000000 };
+
+#define MIN_MISMATCH 0.01
+#define MAX_MISMATCH 0.6
+#define MIN_COVERAGE 0.01
+#define MAX_COVERAGE 0.999
+
+/* At the tight mismatch, a bank covers at least this share of the coverage asked for. */
+#define TIGHT_COVERAGE_SHARE 0.8
 
 typedef struct {
     OrbitSpace space;
@@ -18,8 +28,11 @@ typedef struct {
 
 /* The caller sets space.duration_s and n_threads. */
 #define DEFAULT_BANK_REQUEST                                                                       \
-    ((BankRequest){                                                                                \
-        .space = DEFAULT_ORBIT_SPACE, .mismatch = 0.3, .coverage = 0.9, .seed = 1, .n_threads = 1})
+    ((BankRequest){.space = DEFAULT_ORBIT_SPACE,                                                   \
+                   .mismatch = 0.3,                                                                \
+                   .coverage = 0.9,                                                                \
+                   .seed = 1,                                                                      \
+                   .n_threads = 1})
 
 /* The first template is always no orbit at all, and for a short observation the only one. The same
  * request gives the same bank. One that makes no sense, or needs too many templates, is refused

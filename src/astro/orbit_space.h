@@ -28,6 +28,12 @@ typedef struct {
                   .companion_mass = 1.6,                                                           \
                   .alpha = 0.5})
 
+/* An observation may last this many of the shortest orbits. */
+enum { MAX_ORBITS_OBSERVED = 16 };
+
+/* STATUS_BAD_VALUE, with the reason, unless a bank can be built or measured for this space. */
+Status orbit_space_check(const OrbitSpace *space, Error *err);
+
 /* The largest projected radius at this period, in light-seconds. */
 double orbit_space_max_radius(const OrbitSpace *space, double period_s);
 

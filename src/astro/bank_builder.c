@@ -1,0 +1,206 @@
+#include "astro/bank_builder.h"
+
+#include "astro/bank_draft.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    MIN_ROUND_TRIALS = 8000,
+    ROUNDS_PER_CYCLE = 5,
+    ROUNDS_TO_SETTLE = 2, /* Before new templates are judged. */
+    MIN_CYCLES = 4,
+    MAX_CYCLES = 80,
+    PROOF_TRIALS = 100000,
+};
+
+/* Trial signals for the whole refinement of a bank in four dimensions, unless that leaves a
+ * template too few in a round. It sets the time that a big bank takes. */
+static const double TRIAL_BUDGET = 6e7;
+static const double MIN_TRIALS_PER_TEMPLATE = 12, MAX_TRIALS_PER_TEMPLATE = 64;
+
+/* The coverage exceeds its goal by the standard error of a check with this many trials. */
+static const double MARGIN_TRIALS = 2500;
+
+typedef struct {
+    const BankRequest *request;
+    OrbitMap map;
+    BankDraft draft;
+    double goal[N_COVERAGE_LEVELS];        /* By the true mismatch, margin included. */
+    double metric_goal[N_COVERAGE_LEVELS]; /* The same, as the metric counts it. */
+    double trials_per_template, tight_weight;
+} Builder;
+
+static Status report_progress(const Builder *builder, double fraction_done, Error *err)
+{
+    const BankRequest *request = builder->request;
+    if (request->keep_going && !request->keep_going(request->context, fraction_done))
+        return fail(err, STATUS_STOPPED, "stopped while building the template bank");
+    return STATUS_OK;
+}
+
+static double surplus_at(const CoverageCount *count, const double *goal, int level)
+{
+    return coverage_share(count, level) - goal[level];
+}
+
+static double surplus(const CoverageCount *count, const double *goal)
+{
+    return fmin(surplus_at(count, goal, LEVEL_ASKED), surplus_at(count, goal, LEVEL_TIGHT));
+}
+
+static Status run_round(Builder *builder, double softness, double stride, CoverageCount *count,
+                        Error *err)
+{
+    const DraftRound round = {
+        .n_trials = (size_t)fmax(builder->trials_per_template * (double)builder->draft.count,
+                                 MIN_ROUND_TRIALS),
+        .tight_weight = builder->tight_weight,
+        .softness = softness,
+        .stride = stride,
+    };
+    return bank_draft_round(&builder->draft, &round, count, err);
+}
+
+/* Adds templates at uncovered signals, half as many again each time, until the goal is met. */
+static Status grow(Builder *builder, Error *err)
+{
+    BankDraft *draft = &builder->draft;
+    double covered_before = 0, count_before = 0;
+    for (;;) {
+        TRY(report_progress(builder, 0, err));
+        CoverageCount count;
+        const DraftRound census = {.n_trials = 50000, .softness = 0.1};
+        TRY(bank_draft_round(draft, &census, &count, err));
+        if (surplus(&count, builder->metric_goal) >= 0)
+            return STATUS_OK;
+
+        /* Later templates gain less than these did, which bounds the size from below. */
+        const double covered = coverage_share(&count, LEVEL_ASKED), size = (double)draft->count;
+        const double noise = 4 * sqrt((count.n_covered[LEVEL_ASKED] + 1.0)) / count.n_trials;
+        const double gain = (fmax(covered - covered_before, 0) + noise) / (size - count_before);
+        const double least_size = size + fmax(builder->goal[LEVEL_ASKED] - covered, 0) / gain;
+        if (least_size > MAX_BUILT_TEMPLATES)
+            return fail(err, STATUS_BAD_VALUE,
+                        "this bank would start from more than %d templates; ask for a shorter "
+                        "observation, a lower frequency, longer periods or a lighter companion",
+                        MAX_BUILT_TEMPLATES);
+        covered_before = covered;
+        count_before = size;
+        TRY(bank_draft_add(draft, draft->count / 2 + 1, builder->tight_weight, err));
+    }
+}
+
+/* Measures the draft as a bank, by the true mismatch, and learns how the metric's count differs. */
+static Status prove(Builder *builder, Bank *bank, double *spare, Error *err)
+{
+    free(bank->templates);
+    TRY(bank_draft_export(&builder->draft, bank, err));
+    const CoverageTest test = {builder->request->space, builder->request->mismatch, PROOF_TRIALS,
+                               builder->draft.next_stream++, builder->request->n_threads};
+    Coverage coverage;
+    TRY(bank_measure(&coverage, bank, &test, err));
+    for (int level = 0; level < N_COVERAGE_LEVELS; level++)
+        builder->metric_goal[level] = coverage_share(&coverage.by_metric, level) -
+                                      surplus_at(&coverage.all, builder->goal, level);
+    *spare = surplus(&coverage.all, builder->goal);
+    return STATUS_OK;
+}
+
+/* Adds templates, lets all find better places, and removes those that the goal can do without.
+ * As `heat` falls from 1 to 0, the changes get smaller and the edges sharper. */
+static Status run_cycle(Builder *builder, double heat, Error *err)
+{
+    BankDraft *draft = &builder->draft;
+    const double added_share = 0.01 + 0.08 * heat;
+    const double softness = 0.25 + 0.4 * heat, stride = 0.3 + 1.2 * heat;
+    TRY(bank_draft_add(draft, (size_t)(added_share * (double)draft->count) + 1,
+                       builder->tight_weight, err));
+    CoverageCount count;
+    for (int round = 0; round < ROUNDS_PER_CYCLE; round++) {
+        if (round == ROUNDS_TO_SETTLE)
+            bank_draft_forget_worth(draft);
+        TRY(run_round(builder, softness, stride, &count, err));
+    }
+    /* Weight shifts to the level that lags. */
+    const double lag = surplus_at(&count, builder->metric_goal, LEVEL_ASKED) -
+                       surplus_at(&count, builder->metric_goal, LEVEL_TIGHT);
+    builder->tight_weight = fmin(fmax(builder->tight_weight + 2 * lag, 0.02), 0.9);
+    return bank_draft_prune(draft, surplus(&count, builder->metric_goal), err);
+}
+
+static Status refine(Builder *builder, Bank *bank, Error *err)
+{
+    const double budget = TRIAL_BUDGET * 4 / builder->map.n_dims / ROUNDS_PER_CYCLE;
+    const double n_cycles_at_most = budget / (double)builder->draft.count / MIN_TRIALS_PER_TEMPLATE;
+    const int n_cycles = (int)fmin(fmax(n_cycles_at_most / 2, MIN_CYCLES), MAX_CYCLES);
+    for (int cycle = 0; cycle < n_cycles; cycle++) {
+        TRY(report_progress(builder, (double)cycle / n_cycles, err));
+        builder->trials_per_template =
+            fmin(fmax(budget / n_cycles / (double)builder->draft.count, MIN_TRIALS_PER_TEMPLATE),
+                 MAX_TRIALS_PER_TEMPLATE);
+        double spare;
+        if (cycle == n_cycles / 2)
+            TRY(prove(builder, bank, &spare, err));
+        TRY(run_cycle(builder, 1 - (double)cycle / (n_cycles - 1), err));
+    }
+    return STATUS_OK;
+}
+
+/* Ends only on a bank that fresh trials have shown to meet the goal. */
+static Status finish(Builder *builder, Bank *bank, Error *err)
+{
+    for (int attempt = 0;; attempt++) {
+        CoverageCount count;
+        for (int round = 0; round < 2; round++)
+            TRY(run_round(builder, 0.2, 0.2, &count, err));
+        double spare;
+        TRY(prove(builder, bank, &spare, err));
+        if (spare >= 0)
+            return STATUS_OK;
+        if (bank->count > MAX_BUILT_TEMPLATES || attempt == 100)
+            return fail(err, STATUS_BAD_VALUE, "%zu templates still fall short of the coverage",
+                        bank->count);
+        TRY(report_progress(builder, 1, err));
+        const double share = fmin(0.002 * (attempt + 1) - 4 * spare, 0.5);
+        TRY(bank_draft_add(&builder->draft, (size_t)(share * (double)bank->count) + 1,
+                           builder->tight_weight, err));
+    }
+}
+
+static Status build(Builder *builder, Bank *bank, Error *err)
+{
+    const BankRequest *request = builder->request;
+    if (!(request->mismatch >= MIN_MISMATCH && request->mismatch <= MAX_MISMATCH))
+        return fail(err, STATUS_BAD_VALUE, "the mismatch must be from %g to %g, not %g",
+                    MIN_MISMATCH, MAX_MISMATCH, request->mismatch);
+    if (!(request->coverage >= MIN_COVERAGE && request->coverage <= MAX_COVERAGE))
+        return fail(err, STATUS_BAD_VALUE, "the coverage must be from %g to %g, not %g",
+                    MIN_COVERAGE, MAX_COVERAGE, request->coverage);
+    for (int level = 0; level < N_COVERAGE_LEVELS; level++) {
+        const double share = request->coverage * (level == LEVEL_TIGHT ? TIGHT_COVERAGE_SHARE : 1);
+        builder->goal[level] = share + sqrt(share * (1 - share) / MARGIN_TRIALS);
+        builder->metric_goal[level] = builder->goal[level];
+    }
+    TRY(orbit_map_init(&builder->map, &request->space, err));
+    TRY(bank_draft_init(&builder->draft, &builder->map, request->mismatch, request->seed,
+                        request->n_threads, err));
+    TRY(grow(builder, err));
+    if (builder->draft.count > 1)
+        TRY(refine(builder, bank, err));
+    return finish(builder, bank, err);
+}
+
+Status bank_build(Bank *bank, const BankRequest *request, Error *err)
+{
+    *bank = (Bank){0};
+    Builder builder = {.request = request, .tight_weight = 0.3};
+    const Status status = build(&builder, bank, err);
+    if (status != STATUS_OK) {
+        free(bank->templates);
+        *bank = (Bank){0};
+    }
+    bank_draft_free(&builder.draft);
+    orbit_map_free(&builder.map);
+    return status;
+}
