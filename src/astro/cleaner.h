@@ -30,6 +30,9 @@ typedef struct {
 
 MaskedShares cleaner_masked(const Cleaner *cleaner);
 
+/* Logs those shares unless they are 0, as a warning if they are large. */
+void cleaner_log_masked(const Cleaner *cleaner);
+
 /* Accepts NULL. */
 void cleaner_close(Cleaner *cleaner);
 
