@@ -15,6 +15,7 @@ typedef enum {
     STATUS_OTHER,
     STATUS_DEVICE,        /* An OpenCL device failed, or cannot do the job. */
     STATUS_DEVICE_MEMORY, /* The same, for lack of device memory. */
+    STATUS_WRONG_ANSWER,  /* An engine ran, but a check on its numbers failed. */
     STATUS_STOPPED,       /* The user or the BOINC client asked us to stop. */
 } Status;
 

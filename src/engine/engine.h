@@ -57,6 +57,7 @@ struct Engine {
     void (*close)(Engine *engine);
     Precision precision;   /* As delivered: it may be finer than was asked for. */
     size_t granule;        /* Batches run best in multiples of this many items. */
+    size_t max_items;      /* In a batch; 0 means MAX_BATCH_ITEMS. */
     char description[192]; /* For the log. */
 };
 

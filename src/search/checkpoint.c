@@ -1,0 +1,166 @@
+#include "search/checkpoint.h"
+
+#include "base/memory.h"
+#include "os/file.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <zlib.h>
+
+/* The file is a header, its records and a CRC-32 of both: see docs/reliability.md. */
+enum { FORMAT_VERSION = 1, MAX_FILE_BYTES = 16 << 20 };
+static const char MAGIC[8] = {'P', 'E', 'R', 'I', 'C', 'K', 'P', 'T'};
+
+typedef struct {
+    char magic[8];
+    uint32_t version, n_contenders;
+    uint64_t series_fingerprint;
+    uint32_t bank_checksum, n_templates, n_templates_done, reserved;
+    double floors[N_LEVELS];
+} Header;
+
+typedef struct {
+    uint32_t template_number, index, level, reserved;
+    double low, high;
+} Record;
+
+_Static_assert(sizeof(Header) == 80 && sizeof(Record) == 32, "the format has no padding");
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the format is little-endian");
+
+SearchIdentity search_identity(const PreparedSeries *series, const Bank *bank)
+{
+    const size_t n_bytes = bank->count * sizeof *bank->templates;
+    return (SearchIdentity){
+        .series_fingerprint = series->fingerprint,
+        .bank_checksum = (uint32_t)crc32_z(0, (const Bytef *)bank->templates, n_bytes),
+        .n_templates = (uint32_t)bank->count,
+    };
+}
+
+static size_t record_offset(size_t record)
+{
+    return sizeof(Header) + record * sizeof(Record);
+}
+
+Status checkpoint_save(const char *path, const SearchIdentity *identity, const SearchState *state,
+                       Error *err)
+{
+    const Shortlist *list = &state->shortlist;
+    const size_t body_size = record_offset(list->count);
+    uint8_t *bytes = allocate(body_size + sizeof(uint32_t), 1, err);
+    if (!bytes)
+        return STATUS_NO_MEMORY;
+    Header header = {
+        .version = FORMAT_VERSION,
+        .n_contenders = (uint32_t)list->count,
+        .series_fingerprint = identity->series_fingerprint,
+        .bank_checksum = identity->bank_checksum,
+        .n_templates = identity->n_templates,
+        .n_templates_done = (uint32_t)state->n_templates_done,
+    };
+    memcpy(header.magic, MAGIC, sizeof MAGIC);
+    memcpy(header.floors, list->floors, sizeof header.floors);
+    memcpy(bytes, &header, sizeof header);
+    for (size_t c = 0; c < list->count; c++) {
+        const Contender *from = &list->contenders[c];
+        const Record record = {
+            from->template_number, from->index, from->level, 0, from->low, from->high};
+        memcpy(bytes + record_offset(c), &record, sizeof record);
+    }
+    const uint32_t checksum = (uint32_t)crc32_z(0, bytes, body_size);
+    memcpy(bytes + body_size, &checksum, sizeof checksum);
+    const Status status = file_write_atomically(path, bytes, body_size + sizeof checksum, err);
+    free(bytes);
+    return status;
+}
+
+bool checkpoint_recognise(const uint8_t *start, size_t size)
+{
+    return size >= sizeof MAGIC && memcmp(start, MAGIC, sizeof MAGIC) == 0;
+}
+
+static Status decode_header(Header *header, Bytes file, const char *path, Error *err)
+{
+    uint32_t checksum;
+    if (!checkpoint_recognise(file.data, file.size))
+        return fail(err, STATUS_FILE, "%s: not a Periastron checkpoint, or a damaged one", path);
+    if (file.size < sizeof *header + sizeof checksum)
+        return fail(err, STATUS_FILE, "%s: damaged: cut short at byte %zu", path, file.size);
+    const size_t body_size = file.size - sizeof checksum;
+    memcpy(header, file.data, sizeof *header);
+    memcpy(&checksum, file.data + body_size, sizeof checksum);
+    if (checksum != crc32_z(0, file.data, body_size))
+        return fail(err, STATUS_FILE, "%s: damaged: its checksum is wrong", path);
+    if (header->version != FORMAT_VERSION)
+        return fail(err, STATUS_FILE, "%s: checkpoint format %u is from a later release", path,
+                    header->version);
+    if (body_size != record_offset(header->n_contenders) ||
+        header->n_templates_done > header->n_templates)
+        return fail(err, STATUS_FILE, "%s: damaged: its counts disagree", path);
+    return STATUS_OK;
+}
+
+static const char *foreign_part(const Header *header, const SearchIdentity *identity)
+{
+    if (header->series_fingerprint >> 32 != identity->series_fingerprint >> 32)
+        return "another input";
+    if (header->series_fingerprint != identity->series_fingerprint)
+        return "other flags or another zap list";
+    if (header->bank_checksum != identity->bank_checksum ||
+        header->n_templates != identity->n_templates)
+        return "another bank";
+    return NULL;
+}
+
+static Status decode_state(SearchState *state, Bytes file, const char *path,
+                           const SearchIdentity *identity, const Geometry *geometry, Error *err)
+{
+    Header header;
+    TRY(decode_header(&header, file, path, err));
+    const char *foreign = foreign_part(&header, identity);
+    if (foreign)
+        return fail(err, STATUS_FILE, "%s: written for %s", path, foreign);
+    for (size_t c = 0; c < header.n_contenders; c++) {
+        Record record;
+        memcpy(&record, file.data + record_offset(c), sizeof record);
+        if (record.template_number >= header.n_templates_done || record.level >= N_LEVELS ||
+            !sum_is_searched(geometry, record.index, record.level) ||
+            !(record.low >= 0 && record.low <= record.high && isfinite(record.high)))
+            return fail(err, STATUS_FILE, "%s: damaged: candidate %zu is out of range", path, c);
+        const Contender contender = {record.template_number, record.index, record.level, record.low,
+                                     record.high};
+        TRY(shortlist_add(&state->shortlist, contender, err));
+    }
+    for (size_t level = 0; level < N_LEVELS; level++)
+        state->shortlist.floors[level] = fmax(state->shortlist.floors[level], header.floors[level]);
+    state->n_templates_done = header.n_templates_done;
+    return STATUS_OK;
+}
+
+Status checkpoint_load(SearchState *state, const char *path, const SearchIdentity *identity,
+                       const Geometry *geometry, Error *err)
+{
+    Bytes file;
+    TRY(file_read_all(&file, path, MAX_FILE_BYTES, err));
+    const Status status = decode_state(state, file, path, identity, geometry, err);
+    free(file.data);
+    return status;
+}
+
+Status checkpoint_describe(CheckpointFacts *facts, const char *path, Error *err)
+{
+    Bytes file;
+    Header header;
+    TRY(file_read_all(&file, path, MAX_FILE_BYTES, err));
+    const Status status = decode_header(&header, file, path, err);
+    free(file.data);
+    TRY(status);
+    *facts = (CheckpointFacts){
+        .version = header.version,
+        .identity = {header.series_fingerprint, header.bank_checksum, header.n_templates},
+        .n_templates_done = header.n_templates_done,
+        .n_contenders = header.n_contenders,
+    };
+    return STATUS_OK;
+}

@@ -1,0 +1,41 @@
+#ifndef PERIASTRON_SEARCH_CHECKPOINT_H
+#define PERIASTRON_SEARCH_CHECKPOINT_H
+
+#include "core/shortlist.h"
+#include "search/prepared.h"
+
+/* How far a search has come. No engine's state is in it, so any engine can go on from it. */
+typedef struct {
+    Shortlist shortlist;
+    size_t n_templates_done;
+} SearchState;
+
+/* What a checkpoint is tied to. */
+typedef struct {
+    uint64_t series_fingerprint;
+    uint32_t bank_checksum, n_templates;
+} SearchIdentity;
+
+SearchIdentity search_identity(const PreparedSeries *series, const Bank *bank);
+
+Status checkpoint_save(const char *path, const SearchIdentity *identity, const SearchState *state,
+                       Error *err);
+
+/* Fills a fresh state from the file. A damaged or foreign checkpoint is STATUS_FILE, and after any
+ * failure the state must be made afresh. */
+Status checkpoint_load(SearchState *state, const char *path, const SearchIdentity *identity,
+                       const Geometry *geometry, Error *err);
+
+typedef struct {
+    uint32_t version;
+    SearchIdentity identity;
+    uint32_t n_templates_done, n_contenders;
+} CheckpointFacts;
+
+/* Whether a file that starts with these bytes means to be a checkpoint. */
+bool checkpoint_recognise(const uint8_t *start, size_t size);
+
+/* Checks a checkpoint without the search it belongs to. */
+Status checkpoint_describe(CheckpointFacts *facts, const char *path, Error *err);
+
+#endif

@@ -1,0 +1,31 @@
+#ifndef PERIASTRON_SEARCH_LADDER_H
+#define PERIASTRON_SEARCH_LADDER_H
+
+#include "engine/engine.h"
+#include "search/search.h"
+
+/* Chooses the engine, and a humbler one after each failure: the fastest kernels, smaller batches,
+ * the portable kernels, clFFT, and last the CPU. It lasts for a whole bundle. */
+typedef struct Ladder Ladder;
+
+/* Starts to open the device in the background. `options` must outlive the ladder. */
+Status ladder_open(Ladder **ladder, const EngineOptions *options, Error *err);
+
+/* `is_done` says that nothing is left for a later start to know. Accepts NULL. */
+void ladder_close(Ladder *ladder, bool is_done);
+
+/* Does not wait for the driver. */
+bool ladder_may_use_device(Ladder *ladder);
+
+/* Opens the best engine that is left for this series, stepping down as far as it must. */
+Status ladder_open_engine(Ladder *ladder, Engine **engine, bool *is_on_device,
+                          const ScreenSeries *series, Precision precision, Error *err);
+
+/* The device's engine failed as `cause` and err say, and has been closed. Logs one line and returns
+ * STATUS_OK if there is a next engine to open. */
+Status ladder_step_down(Ladder *ladder, Status cause, Error *err);
+
+/* The device has done work that is now safe on disk. */
+void ladder_note_progress(Ladder *ladder);
+
+#endif

@@ -1,0 +1,296 @@
+#include "search/screening.h"
+
+#include "base/memory.h"
+#include "os/clock.h"
+#include "search/finalists.h"
+
+#include <math.h>
+
+enum { CANARY_INTERVAL = 100, BATCH_GROWTH = 4 };
+
+/* No launch on a device may be longer than its batch, and displays freeze during long ones. */
+static const double DEVICE_BATCH_S = 0.05, CPU_BATCH_S = 0.25;
+/* A device that needs this long for one batch is not given a second to queue. */
+static const double SLOW_BATCH_S = 0.4;
+/* Three times the largest power that noise reaches in a production spectrum. */
+static const double FIRST_PEAK_LIMIT = 64;
+/* With a wider margin, as a share of the floor, the extra finalists cost more than a fine screen.
+ */
+static const double WIDEST_COARSE_MARGIN = 0.02;
+
+Status screening_open(Screening *screening, const PreparedSeries *series, const Bank *bank,
+                      Error *err)
+{
+    *screening = (Screening){
+        .series = series,
+        .bank = bank,
+        .screen_series = {series->samples, 1 / sqrt(series->mean_power), series->geometry},
+        .precision = PRECISION_COARSE,
+        .peak_limit = FIRST_PEAK_LIMIT,
+    };
+    screening_restart(screening);
+    for (size_t f = 0; f < COUNT_OF(screening->flights); f++)
+        if (!(screening->flights[f].batch = allocate_large(1, sizeof(ScreenBatch), err)))
+            return STATUS_NO_MEMORY;
+    return STATUS_OK;
+}
+
+void screening_close(Screening *screening)
+{
+    shortlist_free(&screening->state.shortlist);
+    shortlist_free(&screening->trusted.shortlist);
+    shortlist_free(&screening->trial);
+    for (size_t f = 0; f < COUNT_OF(screening->flights); f++)
+        free_large(screening->flights[f].batch);
+    *screening = (Screening){0};
+}
+
+void screening_restart(Screening *screening)
+{
+    shortlist_free(&screening->state.shortlist);
+    shortlist_free(&screening->trusted.shortlist);
+    const PreparedSeries *series = screening->series;
+    screening->state = screening->trusted = (SearchState){
+        .shortlist = shortlist_make(screening->bank->templates, series->settings.false_alarm,
+                                    series->geometry.n_bins)};
+}
+
+static Status copy_state(SearchState *copy, const SearchState *state, Error *err)
+{
+    TRY(shortlist_copy(&copy->shortlist, &state->shortlist, err));
+    copy->n_templates_done = state->n_templates_done;
+    return STATUS_OK;
+}
+
+Status screening_roll_back(Screening *screening, Error *err)
+{
+    return copy_state(&screening->state, &screening->trusted, err);
+}
+
+Status screening_trust(Screening *screening, Error *err)
+{
+    return copy_state(&screening->trusted, &screening->state, err);
+}
+
+static size_t smallest_batch(const Screening *screening)
+{
+    return screening->canary ? 1 : screening->engine->granule;
+}
+
+void screening_use_engine(Screening *screening, Engine *engine, const Canary *canary)
+{
+    screening->engine = engine;
+    screening->canary = canary;
+    screening->engine_is_proven = !canary;
+    screening->n_flights = screening->n_since_canary = 0;
+    screening->batch_size = engine ? smallest_batch(screening) : 0;
+    if (canary)
+        screening->peak_limit = fmax(screening->peak_limit, 2.0 * canary->peak_power);
+}
+
+static size_t next_template(const Screening *screening)
+{
+    if (screening->n_flights == 0)
+        return screening->state.n_templates_done;
+    const Flight *newest = &screening->flights[screening->n_flights - 1];
+    return newest->first_template + newest->n_templates;
+}
+
+static Status take_off(Screening *screening, size_t n_templates, bool with_canary, Error *err)
+{
+    Flight *flight = &screening->flights[screening->n_flights];
+    ScreenBatch *batch = flight->batch;
+    *flight = (Flight){batch,       next_template(screening), n_templates,
+                       with_canary, screening->peak_limit,    clock_monotonic_s()};
+    const Margin margin = margin_for(screening->engine->precision, flight->peak_limit);
+    ScreenItem item;
+    for (uint32_t level = 0; level < N_LEVELS; level++) {
+        const double floor =
+            screening->state.shortlist.floors[level] / screening->series->mean_power;
+        item.floors[level] = nextafterf((float)margin_low(margin, floor, level), 0);
+    }
+    for (batch->n_items = 0; batch->n_items < n_templates; batch->n_items++) {
+        const Template *orbit =
+            &screening->bank->templates[flight->first_template + batch->n_items];
+        item.resampler = resampler_make(orbit, &screening->series->geometry);
+        batch->items[batch->n_items] = item;
+    }
+    if (with_canary)
+        batch->items[batch->n_items++] = screening->canary->item;
+    screening->n_since_canary = with_canary ? 0 : screening->n_since_canary + n_templates;
+    screening->n_flights++;
+    return screening->engine->start(screening->engine, batch, err);
+}
+
+static Status take_off_next(Screening *screening, Error *err)
+{
+    const size_t n_left = screening->bank->count - next_template(screening);
+    const size_t size = screening->batch_size;
+    const bool with_canary =
+        screening->canary && screening->n_since_canary + MIN(size, n_left) >= CANARY_INTERVAL;
+    /* The canary takes the last template's place, so that launches stay full. */
+    return take_off(screening, MIN(size - (with_canary && size > 1), n_left), with_canary, err);
+}
+
+/* Waits for the oldest batch. It stays valid until the next take-off. */
+static Status land(Screening *screening, Flight *landed, Error *err)
+{
+    *landed = screening->flights[0];
+    screening->flights[0] = screening->flights[1];
+    screening->flights[1] = *landed;
+    screening->n_flights--;
+    Engine *engine = screening->engine;
+    return engine->finish ? engine->finish(engine, landed->batch, err) : STATUS_OK;
+}
+
+static void resize_batches(Screening *screening, const Flight *flight)
+{
+    const double now_s = clock_monotonic_s();
+    const double taken_s = now_s - fmax(flight->started_s, screening->last_landing_s);
+    screening->last_landing_s = now_s;
+    const Engine *engine = screening->engine;
+    const ScreenBatch *batch = flight->batch;
+    const double by_time = (screening->canary ? DEVICE_BATCH_S : CPU_BATCH_S) / fmax(taken_s, 1e-6);
+    const double by_hits = 0.5 * MAX_BATCH_HITS / (double)(batch->n_hits + 1);
+    const double wanted = (double)batch->n_items * fmin(fmin(by_time, by_hits), BATCH_GROWTH);
+    size_t size = MIN((size_t)wanted, engine->max_items ? engine->max_items : MAX_BATCH_ITEMS);
+    if (size > engine->granule)
+        size -= size % engine->granule;
+    screening->batch_size = MAX(size, smallest_batch(screening));
+    screening->engine_is_slow = taken_s > SLOW_BATCH_S;
+}
+
+/* Leaves the shortlist with the batch's hits added in screening->trial. */
+static Status try_hits(Screening *screening, const Flight *flight, Margin margin, Error *err)
+{
+    const ScreenBatch *batch = flight->batch;
+    const double unit = screening->series->mean_power;
+    TRY(shortlist_copy(&screening->trial, &screening->state.shortlist, err));
+    for (const Hit *hit = batch->hits; hit < batch->hits + batch->n_hits; hit++) {
+        if (hit->item >= flight->n_templates)
+            continue;
+        const Contender contender = {
+            .template_number = (uint32_t)flight->first_template + hit->item,
+            .index = hit->index,
+            .level = hit->level,
+            .low = unit * margin_low(margin, hit->sum, hit->level),
+            .high = unit * margin_high(margin, hit->sum, hit->level),
+        };
+        TRY(shortlist_add(&screening->trial, contender, err));
+    }
+    if (screening->trial.count > screening->state.shortlist.count)
+        shortlist_prune(&screening->trial);
+    return STATUS_OK;
+}
+
+static bool margin_is_too_wide(const Screening *screening, Margin margin)
+{
+    bool too_wide = false;
+    for (uint32_t level = 0; level < N_LEVELS; level++) {
+        const double floor = screening->trial.floors[level] / screening->series->mean_power;
+        too_wide |= margin_low(margin, floor, level) < floor * (1 - WIDEST_COARSE_MARGIN);
+    }
+    return too_wide;
+}
+
+/* Even part of a batch's hits proves higher floors, and with those the next try gives fewer. */
+static Status make_room_for_hits(Screening *screening, const Flight *flight, Error *err)
+{
+    double *floors = screening->state.shortlist.floors;
+    bool floors_rose = false;
+    for (size_t level = 0; level < N_LEVELS; level++) {
+        floors_rose |= screening->trial.floors[level] > floors[level] * 1.01;
+        floors[level] = screening->trial.floors[level];
+    }
+    screening->batch_size = MAX(flight->n_templates / BATCH_GROWTH, 1);
+    if (floors_rose || flight->n_templates > 1)
+        return STATUS_OK;
+    if (screening->engine->precision == PRECISION_COARSE) {
+        screening->precision = PRECISION_FINE;
+        return STATUS_OK;
+    }
+    if (flight->n_templates == 0)
+        return fail(err, STATUS_WRONG_ANSWER, "it failed a known-answer test (far too many sums)");
+    TRY(finalists_add_template(&screening->state.shortlist, screening->series,
+                               (uint32_t)flight->first_template, err));
+    screening->state.n_templates_done++;
+    return STATUS_OK;
+}
+
+/* Sets *accepted if the batch's templates are done. Otherwise something has changed that lets the
+ * next try get further. */
+static Status take_in(Screening *screening, const Flight *flight, bool *accepted, Error *err)
+{
+    const ScreenBatch *batch = flight->batch;
+    const bool is_coarse = screening->engine->precision == PRECISION_COARSE;
+    *accepted = false;
+    if (is_coarse && !(batch->peak_power <= COARSE_PEAK_LIMIT)) {
+        screening->precision = PRECISION_FINE;
+        return STATUS_OK;
+    }
+    if (!isfinite(batch->peak_power))
+        return fail(err, STATUS_WRONG_ANSWER, "it returned powers that are not finite");
+    const Margin margin = margin_for(screening->engine->precision, batch->peak_power);
+    TRY(try_hits(screening, flight, margin, err));
+    if (batch->peak_power > flight->peak_limit) {
+        screening->peak_limit = fmax(screening->peak_limit, 2.0 * batch->peak_power);
+        return STATUS_OK;
+    }
+    if (batch->overflowed)
+        return make_room_for_hits(screening, flight, err);
+    if (is_coarse && flight->n_templates > 0 && margin_is_too_wide(screening, margin)) {
+        screening->precision = PRECISION_FINE;
+        return STATUS_OK;
+    }
+    if (flight->has_canary)
+        TRY(canary_check(screening->canary, batch, (uint32_t)flight->n_templates, margin, err));
+    const Shortlist previous = screening->state.shortlist;
+    screening->state.shortlist = screening->trial;
+    screening->trial = previous;
+    screening->state.n_templates_done += flight->n_templates;
+    *accepted = true;
+    screening->engine_is_proven |= flight->has_canary;
+    return flight->has_canary || !screening->canary ? screening_trust(screening, err) : STATUS_OK;
+}
+
+static Status land_and_take_in(Screening *screening, Error *err)
+{
+    Flight flight;
+    bool accepted;
+    TRY(land(screening, &flight, err));
+    resize_batches(screening, &flight);
+    TRY(take_in(screening, &flight, &accepted, err));
+    /* What follows a batch that must be redone is redone too, so that work ends in bank order. */
+    while (!accepted && screening->n_flights > 0)
+        TRY(land(screening, &flight, err));
+    return STATUS_OK;
+}
+
+Status screening_step(Screening *screening, Error *err)
+{
+    if (!screening->engine_is_proven) {
+        TRY(take_off(screening, 0, true, err));
+        return land_and_take_in(screening, err);
+    }
+    const size_t depth = screening->engine->finish && !screening->engine_is_slow ? 2 : 1;
+    while (screening->n_flights < depth && next_template(screening) < screening->bank->count)
+        TRY(take_off_next(screening, err));
+    return land_and_take_in(screening, err);
+}
+
+Status screening_settle(Screening *screening, Error *err)
+{
+    if (!screening->engine)
+        return STATUS_OK;
+    while (screening->n_flights > 0)
+        TRY(land_and_take_in(screening, err));
+    if (screening->canary &&
+        screening->trusted.n_templates_done < screening->state.n_templates_done) {
+        TRY(take_off(screening, 0, true, err));
+        TRY(land_and_take_in(screening, err));
+        if (screening->trusted.n_templates_done < screening->state.n_templates_done)
+            return fail(err, STATUS_WRONG_ANSWER, "it did not repeat its known-answer test");
+    }
+    screening->batch_size = smallest_batch(screening);
+    return screening_trust(screening, err);
+}

@@ -1,0 +1,305 @@
+#include "search/search.h"
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "os/clock.h"
+#include "os/file.h"
+#include "search/finalists.h"
+#include "search/ladder.h"
+#include "search/screening.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    /* A longer shortlist is computed exactly at once, which cuts it to 500 at most. */
+    MAX_CONTENDERS = 8192,
+    /* A CPU whose screen is found wrong this often searches without one. */
+    MAX_CPU_MISTAKES = 2,
+    SKETCH_LEVEL = 2,
+};
+
+struct Searcher {
+    EngineOptions options;
+    Ladder *ladder;
+    bool is_done, warned_of_checkpoint;
+    char logged_engine[sizeof((Engine *)NULL)->description];
+};
+
+typedef struct {
+    Searcher *searcher;
+    const SearchHost *host;
+    const char *checkpoint_path;
+    SearchIdentity identity;
+    Screening screening;
+    Canary canary;
+    bool has_canary;
+    unsigned n_cpu_mistakes;
+    size_t n_templates_saved, n_finalist_templates;
+    double finalists_s;
+    SearchProgress progress;
+} Run;
+
+Status searcher_open(Searcher **searcher, const EngineOptions *options, Error *err)
+{
+    if (!(*searcher = allocate(1, sizeof **searcher, err)))
+        return STATUS_NO_MEMORY;
+    (*searcher)->options = *options;
+    (*searcher)->options.n_threads = MAX(options->n_threads, 1);
+    const Status status = ladder_open(&(*searcher)->ladder, &(*searcher)->options, err);
+    if (status != STATUS_OK) {
+        free(*searcher);
+        *searcher = NULL;
+    }
+    return status;
+}
+
+void searcher_close(Searcher *searcher)
+{
+    if (searcher)
+        ladder_close(searcher->ladder, searcher->is_done);
+    free(searcher);
+}
+
+static Status resume(Run *run, Error *err)
+{
+    Screening *screening = &run->screening;
+    if (!run->checkpoint_path || !file_exists(run->checkpoint_path))
+        return STATUS_OK;
+    const Status status = checkpoint_load(&screening->state, run->checkpoint_path, &run->identity,
+                                          &screening->series->geometry, err);
+    if (status == STATUS_FILE) {
+        log_line(LOG_WARN, "Checkpoint %s; starting again from the first template", err->text);
+        screening_restart(screening);
+        return STATUS_OK;
+    }
+    TRY(status);
+    run->n_templates_saved = screening->state.n_templates_done;
+    log_line(LOG_INFO, "Resuming from checkpoint %s after %zu of %zu templates",
+             run->checkpoint_path, run->n_templates_saved, screening->bank->count);
+    return screening_trust(screening, err);
+}
+
+/* A checkpoint that cannot be written is no reason to lose the task. */
+static bool save_checkpoint(Run *run)
+{
+    const SearchState *state = &run->screening.trusted;
+    Error err;
+    if (!run->checkpoint_path)
+        return false;
+    if (checkpoint_save(run->checkpoint_path, &run->identity, state, &err) != STATUS_OK) {
+        if (!run->searcher->warned_of_checkpoint)
+            log_line(LOG_WARN, "No checkpoint was saved: %s", err.text);
+        run->searcher->warned_of_checkpoint = true;
+        return false;
+    }
+    if (run->screening.canary && state->n_templates_done > run->n_templates_saved)
+        ladder_note_progress(run->searcher->ladder);
+    run->n_templates_saved = state->n_templates_done;
+    return true;
+}
+
+static void close_engine(Run *run)
+{
+    Engine *engine = run->screening.engine;
+    screening_use_engine(&run->screening, NULL, NULL);
+    if (engine)
+        engine->close(engine);
+}
+
+static Status open_engine(Run *run, Error *err)
+{
+    Searcher *searcher = run->searcher;
+    Screening *screening = &run->screening;
+    /* Before the device is waited for, since a driver can take longer to start than this does. */
+    if (!run->has_canary && ladder_may_use_device(searcher->ladder)) {
+        TRY(canary_make(&run->canary, &screening->screen_series, screening->bank,
+                        screening->flights[0].batch, 1, err));
+        run->has_canary = true;
+        if (run->canary.peak_power > COARSE_PEAK_LIMIT)
+            screening->precision = PRECISION_FINE;
+    }
+    Engine *engine;
+    bool is_on_device;
+    TRY(ladder_open_engine(searcher->ladder, &engine, &is_on_device, &screening->screen_series,
+                           screening->precision, err));
+    screening_use_engine(screening, engine, is_on_device ? &run->canary : NULL);
+    if (strcmp(searcher->logged_engine, engine->description) != 0)
+        log_line(LOG_INFO, "Engine: %s", engine->description);
+    memcpy(searcher->logged_engine, engine->description, sizeof searcher->logged_engine);
+    return STATUS_OK;
+}
+
+/* Turns an engine's failure into STATUS_OK if the search can go on with another. */
+static Status recover(Run *run, Status status, Error *err)
+{
+    Screening *screening = &run->screening;
+    const bool was_on_device = screening->canary != NULL;
+    if (status != STATUS_DEVICE && status != STATUS_DEVICE_MEMORY && status != STATUS_WRONG_ANSWER)
+        return status;
+    close_engine(run);
+    /* A call that fails in the open casts no doubt on the batches that passed their checks. */
+    TRY(status == STATUS_WRONG_ANSWER ? screening_roll_back(screening, err)
+                                      : screening_trust(screening, err));
+    if (was_on_device)
+        return ladder_step_down(run->searcher->ladder, status, err);
+    log_line(LOG_WARN, "The screen cannot be trusted: %s; searching again more precisely",
+             err->text);
+    screening->precision = PRECISION_FINE;
+    run->n_cpu_mistakes++;
+    return STATUS_OK;
+}
+
+static void update_progress(Run *run)
+{
+    const SearchState *state = &run->screening.state;
+    const Bank *bank = run->screening.bank;
+    SearchProgress *progress = &run->progress;
+    progress->fraction_done =
+        fmax(progress->fraction_done, (double)state->n_templates_done / (double)bank->count);
+    progress->orbit = bank->templates[MAX(state->n_templates_done, 1) - 1];
+    for (size_t c = 0; c < state->shortlist.count; c++) {
+        const Contender *contender = &state->shortlist.contenders[c];
+        if (contender->level != SKETCH_LEVEL)
+            continue;
+        const uint64_t spin = spin_bin(contender->index, SKETCH_LEVEL);
+        const uint64_t part = spin * SPECTRUM_SKETCH_PARTS / run->screening.series->geometry.top;
+        progress->spectrum_sketch[part] =
+            fmaxf(progress->spectrum_sketch[part], (float)contender->low);
+    }
+}
+
+static Status stop(Run *run, Error *err)
+{
+    /* If this fails, the checkpoint just holds a little less. */
+    if (run->checkpoint_path)
+        (void)screening_settle(&run->screening, err);
+    const bool is_saved = save_checkpoint(run);
+    return fail(err, STATUS_STOPPED, "Stopped after %zu of %zu templates%s",
+                run->screening.trusted.n_templates_done, run->screening.bank->count,
+                is_saved ? "; the checkpoint is saved" : "");
+}
+
+static Status attend_to_host(Run *run, Error *err)
+{
+    const SearchHost *host = run->host;
+    update_progress(run);
+    if (host->keep_going && !host->keep_going(host->context, &run->progress))
+        return stop(run, err);
+    if (!run->checkpoint_path || run->screening.state.n_templates_done == run->n_templates_saved ||
+        !host->checkpoint_due || !host->checkpoint_due(host->context))
+        return STATUS_OK;
+    const Status status = screening_settle(&run->screening, err);
+    if (status == STATUS_OK)
+        save_checkpoint(run);
+    if (host->checkpoint_done)
+        host->checkpoint_done(host->context);
+    return status;
+}
+
+static bool bank_is_done(const Screening *screening)
+{
+    return screening->state.n_templates_done == screening->bank->count;
+}
+
+/* Computes the whole shortlist exactly. That is also the last check on the screen. */
+static Status refine(Run *run, Error *err)
+{
+    Screening *screening = &run->screening;
+    TRY(screening_settle(screening, err));
+    for (FinalistRound round = {.n_templates = 1}; round.n_templates > 0;) {
+        const double started_s = clock_monotonic_s();
+        TRY(finalists_refine(&round, &screening->state.shortlist, screening->series,
+                             run->searcher->options.n_threads, err));
+        run->finalists_s += clock_monotonic_s() - started_s;
+        run->n_finalist_templates += round.n_templates;
+        const bool is_complete = round.n_templates == 0 && bank_is_done(screening);
+        if (round.screen_was_wrong ||
+            (is_complete && !finalists_bear_out_floors(&screening->state.shortlist))) {
+            screening_restart(screening);
+            return fail(err, STATUS_WRONG_ANSWER, "its candidates did not bear recomputing");
+        }
+        TRY(screening_trust(screening, err));
+        TRY(attend_to_host(run, err));
+    }
+    return STATUS_OK;
+}
+
+static Status add_template_unscreened(Screening *screening, Error *err)
+{
+    SearchState *state = &screening->state;
+    TRY(finalists_add_template(&state->shortlist, screening->series,
+                               (uint32_t)state->n_templates_done, err));
+    state->n_templates_done++;
+    return screening_trust(screening, err);
+}
+
+/* One short piece of work. Only a failure to open an engine is past recovery. */
+static Status advance(Run *run, bool *is_finished, Error *err)
+{
+    Screening *screening = &run->screening;
+    Status status = attend_to_host(run, err);
+    if (status != STATUS_OK)
+        return recover(run, status, err);
+    if (bank_is_done(screening) || screening->state.shortlist.count > MAX_CONTENDERS) {
+        const bool is_last = bank_is_done(screening);
+        status = refine(run, err);
+        *is_finished = is_last && status == STATUS_OK;
+    } else if (run->n_cpu_mistakes >= MAX_CPU_MISTAKES) {
+        status = add_template_unscreened(screening, err);
+    } else if (!screening->engine) {
+        return open_engine(run, err);
+    } else if (screening->engine->precision < screening->precision) {
+        status = screening_settle(screening, err);
+        if (status == STATUS_OK)
+            close_engine(run);
+    } else {
+        status = screening_step(screening, err);
+    }
+    return recover(run, status, err);
+}
+
+static Status search(Run *run, RowList *rows, Error *err)
+{
+    Screening *screening = &run->screening;
+    const double started_s = clock_monotonic_s();
+    Status status = resume(run, err);
+    for (bool is_finished = false; status == STATUS_OK && !is_finished;)
+        status = advance(run, &is_finished, err);
+    if (status == STATUS_DEVICE_MEMORY || status == STATUS_DEVICE || status == STATUS_WRONG_ANSWER)
+        if (screening->trusted.n_templates_done > run->n_templates_saved)
+            save_checkpoint(run);
+    TRY(status);
+    if (screening->canary)
+        ladder_note_progress(run->searcher->ladder);
+    shortlist_rows(rows, &screening->state.shortlist,
+                   screening->series->geometry.padded_duration_s);
+    log_line(LOG_DEBUG, "Searched in %.3f s, of which %.3f s for the finalists of %zu templates",
+             clock_monotonic_s() - started_s, run->finalists_s, run->n_finalist_templates);
+    return STATUS_OK;
+}
+
+Status searcher_run(Searcher *searcher, const PreparedSeries *series, const Bank *bank,
+                    const char *checkpoint_path, const SearchHost *host, RowList *rows, Error *err)
+{
+    static const SearchHost no_host;
+    const Geometry *geometry = &series->geometry;
+    rows->count = 0;
+    searcher->is_done = true;
+    if (bank->count == 0 || series->mean_power == 0 || geometry->top <= geometry->edge)
+        return STATUS_OK;
+    Run run = {
+        .searcher = searcher,
+        .host = host ? host : &no_host,
+        .checkpoint_path = checkpoint_path,
+        .identity = search_identity(series, bank),
+    };
+    Status status = screening_open(&run.screening, series, bank, err);
+    if (status == STATUS_OK)
+        status = search(&run, rows, err);
+    close_engine(&run);
+    screening_close(&run.screening);
+    searcher->is_done = status == STATUS_OK;
+    return status;
+}
