@@ -1,17 +1,132 @@
 #include "exact/powers.h"
 
 #include "base/memory.h"
+#include "exact/kernels.h"
+#include "exact/runs.h"
 
 #include <fftw3.h>
+#include <string.h>
+
+enum {
+    BLOCK_SAMPLES = BLOCK_LINES * LINE_SAMPLES,
+    BINS_AT_ONCE = 96, /* Their weights stay in the second cache. */
+    /* A phase is stepped from block to block, and this often computed afresh. */
+    BLOCKS_PER_PHASE = 32,
+};
+
+/* Reads the resampled series, a line at a time, and zeros after its end. */
+typedef struct {
+    const double *samples;
+    RunIterator runs;
+    Run run; /* What is left of the present one. */
+} LineReader;
+
+/* Returns the line's place in the series, or `spare` if it had to be put together there. */
+static const double *read_line(LineReader *reader, double *spare)
+{
+    Run *run = &reader->run;
+    size_t n_read = 0;
+    while (n_read < LINE_SAMPLES && (run->count > 0 || runs_next(&reader->runs, run))) {
+        const double *from = reader->samples + run->source;
+        const uint32_t count = MIN(run->count, (uint32_t)(LINE_SAMPLES - n_read));
+        run->source += count;
+        run->count -= count;
+        if (count == LINE_SAMPLES)
+            return from;
+        memcpy(spare + n_read, from, count * sizeof *spare);
+        n_read += count;
+    }
+    memset(spare + n_read, 0, (LINE_SAMPLES - n_read) * sizeof *spare);
+    return spare;
+}
+
+static void read_block(LineReader *reader, const double **lines, double (*spare)[LINE_SAMPLES])
+{
+    Run *run = &reader->run;
+    for (size_t line = 0; line < BLOCK_LINES; line++) {
+        const uint32_t n_whole = MIN(run->count / LINE_SAMPLES, (uint32_t)(BLOCK_LINES - 1 - line));
+        for (size_t j = 0; j < n_whole; j++)
+            lines[line++] = reader->samples + run->source + j * LINE_SAMPLES;
+        run->source += n_whole * LINE_SAMPLES;
+        run->count -= n_whole * LINE_SAMPLES;
+        lines[line] = read_line(reader, *spare);
+        spare += lines[line] == *spare;
+    }
+}
+
+typedef struct {
+    FoldedLine folded[FOLDED_LINES];
+    double spare[BLOCK_LINES][LINE_SAMPLES];
+    BinSum sums[];
+} Workspace;
+
+static void bin_sum_init(BinSum *sum, uint64_t bin, uint64_t length)
+{
+    *sum = (BinSum){.phase_step = unit_root(bin * BLOCK_SAMPLES, length)};
+    for (size_t j = 0; j < FOLDED_LINES; j++)
+        sum->weights[j] = unit_root(bin * (2 * j + 1) * (LINE_SAMPLES / 2), length);
+}
+
+/* The bin's amplitude for a series of n_valid ones. */
+static Amplitude amplitude_of_ones(uint64_t bin, uint64_t n_valid, uint64_t length)
+{
+    const double size = unit_root(bin * n_valid, 2 * length).im / unit_root(bin, 2 * length).im;
+    const Amplitude phase = unit_root(bin * (n_valid - 1), 2 * length);
+    return (Amplitude){size * phase.re, size * phase.im};
+}
+
+static double finish_power(const BinSum *sum, uint64_t bin, double series_total, uint32_t n_valid,
+                           uint32_t length)
+{
+    if (bin == 0 || n_valid == 0)
+        return 0;
+    const Amplitude ones = amplitude_of_ones(bin, n_valid, length);
+    const double mean = series_total / n_valid;
+    Amplitude total = {-mean * ones.re, -mean * ones.im};
+    for (size_t place = 0; place < LINE_SAMPLES; place++) {
+        const Amplitude part =
+            amplitude_product((Amplitude){sum->total_re[place], sum->total_im[place]},
+                              unit_root(bin * place, length));
+        total = (Amplitude){total.re + part.re, total.im + part.im};
+    }
+    return amplitude_power(total) / length;
+}
+
+/* One walk along the series. */
+static void sum_bins(double *powers, const uint32_t *bins, size_t n_bins, const double *samples,
+                     const Resampler *resampler, uint32_t length, Workspace *work)
+{
+    const ExactKernels *kernels = exact_kernels();
+    for (size_t b = 0; b < n_bins; b++)
+        bin_sum_init(&work->sums[b], bins[b], length);
+    LineReader reader = {samples, runs_begin(resampler, 0, resampler->n_valid), {0}};
+    double series_total = 0;
+    for (uint64_t block = 0; block * BLOCK_SAMPLES < resampler->n_valid; block++) {
+        const uint64_t middle = block * BLOCK_SAMPLES + (BLOCK_SAMPLES - LINE_SAMPLES) / 2;
+        for (size_t b = 0; b < n_bins && block % BLOCKS_PER_PHASE == 0; b++)
+            work->sums[b].phase = unit_root(bins[b] * middle, length);
+        const double *lines[BLOCK_LINES];
+        read_block(&reader, lines, work->spare);
+        series_total += kernels->fold_block(work->folded, lines);
+        const bool has_more = reader.run.source + BLOCK_SAMPLES <= resampler->n_samples;
+        kernels->add_block(work->sums, n_bins, work->folded,
+                           has_more ? samples + reader.run.source : (const double *)work);
+    }
+    for (size_t b = 0; b < n_bins; b++)
+        powers[b] = finish_power(&work->sums[b], bins[b], series_total, resampler->n_valid, length);
+}
 
 Status exact_bin_powers(double *powers, const uint32_t *bins, size_t n_bins, const double *samples,
                         const Resampler *resampler, const Geometry *geometry, Error *err)
 {
-    double *spectrum;
-    TRY(exact_spectrum(&spectrum, samples, resampler, geometry, err));
-    for (size_t i = 0; i < n_bins; i++)
-        powers[i] = spectrum[bins[i]];
-    free_large(spectrum);
+    Workspace *work =
+        allocate_large(1, sizeof *work + MIN(n_bins, BINS_AT_ONCE) * sizeof(BinSum), err);
+    if (!work)
+        return STATUS_NO_MEMORY;
+    for (size_t first = 0; first < n_bins; first += BINS_AT_ONCE)
+        sum_bins(powers + first, bins + first, MIN(n_bins - first, BINS_AT_ONCE), samples,
+                 resampler, geometry->padded_length, work);
+    free_large(work);
     return STATUS_OK;
 }
 

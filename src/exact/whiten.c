@@ -1,56 +1,52 @@
 #include "exact/whiten.h"
 
 #include "base/memory.h"
+#include "exact/grid_flatten.h"
 #include "exact/zap.h"
 
-#include <fftw3.h>
 #include <math.h>
 
-static void store_noise(void *bins, uint32_t bin, Amplitude noise)
+static void set_bin(void *grid, uint32_t bin, Amplitude value)
 {
-    ((Amplitude *)bins)[bin] = noise;
+    const BinStretch place = grid_bins(grid, bin, bin + 1);
+    *place.at = place.step > 0 ? value : amplitude_conjugate(value);
 }
 
-static void run_once(fftw_plan plan)
+static void drop_samples(Series *series)
 {
-    fftw_execute(plan);
-    fftw_destroy_plan(plan);
+    free_large(series->samples);
+    series->samples = NULL;
+}
+
+static Status whiten_on_grid(double **whitened, Grid *grid, Series *series,
+                             const Geometry *geometry, const SearchSettings *settings,
+                             const ZapList *zaps, unsigned n_threads, Error *err)
+{
+    const uint32_t length = geometry->padded_length;
+    TRY(grid_init(grid, geometry->n_samples, length, grid_best_passes(length), n_threads, err));
+    double energy;
+    TRY(grid_forward(grid, series->samples, &energy, err));
+    const float first_sample = series->samples[0];
+    drop_samples(series);
+
+    TRY(grid_flatten(grid, settings->box, NEGLIGIBLE_POWER_SHARE * energy, n_threads, err));
+    TRY(zap_draw_noise(zaps, geometry, settings, first_sample, set_bin, grid, err));
+    for (uint32_t k = 0; k < geometry->edge; k++) {
+        set_bin(grid, k, (Amplitude){0});
+        set_bin(grid, geometry->n_bins - 1 - k, (Amplitude){0});
+    }
+    return grid_inverse(grid, 1 / sqrt(length), whitened, err);
 }
 
 Status whiten_series(double **whitened, Series *series, const Geometry *geometry,
                      const SearchSettings *settings, const ZapList *zaps, unsigned n_threads,
                      Error *err)
 {
-    (void)n_threads;
-    const uint32_t n_bins = geometry->n_bins, n_samples = geometry->n_samples;
-    const int length = (int)geometry->padded_length;
-    double *data = allocate_large(n_bins, sizeof(Amplitude), err);
-    double *scratch = allocate_large(n_bins, 3 * sizeof(double), err);
-    Status status = data && scratch ? STATUS_OK : STATUS_NO_MEMORY;
-    if (status == STATUS_OK) {
-        double energy = 0;
-        for (size_t i = 0; i < 2 * (size_t)n_bins; i++) {
-            data[i] = i < n_samples ? series->samples[i] : 0;
-            energy += data[i] * data[i];
-        }
-        fftw_make_planner_thread_safe();
-        run_once(fftw_plan_dft_r2c_1d(length, data, (fftw_complex *)data, FFTW_ESTIMATE));
-        Amplitude *bins = (Amplitude *)data;
-        flatten_spectrum_plain(bins, n_bins, settings->box, NEGLIGIBLE_POWER_SHARE * energy,
-                               scratch);
-        status =
-            zap_draw_noise(zaps, geometry, settings, series->samples[0], store_noise, bins, err);
-        for (uint32_t k = 0; k < geometry->edge; k++)
-            bins[k] = bins[n_bins - 1 - k] = (Amplitude){0};
-        run_once(fftw_plan_dft_c2r_1d(length, (fftw_complex *)data, data, FFTW_ESTIMATE));
-        for (uint32_t i = 0; i < n_samples; i++)
-            data[i] /= sqrt(length);
-    }
-    free_large(scratch);
-    free_large(series->samples);
-    series->samples = NULL;
-    if (status != STATUS_OK)
-        free_large(data);
-    *whitened = status == STATUS_OK ? data : NULL;
+    *whitened = NULL;
+    Grid grid;
+    const Status status =
+        whiten_on_grid(whitened, &grid, series, geometry, settings, zaps, n_threads, err);
+    grid_free(&grid);
+    drop_samples(series);
     return status;
 }

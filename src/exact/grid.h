@@ -1,0 +1,84 @@
+#ifndef PERIASTRON_EXACT_GRID_H
+#define PERIASTRON_EXACT_GRID_H
+
+#include "exact/roots.h"
+
+#include <stdbool.h>
+
+/* The spectrum of a zero-padded real series, by an FFT in two passes that each work in cache.
+ *
+ * The length is n_rows * row_length. Row r starts as every n_rows-th sample from r on. Each row is
+ * transformed, which leaves row_length / 2 + 1 columns, and then each column. Row r then holds the
+ * bins from r * row_length on; the bins between two rows lie backwards and conjugated in another.
+ */
+
+enum { GRID_GROUP = 16 }; /* Rows or columns that go through a pass together. */
+
+typedef struct Grid Grid;
+
+/* Sample j of row r is at samples[j * stride + r], for each sample of the series before padding. */
+typedef struct {
+    double *samples;
+    size_t stride;
+} RowOutput;
+
+/* The short transforms. Each handles a group that starts at a multiple of `group`. */
+typedef struct {
+    Status (*plan)(Grid *grid, Error *err); /* Sets `plans`, `group` and `scratch_bytes`. */
+    void (*free_plans)(void *plans);
+    /* Returns the sum of the squared samples. */
+    double (*rows_forward)(const Grid *grid, size_t first_row, const float *samples, void *scratch);
+    void (*columns)(const Grid *grid, size_t first_column, bool inverse, void *scratch);
+    void (*rows_inverse)(const Grid *grid, size_t first_row, RowOutput output, double scale,
+                         void *scratch);
+} GridPasses;
+
+struct Grid {
+    size_t n_samples, length;
+    size_t n_rows, row_length;
+    size_t n_columns, row_stride; /* The stride is a multiple of 8, and the excess is zero. */
+    /* The rows lie in two blocks, so that the first can become the inverse's output. */
+    Amplitude *head, *tail;
+    size_t n_head_rows;
+    RootTable roots; /* Of the whole length. */
+    const GridPasses *passes;
+    void *plans;
+    size_t group, scratch_bytes;
+    char *scratch;
+    unsigned n_threads;
+};
+
+static inline Amplitude *grid_row(const Grid *grid, size_t row)
+{
+    return row < grid->n_head_rows ? grid->head + row * grid->row_stride
+                                   : grid->tail + (row - grid->n_head_rows) * grid->row_stride;
+}
+
+/* Our own vector code for lengths 2^n and 3 * 2^n that are not tiny, and else grid_fftw_passes. */
+const GridPasses *grid_best_passes(uint32_t length);
+extern const GridPasses grid_fftw_passes;
+
+/* The grid must be freed, success or not. */
+Status grid_init(Grid *grid, uint32_t n_samples, uint32_t length, const GridPasses *passes,
+                 unsigned n_threads, Error *err);
+void grid_free(Grid *grid);
+
+/* Unnormalised. *energy is the sum of the squared samples. */
+Status grid_forward(Grid *grid, const float *samples, double *energy, Error *err);
+
+/* Bins at[0], at[step], ... at[(count - 1) * step]. With a step of -1 they are conjugated. */
+typedef struct {
+    Amplitude *at;
+    ptrdiff_t step;
+    size_t count;
+} BinStretch;
+
+/* As many of the bins first ... end - 1 as lie side by side. Needs first < end <= length / 2 + 1.
+ */
+BinStretch grid_bins(const Grid *grid, size_t first, size_t end);
+
+/* The first n_samples of the unnormalised inverse times `scale`, in memory from allocate_large().
+ * Afterwards the grid can only be freed. */
+Status grid_inverse(Grid *grid, double scale, double **samples, Error *err);
+
+#endif

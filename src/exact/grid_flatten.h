@@ -1,0 +1,10 @@
+#ifndef PERIASTRON_EXACT_GRID_FLATTEN_H
+#define PERIASTRON_EXACT_GRID_FLATTEN_H
+
+#include "exact/grid.h"
+
+/* Does to the grid's bins what flatten_spectrum_plain() does, in place and on n_threads threads. */
+Status grid_flatten(const Grid *grid, uint32_t box, double negligible_power, unsigned n_threads,
+                    Error *err);
+
+#endif
