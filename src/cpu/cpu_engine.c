@@ -75,12 +75,14 @@ static bool add_team(CpuEngine *engine, unsigned n_threads, Error *err)
     const size_t scratch_at = round_up(engine->transform->shared_bytes, 64);
     const size_t steps_at = scratch_at + n_threads * engine->transform->scratch_bytes + STEPS_GUARD;
     const size_t steps_end = steps_at + engine->geometry.n_bins;
-    char *memory = allocate_large(steps_end + STEPS_GUARD, 1, err);
+    const size_t spare_at = round_up(steps_end + STEPS_GUARD, 64);
+    char *memory = allocate_large(spare_at + engine->transform->spare_bytes, 1, err);
     if (!memory)
         return false;
     memset(memory + steps_end, 0, STEPS_GUARD);
     engine->teams[engine->n_teams++].workspace = (Workspace){.n_threads = n_threads,
                                                              .shared = memory,
+                                                             .spare = memory + spare_at,
                                                              .scratch = memory + scratch_at,
                                                              .steps = (uint8_t *)memory + steps_at};
     return true;
@@ -112,13 +114,14 @@ static unsigned form_teams(CpuEngine *engine, unsigned n_threads, Error *err)
 Status cpu_engine_open(Engine **opened, const ScreenSeries *series, Precision precision,
                        unsigned n_threads, Error *err)
 {
-    (void)precision;
     n_threads = MAX(1, MIN(n_threads, MAX_THREADS));
     CpuEngine *engine = allocate(1, sizeof *engine + n_threads * sizeof(Team), err);
     if (!engine)
         return STATUS_NO_MEMORY;
     engine->geometry = series->geometry;
-    const Status status = library_transform_open(&engine->transform, series, err);
+    const Status status = vector_transform_takes(&series->geometry)
+                              ? vector_transform_open(&engine->transform, series, precision, err)
+                              : library_transform_open(&engine->transform, series, err);
     n_threads = status == STATUS_OK ? form_teams(engine, n_threads, err) : 0;
     if (n_threads == 0) {
         close_engine(&engine->base);

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "base/parallel.h"
+#include "exact/runs.h"
 
 #include <fftw3.h>
 #include <math.h>
@@ -40,9 +41,13 @@ static void resample(Job *job, const Resampler *resampler)
     const ScreenSeries *series = &job->transform->series;
     const double scale = series->scale / sqrt(series->geometry.padded_length);
     double sum = 0;
-    for (uint32_t i = 0; i < resampler->n_valid; i++) {
-        job->series[i] = (float)(series->samples[resampler_source(resampler, i)] * scale);
-        sum += job->series[i];
+    RunIterator runs = runs_begin(resampler, 0, resampler->n_valid);
+    for (Run run; runs_next(&runs, &run);) {
+        for (size_t j = 0; j < run.count; j++) {
+            const double sample = series->samples[run.source + j] * scale;
+            job->series[run.first + j] = (float)sample;
+            sum += sample;
+        }
     }
     job->mean = (float)(sum / MAX(resampler->n_valid, 1));
 }
@@ -147,8 +152,8 @@ static float count_steps(const Job *job)
     return isnan(peak) ? INFINITY : peak;
 }
 
-static float run(const Transform *base, Workspace *workspace, const Resampler *resampler,
-                 float steps_per_power)
+static float run_template(const Transform *base, Workspace *workspace, const Resampler *resampler,
+                          float steps_per_power)
 {
     const LibraryTransform *transform = (const LibraryTransform *)base;
     Job job = {.transform = transform,
@@ -234,8 +239,10 @@ Status library_transform_open(Transform **opened, const ScreenSeries *series, Er
     LibraryTransform *transform = allocate(1, sizeof *transform, err);
     if (!transform)
         return STATUS_NO_MEMORY;
-    transform->base = (Transform){
-        .run = run, .read = read_powers, .close = close_transform, .precision = PRECISION_FINE};
+    transform->base = (Transform){.run = run_template,
+                                  .read = read_powers,
+                                  .close = close_transform,
+                                  .precision = PRECISION_FINE};
     transform->series = *series;
     choose_shape(transform);
     snprintf(transform->base.description, sizeof transform->base.description, "FFTW %u x %u",

@@ -1,8 +1,9 @@
 #include "cpu/sieve.h"
 
+#include "cpu/inline.h"
+
 #include <immintrin.h>
 
-#define INLINE static inline __attribute__((always_inline))
 #define BIN(j, l) (char)(((j) * (l) + 8) >> 4)
 #define FOUR_BINS(j, l) BIN(j, l), BIN((j) + 1, l), BIN((j) + 2, l), BIN((j) + 3, l)
 #define SIXTEEN_BINS(j, l)                                                                         \

@@ -16,6 +16,7 @@ enum {
 typedef struct {
     unsigned n_threads;
     void *shared;   /* Transform.shared_bytes of it. */
+    void *spare;    /* Transform.spare_bytes, which are seldom touched. */
     char *scratch;  /* Transform.scratch_bytes for each thread. */
     uint8_t *steps; /* Out: each bin's power in whole steps, rounded down, at most MAX_STEPS. */
     double stage_started_s, *stage_s; /* NULL unless stages are timed. */
@@ -32,7 +33,7 @@ struct Transform {
     void (*read)(const Transform *transform, const Workspace *workspace, uint32_t first_bin,
                  uint32_t count, float *powers);
     void (*close)(Transform *transform);
-    size_t shared_bytes, scratch_bytes; /* The second is a multiple of 64. */
+    size_t shared_bytes, spare_bytes, scratch_bytes; /* The last is a multiple of 64. */
     Precision precision;
     char description[96];
 };
@@ -49,6 +50,12 @@ static inline void workspace_end_stage(Workspace *workspace, Stage stage)
 
 /* Takes every length, in float32. */
 Status library_transform_open(Transform **transform, const ScreenSeries *series, Error *err);
+
+/* Our own kernels, at the widest vector level allowed. They take multiples of 2^16 with a small
+ * odd factor. Without instructions for float16 the precision is always fine. */
+bool vector_transform_takes(const Geometry *geometry);
+Status vector_transform_open(Transform **transform, const ScreenSeries *series, Precision precision,
+                             Error *err);
 
 static inline size_t round_up(size_t count, size_t multiple)
 {

@@ -66,3 +66,17 @@ TEST(cpu_overflows_soundly)
         engine->close(engine);
     }
 }
+
+TEST(cpu_kernels_match_on_noise)
+{
+    static const Size sizes[] = {{65536, 65536, 0},  {65536, 196608, 1},  {131072, 196608, 500},
+                                 {70001, 327680, 0}, {131072, 524288, 3}, {777, 131072, 0}};
+    check_sizes(SERIES_NOISE, sizes, COUNT_OF(sizes));
+}
+
+TEST(cpu_keeps_its_margin_for_bright_and_red_series)
+{
+    static const Size sizes[] = {{65536, 196608, 0}, {50000, 75000, 1}};
+    check_sizes(SERIES_BRIGHT, sizes, COUNT_OF(sizes));
+    check_sizes(SERIES_RED, sizes, COUNT_OF(sizes));
+}

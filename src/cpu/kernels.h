@@ -1,0 +1,40 @@
+#ifndef PERIASTRON_CPU_KERNELS_H
+#define PERIASTRON_CPU_KERNELS_H
+
+#include "cpu/inline.h"
+#include "cpu/plan.h"
+#include "cpu/transform.h"
+
+#include <string.h>
+
+/* What vector_transform.c and the kernels of each vector width share. */
+
+enum { BAND_ROWS = 64 }; /* The row pass takes this many at a time: a cache line of steps. */
+
+/* One template on its way through both passes. */
+typedef struct {
+    const Plan *plan;
+    const char *const *segments;
+    /* The column pass's results, [tile][column][re, im][lane]. The row pass replaces each tile with
+     * float32 powers, [column place][lane]. */
+    char *tiles;
+    uint8_t *steps;
+    float mean, scale, steps_per_power;
+} Pass;
+
+typedef struct {
+    unsigned n_lanes;
+    Narrow narrow_to_half; /* NULL where there are no instructions for float16. */
+    /* Transforms one segment's columns. Scratch is n_rows + n_folds * 2^log_residue vector pairs.
+     */
+    void (*transform_columns)(const Pass *pass, size_t segment, void *scratch);
+    /* Transforms one band, or the lone middle row that follows the last, and returns the bits of
+     * the largest power. Scratch is n_columns vector pairs and n_columns * BAND_ROWS bytes. */
+    uint32_t (*transform_rows)(const Pass *pass, size_t band, void *scratch);
+} Kernels;
+
+extern const Kernels kernels_plain, kernels_avx2, kernels_avx512;
+
+void narrow_to_half_avx2(void *out, const double *in, size_t count, double scale);
+
+#endif
