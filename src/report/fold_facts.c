@@ -1,0 +1,62 @@
+#include "report/fold_facts.h"
+
+#include "astro/ephemeris.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+__attribute__((format(printf, 3, 4))) static void set_fact(Fact *fact, const char *name,
+                                                           const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    fact->name = name;
+    vsnprintf(fact->value, sizeof fact->value, format, arguments);
+    va_end(arguments);
+}
+
+/* As many decimals as give the uncertainty two digits. A lopsided range is written out. */
+static void set_measure(Fact *fact, const char *name, double value, Range range, const char *unit,
+                        bool is_open)
+{
+    const double below = value - range.low, above = range.high - value;
+    const double error = fmax(below, above);
+    const int decimals = error > 0 ? (int)fmin(fmax(1 - floor(log10(error)), 0), 12) : 4;
+    if (is_open)
+        set_fact(fact, name, "%.*f %s (not fixed)", decimals, value, unit);
+    else if (error == 0)
+        set_fact(fact, name, "%.*f %s", decimals, value, unit);
+    else if (fmin(below, above) > 0.6 * error)
+        set_fact(fact, name, "%.*f +/- %.*f %s", decimals, value, decimals, error, unit);
+    else
+        set_fact(fact, name, "%.*f %s (%.*f to %.*f)", decimals, value, unit, decimals, range.low,
+                 decimals, range.high);
+}
+
+size_t fold_facts_list(Fact facts[MAX_FOLD_FACTS], const FoldJob *job)
+{
+    const FoldFit *fit = &job->fit;
+    const SpinModel *model = &fit->model;
+    Fact *fact = facts;
+    set_measure(fact++, "Spin frequency", model->frequency_hz, fit->frequency_hz, "Hz", false);
+    set_fact(fact++, "Spin period", "%.6f ms, %s", 1e3 / model->frequency_hz,
+             time_frame_name(&job->observation));
+    set_measure(fact++, "DM", model->dm_pc_cm3, fit->dm_pc_cm3, "pc/cm^3", false);
+    set_fact(fact++, "S/N", fit->signal_to_noise < 1e4 ? "%.1f in %u harmonic%s"
+                                                       : "%.3g in %u harmonic%s",
+             fit->signal_to_noise, fit->n_harmonics, fit->n_harmonics == 1 ? "" : "s");
+    set_fact(fact++, "Pulse width", "%.1f%% at half height", 100 * fit->width_turns);
+    if (spin_model_has_orbit(model)) {
+        set_measure(fact++, "Orbital period", spin_model_orbit_period_s(model), fit->orbit_period_s,
+                    "s", fit->orbit_is_open);
+        set_measure(fact++, "Projected radius", model->radius_lt_s, fit->radius_lt_s, "lt-s",
+                    fit->orbit_is_open);
+        set_fact(fact++, "Orbital phase", "%.4f rad at the start", model->phase_rad);
+    } else {
+        set_fact(fact++, "Orbit", "none needed");
+    }
+    set_fact(fact++, "Gain from an orbit", "%.3g in chi-squared (%g needed)", fit->orbit_gain,
+             ORBIT_GAIN_NEEDED);
+    return (size_t)(fact - facts);
+}

@@ -1,0 +1,23 @@
+#ifndef PERIASTRON_REPORT_FOLD_FIGURE_H
+#define PERIASTRON_REPORT_FOLD_FIGURE_H
+
+#include "astro/fold.h"
+
+#include <stdio.h>
+
+/* All the plots of one folded candidate, under what the fold found. */
+typedef struct {
+    const FoldJob *job;
+    /* How significant the search found it in each trial that shows it. Drawn for a series, whose
+     * fold cannot try other DMs, if there are two or more. */
+    const double *trial_dms, *trial_significances;
+    size_t n_trials;
+} FoldFigure;
+
+/* Writes one <svg> element. */
+Status fold_figure_write(FILE *stream, const FoldFigure *figure, Error *err);
+
+/* Writes NAME.svg and NAME.par, each atomically. */
+Status fold_files_write(const char *name, const FoldFigure *figure, Error *err);
+
+#endif
