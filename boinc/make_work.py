@@ -1,0 +1,246 @@
+"""Creates BOINC jobs for the work units in a folder (*.bin4, *.binary, gzipped or not).
+
+Run it as often as you like: a work unit is known by its contents, and gets jobs only once for a
+bank, zap list and set of flags.
+"""
+
+from __future__ import annotations
+
+import argparse
+import fcntl
+import json
+import math
+import os
+import re
+import sqlite3
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+
+import costs
+import staging
+from inputs import Search, Unit, UnitReader, read_search, type_of, unit_id
+from ledger import open_ledger, transaction
+from project import PROJECT, STATE, Refused
+from staging import Job
+
+SETTINGS = (
+    ("-f", "--f0", "highest spin frequency, Hz", 250.0),
+    ("-A", "--false-alarm", "false-alarm chance for one spectrum", 0.04),
+    ("-P", "--padding", "padded length over the samples", 1.0),
+    ("-B", "--box", "running-median width, bins", 1000),
+)
+
+
+def longest_bundle() -> int:
+    """script_validator cuts its command at 4,096 bytes, and that holds two results' paths."""
+    config = PROJECT / "config.xml"
+    if not config.exists():
+        raise Refused(f"{config}: no such file; run the copy that is in the project's bin folder")
+    upload_dir = re.search(r"<upload_dir>\s*(.*?)\s*</upload_dir>", config.read_text(), re.DOTALL)
+    if not upload_dir:
+        raise Refused(f"{config}: has no <upload_dir>")
+    path_bytes = len(os.fsencode(f" {upload_dir[1]}/3ff/pa_{'0' * 20}_99_r2147483647_99"))
+    return max(1, min(costs.MAX_BUNDLE, 4000 // (2 * path_bytes)))
+
+
+def split(search: Search, unit: Unit, job_s: float) -> list[Job]:
+    total = len(search.templates)
+    n_parts = min(total, math.ceil(unit.size.core_seconds(total) / job_s))
+    edges = [total * part // n_parts for part in range(n_parts + 1)]
+    return [Job(search, [unit], edges[i], edges[i + 1] - edges[i], 0) for i in range(n_parts)]
+
+
+def plan(search: Search, units: Iterable[Unit], job_s: float, most: int) -> Iterator[list[Job]]:
+    """Each list covers its units with the whole bank."""
+    total = len(search.templates)
+    bundle: list[Unit] = []
+    for unit in units:
+        if unit.size.core_seconds(total) > job_s:
+            yield split(search, unit, job_s)
+            continue
+        seconds = sum(each.size.core_seconds(total) for each in [*bundle, unit])
+        if len(bundle) == most or seconds > job_s:
+            yield [Job(search, bundle, 0, total, 0)]
+            bundle = []
+        bundle.append(unit)
+    if bundle:
+        yield [Job(search, bundle, 0, total, 0)]
+
+
+class Generator:
+    def __init__(self, options: argparse.Namespace, search: Search) -> None:
+        self.options = options
+        self.search = search
+        self.ledger = open_ledger(create=not options.dry_run)
+        self.reader = UnitReader(search)
+        self.n_jobs = self.n_known = self.n_refused = 0
+        self.to_retry: list[Unit] = []
+
+    def needs_retry(self, key: str) -> bool:
+        query = (
+            "SELECT 1 FROM tasks JOIN units ON id = unit"
+            " WHERE id = ? AND (tasks.state = 'failed' OR units.state = 'doubtful')"
+        )
+        return self.ledger.execute(query, (key,)).fetchone() is not None
+
+    def new_units(self, paths: list[Path]) -> Iterator[Unit]:
+        seen = set()
+        for path in paths:
+            try:
+                data = path.read_bytes()
+                key = unit_id(self.search, path, data)
+                is_known = self.ledger.execute("SELECT 1 FROM units WHERE id = ?", (key,))
+                if key not in seen and not is_known.fetchall():
+                    yield self.reader.read(path, data)
+                elif key not in seen and self.options.retry and self.needs_retry(key):
+                    self.to_retry.append(self.reader.read(path, data))
+                else:
+                    self.n_known += 1
+                seen.add(key)
+            except (Refused, OSError) as reason:
+                print(f"periastron_make_work: {reason}; left out", file=sys.stderr)
+                self.n_refused += 1
+
+    def retries(self, unit: Unit) -> list[Job]:
+        """Unbundled, so that one bad unit no longer takes others with it."""
+        query = "SELECT first_template, n_templates, state FROM tasks WHERE unit = ?"
+        tasks = self.ledger.execute(query, (unit.id,)).fetchall()
+        failed = [(first, count) for first, count, state in tasks if state == "failed"]
+        runs = failed or [(0, len(self.search.templates))]
+        return [Job(self.search, [unit], first, count, len(tasks)) for first, count in runs]
+
+    def record(self, job: Job, arguments: list[str]) -> None:
+        end = job.first_template + job.n_templates
+        for slot, unit in enumerate(job.units):
+            self.ledger.execute(
+                "INSERT INTO units VALUES (?, ?, ?, 'open')"
+                " ON CONFLICT (id) DO UPDATE SET state = 'open'",
+                (unit.id, unit.result_path, json.dumps(unit.facts)),
+            )
+            if job.attempt:
+                self.ledger.execute(
+                    "UPDATE tasks SET state = 'replaced'"
+                    " WHERE unit = ? AND first_template >= ? AND first_template < ?",
+                    (unit.id, job.first_template, end),
+                )
+            self.ledger.execute(
+                "INSERT INTO tasks VALUES (?, ?, ?, ?, ?, 'open', NULL)",
+                (job.name(), slot, unit.id, job.first_template, job.n_templates),
+            )
+        self.ledger.execute(
+            "INSERT INTO pending VALUES (?, ?)", (job.name(), json.dumps(arguments))
+        )
+
+    def create_pending(self) -> None:
+        for name, arguments in self.ledger.execute("SELECT * FROM pending").fetchall():
+            if not self.options.dry_run:
+                # An app name that was mistyped last time must not stop every later run.
+                staging.create(["--appname", self.options.app, *json.loads(arguments)])
+                self.ledger.execute("DELETE FROM pending WHERE job = ?", (name,))
+            self.n_jobs += 1
+
+    def submit(self, jobs: list[Job]) -> None:
+        """The ledger learns of the jobs before BOINC does, so an interrupted run loses none."""
+        for job in jobs:
+            print(describe(job))
+        if self.options.dry_run:
+            self.n_jobs += len(jobs)
+            return
+        staged = [staging.stage(job) for job in jobs]
+        with transaction(self.ledger):
+            for job, arguments in zip(jobs, staged, strict=True):
+                self.record(job, arguments)
+        self.create_pending()
+
+    def run(self, paths: list[Path], most: int) -> None:
+        self.create_pending()
+        for jobs in plan(self.search, self.new_units(paths), self.options.job_minutes * 60, most):
+            self.submit(jobs)
+        for unit in self.to_retry:
+            self.submit(self.retries(unit))
+
+
+def describe(job: Job) -> str:
+    bounds = job.bounds()
+    whitened = job.search.zap_list is not None
+    device_mib = max(unit.size.least_device_mib(whitened) for unit in job.units)
+    return (
+        f"{job.name()}: {len(job.units)} work unit(s),"
+        f" templates {job.first_template + 1} to {job.first_template + job.n_templates},"
+        f" {bounds['rsc_fpops_est'] / costs.CORE_FLOPS / 60:.3g} core-minutes,"
+        f" {bounds['rsc_memory_bound'] / costs.MIB:.0f} MiB of memory, {device_mib} MiB on a GPU"
+        + " (more than the plan classes ask for)"
+        * (device_mib > costs.PLAN_CLASS_GPU_MIB)
+    )
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="periastron_make_work", description=__doc__)
+    add = parser.add_argument
+    add("folder", type=Path, help="the work units")
+    add("-t", "--template-bank-file", type=Path, required=True, metavar="BANK")
+    add("-l", "--zaplist-file", type=Path, metavar="ZAP_LIST", help="goes with -W")
+    add("-W", "--whitening", action="store_true", help="whiten and zap")
+    for short, long, meaning, usual in SETTINGS:
+        add(short, long, dest=short, type=type(usual), default=usual, metavar="X", help=meaning)
+    add("--app", default="periastron", help="the project's name for the app (%(default)s)")
+    add(
+        "--job-minutes",
+        type=float,
+        default=costs.DEFAULT_JOB_MINUTES,
+        metavar="MINUTES",
+        help="on one core (%(default)s): shorter tasks are bundled, and longer banks split",
+    )
+    add(
+        "--max-bundle",
+        type=int,
+        default=costs.MAX_BUNDLE,
+        metavar="N",
+        help="the most tasks in a job, 1 to %(default)s",
+    )
+    add("--retry", action="store_true", help="make new jobs for what attention.log lists")
+    add("-n", "--dry-run", action="store_true", help="show the jobs, and change nothing")
+    options = parser.parse_args()
+    if options.whitening != bool(options.zaplist_file):
+        parser.error("-W and -l go together")
+    if not 0 < options.job_minutes < math.inf:
+        parser.error("--job-minutes must be above 0")
+    if not 1 <= options.max_bundle <= costs.MAX_BUNDLE:
+        parser.error(f"--max-bundle must be from 1 to {costs.MAX_BUNDLE}")
+    return options
+
+
+def generate(options: argparse.Namespace) -> bool:
+    most = min(options.max_bundle, longest_bundle())
+    paths = sorted(path for path in options.folder.iterdir() if type_of(path) and path.is_file())
+    paths = [path for path in paths if not path.name.startswith(".")]  # As rsync's partial files.
+    if not paths:
+        raise Refused(f"{options.folder}: holds no file with .bin4 or .binary in its name")
+    flags = [word for short, *_ in SETTINGS for word in (short, str(vars(options)[short]))]
+    search = read_search(options.template_bank_file, options.zaplist_file, flags)
+    with ExitStack() as stack:
+        if not options.dry_run:
+            STATE.mkdir(exist_ok=True)
+            fcntl.flock(stack.enter_context((STATE / "generator.lock").open("w")), fcntl.LOCK_EX)
+        generator = Generator(options, search)
+        generator.run(paths, most)
+    print(
+        f"{'Would create' if options.dry_run else 'Created'} {generator.n_jobs} job(s);"
+        f" {generator.n_known} work unit(s) had theirs already, {generator.n_refused} left out."
+        f" Results go to {STATE / 'results' / search.id}"
+    )
+    return generator.n_refused == 0
+
+
+def main() -> int:
+    try:
+        return 0 if generate(parse_options()) else 1
+    except (Refused, OSError, sqlite3.Error) as reason:
+        print(f"periastron_make_work: {reason}", file=sys.stderr)
+        return 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
