@@ -1,0 +1,99 @@
+#!/bin/sh
+# Installs what is missing, then builds, tries or tests Periastron. The Makefile does the work.
+set -eu
+cd "$(dirname "$0")"
+
+# By their names in Debian and Ubuntu.
+BUILD_PACKAGES="gcc g++ make pkg-config libfftw3-dev libgsl-dev libxml2-dev zlib1g-dev
+    libcfitsio-dev libboinc-app-dev opencl-headers libclfft-dev ocl-icd-libopencl1"
+TEST_PACKAGES="python3 python3-pytest python3-pytest-xdist python3-numpy pocl-opencl-icd oclgrind"
+CHECK_PACKAGES="clang clang-format clang-tidy libclang-rt-dev python3-venv"
+
+usage() {
+    cat <<END
+Usage: ./build.sh [COMMAND]
+  build   install what is missing and build build/periastron (the default)
+  run     the same, then search the sample in testdata and validate the result
+  test    the same with the tests' packages, then run the quick tests
+  setup   only install: everything above, and the compilers and linters of .ci/run
+END
+}
+
+is_installed() {
+    dpkg-query -W -f '${db:Status-Status}\n' "$1" 2>/dev/null | grep -qx installed
+}
+
+# shellcheck disable=SC2086 # The lists are split into words on purpose.
+install() {
+    if ! command -v apt-get >/dev/null || ! command -v dpkg-query >/dev/null; then
+        echo "This is not Debian or Ubuntu. Install your system's equivalents of these packages:"
+        printf '  %s\n' "$@"
+        echo "Going on in case they are there."
+        return
+    fi
+    missing=
+    for package; do
+        is_installed "$package" || missing="$missing $package"
+    done
+    [ -n "$missing" ] || return 0
+    as_root=
+    if [ "$(id -u)" != 0 ]; then
+        as_root=sudo
+        if ! command -v sudo >/dev/null; then
+            echo "Packages are missing. As root, run: apt-get install$missing" >&2
+            exit 1
+        fi
+    fi
+    echo "Installing:$missing"
+    # One broken source fails the update, though the others may have all that we need.
+    $as_root apt-get -qq update || echo "The package lists could not all be updated." >&2
+    $as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 \
+        install --no-install-recommends $missing >/dev/null
+}
+
+run_make() {
+    make -s -j "$(getconf _NPROCESSORS_ONLN)" "$@"
+}
+
+build() {
+    echo "Building build/periastron"
+    run_make all
+}
+
+search_sample() {
+    echo "Searching testdata/sample, which holds a simulated 218.8 Hz pulsar in a 14-minute orbit"
+    cd testdata/sample
+    # shellcheck disable=SC2046 # The file holds several flags.
+    ../../build/periastron $(cat flags) -o ../../build/sample.cand --overwrite
+    echo
+    echo "Comparing build/sample.cand with the result of Einstein@Home's application"
+    ../../build/periastron validate ../../build/sample.cand reference.cand
+}
+
+# shellcheck disable=SC2086
+case "${1:-build}" in
+build)
+    install $BUILD_PACKAGES
+    build
+    ;;
+run)
+    install $BUILD_PACKAGES
+    build
+    search_sample
+    ;;
+test)
+    install $BUILD_PACKAGES $TEST_PACKAGES
+    build
+    run_make test
+    ;;
+setup)
+    install $BUILD_PACKAGES $TEST_PACKAGES $CHECK_PACKAGES
+    ;;
+-h | --help | help)
+    usage
+    ;;
+*)
+    usage >&2
+    exit 4
+    ;;
+esac
