@@ -2,6 +2,7 @@
 
 #include "core/statistics.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdarg.h>
 #include <string.h>
@@ -16,6 +17,8 @@ enum {
 
 /* A result does not state its threshold. A production task's is 7.9. */
 static const double MAX_THRESHOLD_SIGNIFICANCE = 9;
+/* Past this the chance is no normal double, and builds differ in where it underflows. */
+static const double LAST_SURE_SIGNIFICANCE = 307.65;
 /* Powers and significances are printed with six digits. */
 static const double PRINTED_SHARE = 2e-5;
 /* Far below any bin's width, and above the last printed digit. */
@@ -53,8 +56,7 @@ static double significance_at(const Row *row, double factor)
 {
     const double sum = row->power * factor * sqrt(row->n_harmonics);
     const uint32_t level = (uint32_t)__builtin_ctz(row->n_harmonics);
-    /* The last chances that a double can hold give a little more than those that it cannot. */
-    return fmin(sum_significance(sum, level), SATURATED_SIGNIFICANCE);
+    return fmin(sum_significance(sum, level), LAST_SURE_SIGNIFICANCE);
 }
 
 static double least_factor(const Verdict *verdict)
@@ -66,10 +68,10 @@ static double least_factor(const Verdict *verdict)
 static bool clearly_outranks(const Verdict *verdict, const Row *row, const Row *other)
 {
     const double least = significance_at(row, least_factor(verdict));
-    const double others = significance_at(other, 1);
-    if (least == SATURATED_SIGNIFICANCE && other->significance == SATURATED_SIGNIFICANCE)
+    if (least == LAST_SURE_SIGNIFICANCE && row->significance == SATURATED_SIGNIFICANCE &&
+        other->significance == SATURATED_SIGNIFICANCE)
         return row->power * least_factor(verdict) > other->power;
-    return least > others;
+    return least > significance_at(other, 1);
 }
 
 static const Row *find_frequency(const RowList *list, const Row *row)
@@ -101,11 +103,11 @@ static void check_list(Verdict *verdict, Side side)
 {
     const Row *weakest = side.list->rows;
     for (const Row *row = side.list->rows; row < side.list->rows + side.list->count; row++) {
-        const double stated = fmin(row->significance, SATURATED_SIGNIFICANCE);
+        const double stated = fmin(row->significance, LAST_SURE_SIGNIFICANCE);
         const double least = significance_at(row, least_factor(verdict));
         const double most = significance_at(row, 1 / least_factor(verdict));
         if (stated < least - PRINTED_SHARE || stated > most + PRINTED_SHARE ||
-            row->significance > SATURATED_SIGNIFICANCE + 4)
+            row->significance > -log10(DBL_TRUE_MIN) + 1)
             NOTE_FAULT(verdict, side, row, "its significance does not fit its power, %g",
                        row->power);
         if (find_frequency(side.list, row) != row)

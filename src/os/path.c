@@ -12,26 +12,22 @@ const char *path_base_name(const char *path)
     return slash ? slash + 1 : path;
 }
 
-static bool exist_as_one(const char *first, const char *second)
+FileIdentity path_identity(const char *path)
 {
-    struct stat a, b;
-    return stat(first, &a) == 0 && stat(second, &b) == 0 && a.st_dev == b.st_dev &&
-           a.st_ino == b.st_ino;
+    struct stat facts;
+    if (stat(path, &facts) == 0)
+        return (FileIdentity){facts.st_dev, facts.st_ino, ""};
+    const char *name = path_base_name(path);
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof folder, "%.*s.", (int)(name - path), path);
+    if (stat(folder, &facts) == 0)
+        return (FileIdentity){facts.st_dev, facts.st_ino, name};
+    return (FileIdentity){0, 0, path};
 }
 
-static void name_folder(char folder[PATH_MAX], const char *path)
+bool is_same_file(FileIdentity a, FileIdentity b)
 {
-    snprintf(folder, PATH_MAX, "%.*s.", (int)(path_base_name(path) - path), path);
-}
-
-bool paths_name_same_file(const char *first, const char *second)
-{
-    if (strcmp(path_base_name(first), path_base_name(second)) != 0)
-        return exist_as_one(first, second);
-    char first_folder[PATH_MAX], second_folder[PATH_MAX];
-    name_folder(first_folder, first);
-    name_folder(second_folder, second);
-    return exist_as_one(first_folder, second_folder) || exist_as_one(first, second);
+    return a.device == b.device && a.inode == b.inode && strcmp(a.new_name, b.new_name) == 0;
 }
 
 bool path_of_user_cache(char *folder, size_t size, const char *program)

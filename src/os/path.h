@@ -3,12 +3,19 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 /* The part after the last folder. */
 const char *path_base_name(const char *path);
 
-/* Whether two paths lead to one file, or would once it is made. */
-bool paths_name_same_file(const char *first, const char *second);
+/* What a path leads to, however it is spelt: a file, or a name in a folder if there is none yet. */
+typedef struct {
+    uint64_t device, inode;
+    const char *new_name; /* Points into the path. Empty for a file that exists. */
+} FileIdentity;
+
+FileIdentity path_identity(const char *path);
+bool is_same_file(FileIdentity a, FileIdentity b);
 
 /* Where this user's programs keep what they can make again, with `program` added. The folder need
  * not exist. Returns false if there is no such place, or if it does not fit. */

@@ -1,0 +1,17 @@
+#ifndef PERIASTRON_APP_HOSTS_H
+#define PERIASTRON_APP_HOSTS_H
+
+#include "app/bundle.h"
+
+/* The two ways to run a search. Each completes the flags, runs the bundle unless `parsed` is a
+ * failure that err describes, and ends the process. */
+_Noreturn void run_by_hand(SearchFlags *flags, ResultOrigin origin, Status parsed, Error *err);
+_Noreturn void run_under_boinc(SearchFlags *flags, ResultOrigin origin, Status parsed, Error *err);
+
+/* Makes no BOINC call. */
+bool is_under_boinc(void);
+
+/* process_exit_now(), after the check for leaks in a build that has one. */
+_Noreturn void exit_without_teardown(int exit_code);
+
+#endif
