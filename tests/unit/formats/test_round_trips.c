@@ -1,0 +1,118 @@
+#include "base/memory.h"
+#include "check.h"
+#include "formats/bank_file.h"
+#include "formats/result_file.h"
+#include "formats/text_table.h"
+#include "formats/workunit.h"
+#include "os/file.h"
+#include "os/process.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const char *scratch_path(const char *extension)
+{
+    enum { PATH_BYTES = 128 };
+    char *path = test_memory(PATH_BYTES, 1);
+    snprintf(path, PATH_BYTES, "%s/periastron-formats-%ld%s", P_tmpdir, process_id(), extension);
+    return path;
+}
+
+static void check_workunit(unsigned bits, bool gzip, uint32_t n_samples)
+{
+    const char *path = scratch_path(bits == 4 ? ".bin4" : ".binary");
+    const WorkunitHeader header = {
+        .sample_time_us = 64, .scale = 3, .n_samples = n_samples, .observers = "nobody"};
+    int8_t *values = test_memory(n_samples, 1);
+    for (uint32_t i = 0; i < n_samples; i++)
+        values[i] = (int8_t)(bits == 4 ? (int)(test_random() % 16) : (int)(test_random() % 256) - 128);
+    CHECK_OK(workunit_write(path, &header, values, gzip, &test_error));
+    if (bits == 4 && n_samples % 2 == 1)
+        values[n_samples - 1] = 0;
+
+    WorkunitHeader alone, read;
+    Series series;
+    CHECK_OK(workunit_read_header(&alone, path, &test_error));
+    CHECK_OK(workunit_read(&read, &series, path, &test_error));
+    CHECK_OK(file_remove(path, &test_error));
+    CHECK(alone.n_samples == n_samples && strcmp(read.observers, "nobody") == 0);
+    CHECK(series.n_samples == n_samples && series.sample_time_s == 64e-6);
+    for (uint32_t i = 0; i < n_samples; i++)
+        CHECK(series.samples[i] == (float)(values[i] / 3.0));
+    free_large(series.samples);
+}
+
+TEST(formats_bring_back_a_workunit)
+{
+    static const uint32_t lengths[] = {1, 2, 65536, 131072, 300001};
+    for (size_t i = 0; i < COUNT_OF(lengths); i++)
+        for (unsigned kind = 0; kind < 4; kind++)
+            check_workunit(kind < 2 ? 4 : 8, kind % 2 == 1, lengths[i]);
+}
+
+TEST(formats_bring_back_a_bank_exactly)
+{
+    enum { COUNT = 10000 };
+    const Bank bank = {test_memory(COUNT, sizeof(Template)), COUNT};
+    for (size_t i = 0; i < COUNT; i++)
+        bank.templates[i] = (Template){(float)exp(test_uniform(3, 20)),
+                                       (float)exp(test_uniform(-30, 1)), (float)test_gaussian()};
+    const char *path = scratch_path(".bank");
+    Bank read;
+    CHECK_OK(bank_write(path, &bank, &test_error));
+    CHECK_OK(bank_read(&read, path, &test_error));
+    CHECK_OK(file_remove(path, &test_error));
+    CHECK(read.count == COUNT);
+    for (size_t i = 0; i < COUNT; i++)
+        CHECK(read.templates[i].period_s == bank.templates[i].period_s &&
+              read.templates[i].radius_lt_s == bank.templates[i].radius_lt_s &&
+              read.templates[i].phase_rad == bank.templates[i].phase_rad);
+    free(read.templates);
+}
+
+TEST(formats_count_lines_wherever_the_buffer_ends)
+{
+    enum { N_LINES = 30000, LINE_BYTES = 5 };
+    const char *path = scratch_path(".txt");
+    char *text = test_memory(N_LINES + 2, LINE_BYTES);
+    for (int indent = 0; indent < LINE_BYTES; indent++) {
+        size_t size = (size_t)sprintf(text, "%*s", indent, "");
+        for (size_t i = 0; i < N_LINES; i++)
+            size += (size_t)sprintf(text + size, "123\r\n");
+        CHECK_OK(file_write_atomically(path, text, size, &test_error));
+        TextTable *table;
+        CHECK_OK(text_table_open(&table, path, &test_error));
+        char *line;
+        for (size_t i = 0; i <= N_LINES; i++) {
+            CHECK_OK(text_table_next_line(table, &line, &test_error));
+            CHECK(i < N_LINES ? line && strcmp(line, "123") == 0 : !line);
+        }
+        Error err = {""};
+        text_table_blame(table, &err);
+        CHECK(strstr(err.text, "line 30000:"));
+        text_table_close(table);
+    }
+    CHECK_OK(file_remove(path, &test_error));
+}
+
+TEST(formats_bring_back_a_result)
+{
+    Result result = {.facts = {true, 75.5, 274.5, 823.5, 57310.123456789, 60305.1, -1002.5, 7, 9},
+                     .rows = {.count = MAX_ROWS}};
+    for (size_t i = 0; i < MAX_ROWS; i++)
+        result.rows.rows[i] = (Row){
+            test_uniform(1, 16000),
+            {(float)exp(test_uniform(0, 80)), (float)exp(test_uniform(-30, 1)), -1},
+            exp(test_uniform(0, 200)),
+            test_uniform(0, 320),
+            1U << i % 5,
+        };
+    const char *path = scratch_path(".cand");
+    Result read;
+    CHECK_OK(result_write(path, &result, &(ResultOrigin){.user_name = "\n%DONE%\n"}, &test_error));
+    CHECK_OK(result_read(&read, path, &test_error));
+    CHECK_OK(file_remove(path, &test_error));
+    CHECK(read.rows.count == MAX_ROWS && rows_digest(&read.rows) == rows_digest(&result.rows));
+    CHECK(read.facts.present && read.facts.start_mjd == result.facts.start_mjd);
+    CHECK(read.facts.dec_ddmmss == -1002.5 && read.facts.n_templates == 9);
+}
