@@ -1,6 +1,7 @@
 #ifndef PERIASTRON_TELESCOPE_READER_H
 #define PERIASTRON_TELESCOPE_READER_H
 
+#include "telescope/details.h"
 #include "telescope/observation.h"
 #include "telescope/reader_options.h"
 
@@ -24,6 +25,12 @@ Status reader_open(Reader **reader, const char *const *paths, size_t n_paths,
 
 /* Valid until the reader is closed. */
 const Observation *reader_observation(const Reader *reader);
+
+/* What else the first file's header says, to show to people. */
+const DetailList *reader_details(const Reader *reader);
+
+/* Always true, unless the reader was opened with header_is_enough. */
+bool reader_has_data(const Reader *reader);
 
 /* Fills spectra[count][n_channels] with total intensity, from sample `first` on; the range must lie
  * within the observation. Any order of calls gives the same values, so there is nothing to rewind.

@@ -24,8 +24,9 @@ typedef struct {
     bool flip_band;  /* Each file's channels run the other way than its header says. */
     SampleSign sign; /* Of 8-bit SIGPROC and PSRFITS samples. */
     LagWindow lag_window;
-    ZapFormat zap_format; /* For interference_read(). */
-    unsigned n_threads;   /* 0 means 1. No flag here sets it. */
+    ZapFormat zap_format;  /* For interference_read(). */
+    unsigned n_threads;    /* 0 means 1. No flag here sets it. */
+    bool header_is_enough; /* Open a header whose samples are missing, only to describe it. */
 } ReaderOptions;
 
 /* So that every command takes these flags alike: put READER_LONG_OPTIONS in getopt_long's table,

@@ -1,0 +1,51 @@
+#include "os/input_file.h"
+
+#include "base/memory.h"
+#include "os/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+Status input_file_open(InputFile *file, const char *path, Error *err)
+{
+    *file = (InputFile){0};
+    TRY(file_size(&file->size, path, err));
+    file->descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (file->descriptor < 0)
+        return fail(err, STATUS_FILE, "%s: cannot open: %s", path, strerror(errno));
+    file->path = format_text(err, "%s", path);
+    if (!file->path) {
+        close(file->descriptor);
+        return STATUS_NO_MEMORY;
+    }
+    return STATUS_OK;
+}
+
+Status input_file_read(const InputFile *file, uint64_t offset, void *bytes, size_t n_bytes,
+                       Error *err)
+{
+    for (size_t done = 0; done < n_bytes;) {
+        const ssize_t got =
+            pread(file->descriptor, (char *)bytes + done, n_bytes - done, (off_t)(offset + done));
+        if (got > 0)
+            done += (size_t)got;
+        else if (got == 0)
+            return fail(err, STATUS_FILE, "%s: ends early, at byte %" PRIu64, file->path,
+                        offset + done);
+        else if (errno != EINTR)
+            return fail(err, STATUS_FILE, "%s: cannot read: %s", file->path, strerror(errno));
+    }
+    return STATUS_OK;
+}
+
+void input_file_close(InputFile *file)
+{
+    if (file->path)
+        close(file->descriptor);
+    free(file->path);
+    *file = (InputFile){0};
+}

@@ -1,0 +1,74 @@
+#ifndef PERIASTRON_TELESCOPE_DATA_FILE_H
+#define PERIASTRON_TELESCOPE_DATA_FILE_H
+
+#include "os/input_file.h"
+#include "telescope/details.h"
+#include "telescope/observation.h"
+#include "telescope/reader_options.h"
+
+/* One file of an observation, and what each format provides. Commands use reader.h instead. */
+
+typedef struct FormatOps FormatOps;
+
+typedef struct {
+    const FormatOps *ops;
+    InputFile input;
+    Observation facts;   /* Here the channels are in the file's own order, rising or falling. */
+    double *channel_mhz; /* Owns what facts.channel_mhz points to. */
+    DetailList details;
+    bool lacks_data;      /* A header without its samples. */
+    size_t scratch_bytes; /* What reading one chunk needs. */
+    void *state;          /* The format's own. */
+} DataFile;
+
+/* One read: at most data_file_chunk_samples() spectra, few enough to stay in the cache. */
+typedef struct {
+    uint64_t first;
+    size_t count;
+    float *spectra;
+    void *scratch;    /* Aligned for any vector. */
+    bool has_missing; /* The format sets it if a value may not be finite. */
+} Chunk;
+
+enum { RECOGNITION_BYTES = 2047 };
+
+struct FormatOps {
+    DataFormat format;
+    bool reads_in_parallel;
+    /* `head` is the start of the file, filled up with NULs to RECOGNITION_BYTES + 1. */
+    bool (*recognise)(const char *head, const char *path);
+    /* Finds `input` open. Sets the facts but for format and is_series; they are checked later. */
+    Status (*open)(DataFile *file, const ReaderOptions *options, Error *err);
+    Status (*read)(DataFile *file, Chunk *chunk, Error *err);
+    /* Releases what `state` points to, also after a failed open. May be NULL. */
+    void (*close)(void *state);
+};
+
+extern const FormatOps wapp_format, sigproc_format, psrfits_format, presto_format, workunit_format;
+
+/* Close the file whether or not this succeeds. */
+Status data_file_open(DataFile *file, const char *path, const ReaderOptions *options, Error *err);
+void data_file_close(DataFile *file);
+
+size_t data_file_chunk_samples(const DataFile *file);
+
+/* For the formats. */
+
+/* Refuses the file for a cause, which follows its name. */
+#define refuse(file, err, format, ...)                                                             \
+    fail(err, STATUS_FILE, "%s: " format, (file)->input.path, __VA_ARGS__)
+
+/* Allocates evenly spaced channels, after checking their count. */
+Status data_file_set_channels(DataFile *file, double n_channels, double first_mhz, double step_mhz,
+                              Error *err);
+
+/* Sets the sample count from the bytes after the header, with a warning if the last is cut. */
+void data_file_count_samples(DataFile *file, uint64_t header_bytes, uint64_t bits_per_sample);
+
+/* Copies up to max_bytes or a NUL, without trailing blanks. */
+void observation_text_set(char text[OBSERVATION_TEXT_SIZE], const char *from, size_t max_bytes);
+
+/* `extension` includes the dot. Ignores the case of letters. */
+bool path_has_extension(const char *path, const char *extension);
+
+#endif

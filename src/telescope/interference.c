@@ -1,0 +1,181 @@
+#include "telescope/interference.h"
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "base/parse.h"
+#include "formats/text_table.h"
+#include "formats/zap_file.h"
+#include "telescope/data_file.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_WORDS = 5, MAX_TITLE_ROWS = 3 };
+static const double MAX_HZ = 1e12;
+static const char SEPARATORS[] = " \t,;\"";
+
+/* A line of interference and its harmonics. */
+typedef struct {
+    double frequency_hz, width_hz;
+    uint32_t n_harmonics, width_grows;
+} Bird;
+
+typedef struct {
+    const char *path;
+    ZapFormat format;
+    double min_width_hz;
+    ZapList *zaps;
+    size_t capacity;
+    unsigned n_titles, n_pulsars;
+} ListReader;
+
+ZapFormat interference_format_of(const char *path)
+{
+    if (path_has_extension(path, ".zaplist"))
+        return ZAP_ZAPLIST;
+    if (path_has_extension(path, ".birds"))
+        return ZAP_BIRDS;
+    return path_has_extension(path, ".zap") ? ZAP_RANGES : ZAP_BY_EXTENSION;
+}
+
+/* As in "60,5 0,1": commas within some numbers, and something else between them. */
+static bool has_decimal_comma(const char *line)
+{
+    bool comma_within = false, other_between = false;
+    for (const char *c = line; *c; c++) {
+        const size_t length = strspn(c + 1, SEPARATORS);
+        if (!isdigit((unsigned char)*c) || length == 0 || !isdigit((unsigned char)c[1 + length]))
+            continue;
+        if (length == 1 && c[1] == ',')
+            comma_within = true;
+        else
+            other_between = true;
+    }
+    return comma_within && other_between;
+}
+
+static size_t split(char *words[MAX_WORDS], char *line)
+{
+    size_t count = 0;
+    char *rest;
+    for (char *word = strtok_r(line, SEPARATORS, &rest); word && count < MAX_WORDS;
+         word = strtok_r(NULL, SEPARATORS, &rest))
+        words[count++] = word;
+    return count;
+}
+
+static bool is_word(const char *text)
+{
+    char *end;
+    (void)strtod(text, &end);
+    return *end != '\0' && isalpha((unsigned char)*text);
+}
+
+static Status parse_bird(Bird *bird, char **words, size_t n_words, ZapFormat format, Error *err)
+{
+    *bird = (Bird){.n_harmonics = 1};
+    if (n_words < 2)
+        return fail(err, STATUS_BAD_VALUE, "a frequency and a width are needed");
+    TRY(parse_real(&bird->frequency_hz, words[0], "frequency", 0, MAX_HZ, err));
+    TRY(parse_real(&bird->width_hz, words[1], "width", 0, MAX_HZ, err));
+    if (format == ZAP_PEASOUP)
+        bird->width_hz *= 2;
+    if (format == ZAP_BIRDS && n_words > 2)
+        TRY(parse_count(&bird->n_harmonics, words[2], "harmonics", 1, MAX_ZAP_RANGES, err));
+    if (format == ZAP_BIRDS && n_words > 3)
+        TRY(parse_count(&bird->width_grows, words[3], "grow", 0, 1, err));
+    return STATUS_OK;
+}
+
+static Status add_bird(ListReader *reader, const Bird *bird, Error *err)
+{
+    ZapList *zaps = reader->zaps;
+    if (zaps->count + bird->n_harmonics > MAX_ZAP_RANGES)
+        return fail(err, STATUS_BAD_VALUE, "more than the limit of %d ranges", MAX_ZAP_RANGES);
+    ZapRange *grown = grow_array(zaps->ranges, &reader->capacity, zaps->count + bird->n_harmonics,
+                                 sizeof *grown, err);
+    if (!grown)
+        return STATUS_NO_MEMORY;
+    zaps->ranges = grown;
+    for (uint32_t k = 1; k <= bird->n_harmonics; k++) {
+        const double centre_hz = k * bird->frequency_hz;
+        const double width_hz =
+            fmax(bird->width_hz * (bird->width_grows ? k : 1), reader->min_width_hz);
+        grown[zaps->count++] = (ZapRange){centre_hz - width_hz / 2, centre_hz + width_hz / 2};
+    }
+    return STATUS_OK;
+}
+
+static Status read_line(ListReader *reader, char *line, Error *err)
+{
+    line[strcspn(line, "#")] = '\0';
+    line += strspn(line, SEPARATORS);
+    /* The marks of a barycentric frequency, and of a pulsar from PRESTO's catalogue. */
+    const bool has_mark = line[0] != '\0' && !isalpha((unsigned char)line[1]);
+    if (has_mark && line[0] == 'B' && reader->format == ZAP_ZAPLIST)
+        line++;
+    if (has_mark && line[0] == 'P' && reader->format == ZAP_BIRDS) {
+        reader->n_pulsars++;
+        return STATUS_OK;
+    }
+    if (has_decimal_comma(line))
+        return fail(err, STATUS_BAD_VALUE, "'%.40s' seems to have a decimal comma; write 1234.5",
+                    line);
+    char *words[MAX_WORDS];
+    const size_t n_words = split(words, line);
+    if (reader->zaps->count == 0 && reader->n_titles < MAX_TITLE_ROWS && n_words > 0 &&
+        is_word(words[0]) && (n_words == 1 || !isdigit((unsigned char)words[1][0]))) {
+        reader->n_titles++;
+        return STATUS_OK;
+    }
+    Bird bird;
+    TRY(parse_bird(&bird, words, n_words, reader->format, err));
+    return add_bird(reader, &bird, err);
+}
+
+static Status read_lines(ListReader *reader, TextTable *table, Error *err)
+{
+    for (;;) {
+        char *line;
+        TRY(text_table_next_line(table, &line, err));
+        if (!line)
+            break;
+        const Status status = read_line(reader, line, err);
+        if (status != STATUS_OK)
+            return status == STATUS_BAD_VALUE ? text_table_blame(table, err) : status;
+    }
+    if (reader->n_pulsars > 0)
+        log_line(LOG_WARN,
+                 "%s: left out, for want of a pulsar catalogue: %u of its lines, marked P",
+                 reader->path, reader->n_pulsars);
+    else if (reader->n_titles > 0 && reader->zaps->count == 0)
+        return fail(err, STATUS_BAD_VALUE, "%s: holds words, but no row of numbers", reader->path);
+    return STATUS_OK;
+}
+
+Status interference_read(ZapList *zaps, const char *path, ZapFormat format, double duration_s,
+                         Error *err)
+{
+    if (format == ZAP_BY_EXTENSION)
+        format = interference_format_of(path);
+    if (format == ZAP_BY_EXTENSION || format == ZAP_RANGES)
+        return zap_list_read(zaps, path, err);
+
+    *zaps = (ZapList){0};
+    ListReader reader = {.path = path, .format = format, .zaps = zaps};
+    if (format != ZAP_PEASOUP && duration_s > 0)
+        reader.min_width_hz = 1 / duration_s;
+    TextTable *table;
+    Status status = text_table_open(&table, path, err);
+    if (status != STATUS_OK)
+        return status == STATUS_FILE ? STATUS_UNKNOWN_INPUT : status;
+    status = read_lines(&reader, table, err);
+    text_table_close(table);
+    if (status != STATUS_OK) {
+        free(zaps->ranges);
+        *zaps = (ZapList){0};
+    }
+    return status;
+}

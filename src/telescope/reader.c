@@ -1,0 +1,262 @@
+#include "telescope/reader.h"
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "base/parallel.h"
+#include "telescope/layout.h"
+#include "telescope/repair.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_FILES = 1000, MAX_READ_THREADS = 32 };
+
+typedef struct {
+    void *scratch;
+    float *spectra; /* For a chunk whose channels must be moved. */
+    Status status;
+    Error error;
+    uint64_t first_missing; /* A sample of the file, or UINT64_MAX. */
+} Worker;
+
+struct Reader {
+    DataFile *files;
+    size_t n_files;
+    Layout layout;
+    Worker workers[MAX_READ_THREADS];
+    unsigned n_workers;
+    Repairer repairer;
+    bool saw_missing, has_warned;
+};
+
+/* What one file adds to a read. */
+typedef struct {
+    Reader *reader;
+    const Tile *tile;
+    uint64_t first; /* Within the file. */
+    size_t count;
+    float *spectra;
+} Share;
+
+static bool channels_rise(const DataFile *file)
+{
+    return file->channel_mhz[0] < file->channel_mhz[file->facts.n_channels - 1];
+}
+
+static void place_channels(float *joined, size_t n_joined, const Tile *tile, const Chunk *chunk)
+{
+    const size_t n_stored = tile->file->facts.n_channels;
+    const bool rising = channels_rise(tile->file);
+    for (size_t t = 0; t < chunk->count; t++) {
+        float *to = joined + t * n_joined + tile->first_channel;
+        const float *from = chunk->spectra + t * n_stored;
+        if (!rising) {
+            memcpy(to, from + tile->n_skipped, tile->n_channels * sizeof *to);
+            continue;
+        }
+        const float *highest = from + n_stored - 1 - tile->n_skipped;
+        for (size_t c = 0; c < tile->n_channels; c++)
+            to[c] = *(highest - c);
+    }
+}
+
+static void read_chunk(void *context, size_t task, unsigned worker_index)
+{
+    const Share *share = context;
+    Worker *worker = &share->reader->workers[worker_index];
+    if (worker->status != STATUS_OK)
+        return;
+    DataFile *file = share->tile->file;
+    const size_t n_stored = file->facts.n_channels,
+                 n_joined = share->reader->layout.facts.n_channels;
+    const size_t length = data_file_chunk_samples(file), offset = task * length;
+    float *joined = share->spectra + offset * n_joined;
+    const bool in_place = n_stored == n_joined && !channels_rise(file);
+    Chunk chunk = {
+        .first = share->first + offset,
+        .count = MIN(length, share->count - offset),
+        .spectra = in_place ? joined : worker->spectra,
+        .scratch = worker->scratch,
+    };
+    worker->status = file->ops->read(file, &chunk, &worker->error);
+    if (worker->status != STATUS_OK)
+        return;
+    if (chunk.has_missing) {
+        const size_t sample = find_missing(chunk.spectra, chunk.count * n_stored) / n_stored;
+        if (sample < chunk.count)
+            worker->first_missing = MIN(worker->first_missing, chunk.first + sample);
+    }
+    if (!in_place)
+        place_channels(joined, n_joined, share->tile, &chunk);
+}
+
+static void note_missing(Reader *reader, const DataFile *file, uint64_t sample)
+{
+    if (!reader->has_warned)
+        log_line(
+            LOG_WARN,
+            "%s: sample %" PRIu64 " %s; such values are replaced by their channel's local mean",
+            file->input.path, sample,
+            file->facts.format == FORMAT_WAPP ? "has an impossible lag 0 (a dropout or overflow)"
+            : file->facts.format == FORMAT_PSRFITS ? "is lost, NaN or infinite"
+                                                   : "is NaN or infinite");
+    reader->saw_missing = reader->has_warned = true;
+}
+
+static Status read_share(Share *share, Error *err)
+{
+    Reader *reader = share->reader;
+    const DataFile *file = share->tile->file;
+    const unsigned n_workers = file->ops->reads_in_parallel ? reader->n_workers : 1;
+    for (unsigned w = 0; w < n_workers; w++) {
+        reader->workers[w].status = STATUS_OK;
+        reader->workers[w].first_missing = UINT64_MAX;
+    }
+    const size_t n_chunks = (share->count - 1) / data_file_chunk_samples(file) + 1;
+    parallel_for(n_workers, n_chunks, read_chunk, share);
+    uint64_t first_missing = UINT64_MAX;
+    for (const Worker *worker = reader->workers; worker < reader->workers + n_workers; worker++) {
+        if (worker->status != STATUS_OK)
+            return fail(err, worker->status, "%s", worker->error.text);
+        first_missing = MIN(first_missing, worker->first_missing);
+    }
+    if (first_missing != UINT64_MAX)
+        note_missing(reader, file, first_missing);
+    return STATUS_OK;
+}
+
+static Status read_unrepaired(void *context, uint64_t first, size_t count, float *spectra,
+                              Error *err)
+{
+    Reader *reader = context;
+    const Layout *layout = &reader->layout;
+    for (const Tile *tile = layout->tiles; tile < layout->tiles + layout->n_tiles; tile++) {
+        const uint64_t start = MAX(first, tile->first_sample);
+        const uint64_t end = MIN(first + count, tile->first_sample + tile->file->facts.n_samples);
+        if (start >= end)
+            continue;
+        Share share = {reader, tile, start - tile->first_sample, (size_t)(end - start),
+                       spectra + (start - first) * layout->facts.n_channels};
+        TRY(read_share(&share, err));
+    }
+    return STATUS_OK;
+}
+
+Status reader_read(Reader *reader, uint64_t first, size_t count, float *spectra, Error *err)
+{
+    const uint64_t n_samples = reader->layout.facts.n_samples;
+    if (!reader_has_data(reader))
+        return refuse(reader->files, err, "%s", "is a header without samples");
+    if (first > n_samples || count > n_samples - first)
+        return fail(err, STATUS_BAD_VALUE, "%s: has only %" PRIu64 " samples",
+                    reader->files[0].input.path, n_samples);
+    reader->saw_missing = false;
+    TRY(read_unrepaired(reader, first, count, spectra, err));
+    return reader->saw_missing ? repair_spectra(&reader->repairer, first, count, spectra, err)
+                               : STATUS_OK;
+}
+
+/* A shell pattern such as name.* gives both files of a PRESTO pair. */
+static bool is_inf_of_listed_dat(const char *path, const char *const *paths, size_t n_paths)
+{
+    if (!path_has_extension(path, ".inf"))
+        return false;
+    const size_t length = strlen(path);
+    for (size_t i = 0; i < n_paths; i++) {
+        if (strlen(paths[i]) == length && path_has_extension(paths[i], ".dat") &&
+            strncmp(paths[i], path, length - strlen(".inf")) == 0)
+            return true;
+    }
+    return false;
+}
+
+static Status make_workers(Reader *reader, unsigned n_threads, Error *err)
+{
+    size_t scratch_bytes = 1;
+    for (size_t i = 0; i < reader->n_files; i++)
+        scratch_bytes = MAX(scratch_bytes, reader->files[i].scratch_bytes);
+    const DataFile *any = &reader->files[0];
+    reader->n_workers = any->ops->reads_in_parallel ? MIN(MAX(n_threads, 1), MAX_READ_THREADS) : 1;
+    for (Worker *worker = reader->workers; worker < reader->workers + reader->n_workers; worker++) {
+        worker->scratch = allocate_large(scratch_bytes, 1, err);
+        worker->spectra = allocate_large(data_file_chunk_samples(any) * any->facts.n_channels,
+                                         sizeof(float), err);
+        if (!worker->scratch || !worker->spectra)
+            return STATUS_NO_MEMORY;
+    }
+    return STATUS_OK;
+}
+
+static Status open_files(Reader *reader, const char *const *paths, size_t n_paths,
+                         const ReaderOptions *options, Error *err)
+{
+    if (n_paths < 1 || n_paths > MAX_FILES)
+        return fail(err, STATUS_BAD_VALUE, "an observation takes 1 to %d files, not %zu", MAX_FILES,
+                    n_paths);
+    reader->files = allocate(n_paths, sizeof *reader->files, err);
+    if (!reader->files)
+        return STATUS_NO_MEMORY;
+    for (size_t i = 0; i < n_paths; i++) {
+        if (!is_inf_of_listed_dat(paths[i], paths, n_paths))
+            TRY(data_file_open(&reader->files[reader->n_files++], paths[i], options, err));
+    }
+    TRY(layout_files(&reader->layout, reader->files, reader->n_files, err));
+    reader->repairer = (Repairer){
+        .facts = &reader->layout.facts,
+        .path = reader->files[0].input.path,
+        .read_unrepaired = read_unrepaired,
+        .context = reader,
+    };
+    return make_workers(reader, options->n_threads, err);
+}
+
+Status reader_open(Reader **reader, const char *const *paths, size_t n_paths,
+                   const ReaderOptions *options, Error *err)
+{
+    static const ReaderOptions defaults = {0};
+    *reader = allocate(1, sizeof **reader, err);
+    if (!*reader)
+        return STATUS_NO_MEMORY;
+    const Status status = open_files(*reader, paths, n_paths, options ? options : &defaults, err);
+    if (status != STATUS_OK) {
+        reader_close(*reader);
+        *reader = NULL;
+    }
+    return status;
+}
+
+const Observation *reader_observation(const Reader *reader)
+{
+    return &reader->layout.facts;
+}
+
+const DetailList *reader_details(const Reader *reader)
+{
+    return &reader->layout.tiles[0].file->details;
+}
+
+bool reader_has_data(const Reader *reader)
+{
+    for (size_t i = 0; i < reader->n_files; i++) {
+        if (reader->files[i].lacks_data)
+            return false;
+    }
+    return true;
+}
+
+void reader_close(Reader *reader)
+{
+    if (!reader)
+        return;
+    for (unsigned w = 0; w < reader->n_workers; w++) {
+        free_large(reader->workers[w].scratch);
+        free_large(reader->workers[w].spectra);
+    }
+    repairer_free(&reader->repairer);
+    layout_free(&reader->layout);
+    for (size_t i = 0; i < reader->n_files; i++)
+        data_file_close(&reader->files[i]);
+    free(reader->files);
+    free(reader);
+}
