@@ -30,6 +30,12 @@ static const struct option LONG_FLAGS[] = {
     {"checkpoint-interval", required_argument, NULL, FLAG_CHECKPOINT_INTERVAL},
     {"overwrite", no_argument, NULL, FLAG_OVERWRITE},
     ENGINE_LONG_FLAGS,
+#ifndef PERIASTRON_SLIM
+    {"dm", required_argument, NULL, FLAG_DM},
+    READER_LONG_OPTIONS,
+    ZAP_FORMAT_LONG_OPTION,
+    CLEAN_LONG_OPTIONS,
+#endif
     {0},
 };
 
@@ -56,6 +62,12 @@ void search_flags_print_help(void)
         "\nWhere it runs:\n",
         stdout);
     engine_flags_print_help(stdout);
+#ifndef PERIASTRON_SLIM
+    printf("\nAn input may also be a raw WAPP, SIGPROC, PRESTO or PSRFITS file:\n"
+           "  --dm VALUE            dispersion measure in pc/cm^3, for a file with channels\n"
+           "%s%s%s",
+           reader_flags_help, clean_flags_help, zap_format_help);
+#endif
     fputs("\nOther:\n"
           "  -z, --debug                  also log the header and the thresholds\n"
           "  -h, --help                   show this text\n"
@@ -88,6 +100,16 @@ static Status parse_setting(SearchFlags *flags, int flag, char **argv, Error *er
     }
     if (is_engine_flag(flag))
         return engine_flag_parse(&flags->engine, flag, optarg, err);
+#ifndef PERIASTRON_SLIM
+    flags->choice_given |= flag != READER_FLAG_ZAP_FORMAT;
+    flags->choice.has_dm |= flag == FLAG_DM;
+    if (flag == FLAG_DM)
+        return parse_real(&flags->choice.dm, optarg, "--dm", 0, 1e5, err);
+    if (is_reader_flag(flag))
+        return reader_flag_parse(&flags->choice.reading, flag, optarg, err);
+    if (is_clean_flag(flag))
+        return clean_flag_parse(&flags->choice.cleaning, flag, optarg, err);
+#endif
     return command_bad_option(flag, argv, err);
 }
 

@@ -3,6 +3,9 @@
 
 #include "search/search.h"
 
+#ifndef PERIASTRON_SLIM
+#include "astro/series_input.h"
+#endif
 
 typedef struct {
     const char *input, *output;
@@ -19,6 +22,10 @@ typedef struct {
     EngineOptions engine;
     double checkpoint_interval_s;
     bool overwrite, debug, help, version;
+#ifndef PERIASTRON_SLIM
+    SeriesChoice choice;
+    bool choice_given;
+#endif
 } SearchFlags;
 
 /* Stops at --help or --version. */

@@ -5,6 +5,9 @@
 #include "formats/workunit.h"
 #include "formats/zap_file.h"
 
+#ifndef PERIASTRON_SLIM
+#include "telescope/interference.h"
+#endif
 
 #include <stdlib.h>
 
@@ -51,6 +54,8 @@ static Status read_workunit(Loading *loading, ResultFacts *facts, Error *err)
     return STATUS_OK;
 }
 
+#ifdef PERIASTRON_SLIM
+
 static Status read_zaps(ZapList *zaps, const SearchFlags *flags, Error *err)
 {
     return zap_list_read(zaps, flags->zap_path, err);
@@ -60,6 +65,60 @@ static Status read_series(Loading *loading, ResultFacts *facts, Error *err)
 {
     return read_workunit(loading, facts, err);
 }
+
+#else
+
+static bool lists_plain_ranges(const SearchFlags *flags)
+{
+    ZapFormat format = flags->choice.reading.zap_format;
+    if (format == ZAP_BY_EXTENSION)
+        format = interference_format_of(flags->zap_path);
+    return format == ZAP_BY_EXTENSION || format == ZAP_RANGES;
+}
+
+static Status read_zaps(ZapList *zaps, const SearchFlags *flags, Error *err)
+{
+    return interference_read(zaps, flags->zap_path, flags->choice.reading.zap_format, 0, err);
+}
+
+static Status read_telescope_file(Loading *loading, ResultFacts *facts, Error *err)
+{
+    SeriesChoice choice = loading->flags->choice;
+    choice.reading.n_threads = choice.cleaning.n_threads = loading->n_threads;
+    Observation seen;
+    TRY(series_load(&loading->series, &seen, &loading->path, 1, &choice, err));
+    loading->is_workunit = seen.format == FORMAT_WORKUNIT;
+    *facts = (ResultFacts){.dm_pc_cm3 = seen.dm,
+                           .start_mjd = mjd_to_days(seen.start),
+                           .ra_hhmmss = sexagesimal_pack(seen.ra_deg / 15),
+                           .dec_ddmmss = sexagesimal_pack(seen.dec_deg)};
+    log_line(LOG_DEBUG, "%s: %s, source %s, %u samples of %.12g s, DM %.12g, start MJD %.15g",
+             loading->path, data_format_name(seen.format), seen.source, loading->series.n_samples,
+             loading->series.sample_time_s, seen.dm, facts->start_mjd);
+    return STATUS_OK;
+}
+
+static Status read_series(Loading *loading, ResultFacts *facts, Error *err)
+{
+    const SearchFlags *flags = loading->flags;
+    if (workunit_sample_bits(loading->path) != 0 && !flags->choice_given)
+        TRY(read_workunit(loading, facts, err));
+    else
+        TRY(read_telescope_file(loading, facts, err));
+    if (flags->settings.whiten && flags->zap_path && !lists_plain_ranges(flags)) {
+        const double duration_s = loading->series.n_samples * loading->series.sample_time_s;
+        TRY(interference_read(&loading->own_zaps, flags->zap_path, flags->choice.reading.zap_format,
+                              duration_s, err));
+        loading->zaps = &loading->own_zaps;
+    }
+    if (loading->is_workunit)
+        return STATUS_OK;
+    const SearchRequest request = {flags->settings, flags->box_given, loading->zaps,
+                                   loading->n_threads};
+    return series_make_searchable(&loading->series, &loading->settings, &request, err);
+}
+
+#endif
 
 Status search_zaps_read(ZapList *zaps, const SearchFlags *flags, Error *err)
 {
