@@ -11,7 +11,7 @@ import zlib
 
 import pytest
 from small_task import BANK, SPIN_HZ, Task, header, samples
-from support import BUILD, PROGRAM, ROOT, periastron, rows_of
+from support import BUILD, PROGRAM, ROOT, periastron, rows_of, shared_file
 
 
 @pytest.fixture
@@ -129,6 +129,23 @@ def test_depths_and_packings_give_the_same_rows(task):
         task.write(name, content)
         task.run("-A", 1, "--overwrite", input=name, output="other")
         assert rows_of(task.folder / "other") == rows_of(task.result) != []
+
+
+def test_presto_lists_zap_as_their_ranges_do(task):
+    task.write("zaps", "124 126\n")
+    task.write("list.zaplist", "125 2\n")
+    task.run("-A", 1, "-W", "-l", "zaps")
+    task.run("-A", 1, "-W", "-l", "list.zaplist", output="other")
+    assert rows_of(task.folder / "other") == rows_of(task.result) != []
+    assert not rows_of(task.result)[0].startswith("125.0")
+
+
+def test_a_file_with_channels_needs_a_dm_but_no_zap_list(task):
+    raw = shared_file("data/wapp/sim_3lev.wapp")
+    task.refuse(4, ["--dm"], input=raw)
+    periastron("-i", raw, "--dm", 75, "-W", "-t", "bank", "-o", "out", cwd=task.folder)
+    assert float(rows_of(task.result)[0].split()[0]) == pytest.approx(81.3, abs=0.5)
+    assert "; dm=75 " in task.result.read_text()
 
 
 def test_terminal_shows_progress_and_ctrl_c_saves_a_checkpoint(task):

@@ -6,14 +6,15 @@ from support import TESTDATA, case_flags, periastron, rows_of, shared_file
 
 def check_against(reference, result):
     periastron("validate", "--tolerance", 1e-4, reference, result)
-    found = {row.split()[0]: row.split() for row in rows_of(result)}
-    expected = [row.split() for row in rows_of(reference)]
-    assert sorted(found) == sorted(row[0] for row in expected)
-    for row in expected:
-        twin = found[row[0]]
+    found, expected = (
+        sorted([float(word) for word in row.split()] for row in rows_of(path))
+        for path in (result, reference)
+    )
+    for row, twin in zip(expected, found, strict=True):
+        assert twin[0] == pytest.approx(row[0], abs=2e-12)
         assert twin[1:4] + twin[6:] == row[1:4] + row[6:]
-        assert list(map(float, twin[4:6])) == pytest.approx(list(map(float, row[4:6])), rel=2e-4)
-        assert float(twin[4]) == pytest.approx(float(row[4]), rel=1e-4)
+        assert twin[4] == pytest.approx(row[4], rel=1e-4)
+        assert twin[5] == pytest.approx(row[5], rel=2e-4)
 
 
 @pytest.mark.parametrize(
