@@ -2,7 +2,7 @@
 #include "astro/add_rows_vectors.h"
 
 void add_rows_avx512(float *restrict out, size_t count, const float *restrict base,
-                   const size_t *offsets, size_t n_rows, float scale)
+                     const size_t *offsets, size_t n_rows, float scale)
 {
     add_rows_in_vectors(out, count, base, offsets, n_rows, scale);
 }

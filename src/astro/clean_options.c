@@ -6,10 +6,10 @@
 #include <stdlib.h>
 
 const char clean_flags_help[] =
-    "      --downsample N        average N spectra into one (default 1)\n"
-    "      --no-mask             do not mask bad channels and bursts of interference\n"
+    "      --downsample N      average N spectra into one (default 1)\n"
+    "      --no-mask           do not mask bad channels and bursts of interference\n"
     "      --ignore-mhz LOW:HIGH[,LOW:HIGH...]\n"
-    "                            leave out the channels centred in these ranges\n";
+    "                          leave out the channels centred in these ranges\n";
 
 bool is_clean_flag(int code)
 {

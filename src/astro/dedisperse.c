@@ -135,7 +135,8 @@ static void sum_subband(void *context, size_t task, unsigned worker)
 {
     const Run *run = context;
     const SubbandPlan *plan = &run->plan;
-    const size_t n_tiles = count_subband_tiles(run), subband = task / n_tiles, tile = task % n_tiles;
+    const size_t n_tiles = count_subband_tiles(run), subband = task / n_tiles,
+                 tile = task % n_tiles;
     const size_t first_channel = subband_first_channel(plan, subband);
     const size_t n_channels = subband_first_channel(plan, subband + 1) - first_channel;
     size_t *offsets = run->scratch[worker].offsets;

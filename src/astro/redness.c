@@ -111,7 +111,8 @@ static void scale_bins(Spectrum *spectrum, Knot from, Knot to)
 
 static Status flatten(Spectrum *spectrum, size_t first_bin, Error *err)
 {
-    Knot *knots = allocate(spectrum->n_bins / WIDEST_BLOCK + MOST_WIDENING_BLOCKS, sizeof *knots, err);
+    Knot *knots =
+        allocate(spectrum->n_bins / WIDEST_BLOCK + MOST_WIDENING_BLOCKS, sizeof *knots, err);
     float *powers = allocate(2 * WIDEST_BLOCK, sizeof *powers, err);
     const bool allocated = knots && powers;
     if (allocated) {
@@ -131,8 +132,8 @@ static void zap(Spectrum *spectrum, const ZapList *zaps, double duration_s)
 {
     for (size_t i = 0; zaps && i < zaps->count; i++) {
         const double first = fmax(floor(zaps->ranges[i].low_hz * duration_s + 0.5), 0);
-        const double last = fmin(floor(zaps->ranges[i].high_hz * duration_s + 0.5),
-                                 (double)spectrum->n_bins - 1);
+        const double last =
+            fmin(floor(zaps->ranges[i].high_hz * duration_s + 0.5), (double)spectrum->n_bins - 1);
         if (first <= last)
             memset(spectrum->bins[(size_t)first], 0,
                    (size_t)(last - first + 1) * sizeof *spectrum->bins);

@@ -57,7 +57,8 @@ static Status series_allocate(Series *series, const Observation *observation, Er
 {
     if (observation->n_samples > MAX_SAMPLES)
         return fail(err, STATUS_BAD_VALUE,
-                    "%" PRIu64 " samples are more than the %d that a search takes; use --downsample",
+                    "%" PRIu64
+                    " samples are more than the %d that a search takes; use --downsample",
                     observation->n_samples, MAX_SAMPLES);
     if (observation->sample_time_s < MIN_SAMPLE_TIME_S ||
         observation->sample_time_s > MAX_SAMPLE_TIME_S)

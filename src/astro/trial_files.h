@@ -24,7 +24,7 @@ typedef struct {
 char *trial_file_path(const TrialFiles *files, const DmPlan *plan, size_t trial, Error *err);
 
 /* Dedisperses into the folder, which is made if need be. Files get their names only once all are
- * whole, and a failure before that leaves none. Holds at most one open for each thread.
+ * whole, and a failure before that leaves none. Only a few are ever open at once.
  * `brightest` may be NULL. */
 Status trial_files_write(const TrialFiles *files, Cleaner *cleaner, const DmPlan *plan,
                          BrightestSample *brightest, Error *err);

@@ -30,7 +30,7 @@ Status series_writer_open(SeriesWriter **writer, const char *path, SeriesFormat 
 
 /* Floats are stored as they are. For a work unit they must have zero mean, and each call's samples
  * are scaled to fill the few levels, so that noise reads back with unit variance: pass thousands at
- * a time, and an even number in all but the last call. */
+ * a time. At 4 bits an odd last sample is dropped. */
 Status series_writer_append(SeriesWriter *writer, const float *samples, size_t count, Error *err);
 
 /* Once every sample is appended: puts it all on disk, still under a temporary name. */
@@ -41,5 +41,9 @@ Status series_writer_publish(SeriesWriter *writer, Error *err);
 
 /* Removes whatever is not published. Accepts NULL. */
 void series_writer_close(SeriesWriter *writer);
+
+/* All those steps for origin->n_samples samples at origin->dm. */
+Status series_write_whole(const char *path, SeriesFormat format, const Observation *origin,
+                          const float *samples, Error *err);
 
 #endif

@@ -1,0 +1,11 @@
+#ifndef PERIASTRON_TELESCOPE_PRESTO_WRITER_H
+#define PERIASTRON_TELESCOPE_PRESTO_WRITER_H
+
+#include "base/status.h"
+#include "telescope/observation.h"
+
+/* The .inf for the series at dat_path, which was made from `origin`, with or without channels.
+ * Released with free(); NULL if memory runs out. */
+char *presto_inf_text(const char *dat_path, const Observation *origin, double dm, Error *err);
+
+#endif
