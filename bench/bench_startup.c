@@ -1,5 +1,6 @@
 /* Times the double-precision parts of a task on a production-size work unit, which it writes to the
- * path it is given, and checks them. Prints one "name<tab>value" line a figure; times in seconds. */
+ * path it is given, and checks them. Prints one "name<tab>value" line a figure; times in seconds.
+ */
 #include "yardstick.h"
 
 #include "base/memory.h"

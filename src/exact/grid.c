@@ -47,7 +47,7 @@ Status grid_init(Grid *grid, uint32_t n_samples, uint32_t length, const GridPass
         .n_rows = n_rows,
         .row_length = length / n_rows,
         .n_columns = n_columns,
-        .row_stride = 8 * divide_up(n_columns, 8),
+        .row_stride = GRID_PIECE * divide_up(n_columns, GRID_PIECE),
         .passes = passes,
     };
     TRY(root_table_init(&grid->roots, length, err));
@@ -110,8 +110,8 @@ static void rows_forward(const Pass *pass, size_t first, void *scratch)
     pass->energies[first / grid->group] =
         grid->passes->rows_forward(grid, first, pass->samples, scratch);
     for (size_t row = first; row < MIN(first + grid->group, grid->n_rows); row++)
-        memset(grid_row(grid, row) + grid->n_columns, 0,
-               (grid->row_stride - grid->n_columns) * sizeof(Amplitude));
+        for (size_t column = grid->n_columns; column < grid->row_stride; column++)
+            *grid_at(grid, row, column) = (Amplitude){0};
 }
 
 static void columns(const Pass *pass, size_t first, void *scratch)
@@ -173,11 +173,25 @@ BinStretch grid_bins(const Grid *grid, size_t first, size_t end)
 {
     const size_t row = first / grid->row_length, column = first % grid->row_length;
     if (column < grid->n_columns)
-        return (BinStretch){grid_row(grid, row) + column, 1,
-                            MIN(end - first, grid->n_columns - column)};
-    const size_t mirrored = grid->row_length - column;
-    return (BinStretch){grid_row(grid, grid->n_rows - 1 - row) + mirrored, -1,
-                        MIN(end - first, mirrored)};
+        return (BinStretch){grid_row(grid, row), column, MIN(column + end - first, grid->n_columns),
+                            grid->n_woven_rows, false};
+    const size_t image = grid->row_length - column;
+    return (BinStretch){grid_row(grid, grid->n_rows - 1 - row), image + 1 - MIN(end - first, image),
+                        image + 1, grid->n_woven_rows, true};
+}
+
+Amplitude grid_bin(const Grid *grid, size_t bin)
+{
+    const BinStretch place = grid_bins(grid, bin, bin + 1);
+    const Amplitude value = place.row[column_offset(place.first, place.n_woven_rows)];
+    return place.mirrored ? amplitude_conjugate(value) : value;
+}
+
+void grid_set_bin(const Grid *grid, size_t bin, Amplitude value)
+{
+    const BinStretch place = grid_bins(grid, bin, bin + 1);
+    place.row[column_offset(place.first, place.n_woven_rows)] =
+        place.mirrored ? amplitude_conjugate(value) : value;
 }
 
 /* The first column, and the last of an even row, also hold the mirror images of their own bins. */
@@ -185,9 +199,9 @@ static void mirror_own_bins(const Grid *grid, size_t column)
 {
     for (size_t row = 0; row < grid->n_rows; row++) {
         const size_t bin = row * grid->row_length + column, image = grid->length - bin;
-        Amplitude *at = grid_row(grid, row) + column;
+        Amplitude *at = grid_at(grid, row, column);
         if (bin > image)
-            *at = amplitude_conjugate(*grid_bins(grid, image, image + 1).at);
+            *at = amplitude_conjugate(grid_bin(grid, image));
         else if (bin == 0 || bin == image)
             at->im = 0;
     }

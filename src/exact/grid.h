@@ -12,7 +12,10 @@
  * bins from r * row_length on; the bins between two rows lie backwards and conjugated in another.
  */
 
-enum { GRID_GROUP = 16 }; /* Rows or columns that go through a pass together. */
+enum {
+    GRID_GROUP = 16, /* Rows or columns that go through a pass together. */
+    GRID_PIECE = 8,  /* Columns that always lie side by side. */
+};
 
 typedef struct Grid Grid;
 
@@ -24,7 +27,7 @@ typedef struct {
 
 /* The short transforms. Each handles a group that starts at a multiple of `group`. */
 typedef struct {
-    Status (*plan)(Grid *grid, Error *err); /* Sets `plans`, `group` and `scratch_bytes`. */
+    Status (*plan)(Grid *grid, Error *err); /* Sets `plans` and the three fields after it. */
     void (*free_plans)(void *plans);
     /* Returns the sum of the squared samples. */
     double (*rows_forward)(const Grid *grid, size_t first_row, const float *samples, void *scratch);
@@ -36,7 +39,7 @@ typedef struct {
 struct Grid {
     size_t n_samples, length;
     size_t n_rows, row_length;
-    size_t n_columns, row_stride; /* The stride is a multiple of 8, and the excess is zero. */
+    size_t n_columns, row_stride; /* The stride is in whole pieces, and the excess is zero. */
     /* The rows lie in two blocks, so that the first can become the inverse's output. */
     Amplitude *head, *tail;
     size_t n_head_rows;
@@ -44,14 +47,31 @@ struct Grid {
     const GridPasses *passes;
     void *plans;
     size_t group, scratch_bytes;
+    /* This many rows, a power of two, take turns piece by piece. A column then spans few enough
+     * pages for the processor to remember their addresses. */
+    size_t n_woven_rows;
     char *scratch;
     unsigned n_threads;
 };
 
 static inline Amplitude *grid_row(const Grid *grid, size_t row)
 {
-    return row < grid->n_head_rows ? grid->head + row * grid->row_stride
-                                   : grid->tail + (row - grid->n_head_rows) * grid->row_stride;
+    const size_t turn = row & (grid->n_woven_rows - 1), first = row - turn;
+    Amplitude *weave = first < grid->n_head_rows
+                           ? grid->head + first * grid->row_stride
+                           : grid->tail + (first - grid->n_head_rows) * grid->row_stride;
+    return weave + turn * GRID_PIECE;
+}
+
+/* From the start of a row. */
+static inline size_t column_offset(size_t column, size_t n_woven_rows)
+{
+    return (column - column % GRID_PIECE) * n_woven_rows + column % GRID_PIECE;
+}
+
+static inline Amplitude *grid_at(const Grid *grid, size_t row, size_t column)
+{
+    return grid_row(grid, row) + column_offset(column, grid->n_woven_rows);
 }
 
 /* Our own vector code for lengths 2^n and 3 * 2^n that are not tiny, and else grid_fftw_passes. */
@@ -66,16 +86,18 @@ void grid_free(Grid *grid);
 /* Unnormalised. *energy is the sum of the squared samples. */
 Status grid_forward(Grid *grid, const float *samples, double *energy, Error *err);
 
-/* Bins at[0], at[step], ... at[(count - 1) * step]. With a step of -1 they are conjugated. */
+/* Neighbouring bins, in columns first ... end - 1 of one row. */
 typedef struct {
-    Amplitude *at;
-    ptrdiff_t step;
-    size_t count;
+    Amplitude *row;
+    size_t first, end, n_woven_rows;
+    bool mirrored; /* They run backwards, and are conjugated. */
 } BinStretch;
 
-/* As many of the bins first ... end - 1 as lie side by side. Needs first < end <= length / 2 + 1.
- */
+/* As many of the bins first ... end - 1 as share a row. Needs first < end <= length / 2 + 1. */
 BinStretch grid_bins(const Grid *grid, size_t first, size_t end);
+
+Amplitude grid_bin(const Grid *grid, size_t bin);
+void grid_set_bin(const Grid *grid, size_t bin, Amplitude value);
 
 /* The first n_samples of the unnormalised inverse times `scale`, in memory from allocate_large().
  * Afterwards the grid can only be freed. */

@@ -35,6 +35,7 @@ static Status plan(Grid *grid, Error *err)
 {
     const size_t longest = MAX(grid->row_stride, column_stride(grid));
     grid->group = grid->row_length <= LONGEST_GROUPED_ROW ? GRID_GROUP : 1;
+    grid->n_woven_rows = 1;
     grid->scratch_bytes = grid->group * longest * sizeof(Amplitude);
     /* Only its alignment matters: FFTW_ESTIMATE does not touch it. */
     fftw_complex *model = allocate_large(longest, sizeof *model, err);

@@ -28,7 +28,7 @@ static void read_powers(const Flattening *job, double *powers, size_t first, siz
     for (size_t k = first; k < end;) {
         const BinStretch bins = grid_bins(job->grid, k, end);
         job->kernels->powers(powers + (k - first), bins);
-        k += bins.count;
+        k += bins.end - bins.first;
     }
 }
 
@@ -65,7 +65,7 @@ static void flatten_chunk(void *context, size_t chunk, unsigned worker)
     for (size_t k = first; k < end;) {
         const BinStretch bins = grid_bins(job->grid, k, end);
         job->kernels->flatten(bins, levels + (k - first), negligible_level);
-        k += bins.count;
+        k += bins.end - bins.first;
     }
 }
 

@@ -8,6 +8,9 @@
 enum { LANES = 2, TILE_VECTORS = 4, TILE_BINS = 2 };
 typedef double Vector __attribute__((vector_size(16)));
 
+#define stream store
+#define finish_streams() ((void)0)
+
 static inline Vector splat(double value)
 {
     return (Vector){value, value};

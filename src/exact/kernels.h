@@ -53,6 +53,8 @@ static inline size_t short_fft_radix(size_t length)
     return length % 3 == 0 ? 3 : __builtin_ctzll(length) % 2 ? 2 : 4;
 }
 
+enum { WOVEN_ROWS = 8 };
+
 /* Sets grid->plans to ShortFfts, for vectors of n_lanes doubles. */
 Status short_ffts_plan(Grid *grid, size_t n_lanes, Error *err);
 void short_ffts_free(void *plans);

@@ -8,6 +8,8 @@ typedef __m256d Vector;
 #define splat _mm256_set1_pd
 #define multiply_add _mm256_fmadd_pd
 #define square_root _mm256_sqrt_pd
+#define stream _mm256_stream_pd
+#define finish_streams _mm_sfence
 
 static inline Vector widen(const float *values)
 {

@@ -8,6 +8,8 @@ typedef __m512d Vector;
 #define splat _mm512_set1_pd
 #define multiply_add _mm512_fmadd_pd
 #define square_root _mm512_sqrt_pd
+#define stream _mm512_stream_pd
+#define finish_streams _mm_sfence
 
 static inline Vector widen(const float *values)
 {

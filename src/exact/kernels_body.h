@@ -3,6 +3,7 @@
  *   TILE_VECTORS, TILE_BINS    their product is how many totals the registers can hold
  *   splat, multiply_add, square_root, reverse
  *   widen                      loads floats
+ *   stream, finish_streams     aligned stores that pass the cache by, and their fence
  *   split, join                load and store neighbouring amplitudes, one in each lane
  *   gather, scatter            the same for element k of LANES rows */
 #include <math.h>
@@ -59,47 +60,61 @@ static inline Point turned(Point a, Amplitude by)
 #include "exact/kernels_fft.h"
 #include "exact/kernels_sums.h"
 
-/* The lowest address among the LANES bins from the i-th on. */
-static inline Amplitude *lanes_at(BinStretch bins, size_t i)
+/* The place among the stretch's bins of the earliest in `count` columns from `column` on. */
+static inline size_t place_in(BinStretch bins, size_t column, size_t count)
 {
-    return bins.step > 0 ? bins.at + i : bins.at - i - (LANES - 1);
+    return bins.mirrored ? bins.end - column - count : column - bins.first;
 }
+
+static inline bool starts_vector(BinStretch bins, size_t column)
+{
+    return column % LANES == 0 && column + LANES <= bins.end;
+}
+
+/* The processor does not foresee the leaps of a woven row. */
+enum { PREFETCH_COLUMNS = 8 * GRID_PIECE };
 
 static void powers(double *out, BinStretch bins)
 {
-    size_t i = 0;
-    for (; i + LANES <= bins.count; i += LANES) {
+    for (size_t column = bins.first; column < bins.end;) {
+        const Amplitude *at = bins.row + column_offset(column, bins.n_woven_rows);
+        if (column + PREFETCH_COLUMNS < bins.end)
+            __builtin_prefetch(at + PREFETCH_COLUMNS * bins.n_woven_rows);
+        if (!starts_vector(bins, column)) {
+            out[place_in(bins, column++, 1)] = amplitude_power(*at);
+            continue;
+        }
         Vector re, im;
-        split(&re, &im, lanes_at(bins, i));
+        split(&re, &im, at);
         const Vector power = re * re + im * im;
-        store(out + i, bins.step > 0 ? power : reverse(power));
+        store(out + place_in(bins, column, LANES), bins.mirrored ? reverse(power) : power);
+        column += LANES;
     }
-    for (; i < bins.count; i++)
-        out[i] = amplitude_power(bins.at[(ptrdiff_t)i * bins.step]);
 }
 
 static inline Vector gain_for(Vector medians, double negligible_power)
 {
     const Vector gain = square_root(splat(MEDIAN_NOISE_POWER) / medians);
-    const __typeof__(gain > gain) wanted = medians > splat(negligible_power);
+    const __typeof__(gain > medians) wanted = medians > splat(negligible_power);
     return (Vector)(wanted & (__typeof__(wanted))gain);
 }
 
 static void flatten(BinStretch bins, const double *medians, double negligible_power)
 {
-    size_t i = 0;
-    for (; i + LANES <= bins.count; i += LANES) {
-        const Vector in_order = load(medians + i);
-        const Vector gain =
-            gain_for(bins.step > 0 ? in_order : reverse(in_order), negligible_power);
+    for (size_t column = bins.first; column < bins.end;) {
+        Amplitude *at = bins.row + column_offset(column, bins.n_woven_rows);
+        if (!starts_vector(bins, column)) {
+            const double median = medians[place_in(bins, column++, 1)];
+            const double gain = gain_for(splat(median), negligible_power)[0];
+            *at = (Amplitude){gain * at->re, gain * at->im};
+            continue;
+        }
+        const Vector median = load(medians + place_in(bins, column, LANES));
+        const Vector gain = gain_for(bins.mirrored ? reverse(median) : median, negligible_power);
         Vector re, im;
-        split(&re, &im, lanes_at(bins, i));
-        join(lanes_at(bins, i), gain * re, gain * im);
-    }
-    for (; i < bins.count; i++) {
-        Amplitude *bin = bins.at + (ptrdiff_t)i * bins.step;
-        const double gain = gain_for(splat(medians[i]), negligible_power)[0];
-        *bin = (Amplitude){gain * bin->re, gain * bin->im};
+        split(&re, &im, at);
+        join(at, gain * re, gain * im);
+        column += LANES;
     }
 }
 

@@ -1,11 +1,37 @@
 /* Part of kernels_body.h: the grid's passes. Each lane carries a transform of its own, so no
  * butterfly shuffles. An inverse is the same transform with the two parts of each point swapped. */
 
-/* Cache lines that the next transform will want, fetched a little at a time during this one. */
+/* Memory that the next transform will want, fetched a little at a time during this one: `count`
+ * steps along the rows from `row` on, at one column or else along the rows' whole length. */
 typedef struct {
     const char *next;
-    size_t stride, count;
+    size_t count;
+    size_t step_bytes, leap_bytes; /* The leap is added after every WOVEN_ROWS steps. */
 } Lookahead;
+
+static inline void look_ahead(Lookahead *ahead)
+{
+    if (ahead->count == 0)
+        return;
+    __builtin_prefetch(ahead->next, 0, 2);
+    ahead->next += ahead->step_bytes + (--ahead->count % WOVEN_ROWS ? 0 : ahead->leap_bytes);
+}
+
+static Lookahead rows_ahead(const Grid *grid, size_t row, size_t n_rows)
+{
+    const size_t n_lines = n_rows * grid->row_stride * sizeof(Amplitude) / 64;
+    const bool is_due = row < grid->n_rows && row % WOVEN_ROWS == 0;
+    return is_due ? (Lookahead){(const char *)grid_row(grid, row), n_lines, 64, 0} : (Lookahead){0};
+}
+
+static Lookahead column_ahead(const Grid *grid, size_t row, size_t end_row, size_t column)
+{
+    if (column >= grid->n_columns || row == end_row)
+        return (Lookahead){0};
+    return (Lookahead){(const char *)grid_at(grid, row, column), end_row - row,
+                       GRID_PIECE * sizeof(Amplitude),
+                       WOVEN_ROWS * (grid->row_stride - GRID_PIECE) * sizeof(Amplitude)};
+}
 
 static void radix_2_stage(Point *points, size_t half, const Amplitude *twiddles)
 {
@@ -51,11 +77,7 @@ static void radix_4_stage(Point *points, size_t n_points, size_t quarter, const 
     for (Point *block = points; block < points + n_points; block += 4 * quarter) {
         radix_4_butterfly(block, quarter, NULL);
         for (size_t j = 1; j < quarter; j++) {
-            if (ahead.count > 0) {
-                __builtin_prefetch(ahead.next, 0, 2);
-                ahead.next += ahead.stride;
-                ahead.count--;
-            }
+            look_ahead(&ahead);
             radix_4_butterfly(block + j, quarter, twiddles + 3 * j);
         }
     }
@@ -92,25 +114,25 @@ static Status plan(Grid *grid, Error *err)
 ALWAYS_INLINE void transform_columns(const Grid *grid, size_t column, bool inverse, Point *points)
 {
     const ShortFft *fft = &((const ShortFfts *)grid->plans)->column;
-    const Grid rows = *grid; /* A copy, which the compiler knows that no store changes. */
-    for (size_t row = 0; row < rows.n_rows; row++) {
-        Point *to = points + row;
-        split(inverse ? &to->im : &to->re, inverse ? &to->re : &to->im,
-              grid_row(&rows, row) + column);
+    for (size_t first = 0; first < grid->n_rows; first += WOVEN_ROWS) {
+        const Amplitude *from = grid_at(grid, first, column);
+        UNROLLED for (size_t r = 0; r < WOVEN_ROWS; r++)
+        {
+            Point *to = points + first + r;
+            split(inverse ? &to->im : &to->re, inverse ? &to->re : &to->im, from + r * GRID_PIECE);
+        }
     }
-    const size_t next = column + LANES, row_bytes = rows.row_stride * sizeof(Amplitude);
-    Lookahead ahead[2] = {{0}};
-    if (next < rows.n_columns) {
-        ahead[0] = (Lookahead){(const char *)(rows.head + next), row_bytes, rows.n_head_rows};
-        if (rows.n_rows > rows.n_head_rows)
-            ahead[1] = (Lookahead){(const char *)(rows.tail + next), row_bytes,
-                                   rows.n_rows - rows.n_head_rows};
-    }
+    Lookahead ahead[] = {column_ahead(grid, 0, grid->n_head_rows, column + LANES),
+                         column_ahead(grid, grid->n_head_rows, grid->n_rows, column + LANES)};
     transform(points, fft->length, fft->twiddles, ahead);
-    const uint32_t *places = fft->places;
-    for (size_t row = 0; row < rows.n_rows; row++) {
-        const Point bin = points[places[row]];
-        join(grid_row(&rows, row) + column, inverse ? bin.im : bin.re, inverse ? bin.re : bin.im);
+    for (size_t first = 0; first < grid->n_rows; first += WOVEN_ROWS) {
+        Amplitude *to = grid_at(grid, first, column);
+        const uint32_t *places = fft->places + first;
+        UNROLLED for (size_t r = 0; r < WOVEN_ROWS; r++)
+        {
+            const Point bin = points[places[r]];
+            join(to + r * GRID_PIECE, inverse ? bin.im : bin.re, inverse ? bin.re : bin.im);
+        }
     }
 }
 
@@ -192,7 +214,7 @@ static void store_row_spectra(const Grid *grid, size_t first_row, const Point *p
             {
                 const Point bin =
                     times(spectra[half], times(base[half], set.in_stretch[k - first][half]));
-                scatter(set.rows + half * LANES, k, bin.re, bin.im);
+                scatter(set.rows + half * LANES, column_offset(k, WOVEN_ROWS), bin.re, bin.im);
             }
         }
     }
@@ -204,8 +226,7 @@ static double rows_forward(const Grid *grid, size_t first_row, const float *samp
     double energy = 0;
     for (size_t row = first_row; row < first_row + GRID_GROUP; row += ROWS_AT_ONCE) {
         energy += load_rows(scratch, grid, row, samples);
-        const size_t n_lines = ROWS_AT_ONCE * grid->row_stride * sizeof(Amplitude) / 64;
-        Lookahead ahead[2] = {{(const char *)grid_row(grid, row), 64, n_lines}};
+        Lookahead ahead[2] = {rows_ahead(grid, row, ROWS_AT_ONCE)};
         transform(scratch, fft->length, fft->twiddles, ahead);
         store_row_spectra(grid, row, scratch);
     }
@@ -226,7 +247,7 @@ static void load_row_spectra(Point *points, const Grid *grid, size_t first_row, 
             UNROLLED for (size_t half = 0; half < 2; half++)
             {
                 Point bin;
-                gather(&bin.im, &bin.re, set.rows + half * LANES, k);
+                gather(&bin.im, &bin.re, set.rows + half * LANES, column_offset(k, WOVEN_ROWS));
                 swapped[half] = times(bin, times(base[half], set.in_stretch[k - first][half]));
             }
             const Point a = swapped[0], b = swapped[1];
@@ -243,8 +264,8 @@ static void store_rows(RowOutput output, const Grid *grid, size_t first_row, con
         const Vector samples[] = {points[places[j]].im, points[places[j]].re};
         double *to = output.samples + j * output.stride + first_row;
         if (at + ROWS_AT_ONCE <= grid->n_samples) {
-            store(to, samples[0]);
-            store(to + LANES, samples[1]);
+            stream(to, samples[0]);
+            stream(to + LANES, samples[1]);
         } else {
             memcpy(to, samples, (grid->n_samples - at) * sizeof *to);
         }
@@ -257,11 +278,9 @@ static void rows_inverse(const Grid *grid, size_t first_row, RowOutput output, d
     const ShortFft *fft = &((const ShortFfts *)grid->plans)->row;
     for (size_t row = first_row; row < first_row + GRID_GROUP; row += ROWS_AT_ONCE) {
         load_row_spectra(scratch, grid, row, scale);
-        Lookahead ahead[2] = {{0}};
-        if (row + ROWS_AT_ONCE < grid->n_rows)
-            ahead[0] = (Lookahead){(const char *)grid_row(grid, row + ROWS_AT_ONCE), 64,
-                                   ROWS_AT_ONCE * grid->row_stride * sizeof(Amplitude) / 64};
+        Lookahead ahead[2] = {rows_ahead(grid, row + ROWS_AT_ONCE, ROWS_AT_ONCE)};
         transform(scratch, fft->length, fft->twiddles, ahead);
         store_rows(output, grid, row, scratch);
     }
+    finish_streams();
 }

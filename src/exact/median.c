@@ -26,6 +26,13 @@ static inline uint64_t bits_of(double value)
     return bits;
 }
 
+static inline double value_of(uint64_t bits)
+{
+    double value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
 /* Moves the values whose bits are under `limit` to the front, without a branch. */
 static size_t partition(double *values, size_t count, uint64_t limit)
 {
@@ -169,36 +176,40 @@ static void band_remove(Band *band, double value)
     band->n_moved += n_after;
 }
 
-/* Writes medians from the i-th on while the band serves, and returns the index it stopped at. */
-static size_t slide(Band *band, double *values, size_t i, size_t n_medians)
+/* Not inlined, which leaves slide() its registers. Returns whether the band is worth keeping. */
+static __attribute__((noinline)) bool exchange(Band *band, double entering, double leaving)
+{
+    if (entering >= band->low && entering <= band->high)
+        band_insert(band, entering);
+    if (leaving >= band->low && leaving <= band->high)
+        band_remove(band, leaving);
+    return band->n_moved <= MOST_BOXES_MOVED * band->box;
+}
+
+/* Writes medians from `at` on while the band serves, and returns where it stopped. */
+static __attribute__((noinline)) double *slide(Band *band, double *at, const double *last)
 {
     const size_t box = band->box, second = 1 - box % 2;
     const uint64_t low = bits_of(band->low), span = bits_of(band->high) - low;
-    const double *sorted = band->sorted;
+    const double *sorted = band->sorted, *sorted_second = sorted + second;
     size_t place = (box - 1) / 2 - band->n_below, n_places = band->count - second;
     while (place < n_places) {
-        const double leaving = values[i];
-        values[i] = 0.5 * (sorted[place] + sorted[place + second]);
-        if (i + 1 == n_medians)
-            return n_medians;
-        const double entering = values[i++ + box];
-        place += (size_t)(bits_of(leaving) < low) - (bits_of(entering) < low);
-        const bool enters = bits_of(entering) - low <= span,
-                   leaves = bits_of(leaving) - low <= span;
-        if (__builtin_expect(enters || leaves, 0)) {
+        const uint64_t leaving = bits_of(*at);
+        *at = 0.5 * (sorted[place] + sorted_second[place]);
+        if (at++ == last)
+            break;
+        const uint64_t entering = bits_of(at[box - 1]);
+        place += leaving < low;
+        place -= entering < low;
+        if (__builtin_expect(MIN(entering - low, leaving - low) <= span, 0)) {
             band->n_below = (box - 1) / 2 - place;
-            if (enters)
-                band_insert(band, entering);
-            if (leaves)
-                band_remove(band, leaving);
+            n_places =
+                exchange(band, value_of(entering), value_of(leaving)) ? band->count - second : 0;
             place = (box - 1) / 2 - band->n_below;
-            n_places = band->count - second;
-            if (band->n_moved > MOST_BOXES_MOVED * box)
-                break;
         }
     }
     band->n_below = (box - 1) / 2 - place;
-    return i;
+    return at;
 }
 
 void running_median(double *values, size_t n_medians, uint32_t box, double *scratch)
@@ -209,7 +220,7 @@ void running_median(double *values, size_t n_medians, uint32_t box, double *scra
     const size_t width = (size_t)(2 * sqrt(box));
     Band band = {.sorted = scratch, .box = box, .width = width, .least_width = width};
     rebuild_by_rank(&band, values);
-    for (size_t start = 0, stop; (stop = slide(&band, values, start, n_medians)) < n_medians;
-         start = stop)
-        rebuild(&band, values + stop, stop - start);
+    const double *last = values + n_medians - 1;
+    for (double *start = values, *stop; (stop = slide(&band, start, last)) <= last; start = stop)
+        rebuild(&band, stop, (size_t)(stop - start));
 }

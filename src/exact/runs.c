@@ -28,17 +28,31 @@ static inline float half_last_place(uint32_t source)
     return (float)(1U << (31 - __builtin_clz(source | 1))) * 0x1p-24F;
 }
 
-static inline RunProbe probe(const Resampler *resampler, uint32_t i)
+static inline float turns_at(const Resampler *resampler, int32_t i)
 {
     const float time_s = (float)i * resampler->sample_time_s;
-    const float turns =
-        (1.0F / TURN_RAD) * (resampler->omega_rad_per_s * time_s + resampler->phase_rad);
+    return (1.0F / TURN_RAD) * (resampler->omega_rad_per_s * time_s + resampler->phase_rad);
+}
+
+static inline float rest_in_cell(float fraction, int step)
+{
+    return TURN_RAD * (fraction - (float)step / SINE_TABLE_STEPS);
+}
+
+static inline float delay_in_cell(const Resampler *resampler, SineEntry at, float rest_rad)
+{
+    const float sine = (at.sine + rest_rad * at.cosine) - (rest_rad * (0.5F * rest_rad)) * at.sine;
+    return resampler->radius_lt_s * sine * resampler->rate_hz - resampler->first_delay;
+}
+
+static inline __attribute__((always_inline)) RunProbe probe(const Resampler *resampler, uint32_t i)
+{
+    const float turns = turns_at(resampler, (int32_t)i);
     const float whole_turns = round_down(turns), fraction = turns - whole_turns;
     const int step = (int)(fraction * SINE_TABLE_STEPS + 0.5F);
-    const float rest_rad = TURN_RAD * (fraction - (float)step / SINE_TABLE_STEPS);
     const SineEntry at = sine_table[step];
-    const float sine = (at.sine + rest_rad * at.cosine) - (rest_rad * (0.5F * rest_rad)) * at.sine;
-    const float delay = resampler->radius_lt_s * sine * resampler->rate_hz - resampler->first_delay;
+    const float rest_rad = rest_in_cell(fraction, step);
+    const float delay = delay_in_cell(resampler, at, rest_rad);
 
     const bool is_long = resampler->n_samples > MAX_FLOAT_POSITION_SAMPLES;
     const double nearest =
@@ -54,6 +68,34 @@ static inline RunProbe probe(const Resampler *resampler, uint32_t i)
         .slope = at.cosine - rest_rad * at.sine,
         .place = (float)((int32_t)(i - source) + border - delay),
     };
+}
+
+enum { BURST = 8 };
+
+/* How many of the next BURST outputs are seen to continue the run without leaving the cell. The
+ * first loop has no branch or table, so compilers make it vector code. */
+static inline uint32_t count_continuing(const RunIterator *runs, const RunProbe *at)
+{
+    const Resampler *resampler = &runs->resampler;
+    if (resampler->n_samples > MAX_FLOAT_POSITION_SAMPLES || at->source == 0 ||
+        MAX(at->output, at->source) + BURST + 1 >= runs->end)
+        return 0;
+    const int step = at->half_cell / 2;
+    const SineEntry entry = sine_table[step];
+    int32_t continues[BURST];
+    for (int32_t j = 0; j < BURST; j++) {
+        const int32_t i = (int32_t)at->output + 1 + j, source = (int32_t)at->source + 1 + j;
+        const float fraction = turns_at(resampler, i) - at->whole_turns;
+        const float cell = fraction * SINE_TABLE_STEPS + 0.5F;
+        const float delay = delay_in_cell(resampler, entry, rest_in_cell(fraction, step));
+        const float miss = (float)i - delay - (float)source; /* Exact where it is small. */
+        continues[j] = (fraction >= 0) & (fraction < 1) & (cell >= (float)step) &
+                       (cell < (float)(step + 1)) & (miss >= -0.5F) & (miss < 0.5F);
+    }
+    uint32_t count = 0;
+    while (count < BURST && continues[count])
+        count++;
+    return count;
 }
 
 /* False also for a clamped index, and at a power of two, where the last place changes. */
@@ -81,9 +123,9 @@ static inline uint32_t guess_stride(const RunIterator *runs, const RunProbe *at)
 {
     const float drift = -runs->speed * at->slope;
     const float room = (drift > 0 ? 1 - at->place : at->place) - runs->jitter;
-    const float stride = room / (fabsf(drift) + FLT_MIN) * 0.999F - 1;
+    const float stride = room / (fabsf(drift) + FLT_MIN) - 2;
     const uint32_t most = MIN(runs->end - 1 - at->output, at->source);
-    return stride < 2 ? 1 : stride < (float)most ? (uint32_t)stride : most;
+    return stride < 4 ? 1 : stride < (float)most ? (uint32_t)stride : most;
 }
 
 RunIterator runs_begin(const Resampler *resampler, uint32_t first, uint32_t end)
@@ -109,22 +151,28 @@ bool runs_next(RunIterator *runs, Run *run)
         return false;
     *run = (Run){.first = at.output, .source = at.source};
     runs->next.output = runs->end;
-    /* After a stride fails, the search for what stopped it is a bisection. */
-    uint32_t failed_at = 0;
+    /* What stops a stride is most often just short of its end; failing that, this is a bisection.
+     */
+    uint32_t failed_at = 0, retreat = 0;
     while (at.output + 1 < runs->end) {
         uint32_t stride = is_clear(runs, &at) ? guess_stride(runs, &at) : 1;
         if (at.output < failed_at && at.output + stride >= failed_at)
-            stride = (failed_at - at.output + 1) / 2;
+            stride = failed_at - at.output - MIN(retreat, (failed_at - at.output) / 2);
+        const bool skips = stride > 1;
+        if (!skips)
+            stride += count_continuing(runs, &at);
         const RunProbe ahead = probe(&runs->resampler, at.output + stride);
-        if (stride == 1 && !same_offset(&at, &ahead)) {
+        if (!skips && !same_offset(&at, &ahead)) {
             runs->next = ahead;
             break;
         }
-        if (stride == 1 || spans_one_run(runs, &at, &ahead))
+        if (!skips || spans_one_run(runs, &at, &ahead)) {
             at = ahead;
-        else
+        } else {
             failed_at = ahead.output;
+            retreat = MIN(4 * retreat + 3, stride);
+        }
     }
-    run->count = at.output + 1 - run->first;
+    run->count = runs->next.output - run->first;
     return true;
 }

@@ -42,6 +42,7 @@ Status short_ffts_plan(Grid *grid, size_t n_lanes, Error *err)
         return STATUS_NO_MEMORY;
     grid->plans = ffts;
     grid->group = GRID_GROUP;
+    grid->n_woven_rows = WOVEN_ROWS;
     grid->scratch_bytes = MAX(grid->n_rows, grid->row_length) * n_lanes * sizeof(Amplitude);
     TRY(short_fft_init(&ffts->row, grid->row_length, err));
     return short_fft_init(&ffts->column, grid->n_rows, err);

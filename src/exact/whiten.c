@@ -8,8 +8,7 @@
 
 static void set_bin(void *grid, uint32_t bin, Amplitude value)
 {
-    const BinStretch place = grid_bins(grid, bin, bin + 1);
-    *place.at = place.step > 0 ? value : amplitude_conjugate(value);
+    grid_set_bin(grid, bin, value);
 }
 
 static void drop_samples(Series *series)

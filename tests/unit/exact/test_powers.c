@@ -40,9 +40,13 @@ static void check_against_spectrum(const Case *input, size_t count)
         vector_set_limit(level);
         CHECK_OK(exact_bin_powers(powers, bins, count, input->samples, &input->resampler,
                                   &input->geometry, &test_error));
-        /* The rms amplitude is at most 1. Near bin 0 the mean, which cancels, is far larger. */
-        for (size_t i = 0; i < count; i++)
-            CHECK_CLOSE(sqrt(powers[i]), sqrt(spectrum[bins[i]]), bins[i] < 100 ? 2e-12 : 5e-14);
+        /* The rms amplitude is at most 1. The mean cancels only at the end, and until then is far
+         * larger in the bins whose phase is nearly the same in every line of 16 samples. */
+        for (size_t i = 0; i < count; i++) {
+            const double from_whole_turn = remainder(16.0 * bins[i], input->geometry.padded_length);
+            CHECK_CLOSE(sqrt(powers[i]), sqrt(spectrum[bins[i]]),
+                        fabs(from_whole_turn) < 1600 ? 2e-12 : 5e-14);
+        }
     }
     free_large(spectrum);
 }

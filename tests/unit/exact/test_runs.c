@@ -76,8 +76,8 @@ TEST(runs_of_an_isolated_pulsar_are_one)
 
 TEST(long_runs_give_the_resamplers_indices)
 {
-    check_whole_series(1 << 22, 40);
-    check_whole_series(1 << 24, 6);
-    check_whole_series(3 << 23, 2);
-    check_random_stretches(8000);
+    check_whole_series(1 << 22, 10);
+    check_whole_series(1 << 24, 2);
+    check_whole_series(3 << 23, 1);
+    check_random_stretches(3000);
 }

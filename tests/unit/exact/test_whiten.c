@@ -197,9 +197,9 @@ TEST(whiten_own_fft_matches_fftw_on_the_same_grid)
         CHECK_OK(grid_init(&grid, 5000, 12288, both[i], 1, &test_error));
         CHECK_OK(grid_forward(&grid, input.samples, &energy, &test_error));
         for (size_t k = 0; k < input.geometry.n_bins; k++) {
-            const BinStretch bin = grid_bins(&grid, k, k + 1);
-            CHECK_CLOSE(bin.at->re, expected[k].re, 1e-13 * sqrt(energy));
-            CHECK_CLOSE(bin.at->im * (double)bin.step, expected[k].im, 1e-13 * sqrt(energy));
+            const Amplitude bin = grid_bin(&grid, k);
+            CHECK_CLOSE(bin.re, expected[k].re, 1e-13 * sqrt(energy));
+            CHECK_CLOSE(bin.im, expected[k].im, 1e-13 * sqrt(energy));
         }
         grid_free(&grid);
     }
