@@ -7,11 +7,14 @@
 
 /* Many results in, one ranked list of distinct sources out. docs/sift.md gives the method. */
 
-/* Pure noise gives a source this significant in at most one sift in a hundred. */
+/* Pure noise gives a source this significant in about one sift in a hundred, or fewer. */
 #define SIGNIFICANT 2.0
+
+enum { MAX_SIFTED_RESULTS = 1000000 };
 
 typedef struct {
     const char *name; /* Only shown. */
+    /* A DM of NAN, and a duration or count of 0, stand for facts that are not known. */
     Result result;
 } SiftInput;
 
@@ -20,13 +23,14 @@ typedef enum {
     SOURCE_LISTED_LINE = 1 << 1, /* At a frequency on the list of interference. */
     SOURCE_MANY_BEAMS = 1 << 2,  /* Seen in more places on the sky than one pulsar can be. */
     SOURCE_INTERFERENCE = SOURCE_ZERO_DM | SOURCE_LISTED_LINE | SOURCE_MANY_BEAMS,
-    SOURCE_INFERRED_SPIN = 1 << 3, /* Only harmonics of frequency_hz are among the rows. */
-    SOURCE_NO_FACTS = 1 << 4,      /* Its best result does not say what was searched. */
+    SOURCE_INFERRED_SPIN = 1 << 3, /* No row is at frequency_hz; its relatives imply it. */
+    SOURCE_NO_FACTS = 1 << 4,      /* Its significance rests on a guess at what was searched. */
 } SourceFlag;
 
 typedef struct {
-    double frequency_hz; /* The fundamental. */
-    double dm_pc_cm3;    /* Where it is strongest; NAN if unknown. */
+    double frequency_hz;          /* The fundamental. */
+    double observed_frequency_hz; /* Its mean over the observation, Doppler shift included. */
+    double dm_pc_cm3;             /* Where it is strongest; NAN if unknown. */
     /* Minus log10 of how many sources this strong noise would give in all the results together,
      * and at least 0. It never saturates. */
     double significance;
@@ -67,6 +71,10 @@ void source_flags_format(char text[SOURCE_FLAGS_BYTES], unsigned flags);
 void source_csv_write_titles(FILE *stream);
 void source_csv_write_fields(FILE *stream, const SourceList *list, size_t index,
                              const SiftInput *inputs);
+
+/* A CSV file with a line for each row of each input, which gives the rank of its source. */
+void source_csv_write_members(FILE *stream, const SourceList *list, const SiftInput *inputs,
+                              size_t n_inputs);
 
 /* A table for people: the first max_shown sources, and a line that accounts for the rest. */
 void source_table_write(FILE *stream, const SourceList *list, size_t max_shown);
