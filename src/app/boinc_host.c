@@ -98,7 +98,7 @@ static void watch_client(void *unused)
     }
     update_screensaver();
     clock_sleep_s(STOP_GRACE_S);
-    log_line(LOG_WARN, "Stopping for the client without a new checkpoint");
+    log_line(LOG_WARN, "Stopping took too long; the last checkpoint stands");
     process_exit_now(exit_code_for_stop());
 }
 

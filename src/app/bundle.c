@@ -183,10 +183,10 @@ static Status search_pairs(Bundle *bundle, size_t first, Error *err)
     Pair *current = &pairs[0], *next = &pairs[1];
     Status status = STATUS_OK;
     while (status == STATUS_OK && current->index < flags->n_pairs) {
-        allow_logging(bundle);
         if (current->is_loading_ahead)
             thread_join(&current->thread);
-        else
+        allow_logging(bundle);
+        if (!current->is_loading_ahead)
             load_pair(current);
         *next = (Pair){bundle, next_unfinished(bundle, current->index + 1), .n_threads = n_threads};
         if (current->status == STATUS_OK) {

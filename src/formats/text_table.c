@@ -96,9 +96,24 @@ static Status read_line(TextTable *table, char **line, Error *err)
     return STATUS_OK;
 }
 
-static bool ends_row(char c)
+/* What a spreadsheet saves for a failed cell looks like a comment, but must not drop a row. */
+static bool ends_row(const char *text)
 {
-    return c == '\0' || c == '#' || c == '%';
+    static const char *const failures[] = {"#N/A",  "#DIV/0!", "#VALUE!", "#REF!",
+                                           "#NUM!", "#NAME?",  "#NULL!"};
+    for (size_t i = 0; *text == '#' && i < COUNT_OF(failures); i++)
+        if (strncmp(text, failures[i], strlen(failures[i])) == 0)
+            return false;
+    return *text == '\0' || *text == '#' || *text == '%';
+}
+
+/* How much of the text to quote in a message, without cutting a UTF-8 character in two. */
+static int quoted_length(const char *text, size_t length)
+{
+    length = MIN(length, MAX_QUOTED_BYTES);
+    while (length > 0 && (text[length] & 0xC0) == 0x80)
+        length--;
+    return (int)length;
 }
 
 Status text_table_next_line(TextTable *table, char **line, Error *err)
@@ -108,7 +123,7 @@ Status text_table_next_line(TextTable *table, char **line, Error *err)
         if (!*line)
             return STATUS_OK;
         /* A spreadsheet saves an empty row as its separators. */
-    } while (ends_row((*line)[strspn(*line, " \t,;\"")]));
+    } while (ends_row(*line + strspn(*line, " \t,;\"")));
     *line += strspn(*line, BLANKS);
     for (char *last = *line + strlen(*line) - 1; strchr(BLANKS, *last); last--)
         *last = '\0';
@@ -137,19 +152,34 @@ static bool is_title(const char *line)
            !starts_like_number(second + strspn(second, SEPARATORS));
 }
 
+/* Whether a title has the name of every column, but in another order. */
+static bool reorders_columns(const char *title, const char *const *names, size_t n_columns)
+{
+    bool is_reordered = false;
+    const char *previous = title;
+    for (size_t column = 0; column < n_columns; column++) {
+        const char *place = strcasestr(title, names[column]);
+        if (!place)
+            return false;
+        is_reordered |= place < previous;
+        previous = place;
+    }
+    return is_reordered;
+}
+
 static Status refuse_decimal_comma(const char *line, Error *err)
 {
     return fail(err, STATUS_BAD_VALUE,
                 "'%.*s' seems to have a decimal comma or a thousands separator; write numbers like "
                 "1234.5",
-                MAX_QUOTED_BYTES, line);
+                quoted_length(line, strlen(line)), line);
 }
 
 /* Moves *cursor from the start of a value to its end. */
 static Status parse_value(double *value, const char **cursor, const char *name, Error *err)
 {
     const char *field = *cursor;
-    if (ends_row(*field) || strchr(SEPARATORS, *field))
+    if (ends_row(field) || strchr(SEPARATORS, *field))
         return fail(err, STATUS_BAD_VALUE, "the %s is missing", name);
     const bool is_quoted = *field == '"';
     char *end;
@@ -163,7 +193,7 @@ static Status parse_value(double *value, const char **cursor, const char *name, 
     }
     if (!is_number || !(*end == '\0' || *end == '#' || strchr(SEPARATORS, *end)))
         return fail(err, STATUS_BAD_VALUE, "the %s, '%.*s', is not a finite number", name,
-                    (int)MIN(strcspn(field, SEPARATORS), MAX_QUOTED_BYTES), field);
+                    quoted_length(field, strcspn(field, SEPARATORS)), field);
     *cursor = end;
     return STATUS_OK;
 }
@@ -197,9 +227,15 @@ Status text_table_next_row(TextTable *table, double *values, const char *const *
     *found = false;
     TRY(text_table_next_line(table, &line, err));
     while (line && !table->has_rows && table->n_titles < MAX_TITLE_ROWS && is_title(line)) {
+        if (reorders_columns(line, names, n_columns)) {
+            error_set(err,
+                      "the columns are in the wrong order: they must start with the %s and the %s",
+                      names[0], names[1]);
+            return text_table_blame(table, err);
+        }
         table->n_titles++;
         log_line(LOG_INFO, "%s: line %zu is taken for a title: %.*s", table->path,
-                 table->line_number, MAX_QUOTED_BYTES, line);
+                 table->line_number, quoted_length(line, strlen(line)), line);
         TRY(text_table_next_line(table, &line, err));
     }
     if (!line && !table->has_rows && table->n_titles > 0)

@@ -72,6 +72,7 @@ def test_bad_bank_lines(task):
         ("1000,,1", "radius is missing"),
         ("1000 0.1x 1", "'0.1x'"),
         ("period radius phase", "'period'"),
+        ("#DIV/0!,0,0", "'#DIV/0!'"),
         ("nan 0 0", "not a finite number"),
         ("1000 1e999 0", "not a finite number"),
         ("0 0.1 1", "period is zero"),
@@ -95,6 +96,7 @@ def test_bad_starts_of_banks(task):
     for content, cause in [
         ("", "no template"),
         ("some words\n", "no row of numbers"),
+        ("Period,Phase,Radius\n" + BANK, "wrong order"),
         ("l000 0.1 1\n" + BANK, "line 1"),
         ("nan nan nan\n" + BANK, "line 1"),
         (BANK.encode("utf-16"), "UTF-16"),

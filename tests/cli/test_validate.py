@@ -37,7 +37,9 @@ def with_row(rows, index, *replacements):
 
 
 def as_text(rows, facts=""):
-    return f"% ERP git id: 1{facts}\n\n" + "".join(" ".join(row) + "\n" for row in rows) + "%DONE%\n"
+    return (
+        f"% ERP git id: 1{facts}\n\n" + "".join(" ".join(row) + "\n" for row in rows) + "%DONE%\n"
+    )
 
 
 @pytest.fixture

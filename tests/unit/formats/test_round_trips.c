@@ -25,7 +25,8 @@ static void check_workunit(unsigned bits, bool gzip, uint32_t n_samples)
         .sample_time_us = 64, .scale = 3, .n_samples = n_samples, .observers = "nobody"};
     int8_t *values = test_memory(n_samples, 1);
     for (uint32_t i = 0; i < n_samples; i++)
-        values[i] = (int8_t)(bits == 4 ? (int)(test_random() % 16) : (int)(test_random() % 256) - 128);
+        values[i] =
+            (int8_t)(bits == 4 ? (int)(test_random() % 16) : (int)(test_random() % 256) - 128);
     CHECK_OK(workunit_write(path, &header, values, gzip, &test_error));
     if (bits == 4 && n_samples % 2 == 1)
         values[n_samples - 1] = 0;

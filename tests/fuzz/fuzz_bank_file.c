@@ -1,0 +1,25 @@
+#include "core/resample.h"
+#include "formats/bank_file.h"
+#include "formats/workunit.h"
+#include "scratch_file.h"
+
+#include <math.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static const Geometry extremes[] = {{.n_samples = 100, .sample_time_s = MIN_SAMPLE_TIME_S},
+                                        {.n_samples = 100, .sample_time_s = MAX_SAMPLE_TIME_S}};
+    const char *path = scratch_file(".bank", data, size);
+    Bank bank;
+    Error err;
+    REQUIRE((bank_read(&bank, path, &err) == STATUS_OK) == (bank.count > 0));
+    for (size_t i = 0; i < bank.count; i++) {
+        for (size_t e = 0; e < COUNT_OF(extremes); e++) {
+            const Resampler resampler = resampler_make(&bank.templates[i], &extremes[e]);
+            REQUIRE(isfinite(resampler_delay(&resampler, MAX_SAMPLES)));
+        }
+    }
+    free(bank.templates);
+    remove(path);
+    return 0;
+}
