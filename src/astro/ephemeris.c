@@ -85,7 +85,7 @@ Status ephemeris_write(const char *path, const FoldJob *job, Error *err)
     const Observation *observation = &job->observation;
     const SpinModel *model = &job->fit.model;
     const Mjd start = observation->start.day != 0 ? observation->start : STAND_IN_START;
-    const double duration_s = (double)observation->n_samples * observation->sample_time_s;
+    const double duration_s = observation_duration_s(observation);
     const double pulse_s =
         spin_model_arrival_s(model, round(spin_model_turns(model, duration_s / 2)));
 

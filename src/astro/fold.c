@@ -140,7 +140,8 @@ static void refine_job(void *context, size_t index, unsigned worker)
     Workbench *bench = &pass->benches[worker];
     const bool is_first = pass->number == 0;
     const FoldReach reach = {.spin_turns = is_first ? job->spin_turns : SECOND_REACH_TURNS,
-                             .dm_turns = fmin(job->dm_turns, is_first ? INFINITY : SECOND_REACH_TURNS),
+                             .dm_turns =
+                                 fmin(job->dm_turns, is_first ? INFINITY : SECOND_REACH_TURNS),
                              .orbit_period_s = spin_model_orbit_period_s(&job->start)};
     fold_spectra_init(&bench->spectra, &pass->cubes[index]);
     job->fit = fold_refine(&bench->spectra, &reach, &bench->stack);

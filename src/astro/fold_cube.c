@@ -13,7 +13,7 @@ enum { MAX_RUN_SAMPLES = 2048, MIN_TURNS_PER_SLICE = 2, VECTOR_FLOATS = 16 };
 
 double fold_cube_duration_s(const FoldCube *cube)
 {
-    return (double)cube->observation->n_samples * cube->observation->sample_time_s;
+    return observation_duration_s(cube->observation);
 }
 
 static uint64_t slice_start(const FoldCube *cube, uint32_t slice)

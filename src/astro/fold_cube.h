@@ -11,6 +11,11 @@
 
 enum { FOLD_BINS = 128, MAX_FOLD_SLICES = 128, MAX_FOLD_BANDS = 32 };
 
+static inline double observation_duration_s(const Observation *observation)
+{
+    return (double)observation->n_samples * observation->sample_time_s;
+}
+
 typedef struct {
     /* Bin b covers the phases from b / FOLD_BINS on. */
     float *sums;   /* [n_slices][n_bands][FOLD_BINS] */
@@ -22,7 +27,7 @@ typedef struct {
     const Observation *observation;
     uint32_t n_slices, n_bands;
     FoldPlanes folded;
-    FoldPlanes steady; /* With the orbit left out, and in one band. */
+    FoldPlanes steady;                          /* With the orbit left out, and in one band. */
     double band_delay_s_per_dm[MAX_FOLD_BANDS]; /* The mean, behind the top of the band. */
     int64_t *channel_delays;                    /* In samples. */
 } FoldCube;

@@ -118,7 +118,8 @@ FoldFit fold_refine(const FoldSpectra *spectra, const FoldReach *reach, ProfileS
 {
     const FoldCube *cube = spectra->cube;
     FoldFit result = {.model = cube->folded.model};
-    /* The DM is fitted between two fits of the spin, since each sharpens the pulse for the other. */
+    /* The DM is fitted between two fits of the spin, since each sharpens the pulse for the other.
+     */
     refine_spin(&result, spectra, reach, stack);
     refine_dm(&result, spectra, reach, stack);
     if (result.model.dm_pc_cm3 != cube->folded.model.dm_pc_cm3) {

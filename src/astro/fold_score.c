@@ -42,9 +42,9 @@ static void transform_profile(float complex *harmonics, const float *profile)
     }
 }
 
-/* The noise power of one harmonic, from those of the slices. Their median takes no notice of bursts,
- * nor of the few harmonics that most pulsars fill. Summing the bands first counts the noise that
- * they share. */
+/* The noise power of one harmonic, from those of the slices. Their median takes no notice of
+ * bursts, nor of the few harmonics that most pulsars fill. Summing the bands first counts the noise
+ * that they share. */
 static double noise_power(const FoldSpectra *spectra)
 {
     double powers[MAX_FOLD_SLICES * MAX_FOLD_HARMONICS];
@@ -95,8 +95,8 @@ void fold_slice_turns(double *turns, const FoldCube *cube, const SpinModel *mode
 void fold_band_turns(double *turns, const FoldCube *cube, double dm_pc_cm3)
 {
     for (uint32_t band = 0; band < cube->n_bands; band++)
-        turns[band] = (cube->folded.model.dm_pc_cm3 - dm_pc_cm3) *
-                      cube->band_delay_s_per_dm[band] * cube->steady.model.frequency_hz;
+        turns[band] = (cube->folded.model.dm_pc_cm3 - dm_pc_cm3) * cube->band_delay_s_per_dm[band] *
+                      cube->steady.model.frequency_hz;
 }
 
 /* Adds the turned bands of each slice, or the turned slices of each band. */

@@ -28,7 +28,7 @@ static void set_measure(Fact *fact, const char *name, double value, Range range,
     else if (error == 0)
         set_fact(fact, name, "%.*f %s", decimals, value, unit);
     else if (fmin(below, above) > 0.6 * error)
-        set_fact(fact, name, "%.*f +/- %.*f %s", decimals, value, decimals, error, unit);
+        set_fact(fact, name, "%.*f ± %.*f %s", decimals, value, decimals, error, unit);
     else
         set_fact(fact, name, "%.*f %s (%.*f to %.*f)", decimals, value, unit, decimals, range.low,
                  decimals, range.high);
@@ -42,9 +42,9 @@ size_t fold_facts_list(Fact facts[MAX_FOLD_FACTS], const FoldJob *job)
     set_measure(fact++, "Spin frequency", model->frequency_hz, fit->frequency_hz, "Hz", false);
     set_fact(fact++, "Spin period", "%.6f ms, %s", 1e3 / model->frequency_hz,
              time_frame_name(&job->observation));
-    set_measure(fact++, "DM", model->dm_pc_cm3, fit->dm_pc_cm3, "pc/cm^3", false);
-    set_fact(fact++, "S/N", fit->signal_to_noise < 1e4 ? "%.1f in %u harmonic%s"
-                                                       : "%.3g in %u harmonic%s",
+    set_measure(fact++, "DM", model->dm_pc_cm3, fit->dm_pc_cm3, "pc/cm³", false);
+    set_fact(fact++, "S/N",
+             fit->signal_to_noise < 1e4 ? "%.1f in %u harmonic%s" : "%.3g in %u harmonic%s",
              fit->signal_to_noise, fit->n_harmonics, fit->n_harmonics == 1 ? "" : "s");
     set_fact(fact++, "Pulse width", "%.1f%% at half height", 100 * fit->width_turns);
     if (spin_model_has_orbit(model)) {

@@ -42,11 +42,6 @@ static Column column_at(FILE *stream, int place, int n_columns)
     return column;
 }
 
-static double duration_s(const Observation *observation)
-{
-    return (double)observation->n_samples * observation->sample_time_s;
-}
-
 static void draw_facts(FILE *stream, const FoldJob *job)
 {
     const Observation *observation = &job->observation;
@@ -55,8 +50,8 @@ static void draw_facts(FILE *stream, const FoldJob *job)
         snprintf(date, sizeof date, " from MJD %.6f", mjd_to_days(observation->start));
     snprintf(title, sizeof title, "%.4f Hz in %s · %s%s%.4g s%s", job->fit.model.frequency_hz,
              *observation->source ? observation->source : "an unnamed field",
-             observation->telescope, *observation->telescope ? " · " : "", duration_s(observation),
-             date);
+             observation->telescope, *observation->telescope ? " · " : "",
+             observation_duration_s(observation), date);
     figure_text(stream, 18, 28, "font-size='16' font-weight='600'", title);
 
     Fact facts[MAX_FOLD_FACTS];
@@ -136,7 +131,7 @@ static Status draw_time_column(Column column, const FoldJob *job, bool without_o
     column.lower.title = without_orbit ? "Without the orbit"
                          : has_orbit   ? "With the orbit"
                                        : "Phase against time";
-    column.lower.y = (Axis){.high = duration_s(&job->observation), .label = "Time (s)"};
+    column.lower.y = (Axis){.high = observation_duration_s(&job->observation), .label = "Time (s)"};
     return draw_rows(&column.lower, view, shade_range(best), err);
 }
 
@@ -173,11 +168,10 @@ static void draw_trials_column(Column column, const FoldFigure *figure)
     plot->height += PLOT_MARGINS + LOWER_HEIGHT;
     plot->title = "Strength against DM";
     plot->x = axis_around(figure->trial_dms, figure->n_trials, figure->trial_dms[0], DM_LABEL);
-    plot->y =
-        axis_around(figure->trial_significances, figure->n_trials, 0, "Significance in one trial");
+    plot->y = axis_around(figure->trial_powers, figure->n_trials, 0, "Power in the search");
     plot_begin(plot);
     plot_mark_x(plot, figure->job->fit.model.dm_pc_cm3);
-    plot_dots(plot, figure->trial_dms, figure->trial_significances, figure->n_trials, PLOT_BLUE);
+    plot_dots(plot, figure->trial_dms, figure->trial_powers, figure->n_trials, PLOT_BLUE);
     plot_end(plot);
 }
 

@@ -8,9 +8,9 @@
 /* All the plots of one folded candidate, under what the fold found. */
 typedef struct {
     const FoldJob *job;
-    /* How significant the search found it in each trial that shows it. Drawn for a series, whose
+    /* Its power in each trial of the search that shows it. Drawn for a series, whose
      * fold cannot try other DMs, if there are two or more. */
-    const double *trial_dms, *trial_significances;
+    const double *trial_dms, *trial_powers;
     size_t n_trials;
 } FoldFigure;
 

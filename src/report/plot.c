@@ -44,9 +44,8 @@ Axis axis_around(const double *values, size_t count, double also, const char *la
 
 static double share_of_axis(const Axis *axis, double value)
 {
-    const double share = axis->is_logarithmic
-                             ? log(value / axis->low) / log(axis->high / axis->low)
-                             : (value - axis->low) / (axis->high - axis->low);
+    const double share = axis->is_logarithmic ? log(value / axis->low) / log(axis->high / axis->low)
+                                              : (value - axis->low) / (axis->high - axis->low);
     return fmin(fmax(share, 0), 1);
 }
 
@@ -163,9 +162,9 @@ static void make_palette(uint8_t palette[3 * N_SHADES])
         const double place = (double)(shade * n_gaps) / (N_SHADES - 1);
         const size_t stop = MIN((size_t)place, n_gaps - 1);
         for (size_t part = 0; part < 3; part++)
-            palette[3 * shade + part] =
-                (uint8_t)lround(stops[stop][part] + (place - (double)stop) * (stops[stop + 1][part] -
-                                                                              stops[stop][part]));
+            palette[3 * shade + part] = (uint8_t)lround(
+                stops[stop][part] +
+                (place - (double)stop) * (stops[stop + 1][part] - stops[stop][part]));
     }
 }
 

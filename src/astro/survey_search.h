@@ -1,0 +1,10 @@
+#ifndef PERIASTRON_ASTRO_SURVEY_SEARCH_H
+#define PERIASTRON_ASTRO_SURVEY_SEARCH_H
+
+#include "astro/survey.h"
+
+/* The middle step of survey_run(): fills survey->results, from the folder for the trials that an
+ * earlier run finished, and by searching for the others. */
+Status survey_search(Survey *survey, Error *err);
+
+#endif

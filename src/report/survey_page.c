@@ -1,0 +1,255 @@
+#include "astro/ephemeris.h"
+#include "os/path.h"
+#include "report/markup.h"
+#include "report/survey_report.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+extern const char embedded_report_css[], embedded_report_js[];
+
+/* A browser sorts this many at once; the table file holds all. */
+enum { MAX_PAGE_ROWS = 1000, MAX_LISTED_FILES = 20 };
+
+static size_t count_rows(const Survey *survey)
+{
+    return MIN(survey->sources.count, MAX(MAX_PAGE_ROWS, survey->n_folds));
+}
+
+static const char *kind_of(const Source *source)
+{
+    return source->flags & SOURCE_INTERFERENCE ? "interference"
+           : source_is_promising(source)       ? "promising"
+                                               : "noise";
+}
+
+static void write_name(FILE *stream, const SurveyPlan *plan)
+{
+    const char *source = plan->observation.source;
+    markup_write_text(stream, *source ? source : path_base_name(plan->options->paths[0]));
+}
+
+static void write_head(FILE *stream, const SurveyPlan *plan)
+{
+    fputs("<!DOCTYPE html>\n<html lang='en'>\n<head>\n<meta charset='utf-8'>\n"
+          "<meta name='viewport' content='width=device-width, initial-scale=1'>\n"
+          "<link rel='icon' href='data:,'>\n<title>",
+          stream);
+    write_name(stream, plan);
+    fprintf(stream, " · Periastron survey</title>\n<style>\n%s</style>\n</head>\n<body>\n",
+            embedded_report_css);
+}
+
+static void write_summary(FILE *stream, const Survey *survey)
+{
+    const SurveyPlan *plan = &survey->plan;
+    size_t n_promising = 0, n_flagged = 0;
+    for (size_t i = 0; i < survey->sources.count; i++) {
+        const Source *source = &survey->sources.sources[i];
+        n_promising += source_is_promising(source);
+        n_flagged += source->significance >= SIGNIFICANT && !source_is_promising(source);
+    }
+    fputs("<header>\n<h1>", stream);
+    write_name(stream, plan);
+    fprintf(stream,
+            "</h1>\n<p>%.4g s of %s · %zu DM trial%s · %zu template%s · "
+            "<a href='" SURVEY_TABLE "'>" SURVEY_TABLE
+            "</a> · <a href='#settings'>settings</a></p>\n",
+            observation_duration_s(&plan->observation), data_format_name(plan->observation.format),
+            plan->n_trials, plan->n_trials == 1 ? "" : "s", survey->bank.count,
+            survey->bank.count == 1 ? "" : "s");
+    fprintf(stream, "<p id='verdict' class='%s'>", n_promising > 0 ? "promising" : "noise");
+    if (n_promising > 0) {
+        const SourceValues best = survey_best_values(survey, 0);
+        fprintf(stream, "<strong>%zu significant source%s.</strong> %s at %.4f Hz and DM %.2f.",
+                n_promising, n_promising == 1 ? "" : "s",
+                n_promising == 1 ? "It is" : "The best is", best.frequency_hz, best.dm_pc_cm3);
+    } else {
+        fprintf(stream, "<strong>No significant source%s.</strong>",
+                n_flagged > 0 ? " but for interference" : "");
+    }
+    if (n_flagged > 0)
+        fprintf(stream, " Likely interference: %zu.", n_flagged);
+    fputs("</p>\n</header>\n", stream);
+}
+
+static void write_titles(FILE *stream)
+{
+    static const struct {
+        const char *title, *meaning;
+        bool best_is_highest;
+    } columns[] = {
+        {"Rank", "Significant sources first, then all others", false},
+        {"Frequency (Hz)", "The fundamental", false},
+        {"Period (ms)", "Of the spin", false},
+        {"DM (pc/cm³)", "Dispersion measure", false},
+        {"Significance", "Minus log10 of how often noise gives this in a whole survey", true},
+        {"Harmonics", "How many the search added up", true},
+        {"S/N", "Of the folded profile", true},
+        {"Orbit (min)", "Orbital period", false},
+        {"Radius (lt-s)", "Projected radius of the orbit", true},
+        {"Trials", "In how many DM trials it was seen", true},
+        {"Flags", "Why it may be interference, and other notes", true},
+    };
+    fputs("<thead><tr>", stream);
+    for (size_t i = 0; i < COUNT_OF(columns); i++)
+        fprintf(stream, "<th scope='col' data-first='%s'%s><button title='%s'>%s</button></th>",
+                columns[i].best_is_highest ? "descending" : "ascending",
+                i == 0 ? " aria-sort='ascending'" : "", columns[i].meaning, columns[i].title);
+    fputs("</tr></thead>\n", stream);
+}
+
+static void write_cell(FILE *stream, double value, int decimals, bool is_known)
+{
+    if (is_known)
+        fprintf(stream, fabs(value) < 1e7 ? "<td>%.*f</td>" : "<td>%.*e</td>", decimals, value);
+    else
+        fputs("<td></td>", stream);
+}
+
+static void write_row(FILE *stream, const Survey *survey, size_t index)
+{
+    const Source *source = &survey->sources.sources[index];
+    const SourceValues values = survey_best_values(survey, index);
+    const FoldJob *fold = survey_fold_of(survey, index);
+    char flags[SOURCE_FLAGS_BYTES];
+    source_flags_format(flags, source->flags);
+    fprintf(stream, "<tr id='row-%zu' class='%s'>", index + 1, kind_of(source));
+    if (fold)
+        fprintf(stream, "<td><a href='#candidate-%zu'>%zu</a></td>", index + 1, index + 1);
+    else
+        fprintf(stream, "<td>%zu</td>", index + 1);
+    write_cell(stream, values.frequency_hz, 5, true);
+    write_cell(stream, 1e3 / values.frequency_hz, 5, true);
+    write_cell(stream, values.dm_pc_cm3, 2, true);
+    write_cell(stream, source->significance, 1, true);
+    write_cell(stream, source->n_harmonics, 0, true);
+    write_cell(stream, fold ? fold->fit.signal_to_noise : 0, 1, fold);
+    write_cell(stream, values.orbit_period_s / 60, 1, values.orbit_radius_lt_s != 0);
+    write_cell(stream, values.orbit_radius_lt_s, 4, values.orbit_radius_lt_s != 0);
+    write_cell(stream, (double)source->n_results, 0, true);
+    fprintf(stream, "<td class='text'>%s</td></tr>\n", flags);
+}
+
+static void write_list(FILE *stream, const Survey *survey)
+{
+    const size_t n_rows = count_rows(survey);
+    fputs("<section>\n<div class='heading'><h2>Candidates</h2>\n"
+          "<label><input type='checkbox' data-hides='noise'> Hide those within the noise</label>\n"
+          "<label><input type='checkbox' data-hides='interference'> Hide likely interference"
+          "</label></div>\n<div class='scroll'><table id='candidates'>\n",
+          stream);
+    write_titles(stream);
+    fputs("<tbody>\n", stream);
+    for (size_t i = 0; i < n_rows; i++)
+        write_row(stream, survey, i);
+    fprintf(stream,
+            "</tbody></table></div>\n<p class='note'>%zu of %zu candidates. Significance counts "
+            "every trial: noise alone reaches %g in at most one survey in %g. Click a title to "
+            "sort, and a linked rank for its plots; <kbd>j</kbd> and <kbd>k</kbd> step through "
+            "them.</p>\n</section>\n",
+            n_rows, survey->sources.count, SIGNIFICANT, pow(10, SIGNIFICANT));
+}
+
+static Status write_candidate(FILE *stream, const Survey *survey, size_t index,
+                              const FoldFigure *figure, Error *err)
+{
+    const Source *source = &survey->sources.sources[index];
+    const size_t rank = index + 1;
+    char flags[SOURCE_FLAGS_BYTES];
+    source_flags_format(flags, source->flags);
+    fprintf(stream,
+            "<section id='candidate-%zu' class='candidate %s'>\n<div class='heading'>"
+            "<h2>Candidate %zu</h2> <span class='badge'>%s %s</span> "
+            "<span>Significance %.4g</span> <a href='" SURVEY_CANDIDATE ".par'>Ephemeris (%s)</a> "
+            "<a href='" SURVEY_CANDIDATE ".svg'>Figure</a> <a href='#row-%zu'>Table</a></div>\n",
+            rank, kind_of(source), rank,
+            source->flags & SOURCE_INTERFERENCE ? "likely interference:"
+            : source_is_promising(source)       ? "significant"
+                                                : "within the noise",
+            flags, source->significance, rank, time_frame_name(&figure->job->observation), rank,
+            rank);
+    TRY(fold_figure_write(stream, figure, err));
+    if (!survey->plan.reader && survey->plan.n_trials > 1) {
+        fputs("<p class='note'>Strongest in ", stream);
+        markup_write_text(stream, survey->plan.trials[source->input].path);
+        fputs("</p>\n", stream);
+    }
+    fputs("</section>\n", stream);
+    return STATUS_OK;
+}
+
+static void write_setting(FILE *stream, const char *name, const char *value)
+{
+    if (!*value)
+        return;
+    fprintf(stream, "<dt>%s</dt><dd>", name);
+    markup_write_text(stream, value);
+    fputs("</dd>\n", stream);
+}
+
+static void write_observation(FILE *stream, const SurveyPlan *plan)
+{
+    const Observation *observation = &plan->observation;
+    const SurveyOptions *options = plan->options;
+    fputs("<dl>\n<dt>Files</dt>", stream);
+    for (size_t i = 0; i < MIN(options->n_paths, MAX_LISTED_FILES); i++) {
+        fputs("<dd>", stream);
+        markup_write_text(stream, options->paths[i]);
+        fputs("</dd>", stream);
+    }
+    if (options->n_paths > MAX_LISTED_FILES)
+        fprintf(stream, "<dd>and %zu more</dd>", options->n_paths - MAX_LISTED_FILES);
+    write_setting(stream, "Source", observation->source);
+    write_setting(stream, "Telescope", observation->telescope);
+    write_setting(stream, "Instrument", observation->instrument);
+    char ra[SEXAGESIMAL_SIZE], dec[SEXAGESIMAL_SIZE];
+    sexagesimal_format(ra, observation->ra_deg / 15);
+    sexagesimal_format(dec, observation->dec_deg);
+    if (observation->ra_deg != 0 || observation->dec_deg != 0)
+        fprintf(stream, "<dt>Position (J2000)</dt><dd>%s %s</dd>\n", ra, dec);
+    if (observation->beam >= 0)
+        fprintf(stream, "<dt>Beam</dt><dd>%d</dd>\n", observation->beam);
+    if (observation->start.day != 0)
+        fprintf(stream, "<dt>Start (MJD)</dt><dd>%.9f</dd>\n", mjd_to_days(observation->start));
+    fprintf(stream, "<dt>Times</dt><dd>%s</dd>\n<dt>Samples</dt><dd>%" PRIu64 " of %.7g µs</dd>\n",
+            time_frame_name(observation), observation->n_samples, 1e6 * observation->sample_time_s);
+    if (plan->reader) {
+        const double *mhz = reader_observation(plan->reader)->channel_mhz;
+        fprintf(stream, "<dt>Channels</dt><dd>%u, from %.7g to %.7g MHz</dd>\n",
+                observation->n_channels, mhz[observation->n_channels - 1], mhz[0]);
+    }
+    fputs("</dl>\n", stream);
+}
+
+static void write_settings(FILE *stream, const SurveyPlan *plan)
+{
+    const SurveyOptions *options = plan->options;
+    fputs("<section id='settings'>\n<div class='heading'><h2>Observation and settings</h2></div>\n"
+          "<div class='columns'>\n",
+          stream);
+    write_observation(stream, plan);
+    fputs("<dl>\n", stream);
+    for (size_t i = 0; i < plan->n_settings; i++)
+        write_setting(stream, plan->settings[i].name, plan->settings[i].value);
+    write_setting(stream, "Bank file", options->bank_path ? options->bank_path : "");
+    write_setting(stream, "Interference list", options->zap_path ? options->zap_path : "");
+    write_setting(stream, "Revision", options->revision);
+    fputs("</dl>\n</div>\n</section>\n", stream);
+}
+
+Status survey_page_write(FILE *stream, const Survey *survey, const FoldFigure *figures, Error *err)
+{
+    write_head(stream, &survey->plan);
+    write_summary(stream, survey);
+    write_list(stream, survey);
+    for (size_t i = 0; i < survey->n_folds; i++)
+        if (figures[i].job)
+            TRY(write_candidate(stream, survey, i, &figures[i], err));
+    fputs("<section id='overview'>\n<div class='heading'><h2>Overview</h2></div>\n", stream);
+    survey_overview_write(stream, survey, count_rows(survey));
+    fputs("</section>\n", stream);
+    write_settings(stream, &survey->plan);
+    fprintf(stream, "<script>\n%s</script>\n</body>\n</html>\n", embedded_report_js);
+    return STATUS_OK;
+}

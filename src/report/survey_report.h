@@ -1,0 +1,15 @@
+#ifndef PERIASTRON_REPORT_SURVEY_REPORT_H
+#define PERIASTRON_REPORT_SURVEY_REPORT_H
+
+#include "astro/survey.h"
+#include "report/fold_figure.h"
+
+/* Writes a finished survey's candidates.csv, each folded candidate's .svg and .par, and last of all
+ * index.html. Every file appears whole or not at all. */
+Status survey_report_write(const Survey *survey, Error *err);
+
+/* Its parts. `figures` has one for each of the survey's folds. */
+Status survey_page_write(FILE *stream, const Survey *survey, const FoldFigure *figures, Error *err);
+void survey_overview_write(FILE *stream, const Survey *survey, size_t n_sources);
+
+#endif
