@@ -208,6 +208,8 @@ static Status read_inf(DataFile *file, const char *path, Error *err)
     Bytes text;
     TRY(file_read_all(&text, path, MAX_INF_BYTES, err));
     Lines lines = {.path = path, .rest = (char *)text.data};
+    if (strncmp(lines.rest, "\xEF\xBB\xBF", 3) == 0) /* An editor's byte order mark. */
+        lines.rest += 3;
     const Status status =
         memchr(text.data, '\0', text.size)
             ? fail(err, STATUS_FILE, "%s: not plain text; if it is UTF-16, save it as UTF-8", path)

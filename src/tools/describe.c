@@ -3,6 +3,15 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
+
+/* Without the digits that a float never had: 0.12, not 0.119999997318. */
+static double float_digits(double value)
+{
+    char text[32];
+    snprintf(text, sizeof text, "%.7g", value);
+    return strtod(text, NULL);
+}
 
 static void describe_position(DetailList *list, double ra_deg, double dec_deg)
 {
@@ -99,9 +108,10 @@ void describe_bank(DetailList *list, const Bank *bank)
     detail_number(list, "isolated_templates", "Those without an orbit", n_isolated);
     if (largest_lt_s == 0)
         return;
-    detail_number(list, "shortest_period_s", "Shortest period (s)", shortest_s);
-    detail_number(list, "longest_period_s", "Longest period (s)", longest_s);
-    detail_number(list, "largest_radius_lt_s", "Largest radius (light-s)", largest_lt_s);
+    detail_number(list, "shortest_period_s", "Shortest period (s)", float_digits(shortest_s));
+    detail_number(list, "longest_period_s", "Longest period (s)", float_digits(longest_s));
+    detail_number(list, "largest_radius_lt_s", "Largest radius (light-s)",
+                  float_digits(largest_lt_s));
 }
 
 static void describe_code(DetailList *list, const char *key, const char *label, uint64_t code,
@@ -133,9 +143,10 @@ void describe_result(DetailList *list, const Result *result)
     detail_number(list, "best_frequency_hz", "Best: frequency (Hz)", best->frequency_hz);
     detail_number(list, "best_significance", "Best: significance", best->significance);
     detail_number(list, "best_harmonics", "Best: harmonics", best->n_harmonics);
-    detail_number(list, "best_period_s", "Best: orbit (s)", best->orbit.period_s);
-    detail_number(list, "best_radius_lt_s", "Best: radius (light-s)", best->orbit.radius_lt_s);
-    detail_number(list, "best_phase_rad", "Best: phase (rad)", best->orbit.phase_rad);
+    detail_number(list, "best_period_s", "Best: orbit (s)", float_digits(best->orbit.period_s));
+    detail_number(list, "best_radius_lt_s", "Best: radius (light-s)",
+                  float_digits(best->orbit.radius_lt_s));
+    detail_number(list, "best_phase_rad", "Best: phase (rad)", float_digits(best->orbit.phase_rad));
 }
 
 void describe_checkpoint(DetailList *list, const CheckpointFacts *facts)

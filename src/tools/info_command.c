@@ -246,6 +246,7 @@ static int show_record(Job *job, const char *const *paths, size_t n_paths)
     }
     if (job->has_record)
         printer_finish_record(&job->printer);
+    fflush(stdout); /* So that messages about the next file come after this record. */
     return command_finish(status, &err);
 }
 
