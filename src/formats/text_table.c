@@ -4,14 +4,15 @@
 #include "base/memory.h"
 
 #include <errno.h>
+#include <float.h>
 #include <math.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { MAX_LINE_BYTES = 1 << 16, MAX_TITLE_ROWS = 3, MAX_QUOTED_BYTES = 40 };
 
-static const char BLANKS[] = " \t";
 static const char SEPARATORS[] = " \t,;";
 
 struct TextTable {
@@ -23,6 +24,24 @@ struct TextTable {
     size_t start, end; /* The unread part of the buffer, which a NUL follows. */
     char buffer[MAX_LINE_BYTES + 1];
 };
+
+static bool is_blank(char c)
+{
+    return c == ' ' || c == '\t';
+}
+
+static bool is_separator(char c)
+{
+    return is_blank(c) || c == ',' || c == ';';
+}
+
+static size_t count_blanks(const char *text)
+{
+    size_t count = 0;
+    while (is_blank(text[count]))
+        count++;
+    return count;
+}
 
 static Status refill(TextTable *table, Error *err)
 {
@@ -124,8 +143,8 @@ Status text_table_next_line(TextTable *table, char **line, Error *err)
             return STATUS_OK;
         /* A spreadsheet saves an empty row as its separators. */
     } while (ends_row(*line + strspn(*line, " \t,;\"")));
-    *line += strspn(*line, BLANKS);
-    for (char *last = *line + strlen(*line) - 1; strchr(BLANKS, *last); last--)
+    *line += count_blanks(*line);
+    for (char *last = *line + strlen(*line) - 1; is_blank(*last); last--)
         *last = '\0';
     return STATUS_OK;
 }
@@ -175,23 +194,42 @@ static Status refuse_decimal_comma(const char *line, Error *err)
                 quoted_length(line, strlen(line)), line);
 }
 
+/* strtod(), but several times faster for the plain decimals that fill a long bank: a division of
+ * two numbers that a double holds exactly is rounded as strtod() rounds. */
+static double read_number(const char *text, const char **end)
+{
+    enum { MAX_DIGITS = 18 };
+    const char *const first = text + (*text == '-'), *c = first;
+    uint64_t digits = 0, divisor = 1;
+    for (; is_digit(*c) && c - first < MAX_DIGITS; c++)
+        digits = 10 * digits + (uint64_t)(*c - '0');
+    if (c > first && *c == '.') {
+        for (c++; is_digit(*c) && c - first < MAX_DIGITS; c++, divisor *= 10)
+            digits = 10 * digits + (uint64_t)(*c - '0');
+    }
+    if (c == first || digits > 1ULL << DBL_MANT_DIG || !(*c == '\0' || is_separator(*c)))
+        return strtod(text, (char **)end);
+    *end = c;
+    return (first == text ? 1 : -1) * ((double)digits / (double)divisor);
+}
+
 /* Moves *cursor from the start of a value to its end. */
 static Status parse_value(double *value, const char **cursor, const char *name, Error *err)
 {
     const char *field = *cursor;
-    if (ends_row(field) || strchr(SEPARATORS, *field))
+    if (ends_row(field) || is_separator(*field))
         return fail(err, STATUS_BAD_VALUE, "the %s is missing", name);
     const bool is_quoted = *field == '"';
-    char *end;
-    *value = strtod(field + is_quoted, &end);
+    const char *end;
+    *value = read_number(field + is_quoted, &end);
     bool is_number = end != field + is_quoted && isfinite(*value);
     if (is_quoted) {
         if (is_number && *end == ',')
             return refuse_decimal_comma(field, err);
-        end += strspn(end, BLANKS);
+        end += count_blanks(end);
         is_number = is_number && *end++ == '"';
     }
-    if (!is_number || !(*end == '\0' || *end == '#' || strchr(SEPARATORS, *end)))
+    if (!is_number || !(*end == '\0' || *end == '#' || is_separator(*end)))
         return fail(err, STATUS_BAD_VALUE, "the %s, '%.*s', is not a finite number", name,
                     quoted_length(field, strcspn(field, SEPARATORS)), field);
     *cursor = end;
@@ -207,9 +245,9 @@ static Status parse_row(double *values, const char *line, const char *const *nam
     for (size_t column = 0; column < n_columns; column++) {
         TRY(parse_value(&values[column], &cursor, names[column], err));
         const char *separator = cursor;
-        cursor += strspn(cursor, BLANKS);
+        cursor += count_blanks(cursor);
         cursor += *cursor == ',' || *cursor == ';';
-        cursor += strspn(cursor, BLANKS);
+        cursor += count_blanks(cursor);
         if (*separator == ',' && cursor == separator + 1)
             has_comma_between_digits |= is_digit(separator[-1]) && is_digit(*cursor);
         else

@@ -44,13 +44,11 @@ def test_result_has_the_original_layout_and_nothing_else_is_left(task):
 
 def test_long_flags_equal_short_ones_and_the_last_value_counts(task):
     task.run("-f", 300, "-A", 0.5, "-P", 2, "-B", 64, "-W", "-l", "zaps")
-    periastron(
-        *"search --input-file in.binary --output-file long --template-bank-file bank --f0 10 "
-        "--f0=300 --false-alarm .5 --padding 2 --box 64 --whitening --zaplist-file zaps "
-        "--checkpoint-file c --engine cpu --nthreads 1 --no-fallback --device 0 "
-        "--device-memory-limit 192".split(),
-        cwd=task.folder,
-    )
+    long_flags = """
+        --input-file in.binary --output-file long --template-bank-file bank --f0 10 --f0=300
+        --false-alarm .5 --padding 2 --box 64 --whitening --zaplist-file zaps --checkpoint-file c
+        --engine cpu --nthreads 1 --no-fallback --device 0 --device-memory-limit 192"""
+    periastron("search", *long_flags.split(), cwd=task.folder)
     assert rows_of(task.folder / "long") == rows_of(task.result) != []
 
 

@@ -48,7 +48,8 @@ class Client:
 
     def start(self, *flags, settings="", pid=None):
         (self.slot / "init_data.xml").write_text(
-            f"<app_init_data>\n<shm_key>-1</shm_key>\n<client_pid>{pid or os.getpid()}</client_pid>\n"
+            "<app_init_data>\n<shm_key>-1</shm_key>\n"
+            f"<client_pid>{pid or os.getpid()}</client_pid>\n"
             f"<project_dir>{self.task.folder}</project_dir>\n{settings}\n</app_init_data>\n"
         )
         self.channels[:] = bytes(len(self.channels))
@@ -105,16 +106,17 @@ def test_a_bundle_runs_under_its_logical_names(client):
     assert task.result.read_text().startswith("% User: 7 (A?%DONE%)\n% Host: 9 (abc)\n")
     assert "soft_link" in (client.slot / "out").read_text()
     assert not list(client.slot.glob("periastron.*"))
+    assert "CPU, 1 thread" in client.log()
 
     text = client.screensaver()
     assert text.startswith("<?xml ")
     assert all(len(re.findall("<[a-z]", line)) <= 1 for line in text.splitlines())
     document = ElementTree.fromstring(text)
-    assert [document.tag, *(child.tag for child in document.iterfind(".//"))] == (
+    assert " ".join(element.tag for element in document.iter()) == (
         "graphics_info skypos_rac skypos_dec dispersion orb_radius orb_period orb_phase "
         "power_spectrum fraction_done cpu_time update_time boinc_status no_heartbeat suspended "
         "quit_request reread_init_data_file abort_request working_set_size max_working_set_size"
-    ).split()
+    )
     assert document.findtext("skypos_rac") == f"{math.radians(6.5 * 15):.3f}"
     assert document.findtext("skypos_dec") == f"{math.radians(-0.5):.3f}"
     assert document.findtext("dispersion") == "75.500"
@@ -125,10 +127,12 @@ def test_a_bundle_runs_under_its_logical_names(client):
 
 
 @pytest.mark.parametrize(("flags", "exit_code"), [(["-t", "absent"], 3), (["-f", "x"], 4)])
-def test_a_failure_is_reported_through_the_api(client, flags, exit_code):
+def test_a_failure_reaches_the_client_and_even_a_long_log(client, flags, exit_code):
+    (client.slot / "stderr.txt").write_text("From an earlier start\n" * 300)
     client.start(*flags)
     client.ends_with(exit_code, finished=True)
     assert flags[1] in client.log()
+    assert "[INFO ]" not in client.log()
 
 
 def test_suspend_stops_computing_and_quit_saves_a_checkpoint(client):
@@ -168,11 +172,12 @@ def test_progress_counts_pairs_and_survives_a_kill(client):
     client.ends_with(194, finished=False)
 
 
-def test_the_client_times_the_checkpoints(client):
+def test_the_client_sets_the_threads_and_times_the_checkpoints(client):
     client.task.write("bank", ENDLESS_BANK)
-    client.start(settings="<checkpoint_period>1</checkpoint_period>")
+    client.start(settings="<ncpus>2.5</ncpus>\n<checkpoint_period>1</checkpoint_period>")
     wait_for((client.slot / "periastron.checkpoint").exists)
     assert client.app.poll() is None
+    assert "CPU, 2 threads" in client.log()
 
 
 def test_quit_is_obeyed_while_the_main_thread_is_stuck(client):
