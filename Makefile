@@ -64,7 +64,7 @@ $(BUILD)/obj/%.cpp.o: %.cpp
 
 $(call objects,$(EMBEDDED)): $(BUILD)/obj/%.o: %
 	@mkdir -p $(@D)
-	{ echo 'const char embedded_$(subst .,_,$(<F))[] = {'; \
+	@{ echo 'const char embedded_$(subst .,_,$(<F))[] = {'; \
 	  od -An -v -tx1 $< | sed "s/ \(..\)/'\\\\x\1',/g"; echo '0};'; } | $(CC) -x c -c - -o $@
 
 # Each is rewritten only when its text changes, so what depends on it is rebuilt only then.

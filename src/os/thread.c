@@ -1,5 +1,7 @@
 #include "os/thread.h"
 
+#include "os/clock.h"
+
 #include <sched.h>
 #include <signal.h>
 
@@ -30,6 +32,11 @@ void thread_join(Thread *thread)
     pthread_join(thread->handle, NULL);
 }
 
+void thread_abandon(Thread *thread)
+{
+    pthread_detach(thread->handle);
+}
+
 void mutex_lock(Mutex *mutex)
 {
     pthread_mutex_lock(mutex);
@@ -38,6 +45,19 @@ void mutex_lock(Mutex *mutex)
 void mutex_unlock(Mutex *mutex)
 {
     pthread_mutex_unlock(mutex);
+}
+
+void condition_wait(Condition *condition, Mutex *mutex, double timeout_s)
+{
+    const double until_s = clock_monotonic_s() + timeout_s;
+    struct timespec until = {.tv_sec = (time_t)until_s};
+    until.tv_nsec = (long)((until_s - (double)until.tv_sec) * 1e9);
+    pthread_cond_clockwait(condition, mutex, CLOCK_MONOTONIC, &until);
+}
+
+void condition_wake_all(Condition *condition)
+{
+    pthread_cond_broadcast(condition);
 }
 
 unsigned thread_count_available(void)

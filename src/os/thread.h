@@ -12,14 +12,22 @@ typedef struct {
 
 typedef pthread_mutex_t Mutex;
 #define MUTEX_INITIALIZER PTHREAD_MUTEX_INITIALIZER
+typedef pthread_cond_t Condition;
+#define CONDITION_INITIALIZER PTHREAD_COND_INITIALIZER
 
 /* Returns false if no thread can be made. *thread must stay in place until it is joined.
  * The new thread, and any it makes, leaves timer and terminal signals to the main thread. */
 bool thread_start(Thread *thread, void (*run)(void *argument), void *argument);
 void thread_join(Thread *thread);
+/* For a thread that will never be joined. */
+void thread_abandon(Thread *thread);
 
 void mutex_lock(Mutex *mutex);
 void mutex_unlock(Mutex *mutex);
+
+/* The mutex must be held. Returns when woken, after timeout_s, or for no reason. */
+void condition_wait(Condition *condition, Mutex *mutex, double timeout_s);
+void condition_wake_all(Condition *condition);
 
 /* How many cores this process may run on; at least 1. */
 unsigned thread_count_available(void);

@@ -1,49 +1,286 @@
 #include "search/ladder.h"
 
+#include "base/log.h"
 #include "base/memory.h"
 #include "cpu/cpu_engine.h"
+#include "opencl/opencl_engine.h"
+#include "opencl/tuning.h"
+#include "search/journal.h"
 
 #include <stdlib.h>
+#include <string.h>
+
+enum { MAX_FRUITLESS_STARTS = 3, MAX_SHORTAGES = 3, LAUNCH_SHRINK = 4 };
+
+typedef enum { RUNG_FASTEST, RUNG_PORTABLE, RUNG_CLFFT, RUNG_CPU } Rung;
 
 struct Ladder {
     const EngineOptions *options;
+    const Variant *forced;
+    Session *session; /* NULL on the last rung. */
+    bool is_awake;    /* The session has been waited for. */
+    Rung rung;
+    LayoutLimits limits;
+    Layout layout; /* The latest. */
+    Error last_refusal;
+
+    /* As it should stand after an orderly end. On disk, a start under way counts as fruitless. */
+    Journal journal;
+    bool keeps_journal;
 };
+
+static void record_start(Ladder *ladder)
+{
+    Journal journal = ladder->journal;
+    journal.n_fruitless_starts++;
+    journal_save(ladder->options, journal);
+}
+
+static void leave_device(Ladder *ladder)
+{
+    if (ladder->session && guard_is_lost(ladder->session->guard))
+        ladder->journal.n_fruitless_starts++;
+    session_close(ladder->session);
+    ladder->session = NULL;
+    ladder->rung = RUNG_CPU;
+}
+
+/* Puts the device's name before the reason in err. */
+static void name_device(const Ladder *ladder, Error *err)
+{
+    const Session *session = ladder->session;
+    /* A lost thread may still be writing to a session that it never finished opening. */
+    const Device *device = session && ladder->is_awake ? session->device : NULL;
+    if (device)
+        error_set(err, "%s (driver %s): %s", device->name, device->driver, err->text);
+    else
+        error_set(err, "OpenCL: %s", err->text);
+}
+
+static Status refuse_fallback(Status cause, Error *err)
+{
+    return fail(err, cause, "%s; --no-fallback forbids moving to the CPU", err->text);
+}
+
+static void announce_cpu(const Error *reason)
+{
+    log_line(LOG_WARN, "%s; falling back to FFTW on the CPU", reason->text);
+}
+
+/* For the rest of the bundle. */
+static Status fall_back(Ladder *ladder, Status cause, Error *err)
+{
+    leave_device(ladder);
+    journal_save(ladder->options, ladder->journal);
+    if (ladder->options->no_fallback)
+        return refuse_fallback(cause, err);
+    announce_cpu(err);
+    return STATUS_OK;
+}
+
+static Status open_session(Ladder *ladder, Error *err)
+{
+    const EngineOptions *options = ladder->options;
+    ladder->keeps_journal = true;
+    ladder->journal = journal_load(options);
+    const unsigned n_fruitless = ladder->journal.n_fruitless_starts;
+    if (n_fruitless >= MAX_FRUITLESS_STARTS && !options->no_fallback) {
+        error_set(err, "The last %u starts on the device hung or died without progress",
+                  n_fruitless);
+        return fall_back(ladder, STATUS_DEVICE, err);
+    }
+    if (n_fruitless > 0)
+        log_line(LOG_INFO, "The last start on the device ended abruptly; trying it again");
+    record_start(ladder);
+    const DeviceRequest request = {options->device_number, options->device_vendor,
+                                   options->engine == ENGINE_AUTO};
+    const Status status = session_open(&ladder->session, &request, options->cache_folder, err);
+    if (status != STATUS_DEVICE)
+        return status;
+    name_device(ladder, err);
+    return fall_back(ladder, status, err);
+}
 
 Status ladder_open(Ladder **ladder, const EngineOptions *options, Error *err)
 {
+    const Variant *forced = NULL;
+    *ladder = NULL;
+    if (options->kernels)
+        TRY(variant_find(&forced, options->kernels, err));
     if (!(*ladder = allocate(1, sizeof **ladder, err)))
         return STATUS_NO_MEMORY;
-    (*ladder)->options = options;
-    return STATUS_OK;
+    **ladder = (Ladder){
+        .options = options,
+        .forced = forced,
+        .rung = options->engine == ENGINE_CPU        ? RUNG_CPU
+                : forced && forced->uses_library_fft ? RUNG_CLFFT
+                                                     : RUNG_FASTEST,
+        .limits = {options->device_memory_limit_bytes, MAX_LAUNCH_TEMPLATES},
+    };
+    const Status status = options->engine == ENGINE_CPU ? STATUS_OK : open_session(*ladder, err);
+    if (status != STATUS_OK) {
+        ladder_close(*ladder, false);
+        *ladder = NULL;
+    }
+    return status;
 }
 
 void ladder_close(Ladder *ladder, bool is_done)
 {
-    (void)is_done;
+    if (!ladder)
+        return;
+    if (ladder->keeps_journal || is_done)
+        journal_save(ladder->options, is_done ? (Journal){0} : ladder->journal);
+    session_close(ladder->session);
     free(ladder);
 }
 
 bool ladder_may_use_device(Ladder *ladder)
 {
-    (void)ladder;
-    return false;
+    Session *session = ladder->session;
+    return session && (guard_is_busy(session->guard) || session->device);
+}
+
+/* Other programs may hold the memory only for now, and a task that falls back keeps the GPU's time
+ * limit. So where the caller can come back later, it does, a few times. */
+static Status meet_shortage(Ladder *ladder, Error *err)
+{
+    const EngineOptions *options = ladder->options;
+    if (!options->wait_out_shortage || !options->journal_path ||
+        ladder->journal.n_shortages >= MAX_SHORTAGES)
+        return fall_back(ladder, STATUS_DEVICE_MEMORY, err);
+    ladder->journal.n_shortages++;
+    journal_save(options, ladder->journal);
+    /* Without a record the waiting would never end. */
+    if (journal_load(options).n_shortages != ladder->journal.n_shortages)
+        return fall_back(ladder, STATUS_DEVICE_MEMORY, err);
+    return fail(err, STATUS_DEVICE_MEMORY, "%s; waiting for it to be freed (%u of %d)", err->text,
+                ladder->journal.n_shortages, MAX_SHORTAGES);
+}
+
+Status ladder_step_down(Ladder *ladder, Status cause, bool had_passed_test, Error *err)
+{
+    name_device(ladder, err);
+    /* Kernels that fail the first test may be miscompiled; failing later is the hardware's doing.
+     */
+    if (guard_is_lost(ladder->session->guard) || (cause == STATUS_WRONG_ANSWER && had_passed_test))
+        return fall_back(ladder, cause, err);
+    const uint32_t launch_templates = ladder->layout.launch_templates;
+    if (cause == STATUS_DEVICE_MEMORY && launch_templates <= 1)
+        return meet_shortage(ladder, err);
+    if (cause != STATUS_DEVICE_MEMORY && ladder->layout.variant->uses_library_fft)
+        return fall_back(ladder, cause, err);
+    if (cause != STATUS_DEVICE_MEMORY)
+        ladder->rung++;
+    ladder->limits.most_launch_templates = MAX(launch_templates / LAUNCH_SHRINK, 1);
+    ladder->session->is_suspect = true;
+    log_line(LOG_WARN, "%s; going on with %s", err->text,
+             cause == STATUS_DEVICE_MEMORY   ? "smaller batches"
+             : ladder->rung == RUNG_PORTABLE ? "the portable kernels in smaller batches"
+                                             : "clFFT");
+    return STATUS_OK;
+}
+
+static Status wake(Ladder *ladder, Error *err)
+{
+    const EngineOptions *options = ladder->options;
+    const Status status = session_wait(ladder->session, err);
+    const bool is_lost = guard_is_lost(ladder->session->guard);
+    ladder->is_awake = !is_lost;
+    if (status == STATUS_OK)
+        return status;
+    const bool none_was_asked_for =
+        options->engine == ENGINE_AUTO && options->device_number < 0 && !options->device_vendor;
+    if (!is_lost && !ladder->session->device && none_was_asked_for) {
+        log_line(LOG_INFO, "Searching on the CPU: %s", err->text);
+        leave_device(ladder);
+        journal_save(options, ladder->journal);
+        return STATUS_OK;
+    }
+    name_device(ladder, err);
+    return status == STATUS_DEVICE_MEMORY ? meet_shortage(ladder, err)
+                                          : fall_back(ladder, status, err);
+}
+
+static const Variant *own_variant(Ladder *ladder, const ScreenSeries *series, Precision precision)
+{
+    if (ladder->rung != RUNG_FASTEST)
+        return &variants[VARIANT_PORTABLE];
+    return ladder->forced ? ladder->forced
+                          : tuning_choose(ladder->session, series, precision, &ladder->limits,
+                                          ladder->options->n_threads);
+}
+
+static Status plan_with(Ladder *ladder, const Variant *variant, const ScreenSeries *series,
+                        Precision precision, Error *err)
+{
+    return layout_plan(&ladder->layout, variant, &series->geometry, precision,
+                       ladder->session->device, &ladder->limits, err);
+}
+
+/* What a plan refuses is a matter of this series alone, so the rung stays for the next. */
+static Status plan(Ladder *ladder, const ScreenSeries *series, Precision precision, Error *err)
+{
+    const Variant *portable = &variants[VARIANT_PORTABLE], *clfft = &variants[VARIANT_CLFFT];
+    if (ladder->rung == RUNG_CLFFT || !length_is_tuned(series->geometry.padded_length))
+        return plan_with(ladder, clfft, series, precision, err);
+    const Variant *variant = own_variant(ladder, series, precision);
+    Status status = plan_with(ladder, variant, series, precision, err);
+    if (status == STATUS_DEVICE && variant != portable) {
+        log_line(LOG_WARN, "%s: %s; going on with the portable kernels",
+                 ladder->session->device->name, err->text);
+        ladder->forced = portable;
+        status = plan_with(ladder, portable, series, precision, err);
+    }
+    Error ignored;
+    if (status != STATUS_OK && plan_with(ladder, clfft, series, precision, &ignored) == STATUS_OK)
+        return STATUS_OK;
+    return status;
+}
+
+static Status refuse_series(Ladder *ladder, Status cause, Error *err)
+{
+    name_device(ladder, err);
+    if (ladder->options->no_fallback)
+        return refuse_fallback(cause, err);
+    if (strcmp(err->text, ladder->last_refusal.text) != 0)
+        announce_cpu(err);
+    ladder->last_refusal = *err;
+    /* The device is idle now, so if this start is cut short it is not to blame. */
+    journal_save(ladder->options, ladder->journal);
+    return STATUS_OK;
 }
 
 Status ladder_open_engine(Ladder *ladder, Engine **engine, bool *is_on_device,
                           const ScreenSeries *series, Precision precision, Error *err)
 {
+    const unsigned n_threads = ladder->options->n_threads;
+    if (ladder->session && !ladder->is_awake)
+        TRY(wake(ladder, err));
+    *is_on_device = true;
+    while (ladder->session) {
+        Status status = plan(ladder, series, precision, err);
+        if (status != STATUS_OK) {
+            TRY(refuse_series(ladder, status, err));
+            break;
+        }
+        if (ladder->last_refusal.text[0])
+            record_start(ladder);
+        ladder->last_refusal.text[0] = '\0';
+        status =
+            opencl_engine_open(engine, ladder->session, &ladder->layout, series, n_threads, err);
+        if (status == STATUS_OK || status == STATUS_NO_MEMORY)
+            return status;
+        TRY(ladder_step_down(ladder, status, false, err));
+    }
     *is_on_device = false;
-    return cpu_engine_open(engine, series, precision, ladder->options->n_threads, err);
-}
-
-Status ladder_step_down(Ladder *ladder, Status cause, Error *err)
-{
-    (void)ladder;
-    (void)err;
-    return cause;
+    return cpu_engine_open(engine, series, precision, n_threads, err);
 }
 
 void ladder_note_progress(Ladder *ladder)
 {
-    (void)ladder;
+    if (ladder->journal.n_fruitless_starts == 0)
+        return;
+    ladder->journal.n_fruitless_starts = 0;
+    record_start(ladder);
 }

@@ -23,7 +23,7 @@ Status ladder_open_engine(Ladder *ladder, Engine **engine, bool *is_on_device,
 
 /* The device's engine failed as `cause` and err say, and has been closed. Logs one line and returns
  * STATUS_OK if there is a next engine to open. */
-Status ladder_step_down(Ladder *ladder, Status cause, Error *err);
+Status ladder_step_down(Ladder *ladder, Status cause, bool had_passed_test, Error *err);
 
 /* The device has done work that is now safe on disk. */
 void ladder_note_progress(Ladder *ladder);

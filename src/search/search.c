@@ -37,7 +37,7 @@ typedef struct {
     bool has_canary;
     unsigned n_cpu_mistakes;
     size_t n_templates_saved, n_finalist_templates;
-    double finalists_s;
+    double set_up_s, screen_s, screen_cpu_s, finalists_s;
     SearchProgress progress;
 } Run;
 
@@ -136,6 +136,7 @@ static Status recover(Run *run, Status status, Error *err)
 {
     Screening *screening = &run->screening;
     const bool was_on_device = screening->canary != NULL;
+    const bool had_passed_test = screening->engine_is_proven;
     if (status != STATUS_DEVICE && status != STATUS_DEVICE_MEMORY && status != STATUS_WRONG_ANSWER)
         return status;
     close_engine(run);
@@ -143,7 +144,7 @@ static Status recover(Run *run, Status status, Error *err)
     TRY(status == STATUS_WRONG_ANSWER ? screening_roll_back(screening, err)
                                       : screening_trust(screening, err));
     if (was_on_device)
-        return ladder_step_down(run->searcher->ladder, status, err);
+        return ladder_step_down(run->searcher->ladder, status, had_passed_test, err);
     log_line(LOG_WARN, "The screen cannot be trusted: %s; searching again more precisely",
              err->text);
     screening->precision = PRECISION_FINE;
@@ -249,13 +250,19 @@ static Status advance(Run *run, bool *is_finished, Error *err)
     } else if (run->n_cpu_mistakes >= MAX_CPU_MISTAKES) {
         status = add_template_unscreened(screening, err);
     } else if (!screening->engine) {
-        return open_engine(run, err);
+        const double started_s = clock_monotonic_s();
+        status = open_engine(run, err);
+        run->set_up_s += clock_monotonic_s() - started_s;
+        return status;
     } else if (screening->engine->precision < screening->precision) {
         status = screening_settle(screening, err);
         if (status == STATUS_OK)
             close_engine(run);
     } else {
+        const double started_s = clock_monotonic_s(), started_cpu_s = clock_process_cpu_s();
         status = screening_step(screening, err);
+        run->screen_s += clock_monotonic_s() - started_s;
+        run->screen_cpu_s += clock_process_cpu_s() - started_cpu_s;
     }
     return recover(run, status, err);
 }
@@ -263,7 +270,6 @@ static Status advance(Run *run, bool *is_finished, Error *err)
 static Status search(Run *run, RowList *rows, Error *err)
 {
     Screening *screening = &run->screening;
-    const double started_s = clock_monotonic_s();
     Status status = resume(run, err);
     for (bool is_finished = false; status == STATUS_OK && !is_finished;)
         status = advance(run, &is_finished, err);
@@ -275,8 +281,11 @@ static Status search(Run *run, RowList *rows, Error *err)
         ladder_note_progress(run->searcher->ladder);
     shortlist_rows(rows, &screening->state.shortlist,
                    screening->series->geometry.padded_duration_s);
-    log_line(LOG_DEBUG, "Searched in %.3f s, of which %.3f s for the finalists of %zu templates",
-             clock_monotonic_s() - started_s, run->finalists_s, run->n_finalist_templates);
+    log_line(
+        LOG_DEBUG,
+        "Times: set-up %.4f s, screen %.4f s (%.4f s of CPU), finalists %.4f s (%zu templates)",
+        run->set_up_s, run->screen_s, run->screen_cpu_s, run->finalists_s,
+        run->n_finalist_templates);
     return STATUS_OK;
 }
 

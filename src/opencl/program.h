@@ -1,0 +1,11 @@
+#ifndef PERIASTRON_OPENCL_PROGRAM_H
+#define PERIASTRON_OPENCL_PROGRAM_H
+
+#include "opencl/layout.h"
+#include "opencl/session.h"
+
+/* On the guard's thread: leaves the layout's program in session->program, from the last engine,
+ * the cache or the source. A build that succeeds is silent. */
+Status program_prepare(Session *session, const Layout *layout, Error *err);
+
+#endif
