@@ -1,0 +1,7 @@
+#include "read_observation.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    read_observation(".fits", data, size);
+    return 0;
+}
