@@ -99,7 +99,7 @@ static Status run_stages(Grid *grid, const Bench *bench, const float *samples, d
     double mark_s = clock_process_cpu_s(), energy, *whitened;
     TRY(grid_init(grid, N_SAMPLES, length, grid_best_passes(length), 1, err));
     lap(&best_s[PLAN], &mark_s, clock_process_cpu_s);
-    TRY(grid_forward(grid, samples, &energy, err));
+    TRY(grid_forward(grid, (GridInput){.floats = samples}, &energy, err));
     lap(&best_s[FORWARD], &mark_s, clock_process_cpu_s);
     TRY(grid_flatten(grid, bench->settings.box, 0, 1, err));
     lap(&best_s[FLATTEN], &mark_s, clock_process_cpu_s);

@@ -81,7 +81,7 @@ struct Pass {
     const Grid *grid;
     size_t first, end;
     void (*run_group)(const Pass *pass, size_t first, void *scratch);
-    const float *samples;
+    GridInput input;
     double *energies; /* One for each group, so that their sum does not depend on the threads. */
     bool inverse;
     RowOutput output;
@@ -108,7 +108,7 @@ static void rows_forward(const Pass *pass, size_t first, void *scratch)
 {
     const Grid *grid = pass->grid;
     pass->energies[first / grid->group] =
-        grid->passes->rows_forward(grid, first, pass->samples, scratch);
+        grid->passes->rows_forward(grid, first, pass->input, scratch);
     for (size_t row = first; row < MIN(first + grid->group, grid->n_rows); row++)
         for (size_t column = grid->n_columns; column < grid->row_stride; column++)
             *grid_at(grid, row, column) = (Amplitude){0};
@@ -149,7 +149,7 @@ static void touch_huge_page(void *context, size_t task, unsigned worker)
         page[at] = 0;
 }
 
-Status grid_forward(Grid *grid, const float *samples, double *energy, Error *err)
+Status grid_forward(Grid *grid, GridInput input, double *energy, Error *err)
 {
     const size_t n_groups = divide_up(grid->n_rows, grid->group);
     double *energies = allocate(n_groups, sizeof *energies, err);
@@ -160,7 +160,7 @@ Status grid_forward(Grid *grid, const float *samples, double *energy, Error *err
                      block_bytes(grid, grid->n_head_rows) / HUGE_PAGE_BYTES +
                          block_bytes(grid, grid->n_rows - grid->n_head_rows) / HUGE_PAGE_BYTES,
                      touch_huge_page, grid);
-    run_pass((Pass){grid, 0, grid->n_rows, rows_forward, .samples = samples, .energies = energies});
+    run_pass((Pass){grid, 0, grid->n_rows, rows_forward, .input = input, .energies = energies});
     *energy = 0;
     for (size_t i = 0; i < n_groups; i++)
         *energy += energies[i];
@@ -178,6 +178,16 @@ BinStretch grid_bins(const Grid *grid, size_t first, size_t end)
     const size_t image = grid->row_length - column;
     return (BinStretch){grid_row(grid, grid->n_rows - 1 - row), image + 1 - MIN(end - first, image),
                         image + 1, grid->n_woven_rows, true};
+}
+
+void grid_powers(const Grid *grid, double *powers, size_t first, size_t end)
+{
+    const ExactKernels *kernels = exact_kernels();
+    for (size_t k = first; k < end;) {
+        const BinStretch bins = grid_bins(grid, k, end);
+        kernels->powers(powers + (k - first), bins);
+        k += bins.end - bins.first;
+    }
 }
 
 Amplitude grid_bin(const Grid *grid, size_t bin)

@@ -19,6 +19,17 @@ enum {
 
 typedef struct Grid Grid;
 
+/* A series of either type; the other pointer is NULL. */
+typedef struct {
+    const float *floats;
+    const double *doubles;
+} GridInput;
+
+static inline double grid_input_at(GridInput input, size_t i)
+{
+    return input.floats ? input.floats[i] : input.doubles[i];
+}
+
 /* Sample j of row r is at samples[j * stride + r], for each sample of the series before padding. */
 typedef struct {
     double *samples;
@@ -30,7 +41,7 @@ typedef struct {
     Status (*plan)(Grid *grid, Error *err); /* Sets `plans` and the three fields after it. */
     void (*free_plans)(void *plans);
     /* Returns the sum of the squared samples. */
-    double (*rows_forward)(const Grid *grid, size_t first_row, const float *samples, void *scratch);
+    double (*rows_forward)(const Grid *grid, size_t first_row, GridInput input, void *scratch);
     void (*columns)(const Grid *grid, size_t first_column, bool inverse, void *scratch);
     void (*rows_inverse)(const Grid *grid, size_t first_row, RowOutput output, double scale,
                          void *scratch);
@@ -84,7 +95,7 @@ Status grid_init(Grid *grid, uint32_t n_samples, uint32_t length, const GridPass
 void grid_free(Grid *grid);
 
 /* Unnormalised. *energy is the sum of the squared samples. */
-Status grid_forward(Grid *grid, const float *samples, double *energy, Error *err);
+Status grid_forward(Grid *grid, GridInput input, double *energy, Error *err);
 
 /* Neighbouring bins, in columns first ... end - 1 of one row. */
 typedef struct {
@@ -95,6 +106,9 @@ typedef struct {
 
 /* As many of the bins first ... end - 1 as share a row. Needs first < end <= length / 2 + 1. */
 BinStretch grid_bins(const Grid *grid, size_t first, size_t end);
+
+/* The squared amplitudes of bins first ... end - 1. */
+void grid_powers(const Grid *grid, double *powers, size_t first, size_t end);
 
 Amplitude grid_bin(const Grid *grid, size_t bin);
 void grid_set_bin(const Grid *grid, size_t bin, Amplitude value);

@@ -23,15 +23,6 @@ typedef struct {
 
 enum { LEAST_CHUNK_BINS = 1 << 15, LEAST_CHUNK_BOXES = 4 };
 
-static void read_powers(const Flattening *job, double *powers, size_t first, size_t end)
-{
-    for (size_t k = first; k < end;) {
-        const BinStretch bins = grid_bins(job->grid, k, end);
-        job->kernels->powers(powers + (k - first), bins);
-        k += bins.end - bins.first;
-    }
-}
-
 static size_t border_bin(const Flattening *job, size_t border)
 {
     return MIN(job->edge + border * job->chunk_bins, job->end);
@@ -42,7 +33,8 @@ static void save_border(void *context, size_t border, unsigned worker)
     (void)worker;
     const Flattening *job = context;
     const size_t middle = border_bin(job, border);
-    read_powers(job, job->borders + border * 2 * job->edge, middle - job->edge, middle + job->edge);
+    grid_powers(job->grid, job->borders + border * 2 * job->edge, middle - job->edge,
+                middle + job->edge);
     if (border == 0)
         job->borders[0] = 0;
 }
@@ -54,7 +46,7 @@ static void flatten_chunk(void *context, size_t chunk, unsigned worker)
     const size_t count = end - first, edge = job->edge;
     double *levels = job->scratch + worker * job->scratch_count;
     memcpy(levels, job->borders + 2 * chunk * edge, edge * sizeof *levels);
-    read_powers(job, levels + edge, first, end);
+    grid_powers(job->grid, levels + edge, first, end);
     memcpy(levels + edge + count, job->borders + (2 * chunk + 3) * edge, edge * sizeof *levels);
     if (job->box > 0)
         running_median(levels, count, job->box, levels + count + 2 * edge);

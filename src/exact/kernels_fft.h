@@ -177,19 +177,26 @@ static void row_set_init(RowSet *set, const Grid *grid, size_t first_row, double
         row_factors(set->in_stretch[k], grid, first_row, k, scale);
 }
 
+static inline Point load_samples(GridInput input, size_t first, size_t n_samples)
+{
+    if (first + ROWS_AT_ONCE > n_samples) {
+        double last[ROWS_AT_ONCE] = {0};
+        for (size_t i = first; i < n_samples; i++)
+            last[i - first] = grid_input_at(input, i);
+        return (Point){load(last), load(last + LANES)};
+    }
+    if (input.floats)
+        return (Point){widen(input.floats + first), widen(input.floats + first + LANES)};
+    return (Point){load(input.doubles + first), load(input.doubles + first + LANES)};
+}
+
 /* Returns the sum of the squared samples. */
-static double load_rows(Point *points, const Grid *grid, size_t first_row, const float *samples)
+static double load_rows(Point *points, const Grid *grid, size_t first_row, GridInput input)
 {
     Vector energy = splat(0);
     size_t j = 0;
     for (size_t at = first_row; at < grid->n_samples; j++, at += grid->n_rows) {
-        const float *from = samples + at;
-        float last[ROWS_AT_ONCE];
-        if (at + ROWS_AT_ONCE > grid->n_samples) {
-            memset(last, 0, sizeof last);
-            from = memcpy(last, from, (grid->n_samples - at) * sizeof *from);
-        }
-        const Point point = {widen(from), widen(from + LANES)};
+        const Point point = load_samples(input, at, grid->n_samples);
         energy += multiply_add(point.re, point.re, point.im * point.im);
         points[j] = point;
     }
@@ -220,12 +227,12 @@ static void store_row_spectra(const Grid *grid, size_t first_row, const Point *p
     }
 }
 
-static double rows_forward(const Grid *grid, size_t first_row, const float *samples, void *scratch)
+static double rows_forward(const Grid *grid, size_t first_row, GridInput input, void *scratch)
 {
     const ShortFft *fft = &((const ShortFfts *)grid->plans)->row;
     double energy = 0;
     for (size_t row = first_row; row < first_row + GRID_GROUP; row += ROWS_AT_ONCE) {
-        energy += load_rows(scratch, grid, row, samples);
+        energy += load_rows(scratch, grid, row, input);
         Lookahead ahead[2] = {rows_ahead(grid, row, ROWS_AT_ONCE)};
         transform(scratch, fft->length, fft->twiddles, ahead);
         store_row_spectra(grid, row, scratch);

@@ -4,7 +4,7 @@
 #include "exact/kernels.h"
 #include "exact/runs.h"
 
-#include <fftw3.h>
+#include <math.h>
 #include <string.h>
 
 enum {
@@ -130,21 +130,43 @@ Status exact_bin_powers(double *powers, const uint32_t *bins, size_t n_bins, con
     return STATUS_OK;
 }
 
+/* Writes the n_valid outputs of resample_centred(), times `scale`. */
+static void resample_by_runs(double *out, const double *samples, const Resampler *resampler,
+                             double scale)
+{
+    RunIterator runs = runs_begin(resampler, 0, resampler->n_valid);
+    double total = 0;
+    for (Run run; runs_next(&runs, &run);)
+        for (uint32_t j = 0; j < run.count; j++) {
+            out[run.first + j] = samples[run.source + j];
+            total += samples[run.source + j];
+        }
+    const double mean = total / MAX(resampler->n_valid, 1);
+    for (uint32_t i = 0; i < resampler->n_valid; i++)
+        out[i] = scale * (out[i] - mean);
+}
+
 Status exact_spectrum(double **powers, const double *samples, const Resampler *resampler,
                       const Geometry *geometry, Error *err)
 {
     const uint32_t length = geometry->padded_length;
-    double *data = allocate_large(geometry->n_bins, sizeof(fftw_complex), err);
-    if (!data)
+    /* The series first, and then its powers. */
+    double *values = allocate_large(MAX(resampler->n_valid, geometry->n_bins), sizeof *values, err);
+    if (!values)
         return STATUS_NO_MEMORY;
-    resample_centred(data, length, samples, resampler);
-    fftw_make_planner_thread_safe();
-    fftw_plan plan = fftw_plan_dft_r2c_1d((int)length, data, (fftw_complex *)data, FFTW_ESTIMATE);
-    fftw_execute(plan);
-    fftw_destroy_plan(plan);
-    data[0] = 0;
-    for (size_t k = 1; k < geometry->n_bins; k++)
-        data[k] = (data[2 * k] * data[2 * k] + data[2 * k + 1] * data[2 * k + 1]) / length;
-    *powers = data;
-    return STATUS_OK;
+    resample_by_runs(values, samples, resampler, 1 / sqrt(length));
+    Grid grid;
+    double energy;
+    Status status = grid_init(&grid, resampler->n_valid, length, grid_best_passes(length), 1, err);
+    if (status == STATUS_OK)
+        status = grid_forward(&grid, (GridInput){.doubles = values}, &energy, err);
+    if (status == STATUS_OK) {
+        grid_powers(&grid, values, 0, geometry->n_bins);
+        values[0] = 0;
+        *powers = values;
+    } else {
+        free_large(values);
+    }
+    grid_free(&grid);
+    return status;
 }

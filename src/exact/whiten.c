@@ -24,7 +24,7 @@ static Status whiten_on_grid(double **whitened, Grid *grid, Series *series,
     const uint32_t length = geometry->padded_length;
     TRY(grid_init(grid, geometry->n_samples, length, grid_best_passes(length), n_threads, err));
     double energy;
-    TRY(grid_forward(grid, series->samples, &energy, err));
+    TRY(grid_forward(grid, (GridInput){.floats = series->samples}, &energy, err));
     const float first_sample = series->samples[0];
     drop_samples(series);
 

@@ -195,7 +195,7 @@ TEST(whiten_own_fft_matches_fftw_on_the_same_grid)
         Grid grid;
         double energy;
         CHECK_OK(grid_init(&grid, 5000, 12288, both[i], 1, &test_error));
-        CHECK_OK(grid_forward(&grid, input.samples, &energy, &test_error));
+        CHECK_OK(grid_forward(&grid, (GridInput){.floats = input.samples}, &energy, &test_error));
         for (size_t k = 0; k < input.geometry.n_bins; k++) {
             const Amplitude bin = grid_bin(&grid, k);
             CHECK_CLOSE(bin.re, expected[k].re, 1e-13 * sqrt(energy));
