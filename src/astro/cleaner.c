@@ -4,6 +4,7 @@
 #include "astro/bandpass.h"
 #include "astro/bursts.h"
 #include "astro/downsample.h"
+#include "astro/flatten.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/parallel.h"
@@ -13,10 +14,8 @@
 #include <string.h>
 
 /* A batch of spectra is read at once, and judged in chunks. */
-enum { CHUNK_LENGTH = 1024, MAX_CHUNKS = 16, BATCH_VALUES = 1 << 24, TILE = 16 };
+enum { CHUNK_LENGTH = 1024, MAX_CHUNKS = 16, BATCH_VALUES = 1 << 24 };
 
-/* Keeps every sum over channels, and its square, finite. */
-#define LARGEST_SIGMAS 1e6F
 #define WORRYING_SHARE 0.25
 
 struct Cleaner {
@@ -29,7 +28,7 @@ struct Cleaner {
     uint64_t n_done, n_in_bursts, n_in_bad_channels;
 
     /* The batch under way. */
-    size_t count, n_chunks;
+    size_t count, n_chunks, stride;
     float *spectra, *channels;
     size_t *row_offsets; /* Of each channel in `channels`. */
     ChannelMoments *moments;
@@ -125,38 +124,14 @@ static void measure_chunk(void *context, size_t chunk, unsigned worker)
         chunk_length(cleaner, chunk), n_channels, cleaner->in_burst + first);
 }
 
-/* Turns up to TILE samples of one channel from a column into a row, and scales them. */
-static inline void flatten_run(float *restrict row, const float *restrict column, size_t count,
-                               size_t n_channels, ChannelScale scale, float start, float pace)
-{
-    static const float steps[TILE] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-    for (size_t t = 0; t < count; t++) {
-        const float ramp = scale.rise * (start + pace * steps[t]);
-        const float value = (column[t * n_channels] - scale.level - ramp) * scale.gain;
-        const float capped = MIN(value, LARGEST_SIGMAS);
-        row[t] = MAX(capped, -LARGEST_SIGMAS);
-    }
-}
-
-static void flatten_chunk(void *context, size_t chunk, unsigned worker)
+static void flatten_and_sum(void *context, size_t chunk, unsigned worker)
 {
     (void)worker;
     Cleaner *cleaner = context;
     const size_t n_channels = cleaner->observation.n_channels, first = chunk * CHUNK_LENGTH;
     const size_t length = chunk_length(cleaner, chunk);
-    const ChannelScale *scales = cleaner->scales + chunk * n_channels;
-    const float pace = 1 / (float)length;
-    for (size_t t = 0; t < length; t += TILE) {
-        const float *spectra = cleaner->spectra + (first + t) * n_channels;
-        const float start = pace * (float)t;
-        for (size_t c = 0; c < n_channels; c++) {
-            float *row = cleaner->channels + cleaner->row_offsets[c] + first + t;
-            if (t + TILE <= length)
-                flatten_run(row, spectra + c, TILE, n_channels, scales[c], start, pace);
-            else
-                flatten_run(row, spectra + c, length - t, n_channels, scales[c], start, pace);
-        }
-    }
+    flatten_chunk(cleaner->channels + first, cleaner->stride, cleaner->spectra + first * n_channels,
+                  length, n_channels, cleaner->scales + chunk * n_channels);
     if (!cleaner->options.no_mask)
         add_rows_best()(cleaner->undelayed_sum + first, length, cleaner->channels + first,
                         cleaner->row_offsets, n_channels, 1);
@@ -186,7 +161,7 @@ static bool flatten_batch(Cleaner *cleaner, MaskRule rule)
         const size_t n_live = n_channels - count_masked(cleaner, k);
         most_live = MAX(most_live, n_live);
     }
-    parallel_for(cleaner->options.n_threads, cleaner->n_chunks, flatten_chunk, cleaner);
+    parallel_for(cleaner->options.n_threads, cleaner->n_chunks, flatten_and_sum, cleaner);
     if (rule == MASK_NOTHING)
         return false;
     return bursts_find(cleaner->in_burst, cleaner->undelayed_sum, cleaner->scratch, cleaner->count,
@@ -232,6 +207,7 @@ Status cleaner_next(Cleaner *cleaner, float *channels, size_t stride, size_t *co
     cleaner->count = *count;
     cleaner->n_chunks = MAX(*count / CHUNK_LENGTH, 1);
     cleaner->channels = channels;
+    cleaner->stride = stride;
     for (size_t c = 0; c < observation->n_channels; c++)
         cleaner->row_offsets[c] = c * stride;
     clean_batch(cleaner);

@@ -13,12 +13,13 @@
 #define MAX_WINDOW_GIB 8.0
 
 enum {
-    /* Subband sums are made for as many groups at a time as fit in this, to stay in the cache. */
-    ROUND_BYTES = 16 << 20,
+    /* Subband sums are made for as many groups at a time as fit in this. */
+    ROUND_BYTES = 48 << 20,
+    FEWEST_ROUND_GROUPS = 4,
     /* Samples of each row that are worked on together, for the first and the second cache. */
     TRIAL_TILE = 256,
     SUBBAND_TILE = 4096,
-    TRIALS_PER_TASK = 8,
+    TRIALS_PER_TASK = 16,
     LINE_FLOATS = 16,
 };
 
@@ -88,7 +89,7 @@ static Status allocate_rounds(Run *run, Error *err)
     run->row_stride = padded_stride(run->longest_block + 2 * plan->widest_move);
     const size_t group_floats = plan->n_subbands * run->row_stride;
     const size_t n_fitting = ROUND_BYTES / sizeof(float) / group_floats;
-    run->groups_per_round = MIN(MAX(n_fitting, run->n_threads), plan->n_groups);
+    run->groups_per_round = MIN(MAX(n_fitting, FEWEST_ROUND_GROUPS), plan->n_groups);
     run->subbands = allocate_large(run->groups_per_round * group_floats, sizeof(float), err);
     run->tasks = allocate(plan->trials->count, sizeof *run->tasks, err);
     run->scratch = allocate(run->n_threads, sizeof *run->scratch, err);

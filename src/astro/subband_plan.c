@@ -8,7 +8,7 @@
 /* A group's outermost trials smear a subband by at most this share of its inherent smearing. */
 #define SUBBAND_SMEARING 0.4
 /* Storing a subband's sample and fetching it again costs about as much as this many additions. */
-#define STORAGE_COST 8
+#define STORAGE_COST 24
 enum { MAX_GROUP_TRIALS = 32, MAX_SUBBANDS = 256, MAX_MOVE = 1024 };
 
 size_t subband_first_channel(const SubbandPlan *plan, size_t subband)
