@@ -131,7 +131,8 @@ static Status adopt_header(DataFile *file, const SigprocHeader *header, SampleSi
     if (header->nbits == 8)
         detail_flag(&file->details, "signed", "Signed", sigproc->coding.is_signed);
     detail_number(&file->details, "ifs", "IFs", header->nifs);
-    detail_number(&file->details, "telescope_id", "Telescope number", header->telescope_id);
+    if (header->telescope_id >= 0)
+        detail_number(&file->details, "telescope_id", "Telescope number", header->telescope_id);
     detail_text(&file->details, "original_file", "Original file", header->rawdatafile);
     return STATUS_OK;
 }

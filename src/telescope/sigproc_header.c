@@ -146,7 +146,7 @@ static Status parse(SigprocHeader *header, Cursor *cursor, Error *err)
 
 Status sigproc_header_read(SigprocHeader *header, const InputFile *input, Error *err)
 {
-    *header = (SigprocHeader){.nifs = 1};
+    *header = (SigprocHeader){.nifs = 1, .telescope_id = -1};
     Cursor cursor = {.input = input, .size = (size_t)MIN(input->size, MAX_HEADER_BYTES)};
     cursor.bytes = allocate(cursor.size, 1, err);
     if (!cursor.bytes)

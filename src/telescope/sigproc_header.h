@@ -3,7 +3,8 @@
 
 #include "telescope/data_file.h"
 
-/* Named after the keywords. Whole numbers are doubles too, and what is absent is 0, but nifs 1. */
+/* Named after the keywords; whole numbers are doubles too. What is absent is 0, except that nifs is
+ * then 1 and telescope_id -1. */
 typedef struct {
     size_t n_bytes;
     bool big_endian;

@@ -37,10 +37,18 @@ static uint32_t next_character(const DetailPrinter *printer, const char **text)
 }
 
 /* The later ranges break lines or turn the direction of writing. */
-static bool is_control(uint32_t c)
+static bool is_unprintable(uint32_t c)
 {
-    return c < 0x20 || (c >= 0x7F && c < 0xA0) || (c >= 0x2028 && c <= 0x202E) ||
-           (c >= 0x2066 && c <= 0x2069);
+    return c == REPLACEMENT || c < 0x20 || (c >= 0x7F && c < 0xA0) ||
+           (c >= 0x2028 && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069);
+}
+
+void printer_make_harmless(const DetailPrinter *printer, char *text)
+{
+    for (const char *next = text; *next; text += next - text) {
+        if (is_unprintable(next_character(printer, &next)))
+            memset(text, '?', (size_t)(next - text));
+    }
 }
 
 static void print_json_character(uint32_t c)
@@ -64,7 +72,7 @@ static void print_text(const DetailPrinter *printer, const char *text)
         const uint32_t character = next_character(printer, &text);
         if (printer->json)
             print_json_character(character);
-        else if (character == REPLACEMENT || is_control(character))
+        else if (is_unprintable(character))
             putchar('?');
         else
             fwrite(start, 1, (size_t)(text - start), stdout);

@@ -23,6 +23,9 @@ void printer_text(DetailPrinter *printer, const char *key, const char *label, co
 void printer_details(DetailPrinter *printer, const DetailList *details);
 void printer_finish_record(DetailPrinter *printer);
 
+/* Replaces what a terminal must not get by question marks. */
+void printer_make_harmless(const DetailPrinter *printer, char *text);
+
 /* Rows of numbers, with `digits` significant digits, within a record. */
 void printer_start_table(DetailPrinter *printer, const char *key, const char *label);
 void printer_table_row(DetailPrinter *printer, const double *values, size_t count, int digits);

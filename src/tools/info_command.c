@@ -246,6 +246,8 @@ static int show_record(Job *job, const char *const *paths, size_t n_paths)
     }
     if (job->has_record)
         printer_finish_record(&job->printer);
+    if (status != STATUS_OK) /* The message may quote the header. */
+        printer_make_harmless(&job->printer, err.text);
     fflush(stdout); /* So that messages about the next file come after this record. */
     return command_finish(status, &err);
 }

@@ -1,6 +1,8 @@
 """The info command itself, and interference lists."""
 
+import struct
 import unicodedata
+import zlib
 
 import numpy as np
 import pytest
@@ -31,6 +33,17 @@ def test_the_files_of_a_search(tmp_path):
     for name, kind in [("reference.cand", "result"), ("templates.bank", "bank")]:
         (tmp_path / "renamed").write_bytes((CASE / name).read_bytes())
         assert read(tmp_path / "renamed")["kind"] == kind
+
+
+def test_a_checkpoint(tmp_path):
+    body = struct.pack("<8sIIQIII", b"PERICKPT", 1, 0, 2**64 - 2, 0xABC, 500, 120).ljust(80, b"\0")
+    path = tmp_path / "progress"
+    path.write_bytes(body + struct.pack("<I", zlib.crc32(body)))
+    got = read(path)
+    assert (got["kind"], got["templates"], got["templates_done"]) == ("checkpoint", 500, 120)
+    assert (got["series_fingerprint"], got["bank_checksum"]) == ("fffffffffffffffe", "00000abc")
+    path.write_bytes(body + bytes(4))
+    assert "damaged" in refusal(path)
 
 
 def test_text_output():
@@ -69,6 +82,8 @@ def test_any_bytes_in_a_header_stay_text(tmp_path, name):
     assert got["source"].replace("\ufffd", "") == name.decode(errors="ignore")
     text = periastron("info", path).stdout
     assert text.splitlines()[0].endswith("a?[2J?.fil")
+    other = write_sigproc(tmp_path / "other.fil", [[1, 2]])
+    text += periastron("info", "--join", path, other, expect=4).stderr
     assert "\ufffd" not in text
     assert not [c for c in text if c != "\n" and unicodedata.category(c) in ("Cc", "Cf")]
 

@@ -18,6 +18,13 @@ def test_every_depth(tmp_path, bits, n_ifs, n_channels, order):
     assert_array_equal(read("--skip", 3, path)["values"], values[3:, :2].sum(1))
 
 
+def test_an_unnamed_telescope_is_not_called_fake(tmp_path):
+    assert "telescope" not in read(write_sigproc(tmp_path / "a", noise(1, 2)))
+    assert (
+        read(write_sigproc(tmp_path / "a", noise(1, 2), telescope_id=64))["telescope"] == "MeerKAT"
+    )
+
+
 def test_channels_come_highest_first(tmp_path):
     values = noise(4, 3)
     got = read(write_sigproc(tmp_path / "a", values, foff=2.0))
