@@ -9,15 +9,19 @@ enum {
     MIN_ROUND_TRIALS = 8000,
     ROUNDS_PER_CYCLE = 5,
     ROUNDS_TO_SETTLE = 2, /* Before new templates are judged. */
-    MIN_CYCLES = 4,
-    MAX_CYCLES = 80,
+    MIN_CYCLES = 8,
+    CENSUS_TRIALS = 50000,
     PROOF_TRIALS = 100000,
 };
 
 /* Trial signals for the whole refinement of a bank in four dimensions, unless that leaves a
  * template too few in a round. It sets the time that a big bank takes. */
-static const double TRIAL_BUDGET = 6e7;
+static const double TRIAL_BUDGET = 9e7;
 static const double MIN_TRIALS_PER_TEMPLATE = 12, MAX_TRIALS_PER_TEMPLATE = 64;
+
+/* Templates that go together cost more than each alone, so only this share of a surplus is spent.
+ */
+static const double PRUNED_SHARE = 0.6;
 
 /* The coverage exceeds its goal by the standard error of a check with this many trials. */
 static const double MARGIN_TRIALS = 2500;
@@ -39,17 +43,12 @@ static Status report_progress(const Builder *builder, double fraction_done, Erro
     return STATUS_OK;
 }
 
-static double surplus_at(const CoverageCount *count, const double *goal, int level)
+static double surplus(const double *covered, const double *goal)
 {
-    return coverage_share(count, level) - goal[level];
+    return fmin(covered[LEVEL_ASKED] - goal[LEVEL_ASKED], covered[LEVEL_TIGHT] - goal[LEVEL_TIGHT]);
 }
 
-static double surplus(const CoverageCount *count, const double *goal)
-{
-    return fmin(surplus_at(count, goal, LEVEL_ASKED), surplus_at(count, goal, LEVEL_TIGHT));
-}
-
-static Status run_round(Builder *builder, double softness, double stride, CoverageCount *count,
+static Status run_round(Builder *builder, double softness, double stride, double *covered,
                         Error *err)
 {
     const DraftRound round = {
@@ -59,7 +58,7 @@ static Status run_round(Builder *builder, double softness, double stride, Covera
         .softness = softness,
         .stride = stride,
     };
-    return bank_draft_round(&builder->draft, &round, count, err);
+    return bank_draft_round(&builder->draft, &round, covered, err);
 }
 
 /* Adds templates at uncovered signals, half as many again each time, until the goal is met. */
@@ -69,23 +68,23 @@ static Status grow(Builder *builder, Error *err)
     double covered_before = 0, count_before = 0;
     for (;;) {
         TRY(report_progress(builder, 0, err));
-        CoverageCount count;
-        const DraftRound census = {.n_trials = 50000, .softness = 0.1};
-        TRY(bank_draft_round(draft, &census, &count, err));
-        if (surplus(&count, builder->metric_goal) >= 0)
+        double covered[N_COVERAGE_LEVELS];
+        const DraftRound census = {.n_trials = CENSUS_TRIALS, .softness = 0.1};
+        TRY(bank_draft_round(draft, &census, covered, err));
+        if (surplus(covered, builder->metric_goal) >= 0)
             return STATUS_OK;
 
         /* Later templates gain less than these did, which bounds the size from below. */
-        const double covered = coverage_share(&count, LEVEL_ASKED), size = (double)draft->count;
-        const double noise = 4 * sqrt((count.n_covered[LEVEL_ASKED] + 1.0)) / count.n_trials;
-        const double gain = (fmax(covered - covered_before, 0) + noise) / (size - count_before);
-        const double least_size = size + fmax(builder->goal[LEVEL_ASKED] - covered, 0) / gain;
+        const double share = fmax(covered[LEVEL_ASKED], 0), size = (double)draft->count;
+        const double noise = 4 * sqrt(share / CENSUS_TRIALS) + 1e-3;
+        const double gain = (fmax(share - covered_before, 0) + noise) / (size - count_before);
+        const double least_size = size + fmax(builder->goal[LEVEL_ASKED] - share, 0) / gain;
         if (least_size > MAX_BUILT_TEMPLATES)
             return fail(err, STATUS_BAD_VALUE,
                         "this bank would start from more than %d templates; ask for a shorter "
                         "observation, a lower frequency, longer periods or a lighter companion",
                         MAX_BUILT_TEMPLATES);
-        covered_before = covered;
+        covered_before = share;
         count_before = size;
         TRY(bank_draft_add(draft, draft->count / 2 + 1, builder->tight_weight, err));
     }
@@ -100,10 +99,13 @@ static Status prove(Builder *builder, Bank *bank, double *spare, Error *err)
                                builder->draft.next_stream++, builder->request->n_threads};
     Coverage coverage;
     TRY(bank_measure(&coverage, bank, &test, err));
-    for (int level = 0; level < N_COVERAGE_LEVELS; level++)
-        builder->metric_goal[level] = coverage_share(&coverage.by_metric, level) -
-                                      surplus_at(&coverage.all, builder->goal, level);
-    *spare = surplus(&coverage.all, builder->goal);
+    double covered[N_COVERAGE_LEVELS];
+    for (int level = 0; level < N_COVERAGE_LEVELS; level++) {
+        covered[level] = coverage_share(&coverage.all, level);
+        builder->metric_goal[level] =
+            builder->goal[level] + coverage_share(&coverage.by_metric, level) - covered[level];
+    }
+    *spare = surplus(covered, builder->goal);
     return STATUS_OK;
 }
 
@@ -112,28 +114,30 @@ static Status prove(Builder *builder, Bank *bank, double *spare, Error *err)
 static Status run_cycle(Builder *builder, double heat, Error *err)
 {
     BankDraft *draft = &builder->draft;
-    const double added_share = 0.01 + 0.08 * heat;
-    const double softness = 0.25 + 0.4 * heat, stride = 0.3 + 1.2 * heat;
+    const double added_share = 0.005 + 0.025 * heat;
+    const double softness = 0.12 + 0.35 * heat, stride = 0.25 + 0.6 * heat;
     TRY(bank_draft_add(draft, (size_t)(added_share * (double)draft->count) + 1,
                        builder->tight_weight, err));
-    CoverageCount count;
+    double covered[N_COVERAGE_LEVELS];
     for (int round = 0; round < ROUNDS_PER_CYCLE; round++) {
         if (round == ROUNDS_TO_SETTLE)
             bank_draft_forget_worth(draft);
-        TRY(run_round(builder, softness, stride, &count, err));
+        TRY(run_round(builder, softness, stride, covered, err));
     }
     /* Weight shifts to the level that lags. */
-    const double lag = surplus_at(&count, builder->metric_goal, LEVEL_ASKED) -
-                       surplus_at(&count, builder->metric_goal, LEVEL_TIGHT);
-    builder->tight_weight = fmin(fmax(builder->tight_weight + 2 * lag, 0.02), 0.9);
-    return bank_draft_prune(draft, surplus(&count, builder->metric_goal), err);
+    const double lag = covered[LEVEL_ASKED] - builder->metric_goal[LEVEL_ASKED] -
+                       (covered[LEVEL_TIGHT] - builder->metric_goal[LEVEL_TIGHT]);
+    builder->tight_weight = fmin(fmax(builder->tight_weight + 2 * lag, 0.0), 0.9);
+    return bank_draft_prune(draft, PRUNED_SHARE * surplus(covered, builder->metric_goal), err);
 }
 
 static Status refine(Builder *builder, Bank *bank, Error *err)
 {
     const double budget = TRIAL_BUDGET * 4 / builder->map.n_dims / ROUNDS_PER_CYCLE;
-    const double n_cycles_at_most = budget / (double)builder->draft.count / MIN_TRIALS_PER_TEMPLATE;
-    const int n_cycles = (int)fmin(fmax(n_cycles_at_most / 2, MIN_CYCLES), MAX_CYCLES);
+    /* The pattern settles from the edges inwards, so a wider bank gains from more cycles. */
+    const double size = (double)builder->draft.count;
+    const double affordable = budget / size / (2 * MIN_TRIALS_PER_TEMPLATE);
+    const int n_cycles = (int)fmax(fmin(2 * sqrt(size), affordable), MIN_CYCLES);
     for (int cycle = 0; cycle < n_cycles; cycle++) {
         TRY(report_progress(builder, (double)cycle / n_cycles, err));
         builder->trials_per_template =
@@ -151,12 +155,14 @@ static Status refine(Builder *builder, Bank *bank, Error *err)
 static Status finish(Builder *builder, Bank *bank, Error *err)
 {
     for (int attempt = 0;; attempt++) {
-        CoverageCount count;
+        double covered[N_COVERAGE_LEVELS];
         for (int round = 0; round < 2; round++)
-            TRY(run_round(builder, 0.2, 0.2, &count, err));
+            TRY(run_round(builder, 0.12, 0.15, covered, err));
         double spare;
         TRY(prove(builder, bank, &spare, err));
-        if (spare >= 0)
+        /* The margin is many times the proof's own error, which is forgiven. */
+        const double goal = builder->goal[LEVEL_ASKED];
+        if (spare >= -sqrt(goal * (1 - goal) / PROOF_TRIALS))
             return STATUS_OK;
         if (bank->count > MAX_BUILT_TEMPLATES || attempt == 100)
             return fail(err, STATUS_BAD_VALUE, "%zu templates still fall short of the coverage",
@@ -194,7 +200,7 @@ static Status build(Builder *builder, Bank *bank, Error *err)
 Status bank_build(Bank *bank, const BankRequest *request, Error *err)
 {
     *bank = (Bank){0};
-    Builder builder = {.request = request, .tight_weight = 0.3};
+    Builder builder = {.request = request, .tight_weight = 0.1};
     const Status status = build(&builder, bank, err);
     if (status != STATUS_OK) {
         free(bank->templates);

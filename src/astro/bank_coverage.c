@@ -1,7 +1,5 @@
 #include "astro/bank_coverage.h"
 
-#include "astro/orbit_map.h"
-#include "astro/point_tree.h"
 #include "base/memory.h"
 #include "base/parallel.h"
 
@@ -25,7 +23,7 @@ typedef struct {
     const CoverageTest *test;
     OrbitMap map;
     Nodes nodes;
-    Wave *waves;
+    const Bank *bank;
     PointTree tree;
     Coverage *by_worker;
 } Measurement;
@@ -131,9 +129,10 @@ static void try_signal(const Measurement *measurement, uint64_t *state, Coverage
 
     double phase[MAX_NODES], best = 1;
     detrended_phase(phase, &signal.wave, &measurement->nodes);
-    for (uint32_t k = 0; k < n_near && best > allowed * TIGHT_MISMATCH_SHARE; k++)
-        best = fmin(best,
-                    true_mismatch(phase, &measurement->waves[near[k].index], &measurement->nodes));
+    for (uint32_t k = 0; k < n_near && best > allowed * TIGHT_MISMATCH_SHARE; k++) {
+        const Wave wave = wave_of_template(space, &measurement->bank->templates[near[k].index]);
+        best = fmin(best, true_mismatch(phase, &wave, &measurement->nodes));
+    }
 
     const double period_s = PI * space->duration_s / signal.wave.half_angle_rad;
     int band = 0;
@@ -170,21 +169,16 @@ static void add_coverage(Coverage *sum, const Coverage *part)
             add_count(&sum->regions[band][ring], &part->regions[band][ring]);
 }
 
-static Status index_bank(Measurement *measurement, const Bank *bank, Error *err)
+Status bank_index(PointTree *tree, const Bank *bank, const OrbitMap *map, Error *err)
 {
-    const OrbitMap *map = &measurement->map;
-    measurement->waves = allocate(bank->count, sizeof(Wave), err);
-    if (!measurement->waves)
-        return STATUS_NO_MEMORY;
     float *points = allocate(bank->count, map->n_dims * sizeof(float), err);
     if (!points)
         return STATUS_NO_MEMORY;
     for (size_t i = 0; i < bank->count; i++) {
-        measurement->waves[i] = wave_of_template(&map->space, &bank->templates[i]);
-        orbit_map_point(map, &measurement->waves[i], points + i * map->n_dims);
+        const Wave wave = wave_of_template(&map->space, &bank->templates[i]);
+        orbit_map_point(map, &wave, points + i * map->n_dims);
     }
-    const Status status =
-        point_tree_build(&measurement->tree, points, bank->count, map->n_dims, err);
+    const Status status = point_tree_build(tree, points, bank->count, map->n_dims, err);
     free(points);
     return status;
 }
@@ -192,10 +186,10 @@ static Status index_bank(Measurement *measurement, const Bank *bank, Error *err)
 Status bank_measure(Coverage *coverage, const Bank *bank, const CoverageTest *test, Error *err)
 {
     *coverage = (Coverage){0};
-    Measurement measurement = {.test = test};
+    Measurement measurement = {.test = test, .bank = bank};
     Status status = orbit_map_init(&measurement.map, &test->space, err);
     if (status == STATUS_OK)
-        status = index_bank(&measurement, bank, err);
+        status = bank_index(&measurement.tree, bank, &measurement.map, err);
     if (status == STATUS_OK) {
         measurement.by_worker = allocate(test->n_threads, sizeof(Coverage), err);
         status = measurement.by_worker ? STATUS_OK : STATUS_NO_MEMORY;
@@ -208,7 +202,6 @@ Status bank_measure(Coverage *coverage, const Bank *bank, const CoverageTest *te
             add_coverage(coverage, &measurement.by_worker[worker]);
     }
     free(measurement.by_worker);
-    free(measurement.waves);
     point_tree_free(&measurement.tree);
     orbit_map_free(&measurement.map);
     return status;

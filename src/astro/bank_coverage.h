@@ -1,7 +1,8 @@
 #ifndef PERIASTRON_ASTRO_BANK_COVERAGE_H
 #define PERIASTRON_ASTRO_BANK_COVERAGE_H
 
-#include "astro/orbit_space.h"
+#include "astro/orbit_map.h"
+#include "astro/point_tree.h"
 
 /* Coverage is counted at the mismatch asked for, and at this share of it. */
 #define TIGHT_MISMATCH_SHARE (2.0 / 3)
@@ -30,6 +31,9 @@ typedef struct {
 
 /* Draws trial signals, and counts those that lose at most the mismatch at some template. */
 Status bank_measure(Coverage *coverage, const Bank *bank, const CoverageTest *test, Error *err);
+
+/* A tree of the templates' points, for finding those nearest to a signal. */
+Status bank_index(PointTree *tree, const Bank *bank, const OrbitMap *map, Error *err);
 
 double coverage_share(const CoverageCount *count, int level);
 

@@ -19,12 +19,18 @@ enum { TALLY_WORTH, TALLY_WEIGHT, TALLY_OFFSET };
 
 static const Template NO_ORBIT = {.period_s = 1000};
 
+/* The soft edge of one level of coverage. */
+typedef struct {
+    float variance, steepness, weight, pull;
+} Edge;
+
 typedef struct {
     BankDraft *draft;
     const DraftRound *settings;
-    uint64_t stream;
+    uint64_t first_index;
+    Edge edges[N_COVERAGE_LEVELS];
     atomic_llong *tallies;
-    atomic_uint n_covered[N_COVERAGE_LEVELS];
+    atomic_llong n_missed[N_COVERAGE_LEVELS];
 } Round;
 
 static float *point_of(const BankDraft *draft, size_t index)
@@ -74,16 +80,13 @@ Status bank_draft_init(BankDraft *draft, const OrbitMap *map, double mismatch, u
 /* How well a signal at this squared distance is covered, from 0 to 1, and how fast that falls. */
 static float score(const Round *round, float distance2, float *slope)
 {
-    const float tight = (float)round->settings->tight_weight;
-    const float weights[N_COVERAGE_LEVELS] = {1 - tight, tight};
     float sum = 0;
     *slope = 0;
-    for (int level = 0; level < N_COVERAGE_LEVELS; level++) {
-        const float variance = round->draft->variance[level];
-        const float inside = (variance - distance2) / (variance * (float)round->settings->softness);
-        const float ramp = MIN(MAX(inside, -1.0F), 1.0F);
-        sum += weights[level] * (0.5F + 0.25F * ramp * (3 - ramp * ramp));
-        *slope += weights[level] * (1 - ramp * ramp) * round->draft->variance[0] / variance;
+    for (const Edge *edge = round->edges; edge < round->edges + N_COVERAGE_LEVELS; edge++) {
+        const float inside = (edge->variance - distance2) * edge->steepness;
+        const float ramp = 0.5F * (fabsf(inside + 1) - fabsf(inside - 1)); /* Held within +-1. */
+        sum += edge->weight * (0.5F + 0.25F * ramp * (3 - ramp * ramp));
+        *slope += edge->pull * (1 - ramp * ramp);
     }
     return sum;
 }
@@ -100,21 +103,22 @@ static void throw_signals(void *context, size_t task, unsigned worker)
     const BankDraft *draft = round->draft;
     const uint32_t n_dims = draft->map->n_dims;
     const float reach2 = draft->variance[LEVEL_ASKED] * (float)(1 + round->settings->softness);
-    uint64_t state = random_state(round->stream, task);
-    unsigned n_covered[N_COVERAGE_LEVELS] = {0};
-    for (int trial = 0; trial < TRIALS_PER_TASK; trial++) {
+    float n_missed[N_COVERAGE_LEVELS] = {0};
+    for (size_t trial = task * TRIALS_PER_TASK; trial < (task + 1) * TRIALS_PER_TASK; trial++) {
         float point[MAX_MAP_DIMS], slope, unused;
-        orbit_map_draw(draft->map, &state, point);
+        const float weight = orbit_map_draw_weighted(draft->map, round->first_index + trial, point);
         Neighbour near[2];
         const uint32_t n_near = point_tree_nearest(&draft->tree, point, reach2, near, 2);
+        for (int level = 0; level < N_COVERAGE_LEVELS; level++)
+            n_missed[level] += n_near && near[0].distance2 <= draft->variance[level] ? 0 : weight;
         if (n_near == 0)
             continue;
-        for (int level = 0; level < N_COVERAGE_LEVELS; level++)
-            n_covered[level] += near[0].distance2 <= draft->variance[level];
         const float without = score(round, n_near > 1 ? near[1].distance2 : reach2, &unused);
         atomic_llong *tally = round->tallies + (size_t)near[0].index * (TALLY_OFFSET + n_dims);
-        tally_add(&tally[TALLY_WORTH], score(round, near[0].distance2, &slope) - without);
-        if (slope > 0) {
+        tally_add(&tally[TALLY_WORTH],
+                  weight * (score(round, near[0].distance2, &slope) - without));
+        slope *= weight;
+        if (slope > 1e-4F) {
             const float *own = point_of(draft, near[0].index);
             tally_add(&tally[TALLY_WEIGHT], slope);
             for (uint32_t d = 0; d < n_dims; d++)
@@ -122,7 +126,7 @@ static void throw_signals(void *context, size_t task, unsigned worker)
         }
     }
     for (int level = 0; level < N_COVERAGE_LEVELS; level++)
-        round->n_covered[level] += n_covered[level];
+        tally_add(&round->n_missed[level], n_missed[level]);
 }
 
 static void move_templates(void *context, size_t task, unsigned worker)
@@ -148,10 +152,17 @@ static void move_templates(void *context, size_t task, unsigned worker)
     }
 }
 
-Status bank_draft_round(BankDraft *draft, const DraftRound *settings, CoverageCount *count,
-                        Error *err)
+Status bank_draft_round(BankDraft *draft, const DraftRound *settings,
+                        double covered[N_COVERAGE_LEVELS], Error *err)
 {
-    Round round = {.draft = draft, .settings = settings, .stream = draft->next_stream++};
+    Round round = {
+        .draft = draft, .settings = settings, .first_index = random_state(draft->next_stream++, 0)};
+    for (int level = 0; level < N_COVERAGE_LEVELS; level++) {
+        const float variance = draft->variance[level], tight = (float)settings->tight_weight;
+        const float weight = level == LEVEL_TIGHT ? tight : 1 - tight;
+        round.edges[level] = (Edge){variance, 1 / (variance * (float)settings->softness), weight,
+                                    weight * draft->variance[LEVEL_ASKED] / variance};
+    }
     round.tallies =
         allocate(draft->count, (TALLY_OFFSET + draft->map->n_dims) * sizeof *round.tallies, err);
     if (!round.tallies)
@@ -160,9 +171,10 @@ Status bank_draft_round(BankDraft *draft, const DraftRound *settings, CoverageCo
     parallel_for(draft->n_threads, n_tasks, throw_signals, &round);
     parallel_for(draft->n_threads, draft->count / TEMPLATES_PER_TASK + 1, move_templates, &round);
     free(round.tallies);
-    *count = (CoverageCount){(uint32_t)(n_tasks * TRIALS_PER_TASK),
-                             {round.n_covered[LEVEL_ASKED], round.n_covered[LEVEL_TIGHT]}};
-    draft->n_trials_judged += count->n_trials;
+    const size_t n_trials = n_tasks * TRIALS_PER_TASK;
+    for (int level = 0; level < N_COVERAGE_LEVELS; level++)
+        covered[level] = 1 - (double)round.n_missed[level] / TALLY_ONE / (double)n_trials;
+    draft->n_trials_judged += n_trials;
     return settings->stride > 0 ? rebuild_tree(draft, err) : STATUS_OK;
 }
 

@@ -38,9 +38,9 @@ typedef struct {
 Status bank_draft_init(BankDraft *draft, const OrbitMap *map, double mismatch, uint32_t seed,
                        unsigned n_threads, Error *err);
 
-/* Counts the coverage, adds to each template's worth, and moves it to where it covers more. */
-Status bank_draft_round(BankDraft *draft, const DraftRound *round, CoverageCount *count,
-                        Error *err);
+/* Gives the share covered, adds to each template's worth, and moves it to where it covers more. */
+Status bank_draft_round(BankDraft *draft, const DraftRound *round,
+                        double covered[N_COVERAGE_LEVELS], Error *err);
 
 /* Adds up to `wanted` templates at signals that are badly covered. */
 Status bank_draft_add(BankDraft *draft, size_t wanted, double tight_weight, Error *err);

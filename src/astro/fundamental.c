@@ -70,6 +70,8 @@ static double largest_excess(double rank, uint32_t n_terms)
     double largest = 0;
     for (uint32_t level = 0; level < N_LEVELS && (1U << level) < 2 * n_terms; level++) {
         const double n_summed = 1U << level;
+        if (2 * n_summed <= n_terms)
+            continue;
         const double sum = rank >= 300 ? fmax((rank - SATURATED_SIGNIFICANCE) * sqrt(n_summed), 850)
                                        : sum_at_chance(pow(10, -rank), level);
         largest = fmax(largest, (sum - n_summed) * fmax(n_terms / n_summed, 1));

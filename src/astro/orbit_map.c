@@ -14,6 +14,8 @@ static const double OMITTED_VARIANCE = 0.01;
 /* Past this half angle, next to nothing of a wave lies in the map's dimensions. */
 static const double MAX_HALF_ANGLE_RAD = 5000;
 
+static const double LEAST_DENSITY = 0.15;
+
 /* Equal steps in the logarithm of the half angle. */
 struct MetricStep {
     double volume_so_far;
@@ -29,10 +31,15 @@ static uint64_t scramble(uint64_t bits)
     return bits ^ bits >> 31;
 }
 
+static double share_of_bits(uint64_t bits)
+{
+    return (double)(int64_t)(bits >> 11) * 0x1p-53;
+}
+
 double random_share(uint64_t *state)
 {
     *state += 0x9e3779b97f4a7c15U;
-    return (double)(int64_t)(scramble(*state) >> 11) * 0x1p-53;
+    return share_of_bits(scramble(*state));
 }
 
 uint64_t random_state(uint64_t stream, uint64_t part)
@@ -54,7 +61,7 @@ static void compute_shape(double *shape, uint32_t n_dims, double half_angle_rad)
 
 static double max_amplitude(const OrbitMap *map, double half_angle_rad)
 {
-    return map->amplitude_at_one_rad / cbrt(half_angle_rad * half_angle_rad);
+    return map->amplitude_at_one_rad * powf((float)half_angle_rad, -2.0F / 3);
 }
 
 static double angle_at(const OrbitMap *map, double share)
@@ -73,8 +80,9 @@ static void look_up_shape(const OrbitMap *map, double share, float *restrict sha
     const uint32_t step = MIN((uint32_t)(share * MAP_STEPS), MAP_STEPS - 1);
     const float part = (float)(share * MAP_STEPS - step);
     const float *low = map->shapes + step * map->n_dims, *high = low + map->n_dims;
-    for (uint32_t d = 0; d < map->n_dims; d++)
-        shape[d] = low[d] + part * (high[d] - low[d]);
+    for (size_t d = 0; d < map->n_dims; d += 4)
+        for (size_t k = 0; k < 4; k++)
+            shape[d + k] = low[d + k] + part * (high[d + k] - low[d + k]);
 }
 
 void orbit_map_point(const OrbitMap *map, const Wave *wave, float *point)
@@ -219,6 +227,23 @@ static void draw_by_metric(const OrbitMap *map, uint64_t *state, double *angle_s
     while (random_share(state) > phase_weight(map->metric[step].even_share, sin(*middle_rad)));
 }
 
+/* ---- Trial signals ---- */
+
+static TrialSignal place_signal(const OrbitMap *map, double angle_share, double radius_share,
+                                double middle_rad, float *point)
+{
+    const double angle = angle_at(map, angle_share);
+    const double amplitude_rad = radius_share * max_amplitude(map, angle);
+    const float middle = (float)middle_rad;
+    const Wave wave = {angle, amplitude_rad * sinf(middle), amplitude_rad * cosf(middle)};
+    look_up_shape(map, angle_share, point);
+    for (uint32_t d = 0; d < map->n_dims; d += 2) {
+        point[d] *= (float)wave.even_rad;
+        point[d + 1] *= (float)wave.odd_rad;
+    }
+    return (TrialSignal){wave, radius_share};
+}
+
 TrialSignal orbit_map_draw(const OrbitMap *map, uint64_t *state, float *point)
 {
     double angle_share, radius_share, middle_rad;
@@ -229,16 +254,32 @@ TrialSignal orbit_map_draw(const OrbitMap *map, uint64_t *state, float *point)
         radius_share = random_share(state);
         middle_rad = 2 * PI * random_share(state);
     }
-    const double angle = angle_at(map, angle_share);
-    const double amplitude_rad = radius_share * max_amplitude(map, angle);
-    const Wave wave = {angle, amplitude_rad * sinf((float)middle_rad),
-                       amplitude_rad * cosf((float)middle_rad)};
-    look_up_shape(map, angle_share, point);
-    for (uint32_t d = 0; d < map->n_dims; d += 2) {
-        point[d] *= (float)wave.even_rad;
-        point[d + 1] *= (float)wave.odd_rad;
+    return place_signal(map, angle_share, radius_share, middle_rad, point);
+}
+
+/* Turns a uniform share into one whose density rises evenly from LEAST_DENSITY. */
+static double tilt(double share, double *weight)
+{
+    const double density = sqrt(LEAST_DENSITY * LEAST_DENSITY + 4 * (1 - LEAST_DENSITY) * share);
+    *weight /= density;
+    return (density - LEAST_DENSITY) / (2 * (1 - LEAST_DENSITY));
+}
+
+float orbit_map_draw_weighted(const OrbitMap *map, uint64_t index, float *point)
+{
+    if (map->metric) {
+        uint64_t state = scramble(index);
+        orbit_map_draw(map, &state, point);
+        return 1;
     }
-    return (TrialSignal){wave, radius_share};
+    /* Roberts' sequence: steps of 1/g, 1/g^2 and 1/g^3, where g^4 = g + 1. */
+    static const uint64_t steps[] = {0xd1b54a32d192ed03U, 0xabc98388fb8fac03U, 0x8cb92ba72f3d8dd7U};
+    double shares[COUNT_OF(steps)], weight = 1;
+    for (size_t k = 0; k < COUNT_OF(steps); k++)
+        shares[k] = share_of_bits(index * steps[k]);
+    const double angle_share = tilt(shares[0], &weight), radius_share = tilt(shares[1], &weight);
+    place_signal(map, angle_share, radius_share, 2 * PI * shares[2], point);
+    return (float)weight;
 }
 
 /* ---- Setting up ---- */

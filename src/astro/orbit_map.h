@@ -43,6 +43,11 @@ uint64_t random_state(uint64_t stream, uint64_t part);
 /* Also writes the signal's n_dims coordinates. */
 TrialSignal orbit_map_draw(const OrbitMap *map, uint64_t *state, float *point);
 
+/* The same, for sums that should have little noise: draws of successive `index`, from any start,
+ * fill the space evenly, and favour the orbits that need most templates. Returns the draw's weight,
+ * which is 1 on average. */
+float orbit_map_draw_weighted(const OrbitMap *map, uint64_t index, float *point);
+
 /* For any orbit, inside the space or not. */
 void orbit_map_point(const OrbitMap *map, const Wave *wave, float *point);
 

@@ -65,6 +65,12 @@ static void fill_leaf(const Builder *builder, size_t leaf, const Keyed *part, si
     }
 }
 
+static size_t leaves_under(const PointTree *tree, uint32_t node)
+{
+    return node >= tree->n_leaves ? 1
+                                  : leaves_under(tree, 2 * node) + leaves_under(tree, 2 * node + 1);
+}
+
 static void build_node(const Builder *builder, uint32_t node, Keyed *part, size_t count)
 {
     const PointTree *tree = builder->tree;
@@ -76,19 +82,17 @@ static void build_node(const Builder *builder, uint32_t node, Keyed *part, size_
     for (size_t i = 0; i < count; i++)
         part[i].value = builder->points[(size_t)part[i].index * tree->n_dims + dim];
     qsort(part, count, sizeof *part, compare_keyed);
-    const size_t half = count / 2;
-    tree->splits[node] = (struct TreeSplit){dim, part[half].value};
-    build_node(builder, 2 * node, part, half);
-    build_node(builder, 2 * node + 1, part + half, count - half);
+    const size_t n_low = count * leaves_under(tree, 2 * node) / leaves_under(tree, node);
+    tree->splits[node] = (struct TreeSplit){dim, part[n_low].value};
+    build_node(builder, 2 * node, part, n_low);
+    build_node(builder, 2 * node + 1, part + n_low, count - n_low);
 }
 
 Status point_tree_build(PointTree *tree, const float *points, size_t n_points, uint32_t n_dims,
                         Error *err)
 {
     point_tree_free(tree);
-    size_t n_leaves = 1;
-    while (n_leaves * LEAF_SLOTS < n_points)
-        n_leaves *= 2;
+    const size_t n_leaves = (n_points + LEAF_SLOTS - 1) / LEAF_SLOTS;
     *tree = (PointTree){
         .n_dims = n_dims,
         .n_leaves = (uint32_t)n_leaves,

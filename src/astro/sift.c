@@ -136,7 +136,7 @@ static Source describe_source(const Sifter *sifter, const Group *leader, const S
         .single_trial_significance = leader->significance,
         .n_harmonics = row->n_harmonics,
         .orbit = row->orbit,
-        .flags = leader->flags | (result->scope.is_guessed ? SOURCE_NO_FACTS : 0U),
+        .flags = leader->flags | (result->scope.is_guessed ? SOURCE_GUESSED_TRIALS : 0U),
         .input = (size_t)(result->input - inputs),
         .row = leader->naming_row,
         .low_dm_pc_cm3 = NAN,

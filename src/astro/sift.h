@@ -23,8 +23,8 @@ typedef enum {
     SOURCE_LISTED_LINE = 1 << 1, /* At a frequency on the list of interference. */
     SOURCE_MANY_BEAMS = 1 << 2,  /* Seen in more places on the sky than one pulsar can be. */
     SOURCE_INTERFERENCE = SOURCE_ZERO_DM | SOURCE_LISTED_LINE | SOURCE_MANY_BEAMS,
-    SOURCE_INFERRED_SPIN = 1 << 3, /* No row is at frequency_hz; its relatives imply it. */
-    SOURCE_NO_FACTS = 1 << 4,      /* Its significance rests on a guess at what was searched. */
+    SOURCE_INFERRED_SPIN = 1 << 3,  /* No row is at frequency_hz; its relatives imply it. */
+    SOURCE_GUESSED_TRIALS = 1 << 4, /* Its significance rests on a guess at what was searched. */
 } SourceFlag;
 
 typedef struct {

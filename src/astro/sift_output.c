@@ -6,7 +6,7 @@
 void source_flags_format(char text[SOURCE_FLAGS_BYTES], unsigned flags)
 {
     static const char *const names[] = {"zero_dm", "listed_line", "many_beams", "inferred_spin",
-                                        "no_facts"};
+                                        "guessed_trials"};
     size_t length = 0;
     text[0] = '\0';
     for (size_t bit = 0; bit < COUNT_OF(names); bit++)
