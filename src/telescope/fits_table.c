@@ -7,11 +7,12 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* CFITSIO has functions of these names too. Unless ours are hidden from it, it calls ours. */
 __asm__(".hidden file_size, file_seek, file_remove");
 
-enum { FITS_BLOCK_BYTES = 2880 };
+enum { FITS_BLOCK_BYTES = 2880, CARD_BYTES = 80, KEY_BYTES = 10 };
 
 static Status outcome(const FitsTable *table, int code, const char *action, Error *err)
 {
@@ -49,13 +50,60 @@ void fits_table_close(FitsTable *table)
     *table = (FitsTable){0};
 }
 
+static bool holds_count(const char *card, const char *key)
+{
+    const char *digits = card + KEY_BYTES + strspn(card + KEY_BYTES, " +");
+    const size_t n_digits = strspn(digits, "0123456789");
+    const char after = digits[n_digits + strspn(digits + n_digits, " ")];
+    return strncmp(card, key, KEY_BYTES) == 0 && n_digits >= 1 && n_digits <= 18 &&
+           (after == '/' || after == '\0');
+}
+
+/* CFITSIO 4.2 goes on with uninitialised sizes if one of a table's first cards is malformed. */
+static Status check_first_cards(const InputFile *input, uint64_t offset, Error *err)
+{
+    static const char *const keys[] = {"BITPIX  = ", "NAXIS   = ", "NAXIS1  = ", "NAXIS2  = ",
+                                       "PCOUNT  = ", "GCOUNT  = ", "TFIELDS = "};
+    char card[CARD_BYTES + 1] = "";
+    TRY(input_file_read(input, offset, card, CARD_BYTES, err));
+    if (strncmp(card, "XTENSION= 'IMAGE   '", 20) == 0)
+        return STATUS_OK;
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        offset += CARD_BYTES;
+        TRY(input_file_read(input, offset, card, CARD_BYTES, err));
+        if (!holds_count(card, keys[i]))
+            return fail(err, STATUS_FILE,
+                        "%s: the header is damaged at byte %" PRIu64 ": expected %sa count",
+                        input->path, offset, keys[i]);
+    }
+    return STATUS_OK;
+}
+
+static Status move_to_table(FitsTable *table, const char *name, Error *err)
+{
+    const InputFile *input = table->input;
+    for (;;) {
+        int code = 0, type = 0;
+        LONGLONG header_start = 0, data_start, next_header = 0;
+        fits_get_hduaddrll(table->handle, &header_start, &data_start, &next_header, &code);
+        if (next_header <= header_start || (uint64_t)next_header + FITS_BLOCK_BYTES > input->size)
+            return fail(err, STATUS_FILE, "%s: has no %s table, or is cut before it", input->path,
+                        name);
+        TRY(check_first_cards(input, (uint64_t)next_header, err));
+        fits_movrel_hdu(table->handle, 1, &type, &code);
+        TRY(outcome(table, code, "a table's header", err));
+        char found[OBSERVATION_TEXT_SIZE];
+        fits_key_text(found, table, "EXTNAME");
+        if (type == BINARY_TBL && strcmp(found, name) == 0)
+            return STATUS_OK;
+    }
+}
+
 Status fits_table_select(FitsTable *table, const char *name, Error *err)
 {
     const InputFile *input = table->input;
+    TRY(move_to_table(table, name, err));
     int code = 0;
-    if (fits_movnam_hdu(table->handle, BINARY_TBL, (char *)name, 0, &code) == BAD_HDU_NUM)
-        return fail(err, STATUS_FILE, "%s: has no %s table, or its header is cut or damaged",
-                    input->path, name);
     LONGLONG n_rows = 0, header_start, data_start = 0, data_end;
     fits_get_num_rowsll(table->handle, &n_rows, &code);
     fits_get_hduaddrll(table->handle, &header_start, &data_start, &data_end, &code);

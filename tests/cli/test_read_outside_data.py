@@ -81,6 +81,7 @@ def test_bit_order_and_band_order():
     assert data("psrfits/test_4pol.fits")["values"].mean() == pytest.approx(18.27, abs=0.005)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", ["presto/GBT_J1807-0847.dat", "sigproc/GBT_J1807-0847.tim"])
 def test_the_real_pulsar_is_there(name):
     got = data(name)
@@ -102,10 +103,11 @@ def test_the_real_pulsar_is_there(name):
 )
 def test_wapp_agrees_with_sigproc(name, flags, reference):
     """SIGPROC's channels lie half a channel further along, so the lags are transformed again."""
-    ours = lags_of(data("wapp/" + name, *flags)["values"]) @ cosines(64, shift=0)
-    assert_allclose(ours, data("wapp/" + reference)["values"], atol=4e-5, rtol=0)
+    ours = lags_of(data("wapp/" + name, *flags, count=1024)["values"]) @ cosines(64, shift=0)
+    assert_allclose(ours, data("wapp/" + reference, count=1024)["values"], atol=4e-5, rtol=0)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("bits", "rms"), [(4, 0.0072), (8, 0.0018)])
 def test_wapp_agrees_with_wapp2psrfits(bits, rms):
     theirs = data(f"wapp/sim_3lev.w2p{bits}.fits")

@@ -98,6 +98,7 @@ def test_names_are_never_interpreted(tmp_path, name):
         ({"primary": {"OBS_MODE": "PSR"}}, "folded"),
         ({"primary": {"FITSTYPE": None}}, "not PSRFITS"),
         ({"EXTNAME": "HISTORY"}, "no SUBINT"),
+        ({"NAXIS2": "three"}, "damaged at byte 3200"),
         ({"NBITS": 12}, "NBITS is 12"),
         ({"NBITS": 4}, "inconsistent"),
         ({"NSBLK": 9}, "inconsistent"),
