@@ -153,7 +153,7 @@ Comb comb_make(const Tone *head, Ratio ratio, const SearchScope *scope)
     return (Comb){
         .head = *head,
         .scale = scale,
-        .peak = head->excess * fmin(3.0 * ratio.up / head->n_harmonics, 1),
+        .peak = head->excess * fmin(4.0 * ratio.up / head->n_harmonics, 1),
         .n_strong = 1.5 * fmax(n_summed / scale, 1),
         .is_notable = head->significance >= notable_significance(scope->n_trials),
     };
@@ -165,17 +165,24 @@ double comb_reach_hz(const Comb *comb, const SearchScope *scope)
     return 1.5 / scope->duration_s + doppler * comb->scale * comb->head.mean_hz;
 }
 
-/* The most power that the tone can take from the comb, if its harmonic m meets the comb's n. */
-static double leak_at_ratio(const Comb *comb, double n, const Tone *tone, uint32_t m,
-                            const SearchScope *scope)
+/* The power that a tone takes from a comb. */
+typedef struct {
+    double likely;
+    double most; /* If nothing is smeared: the head's orbit need not be the true one. */
+} Leak;
+
+/* For a tone whose harmonic m meets the comb's harmonic n. */
+static Leak leak_at_ratio(const Comb *comb, double n, const Tone *tone, uint32_t m,
+                          const SearchScope *scope)
 {
     const Encounter meeting = encounter(&comb->head, n * comb->scale, tone, m, scope);
-    double leak = 0;
+    Leak leak = {0, 0};
     for (uint32_t j = 1; j * m <= tone->n_harmonics; j++) {
         const double fading = fmin(comb->n_strong / (j * n), 1), gap = j * meeting.gap;
+        const double power = comb->peak * pow(fading, 4) / (1 + gap * gap);
+        leak.most += power;
         /* Smeared power piles up where the tracks run parallel, so it falls slowly. */
-        const double smearing = fmin(2 / cbrt(pow(j * meeting.spread, 2) + 1), 1);
-        leak += comb->peak * pow(fading, 4) * smearing / (1 + gap * gap);
+        leak.likely += power * fmin(2 / cbrt(pow(j * meeting.spread, 2) + 1), 1);
     }
     return leak;
 }
@@ -197,9 +204,9 @@ bool comb_explains(const Comb *comb, const Tone *tone, const SearchScope *scope)
         const double gap = apart_hz * scope->duration_s - rounding_bins(n * comb->scale, m, scope);
         if (gap > 0 && gap * gap * needed > 2 * comb->peak)
             continue;
-        const double leak = leak_at_ratio(comb, n, tone, m, scope);
-        if (leak >= needed && terms_significance(tone->sum - leak, tone->n_harmonics) <
-                                  notable_significance(scope->n_trials))
+        const Leak leak = leak_at_ratio(comb, n, tone, m, scope);
+        if (leak.likely >= needed && terms_significance(tone->sum - leak.most, tone->n_harmonics) <
+                                         notable_significance(scope->n_trials))
             return true;
     }
     return false;

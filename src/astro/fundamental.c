@@ -31,6 +31,18 @@ const Tone *find_relative(const ToneList *list, const Tone *head, uint32_t up, u
     return find_row(list, head, up, down, false);
 }
 
+/* The same, unless a ratio with a smaller denominator fits that row too, as it often does among low
+ * frequencies. */
+static const Tone *find_at_simplest_ratio(const ToneList *list, const Tone *head, uint32_t up,
+                                          uint32_t down)
+{
+    const Tone *row = find_relative(list, head, up, down);
+    for (uint32_t m = 1; row && m < down; m++)
+        if (tones_agree(head, (up * m + down / 2) / down, row, m, &list->scope))
+            return NULL;
+    return row;
+}
+
 /* ---- The head as a subharmonic ---- */
 
 /* Whether a row at k times the head's frequency, which sums only some of the head's harmonics,
@@ -51,9 +63,8 @@ static bool unseen_multiple_holds_the_power(const ToneList *list, const Tone *he
 {
     if (k > head->n_harmonics || find_row(list, head, k, 1, true))
         return false;
-    for (uint32_t m = k + 1; m <= k + 2; m++) {
-        const bool is_lowest_terms = m == k + 1 || k % 2 == 1;
-        const Tone *sibling = is_lowest_terms ? find_relative(list, head, k, m) : NULL;
+    for (uint32_t m = k + 1; m <= k + 3; m++) {
+        const Tone *sibling = find_at_simplest_ratio(list, head, k, m);
         if (sibling && sibling->excess > 0.8 * head->excess &&
             sibling->significance > notable_significance(list->scope.n_trials))
             return true;
@@ -83,7 +94,7 @@ static double largest_excess(double rank, uint32_t n_terms)
  * can take from those is also in the row at n times the frequency. */
 static bool has_power_between(const ToneList *list, const Tone *head, uint32_t n, uint32_t m)
 {
-    const Tone *row = find_relative(list, head, n, m);
+    const Tone *row = find_at_simplest_ratio(list, head, n, m);
     if (!row)
         return false;
     double weakest_rank = INFINITY, highest_hz = 0;
@@ -107,7 +118,7 @@ static bool is_harmonic(const ToneList *list, const Tone *head, uint32_t m)
 {
     int evidence = 0;
     for (uint32_t n = 1; n <= 4 * m; n++)
-        if (n % m != 0 && has_power_between(list, head, n, m))
+        if (has_power_between(list, head, n, m))
             evidence += n == 1 ? 2 : 1;
     return evidence >= 2;
 }

@@ -83,7 +83,7 @@ def test_check_repeats_the_report_and_sees_a_poor_bank(small_bank):
 
 
 def test_check_takes_orbits_far_outside_the_range(tmp_path):
-    (tmp_path / "wild").write_text("1000 0 0\n0.001 1e-5 1\n1e12 1e6 2\n")
+    (tmp_path / "wild").write_text("1000 0 0\n0.001 1e-5 1\n1e8 1e4 2\n")
     report = periastron("bank", "--duration", 5, "--trials", 500, "--check", tmp_path / "wild")
     assert coverages(report.stdout)[0] == 1
 

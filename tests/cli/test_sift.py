@@ -94,7 +94,7 @@ def search(series, result, *more):
 def test_a_searched_pulsar_is_one_source_at_its_fundamental(sift, tmp_path, spin, pulsar):
     series = ["--samples", 2**17, "--sample-time-us", 250, "-o", tmp_path / "in.tim"]
     periastron("simulate", "--spin", spin, *pulsar.split(), *series)
-    search(tmp_path / "in.tim", tmp_path / "out")
+    search(tmp_path / "in.tim", tmp_path / "out", "-B", 1000)
     assert column(sift(tmp_path / "out")) == pytest.approx([spin], rel=3e-3)
 
 
@@ -161,8 +161,8 @@ def test_beams_tell_interference_from_a_pulsar_and_from_chance(sift, results):
         write_result(results / str(beam), rows, dec_ddmmss=200000 + 500 * beam)
     write_result(results / "far", [row(311.1, 50)], ra_hhmmss=180000, start_mjd=60100)
     sources = sift(results)
-    assert column(sources) == [311.1, 77.7, 311.1]
-    assert column(sources, "beams") == [2, 7, 1] and flags(sources) == ["", "many_beams", ""]
+    assert column(sources) == [311.1, 311.1, 77.7]
+    assert column(sources, "beams") == [2, 1, 7] and flags(sources) == ["", "", "many_beams"]
 
 
 def test_a_pulsar_observed_often_is_not_interference(sift, results):
