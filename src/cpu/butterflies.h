@@ -20,6 +20,11 @@ typedef struct {
     Pair whole, half, quarter, third_quarter;
 } Turns;
 
+INLINE bool is_half(const Plan *plan)
+{
+    return HAS_HALF && plan->series.sample_bytes == 2;
+}
+
 INLINE Pair pair_of(Turn turn)
 {
     return (Pair){broadcast(turn.re), broadcast(turn.im)};
@@ -54,26 +59,6 @@ INLINE void butterfly(Pair *a, Pair *b, const Pair *turn, bool second)
     }
 }
 
-/* Two levels, on x[0], x[gap], x[2 gap] and x[3 gap]. */
-INLINE void split_in_4(Pair *x, size_t gap, const Turns *turns)
-{
-    butterfly(&x[0], &x[2 * gap], &turns->whole, false);
-    butterfly(&x[gap], &x[3 * gap], &turns->whole, false);
-    butterfly(&x[0], &x[gap], &turns->half, false);
-    butterfly(&x[2 * gap], &x[3 * gap], &turns->half, true);
-}
-
-/* Three levels. */
-INLINE void split_in_8(Pair x[8], const Turns *turns)
-{
-    split_in_4(x, 2, turns);
-    split_in_4(x + 1, 2, turns);
-    butterfly(&x[0], &x[1], &turns->quarter, false);
-    butterfly(&x[2], &x[3], &turns->quarter, true);
-    butterfly(&x[4], &x[5], &turns->third_quarter, false);
-    butterfly(&x[6], &x[7], &turns->third_quarter, true);
-}
-
 /* How many levels to take next, so that a block of eight is left. */
 INLINE unsigned levels_for(unsigned log_length)
 {
@@ -82,41 +67,114 @@ INLINE unsigned levels_for(unsigned log_length)
 
 /* Memory that a later step needs, fetched a little at each butterfly. */
 typedef struct {
-    uintptr_t next, step;
+    const char *next;
+    size_t step;
 } Lookahead;
 
 INLINE void look_ahead(Lookahead *ahead)
 {
     UNROLL
-    for (int line = 0; line < LOOKAHEAD_LINES; line++) {
-        __builtin_prefetch((const void *)ahead->next, 0, 2);
+    for (int line = 0; ahead && line < LOOKAHEAD_LINES; line++) {
+        __builtin_prefetch(ahead->next, 0, 2);
         ahead->next += ahead->step;
     }
 }
 
-/* Splits a block into 2^n_levels parts of `gap` points. `out` may be `in`. */
-INLINE void split_block(Pair *out, const Pair *in, size_t gap, unsigned n_levels,
-                        const Turns *turns, Lookahead *lookahead)
+INLINE Pair load_pair(const Pair *in)
 {
-    const size_t n_parts = (size_t)1 << n_levels;
-    Lookahead ahead = *lookahead;
-    for (size_t j = 0; j < gap; j++) {
-        Pair x[8];
-        UNROLL
-        for (size_t part = 0; part < n_parts; part++)
-            x[part] = (Pair){in[j + part * gap].re, in[j + part * gap].im};
-        if (n_levels == 3)
-            split_in_8(x, turns);
-        else
-            split_in_4(x, 1, turns);
-        UNROLL
-        for (size_t part = 0; part < n_parts; part++) {
-            out[j + part * gap].re = x[part].re;
-            out[j + part * gap].im = x[part].im;
-        }
-        look_ahead(&ahead);
+    return (Pair){in_register(in->re), in_register(in->im)};
+}
+
+INLINE void store_pair(Pair *out, Pair value)
+{
+    out->re = value.re;
+    out->im = value.im;
+}
+
+/* Points of a block, as Pairs (sample_bytes is 0) or as they are in a tile. */
+typedef struct {
+    const char *first;
+    size_t gap_bytes, sample_bytes;
+} Points;
+
+INLINE Pair load_point(Points points, size_t part)
+{
+    const char *in = points.first + part * points.gap_bytes;
+    if (points.sample_bytes == 0)
+        return load_pair((const Pair *)in);
+    return (Pair){load_stored(in, points.sample_bytes),
+                  load_stored(in + LANES * points.sample_bytes, points.sample_bytes)};
+}
+
+/* The first two levels, on four points that are `stride` parts apart. */
+INLINE void split_in_4(Pair *x, Points points, size_t first, size_t stride, const Turns *turns)
+{
+    UNROLL
+    for (size_t part = first; part < first + 2 * stride; part += stride) {
+        x[part] = load_point(points, part);
+        x[part + 2 * stride] = load_point(points, part + 2 * stride);
+        butterfly(&x[part], &x[part + 2 * stride], &turns->whole, false);
     }
-    *lookahead = ahead;
+    butterfly(&x[first], &x[first + stride], &turns->half, false);
+    butterfly(&x[first + 2 * stride], &x[first + 3 * stride], &turns->half, true);
+}
+
+/* The third level, on x[part] and x[part + 1]. */
+INLINE void split_quarter(Pair x[8], size_t part, const Turns *turns)
+{
+    butterfly(&x[part], &x[part + 1], part < 4 ? &turns->quarter : &turns->third_quarter,
+              part % 4 == 2);
+}
+
+/* Splits a block into 2^n_levels parts of `length` points, `gap` apart. It may be in place. */
+INLINE void split_block(Pair *out, size_t gap, Points points, size_t length, unsigned n_levels,
+                        const Turns *turns, Lookahead *ahead)
+{
+    for (const Pair *end = out + length; out < end; out++) {
+        Pair x[8];
+        split_in_4(x, points, 0, n_levels - 1, turns);
+        if (n_levels == 3)
+            split_in_4(x, points, 1, 2, turns);
+        UNROLL
+        for (size_t part = 0; part < (size_t)1 << n_levels; part += 2) {
+            if (n_levels == 3)
+                split_quarter(x, part, turns);
+            store_pair(out + part * gap, x[part]);
+            store_pair(out + (part + 1) * gap, x[part + 1]);
+        }
+        points.first += points.sample_bytes ? 2 * LANES * points.sample_bytes : sizeof(Pair);
+        look_ahead(ahead);
+    }
+}
+
+INLINE void split_in_place(Pair *x, unsigned log_length, const Turns *turns, Lookahead *ahead)
+{
+    const unsigned n_levels = levels_for(log_length);
+    const size_t gap = (size_t)1 << (log_length - n_levels);
+    split_block(x, gap, (Points){(const char *)x, gap * sizeof *x, 0}, gap, n_levels, turns, ahead);
+}
+
+/* The usual lengths get code of their own, in which every address is a constant. */
+#define WITH_USUAL_LENGTHS(log_length, least, statement)                                           \
+    switch (log_length) {                                                                          \
+        CASE_OF_LENGTH(least, statement)                                                           \
+        CASE_OF_LENGTH((least) + 1, statement)                                                     \
+        CASE_OF_LENGTH((least) + 2, statement)                                                     \
+    default: {                                                                                     \
+        const unsigned known = (log_length);                                                       \
+        statement;                                                                                 \
+    }                                                                                              \
+    }
+#define CASE_OF_LENGTH(value, statement)                                                           \
+    case value: {                                                                                  \
+        const unsigned known = (value);                                                            \
+        statement;                                                                                 \
+    } break;
+
+/* Where the first split puts its eight parts. */
+INLINE size_t part_gap(unsigned log_length)
+{
+    return padded_length(log_length, LANES) / 8;
 }
 
 /* How often an FFT of this length calls look_ahead(). */

@@ -9,7 +9,12 @@
 
 /* What vector_transform.c and the kernels of each vector width share. */
 
-enum { BAND_ROWS = 64 }; /* The row pass takes this many at a time: a cache line of steps. */
+enum {
+    TASK_COLUMNS = 256,
+    SLICE_ROWS = 8, /* The column pass loads eight times this many rows at a time. */
+    SLICE_PAIRS = 8 * SLICE_ROWS,
+    BAND_ROWS = 64, /* The row pass takes this many at a time: a cache line of steps. */
+};
 
 /* One template on its way through both passes. */
 typedef struct {
@@ -25,11 +30,11 @@ typedef struct {
 typedef struct {
     unsigned n_lanes;
     Narrow narrow_to_half; /* NULL where there are no instructions for float16. */
-    /* Transforms one segment's columns. Scratch is n_rows + n_folds * 2^log_residue vector pairs.
-     */
-    void (*transform_columns)(const Pass *pass, size_t segment, void *scratch);
+    /* Transforms TASK_COLUMNS columns. Scratch holds the residues, a slice for each fold and one
+     * more, and the outbox. */
+    void (*transform_columns)(const Pass *pass, size_t task, void *scratch);
     /* Transforms one band, or the lone middle row that follows the last, and returns the bits of
-     * the largest power. Scratch is n_columns vector pairs and n_columns * BAND_ROWS bytes. */
+     * the largest power. Scratch holds one FFT and the band's steps. */
     uint32_t (*transform_rows)(const Pass *pass, size_t band, void *scratch);
 } Kernels;
 

@@ -12,6 +12,12 @@ INLINE Vec broadcast(float value)
     return _mm256_set1_ps(value);
 }
 
+INLINE Vec in_register(Vec value)
+{
+    __asm__("" : "+v"(value));
+    return value;
+}
+
 INLINE Vec add_product(Vec a, Vec b, Vec c)
 {
     return _mm256_fmadd_ps(b, c, a);
@@ -56,13 +62,13 @@ INLINE void finish_streaming(void)
     _mm_sfence();
 }
 
-INLINE void transpose(Vec x[LANES])
+INLINE void transpose_floats(Vec *x)
 {
     Vec pairs[LANES], fours[LANES];
     UNROLL
     for (size_t j = 0; j < LANES; j += 2) {
-        pairs[j] = _mm256_unpacklo_ps(x[j], x[j + 1]);
-        pairs[j + 1] = _mm256_unpackhi_ps(x[j], x[j + 1]);
+        pairs[j] = _mm256_unpacklo_ps(x[2 * j], x[2 * j + 2]);
+        pairs[j + 1] = _mm256_unpackhi_ps(x[2 * j], x[2 * j + 2]);
     }
     UNROLL
     for (size_t j = 0; j < LANES; j += 2) {
@@ -72,8 +78,29 @@ INLINE void transpose(Vec x[LANES])
     }
     UNROLL
     for (size_t j = 0; j < 4; j++) {
-        x[j] = _mm256_permute2f128_ps(fours[j], fours[j + 4], 0x20);
-        x[j + 4] = _mm256_permute2f128_ps(fours[j], fours[j + 4], 0x31);
+        x[2 * j] = _mm256_permute2f128_ps(fours[j], fours[j + 4], 0x20);
+        x[2 * (j + 4)] = _mm256_permute2f128_ps(fours[j], fours[j + 4], 0x31);
+    }
+}
+
+INLINE void transpose_halves(Vec *x)
+{
+    __m256i *rows = (__m256i *)x, pairs[8], fours[8];
+    UNROLL
+    for (size_t j = 0; j < 8; j += 2) {
+        pairs[j] = _mm256_unpacklo_epi16(rows[j], rows[j + 1]);
+        pairs[j + 1] = _mm256_unpackhi_epi16(rows[j], rows[j + 1]);
+    }
+    UNROLL
+    for (size_t j = 0; j < 8; j += 2) {
+        const size_t from = j / 4 * 4 + j / 2 % 2;
+        fours[j] = _mm256_unpacklo_epi32(pairs[from], pairs[from + 2]);
+        fours[j + 1] = _mm256_unpackhi_epi32(pairs[from], pairs[from + 2]);
+    }
+    UNROLL
+    for (size_t j = 0; j < 4; j++) {
+        rows[2 * j] = _mm256_unpacklo_epi64(fours[j], fours[j + 4]);
+        rows[2 * j + 1] = _mm256_unpackhi_epi64(fours[j], fours[j + 4]);
     }
 }
 

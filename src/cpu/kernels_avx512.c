@@ -12,6 +12,12 @@ INLINE Vec broadcast(float value)
     return _mm512_set1_ps(value);
 }
 
+INLINE Vec in_register(Vec value)
+{
+    __asm__("" : "+v"(value));
+    return value;
+}
+
 INLINE Vec add_product(Vec a, Vec b, Vec c)
 {
     return _mm512_fmadd_ps(b, c, a);
@@ -56,13 +62,13 @@ INLINE void finish_streaming(void)
     _mm_sfence();
 }
 
-INLINE void transpose(Vec x[LANES])
+INLINE void transpose_floats(Vec *x)
 {
     Vec pairs[LANES], fours[LANES];
     UNROLL
     for (size_t j = 0; j < LANES; j += 2) {
-        pairs[j] = _mm512_unpacklo_ps(x[j], x[j + 1]);
-        pairs[j + 1] = _mm512_unpackhi_ps(x[j], x[j + 1]);
+        pairs[j] = _mm512_unpacklo_ps(x[2 * j], x[2 * j + 2]);
+        pairs[j + 1] = _mm512_unpackhi_ps(x[2 * j], x[2 * j + 2]);
     }
     UNROLL
     for (size_t j = 0; j < LANES; j += 2) {
@@ -76,10 +82,46 @@ INLINE void transpose(Vec x[LANES])
         const Vec odd = _mm512_shuffle_f32x4(fours[j], fours[j + 4], 0xDD);
         const Vec later_even = _mm512_shuffle_f32x4(fours[j + 8], fours[j + 12], 0x88);
         const Vec later_odd = _mm512_shuffle_f32x4(fours[j + 8], fours[j + 12], 0xDD);
-        x[j] = _mm512_shuffle_f32x4(even, later_even, 0x88);
-        x[j + 4] = _mm512_shuffle_f32x4(odd, later_odd, 0x88);
-        x[j + 8] = _mm512_shuffle_f32x4(even, later_even, 0xDD);
-        x[j + 12] = _mm512_shuffle_f32x4(odd, later_odd, 0xDD);
+        x[2 * j] = _mm512_shuffle_f32x4(even, later_even, 0x88);
+        x[2 * (j + 4)] = _mm512_shuffle_f32x4(odd, later_odd, 0x88);
+        x[2 * (j + 8)] = _mm512_shuffle_f32x4(even, later_even, 0xDD);
+        x[2 * (j + 12)] = _mm512_shuffle_f32x4(odd, later_odd, 0xDD);
+    }
+}
+
+/* An 8 x 8 transposition in every 16 bytes. */
+INLINE void transpose_eights(__m512i out[8], const __m512i *in)
+{
+    __m512i pairs[8], fours[8];
+    UNROLL
+    for (size_t j = 0; j < 8; j += 2) {
+        pairs[j] = _mm512_unpacklo_epi16(in[j], in[j + 1]);
+        pairs[j + 1] = _mm512_unpackhi_epi16(in[j], in[j + 1]);
+    }
+    UNROLL
+    for (size_t j = 0; j < 8; j += 2) {
+        const size_t from = j / 4 * 4 + j / 2 % 2;
+        fours[j] = _mm512_unpacklo_epi32(pairs[from], pairs[from + 2]);
+        fours[j + 1] = _mm512_unpackhi_epi32(pairs[from], pairs[from + 2]);
+    }
+    UNROLL
+    for (size_t j = 0; j < 4; j++) {
+        out[2 * j] = _mm512_unpacklo_epi64(fours[j], fours[j + 4]);
+        out[2 * j + 1] = _mm512_unpackhi_epi64(fours[j], fours[j + 4]);
+    }
+}
+
+INLINE void transpose_halves(Vec *x)
+{
+    __m512i *rows = (__m512i *)x, upper[8], lower[8];
+    transpose_eights(upper, rows);
+    transpose_eights(lower, rows + 8);
+    const __m512i left = _mm512_setr_epi64(0, 1, 8, 9, 4, 5, 12, 13);
+    const __m512i right = _mm512_setr_epi64(2, 3, 10, 11, 6, 7, 14, 15);
+    UNROLL
+    for (size_t j = 0; j < 8; j++) {
+        rows[j] = _mm512_permutex2var_epi64(upper[j], left, lower[j]);
+        rows[j + 8] = _mm512_permutex2var_epi64(upper[j], right, lower[j]);
     }
 }
 

@@ -12,6 +12,12 @@ INLINE Vec broadcast(float value)
     return (Vec){value, value, value, value};
 }
 
+/* Stops the compiler from loading a value a second time, which costs it a register copy. */
+INLINE Vec in_register(Vec value)
+{
+    return value;
+}
+
 INLINE Vec add_product(Vec a, Vec b, Vec c)
 {
     return a + b * c;
@@ -64,16 +70,23 @@ INLINE void finish_streaming(void)
 {
 }
 
-INLINE void transpose(Vec x[LANES])
+/* Transposes the square of float32 in x[0], x[2], x[4] ... */
+INLINE void transpose_floats(Vec *x)
 {
-    const Vec low01 = __builtin_shufflevector(x[0], x[1], 0, 4, 1, 5);
-    const Vec low23 = __builtin_shufflevector(x[2], x[3], 0, 4, 1, 5);
-    const Vec high01 = __builtin_shufflevector(x[0], x[1], 2, 6, 3, 7);
-    const Vec high23 = __builtin_shufflevector(x[2], x[3], 2, 6, 3, 7);
+    const Vec low01 = __builtin_shufflevector(x[0], x[2], 0, 4, 1, 5);
+    const Vec low23 = __builtin_shufflevector(x[4], x[6], 0, 4, 1, 5);
+    const Vec high01 = __builtin_shufflevector(x[0], x[2], 2, 6, 3, 7);
+    const Vec high23 = __builtin_shufflevector(x[4], x[6], 2, 6, 3, 7);
     x[0] = __builtin_shufflevector(low01, low23, 0, 1, 4, 5);
-    x[1] = __builtin_shufflevector(low01, low23, 2, 3, 6, 7);
-    x[2] = __builtin_shufflevector(high01, high23, 0, 1, 4, 5);
-    x[3] = __builtin_shufflevector(high01, high23, 2, 3, 6, 7);
+    x[2] = __builtin_shufflevector(low01, low23, 2, 3, 6, 7);
+    x[4] = __builtin_shufflevector(high01, high23, 0, 1, 4, 5);
+    x[6] = __builtin_shufflevector(high01, high23, 2, 3, 6, 7);
+}
+
+/* Transposes two squares of float16: the low halves of LANES vectors, and their high halves. */
+INLINE void transpose_halves(Vec *x)
+{
+    (void)x;
 }
 
 /* Four vectors as bytes, rounded down and at most MAX_STEPS. */

@@ -24,7 +24,7 @@ static void choose_shape(Plan *plan, const Geometry *geometry)
     const uint32_t length = geometry->padded_length, n_twos = (uint32_t)__builtin_ctz(length);
     const uint32_t log_length = 31 - (uint32_t)__builtin_clz(length);
     plan->log_columns = MIN((log_length + 1) / 2, n_twos - MIN_LOG_LENGTH);
-    plan->n_rows = length >> plan->log_columns;
+plan->n_rows = length >> plan->log_columns;
     /* Levels that would only split the padding's zeros are left out. */
     const uint32_t n_filled_rows = ((geometry->n_samples - 1) >> plan->log_columns) + 1;
     plan->log_residue = n_twos - plan->log_columns;
@@ -34,7 +34,7 @@ static void choose_shape(Plan *plan, const Geometry *geometry)
     plan->n_folds = ((n_filled_rows - 1) >> plan->log_residue) + 1;
 }
 
-static void fill_column_tables(const Plan *plan)
+static void fill_column_tables(const Plan *plan, unsigned n_lanes)
 {
     for (uint32_t residue = 0; residue < plan->n_residues; residue++) {
         const double shift = (double)residue / plan->n_residues;
@@ -45,9 +45,13 @@ static void fill_column_tables(const Plan *plan)
                 turns[(1U << level) + block] =
                     turn_of((reverse_bits(block, level) + shift) / (2U << level));
     }
-    for (uint32_t row = 0; row < plan->n_rows; row++)
-        plan->row_places[row] = (row % plan->n_residues << plan->log_residue) +
-                                reverse_bits(row / plan->n_residues, plan->log_residue);
+    const uint32_t gap = (uint32_t)padded_length(plan->log_residue, n_lanes) / 8;
+    const uint32_t log_part = plan->log_residue - 3;
+    for (uint32_t row = 0; row < plan->n_rows; row++) {
+        const uint32_t residue = row % plan->n_residues, rank = row / plan->n_residues;
+        plan->row_places[row] =
+            (8 * residue + reverse_bits(rank, 3)) * gap + reverse_bits(rank / 8, log_part);
+    }
 }
 
 static void fill_row_tables(const Plan *plan, unsigned n_lanes)
@@ -86,7 +90,7 @@ Status plan_init(Plan *plan, const Geometry *geometry, unsigned n_lanes, size_t 
     if (!plan->fold_turns || !plan->column_turns || !plan->row_turns || !plan->lane_turns ||
         !plan->row_places || !plan->column_places)
         return STATUS_NO_MEMORY;
-    fill_column_tables(plan);
+    fill_column_tables(plan, n_lanes);
     fill_row_tables(plan, n_lanes);
     return STATUS_OK;
 }

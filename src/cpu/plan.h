@@ -32,6 +32,13 @@ typedef struct {
     uint32_t *column_places; /* [n_columns]: the same for a row's FFT, and its own inverse. */
 } Plan;
 
+/* The vector pairs that an FFT works in. Its eighths are 512 bytes apart, or they would all compete
+ * for one set of the nearest cache. */
+static inline size_t padded_length(uint32_t log_length, size_t n_lanes)
+{
+    return ((size_t)1 << log_length) + 512 / n_lanes;
+}
+
 /* Fills all but `series`. The padded length must be a multiple of 2^(2 MIN_LOG_LENGTH). Whether or
  * not this succeeds, the plan is released with plan_free(). */
 Status plan_init(Plan *plan, const Geometry *geometry, unsigned n_lanes, size_t sample_bytes,

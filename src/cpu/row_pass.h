@@ -10,7 +10,7 @@ typedef struct {
     Vec steps_per_power, peak;
     const Turn *turns;
     const Pair *lane_turns; /* By level. */
-    Vec *powers;
+    Vec *powers; 
     uint8_t *steps;
     Lookahead ahead;
 } TileJob;
@@ -24,27 +24,38 @@ INLINE Turns row_turns(const Turn *turns, const Pair *lane_turns, size_t block)
 }
 
 /* The last three levels, and from them the powers and their steps. */
-INLINE void finish_row_blocks(TileJob *job, const Pair *in, unsigned level, size_t first_block,
-                              size_t n_blocks)
+INLINE Vec finish_block(const TileJob *job, const Pair *in, const Turns *turns, size_t block, Vec peak)
+{
+    const Points points = {(const char *)in, sizeof *in, 0};
+    Pair x[8];
+    Vec steps[8];
+    split_in_4(x, points, 0, 2, turns);
+    split_in_4(x, points, 1, 2, turns);
+    UNROLL
+    for (size_t j = 0; j < 8; j++) {
+        if (j % 2 == 0)
+            split_quarter(x, j, turns);
+        const Vec power = add_product(x[j].re * x[j].re, x[j].im, x[j].im);
+        job->powers[8 * block + j] = power;
+        peak = larger_bits(peak, power);
+        steps[j] = power * job->steps_per_power;
+        if (j % 4 == 3)
+            store_steps(job->steps + (8 * block + j - 3) * LANES, steps + j - 3);
+    }
+    return peak;
+}
+
+/* A block of 32 or 64 points. */
+INLINE void finish_rows(TileJob *job, Pair *x, unsigned log_length, unsigned level, size_t block)
 {
     TileJob own = *job;
-    for (size_t block = first_block; block < first_block + n_blocks; block++, in += 8) {
-        const Turns turns = row_turns(own.turns, own.lane_turns + level, block);
-        Pair x[8];
-        Vec steps[8];
-        UNROLL
-        for (size_t j = 0; j < 8; j++)
-            x[j] = (Pair){in[j].re, in[j].im};
-        split_in_8(x, &turns);
-        UNROLL
-        for (size_t j = 0; j < 8; j++) {
-            const Vec power = add_product(x[j].re * x[j].re, x[j].im, x[j].im);
-            own.powers[8 * block + j] = power;
-            own.peak = larger_bits(own.peak, power);
-            steps[j] = power * own.steps_per_power;
-        }
-        store_steps(own.steps + 8 * LANES * block, steps);
-        store_steps(own.steps + 8 * LANES * block + 4 * LANES, steps + 4);
+    const Turns turns = row_turns(own.turns, own.lane_turns + level, block);
+    split_in_place(x, log_length, &turns, &own.ahead);
+    const size_t n_parts = (size_t)1 << (log_length - 3);
+    const Pair *last_lane_turns = own.lane_turns + level + log_length - 3;
+    for (size_t part = block * n_parts; part < (block + 1) * n_parts; part++, x += 8) {
+        const Turns last_turns = row_turns(own.turns, last_lane_turns, part);
+        own.peak = finish_block(&own, x, &last_turns, part, own.peak);
         look_ahead(&own.ahead);
     }
     job->peak = own.peak;
@@ -53,49 +64,30 @@ INLINE void finish_row_blocks(TileJob *job, const Pair *in, unsigned level, size
 
 static void row_fft(TileJob *job, Pair *x, unsigned log_length, unsigned level, size_t block)
 {
+    if (log_length <= 6) {
+        if (log_length == 5)
+            finish_rows(job, x, 5, level, block);
+        else
+            finish_rows(job, x, 6, level, block);
+        return;
+    }
     const Turns turns = row_turns(job->turns, job->lane_turns + level, block);
-    if (log_length == 5) {
-        split_block(x, x, 8, 2, &turns, &job->ahead);
-        finish_row_blocks(job, x, level + 2, 4 * block, 4);
-        return;
-    }
-    if (log_length == 6) {
-        split_block(x, x, 8, 3, &turns, &job->ahead);
-        finish_row_blocks(job, x, level + 3, 8 * block, 8);
-        return;
-    }
-    const unsigned n_levels = levels_for(log_length);
-    const size_t gap = (size_t)1 << (log_length - n_levels);
-    if (n_levels == 3)
-        split_block(x, x, gap, 3, &turns, &job->ahead);
-    else
-        split_block(x, x, 32, 2, &turns, &job->ahead);
+    Lookahead ahead = job->ahead;
+    WITH_USUAL_LENGTHS(log_length, 7, split_in_place(x, known, &turns, &ahead))
+    job->ahead = ahead;
+    const unsigned n_levels = levels_for(log_length), log_part = log_length - n_levels;
     for (size_t part = 0; part < (size_t)1 << n_levels; part++)
-        row_fft(job, x + part * gap, log_length - n_levels, level + n_levels,
-                (block << n_levels) + part);
+        row_fft(job, x + (part << log_part), log_part, level + n_levels, (block << n_levels) + part);
 }
 
 /* The first three levels, straight from the tile. */
-INLINE void start_rows(TileJob *job, Pair *out, const char *tile, size_t gap, size_t sample_bytes)
+INLINE void start_rows(TileJob *job, Pair *out, unsigned log_length, size_t sample_bytes)
 {
     const Turns turns = row_turns(job->turns, job->lane_turns, 0);
+    const size_t length = (size_t)1 << (log_length - 3);
+    const Points points = {(const char *)job->powers, length * 2 * LANES * sample_bytes, sample_bytes};
     Lookahead ahead = job->ahead;
-    for (size_t j = 0; j < gap; j++) {
-        Pair x[8];
-        UNROLL
-        for (size_t part = 0; part < 8; part++) {
-            const char *in = tile + (j + part * gap) * 2 * LANES * sample_bytes;
-            x[part] = (Pair){load_stored(in, sample_bytes),
-                             load_stored(in + LANES * sample_bytes, sample_bytes)};
-        }
-        split_in_8(x, &turns);
-        UNROLL
-        for (size_t part = 0; part < 8; part++) {
-            out[j + part * gap].re = x[part].re;
-            out[j + part * gap].im = x[part].im;
-        }
-        look_ahead(&ahead);
-    }
+    split_block(out, part_gap(log_length), points, length, 3, &turns, &ahead);
     job->ahead = ahead;
 }
 
@@ -109,15 +101,13 @@ static Vec transform_tile(const Pass *pass, size_t tile, Pair *x, uint8_t *steps
                    .turns = plan->row_turns,
                    .lane_turns = (const Pair *)plan->lane_turns + tile * plan->log_columns,
                    .powers = (Vec *)data,
-                   .steps = steps,
-                   .ahead = {(uintptr_t)data + plan->tile_bytes, MIN(ahead_step, 64)}};
-    const size_t gap = (size_t)1 << (plan->log_columns - 3);
-    if (HAS_HALF && plan->series.sample_bytes == 2)
-        start_rows(&job, x, data, gap, 2);
-    else
-        start_rows(&job, x, data, gap, 4);
+                   .steps = steps, 
+                   .ahead = {data + plan->tile_bytes, MIN(ahead_step, 64)}};
+    
+    if (is_half(plan))
+        { WITH_USUAL_LENGTHS(plan->log_columns, 10, start_rows(&job, x, known, 2)) } else { start_rows(&job, x, plan->log_columns, 4); }
     for (size_t part = 0; part < 8; part++)
-        row_fft(&job, x + part * gap, plan->log_columns - 3, 3, part);
+        row_fft(&job, x + part * part_gap(plan->log_columns), plan->log_columns - 3, 3, part);
     return job.peak;
 }
 
@@ -150,7 +140,7 @@ static uint32_t transform_rows(const Pass *pass, size_t band, void *scratch)
 {
     const Plan *plan = pass->plan;
     const size_t n_columns = (size_t)1 << plan->log_columns, first_row = band * BAND_ROWS;
-    uint8_t *band_steps = (uint8_t *)((Pair *)scratch + n_columns);
+    uint8_t *band_steps = (uint8_t *)((Pair *)scratch + padded_length(plan->log_columns, LANES));
     Vec peak = {0};
     if (first_row == plan->n_rows / 2) {
         peak = transform_tile(pass, first_row / LANES, scratch, band_steps);

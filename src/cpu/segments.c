@@ -5,9 +5,13 @@
 
 #include <string.h>
 
+enum { PANEL_COLUMNS = 128, PANEL_PITCH = PANEL_COLUMNS + SEGMENT_SAMPLES };
+
 static size_t place_of(const StoredSeries *stored, size_t sample)
 {
-    return (sample + (sample >> stored->log_columns) * SEGMENT_SAMPLES) * stored->sample_bytes;
+    const size_t row = sample >> stored->log_columns, column = sample - (row << stored->log_columns);
+    return ((column / PANEL_COLUMNS * stored->n_rows + row) * PANEL_PITCH + column % PANEL_COLUMNS) *
+           stored->sample_bytes;
 }
 
 static double sample_value(const StoredSeries *stored, size_t sample)
@@ -55,18 +59,18 @@ Status stored_series_init(StoredSeries *stored, const ScreenSeries *series, uint
                           size_t sample_bytes, Narrow narrow, Error *err)
 {
     const uint32_t n_samples = series->geometry.n_samples;
-    const size_t n_columns = (size_t)1 << log_columns, pitch = n_columns + SEGMENT_SAMPLES;
+    
     *stored = (StoredSeries){.sample_bytes = sample_bytes,
                              .n_samples = n_samples,
                              .n_rows = ((n_samples - 1) >> log_columns) + 1,
                              .log_columns = log_columns};
-    stored->samples = allocate_large(stored->n_rows * pitch, sample_bytes, err);
+    stored->samples = allocate_large(((size_t)stored->n_rows << log_columns) / PANEL_COLUMNS * PANEL_PITCH, sample_bytes, err);
     if (!stored->samples)
         return STATUS_NO_MEMORY;
-    for (size_t first = 0; first < n_samples; first += n_columns) {
-        store_samples(stored->samples + place_of(stored, first), series, first, pitch, sample_bytes,
+    for (size_t first = 0; first < n_samples; first += PANEL_COLUMNS) {
+        store_samples(stored->samples + place_of(stored, first), series, first, PANEL_PITCH, sample_bytes,
                       narrow);
-        stored->sum += sum_of(stored, first, MIN(first + n_columns, n_samples));
+        stored->sum += sum_of(stored, first, MIN(first + PANEL_COLUMNS, n_samples));
     }
     return STATUS_OK;
 }
@@ -100,25 +104,49 @@ static inline void set_segment(const Builder *builder, size_t output, const char
                    (output >> stored->log_columns)] = segment;
 }
 
-static inline void add_run(Builder *builder, Run run)
+/* Samples that all belong to one segment. */
+static inline void add_to_patch(Builder *builder, size_t output, size_t source, size_t count)
 {
     const StoredSeries *stored = &builder->stored;
-    size_t output = run.first, source = run.source;
-    for (const size_t end = output + run.count; output < end;) {
-        const size_t at = output % SEGMENT_SAMPLES, count = MIN(SEGMENT_SAMPLES - at, end - output);
-        const char *samples = stored->samples + place_of(stored, source);
-        if (count == SEGMENT_SAMPLES) {
-            set_segment(builder, output, samples);
-        } else {
-            memcpy(builder->patch + at * stored->sample_bytes, samples,
-                   count * stored->sample_bytes);
-            if (at + count == SEGMENT_SAMPLES) {
-                set_segment(builder, output, builder->patch);
-                builder->patch += SEGMENT_SAMPLES * stored->sample_bytes;
-            }
-        }
-        output += count;
-        source += count;
+    const size_t at = output % SEGMENT_SAMPLES;
+    memcpy(builder->patch + at * stored->sample_bytes, stored->samples + place_of(stored, source),
+           count * stored->sample_bytes);
+    if (at + count == SEGMENT_SAMPLES) {
+        set_segment(builder, output, builder->patch);
+        builder->patch += SEGMENT_SAMPLES * stored->sample_bytes;
+    }
+}
+
+/* Whole segments, as far as `end` or the end of the output's row or the source's. Returns how many
+ * samples that was. */
+static inline size_t add_segments(const Builder *builder, size_t output, size_t source, size_t end)
+{
+    const StoredSeries *stored = &builder->stored;
+    const size_t last_column = ((size_t)1 << stored->log_columns) - 1;
+    const size_t room = last_column - MAX(output & last_column, source & last_column);
+    const size_t count = MIN((end - output) / SEGMENT_SAMPLES, room / SEGMENT_SAMPLES + 1);
+    const size_t pitch = segment_table_pitch(stored), step = SEGMENT_SAMPLES * stored->sample_bytes;
+    const size_t to_next_panel =
+        ((size_t)stored->n_rows * PANEL_PITCH - PANEL_COLUMNS) * stored->sample_bytes + step;
+    size_t entry = (output & last_column) / SEGMENT_SAMPLES * pitch + (output >> stored->log_columns);
+    size_t place = place_of(stored, source);
+    for (size_t j = source / SEGMENT_SAMPLES + 1, stop = j + count; j < stop; j++, entry += pitch) {
+        builder->table[entry] = stored->samples + place;
+        place += j % (PANEL_COLUMNS / SEGMENT_SAMPLES) ? step : to_next_panel;
+    }
+    return count * SEGMENT_SAMPLES;
+}
+
+static inline void add_run(Builder *builder, Run run)
+{
+    const size_t end = (size_t)run.first + run.count;
+    for (size_t output = run.first, source = run.source, count; output < end;
+         output += count, source += count) {
+        count = MIN(SEGMENT_SAMPLES - output % SEGMENT_SAMPLES, end - output);
+        if (count == SEGMENT_SAMPLES)
+            count = add_segments(builder, output, source, end);
+        else
+            add_to_patch(builder, output, source, count);
     }
 }
 
@@ -150,7 +178,16 @@ double segments_resample(const char **table, char *patches, const StoredSeries *
     double sum = stored->sum;
     size_t next_source = 0;
     RunIterator runs = runs_begin(resampler, 0, resampler->n_valid);
-    for (Run run; runs_next(&runs, &run);) {
+    Run run = {0}, next = {0};
+    for (bool more = true; more; run = next) {
+        /* Each run is added one step late, when the samples at its ends have been fetched. */
+        more = runs_next(&runs, &next);
+        if (more) {
+            const char *last = stored->samples + place_of(stored, next.source + next.count - 1);
+            __builtin_prefetch(last);
+            __builtin_prefetch(last + 32);
+            
+        }
         sum += sum_of(stored, run.source, next_source) - sum_of(stored, next_source, run.source);
         next_source = (size_t)run.source + run.count;
         add_run(&builder, run);

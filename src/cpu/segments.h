@@ -9,8 +9,8 @@
 
 enum { SEGMENT_SAMPLES = 32 };
 
-/* The scaled series in rows of 2^log_columns. Each row is followed by a copy of the next one's
- * first segment, which keeps any segment in one piece and a column out of one cache set. */
+/* The scaled series in rows of 2^log_columns, stored in narrow panels so that going down a column
+ * stays on few pages. Panels overlap by a segment, which keeps any segment in one piece. */
 typedef struct {
     char *samples;       /* Released with free_large(). */
     size_t sample_bytes; /* 2 for float16, 4 for float32. */

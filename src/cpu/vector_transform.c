@@ -32,10 +32,10 @@ static void *scratch_of(const Job *job, unsigned worker)
     return job->workspace->scratch + worker * job->transform->base.scratch_bytes;
 }
 
-static void columns_task(void *context, size_t segment, unsigned worker)
+static void columns_task(void *context, size_t task, unsigned worker)
 {
     const Job *job = context;
-    job->transform->kernels->transform_columns(&job->pass, segment, scratch_of(job, worker));
+    job->transform->kernels->transform_columns(&job->pass, task, scratch_of(job, worker));
 }
 
 static void rows_task(void *context, size_t band, unsigned worker)
@@ -69,7 +69,7 @@ static float run_template(const Transform *base, Workspace *workspace, const Res
                         .steps_per_power = steps_per_power},
                .transform = transform,
                .workspace = workspace};
-    parallel_for(workspace->n_threads, n_columns / SEGMENT_SAMPLES, columns_task, &job);
+    parallel_for(workspace->n_threads, n_columns / TASK_COLUMNS, columns_task, &job);
     workspace_end_stage(workspace, STAGE_COLUMNS);
     parallel_for(workspace->n_threads, plan->n_rows / 2 / BAND_ROWS + 1, rows_task, &job);
     workspace_end_stage(workspace, STAGE_ROWS);
@@ -136,9 +136,10 @@ static void measure_memory(VectorTransform *transform)
 {
     const Plan *plan = &transform->plan;
     const size_t n_lanes = transform->kernels->n_lanes, pair_bytes = 2 * n_lanes * sizeof(float);
-    const size_t column_scratch =
-        (plan->n_rows + ((size_t)plan->n_folds << plan->log_residue)) * pair_bytes;
-    const size_t row_scratch = (pair_bytes + BAND_ROWS) << plan->log_columns;
+    const size_t outbox_bytes = plan->n_tiles * n_lanes * 4 * n_lanes * plan->series.sample_bytes;
+const size_t column_scratch =
+        (plan->n_residues * padded_length(plan->log_residue, n_lanes) + (plan->n_folds + 1) * SLICE_PAIRS) * pair_bytes + outbox_bytes;
+    const size_t row_scratch = padded_length(plan->log_columns, n_lanes) * pair_bytes + ((size_t)BAND_ROWS << plan->log_columns);
     transform->table_at = plan->n_tiles * plan->tile_bytes;
     transform->base.shared_bytes = transform->table_at + segment_table_bytes(&plan->series);
     transform->base.spare_bytes = segment_patches_bytes(&plan->series);
