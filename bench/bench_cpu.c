@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "base/parse.h"
 #include "base/vectors.h"
+#include "core_limits.h"
 #include "cpu/cpu_engine.h"
 #include "cpu/cpu_stages.h"
 #include "engine/margin.h"
@@ -114,7 +115,8 @@ static Status time_engine(Bench *bench, Engine *engine, bool is_single, Error *e
     TRY(screen(bench, engine, engine->granule, err));
     const double n_rounds = bench->budget_s / N_BATCHES / (clock_monotonic_s() - started_s);
     const size_t n_items =
-        engine->granule * (size_t)fmax(1, fmin(2 * n_rounds, (double)(MAX_BATCH_ITEMS / engine->granule)));
+        engine->granule *
+        (size_t)fmax(1, fmin(2 * n_rounds, (double)(MAX_BATCH_ITEMS / engine->granule)));
     double wall_s = INFINITY, cpu_s = INFINITY, best_stage_s[N_STAGES] = {0};
     for (int round = 0; round < N_BATCHES; round++) {
         double stage_s[N_STAGES] = {0};
@@ -158,6 +160,9 @@ static Status run_variant(Bench *bench, char *variant, Error *err)
            vector_level_name(vector_level()), n_threads,
            engine->precision == PRECISION_COARSE ? 2 : 4, bench->series.geometry.padded_length,
            bench->series.geometry.end, bench->yardstick_s, clock_process_cpu_s() - started_s);
+    printf(
+        " multiply_add_rate=%g read_rate=%g", core_multiply_add_rate(),
+        core_read_rate(bench->series.samples, bench->series.geometry.n_samples * sizeof(double)));
     const Status status = time_engine(bench, engine, n_threads == 1, err);
     puts("");
     engine->close(engine);

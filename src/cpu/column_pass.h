@@ -157,8 +157,9 @@ static void start_columns(Pair *spectra, Pair *slice, const Pass *pass, size_t c
             fold_slice(folded, slice, plan, residue);
             const Turns turns = column_turns(plan->column_turns + (residue << log_length), 1);
             Pair *out = spectra + residue * padded_length(log_length, LANES) + row;
-            WITH_USUAL_LENGTHS(log_length, 9,
-                               split_block(out, part_gap(known), points, SLICE_ROWS, 3, &turns, NULL))
+            WITH_USUAL_LENGTHS(
+                log_length, 9,
+                split_block(out, part_gap(known), points, SLICE_ROWS, 3, &turns, NULL))
         }
     }
 }

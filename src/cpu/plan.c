@@ -24,7 +24,7 @@ static void choose_shape(Plan *plan, const Geometry *geometry)
     const uint32_t length = geometry->padded_length, n_twos = (uint32_t)__builtin_ctz(length);
     const uint32_t log_length = 31 - (uint32_t)__builtin_clz(length);
     plan->log_columns = MIN((log_length + 1) / 2, n_twos - MIN_LOG_LENGTH);
-plan->n_rows = length >> plan->log_columns;
+    plan->n_rows = length >> plan->log_columns;
     /* Levels that would only split the padding's zeros are left out. */
     const uint32_t n_filled_rows = ((geometry->n_samples - 1) >> plan->log_columns) + 1;
     plan->log_residue = n_twos - plan->log_columns;

@@ -10,7 +10,7 @@ typedef struct {
     Vec steps_per_power, peak;
     const Turn *turns;
     const Pair *lane_turns; /* By level. */
-    Vec *powers; 
+    Vec *powers;
     uint8_t *steps;
     Lookahead ahead;
 } TileJob;
@@ -24,7 +24,8 @@ INLINE Turns row_turns(const Turn *turns, const Pair *lane_turns, size_t block)
 }
 
 /* The last three levels, and from them the powers and their steps. */
-INLINE Vec finish_block(const TileJob *job, const Pair *in, const Turns *turns, size_t block, Vec peak)
+INLINE Vec finish_block(const TileJob *job, const Pair *in, const Turns *turns, size_t block,
+                        Vec peak)
 {
     const Points points = {(const char *)in, sizeof *in, 0};
     Pair x[8];
@@ -77,7 +78,8 @@ static void row_fft(TileJob *job, Pair *x, unsigned log_length, unsigned level, 
     job->ahead = ahead;
     const unsigned n_levels = levels_for(log_length), log_part = log_length - n_levels;
     for (size_t part = 0; part < (size_t)1 << n_levels; part++)
-        row_fft(job, x + (part << log_part), log_part, level + n_levels, (block << n_levels) + part);
+        row_fft(job, x + (part << log_part), log_part, level + n_levels,
+                (block << n_levels) + part);
 }
 
 /* The first three levels, straight from the tile. */
@@ -85,7 +87,8 @@ INLINE void start_rows(TileJob *job, Pair *out, unsigned log_length, size_t samp
 {
     const Turns turns = row_turns(job->turns, job->lane_turns, 0);
     const size_t length = (size_t)1 << (log_length - 3);
-    const Points points = {(const char *)job->powers, length * 2 * LANES * sample_bytes, sample_bytes};
+    const Points points = {(const char *)job->powers, length * 2 * LANES * sample_bytes,
+                           sample_bytes};
     Lookahead ahead = job->ahead;
     split_block(out, part_gap(log_length), points, length, 3, &turns, &ahead);
     job->ahead = ahead;
@@ -101,11 +104,14 @@ static Vec transform_tile(const Pass *pass, size_t tile, Pair *x, uint8_t *steps
                    .turns = plan->row_turns,
                    .lane_turns = (const Pair *)plan->lane_turns + tile * plan->log_columns,
                    .powers = (Vec *)data,
-                   .steps = steps, 
+                   .steps = steps,
                    .ahead = {data + plan->tile_bytes, MIN(ahead_step, 64)}};
-    
-    if (is_half(plan))
-        { WITH_USUAL_LENGTHS(plan->log_columns, 10, start_rows(&job, x, known, 2)) } else { start_rows(&job, x, plan->log_columns, 4); }
+
+    if (is_half(plan)) {
+        WITH_USUAL_LENGTHS(plan->log_columns, 10, start_rows(&job, x, known, 2))
+    } else {
+        start_rows(&job, x, plan->log_columns, 4);
+    }
     for (size_t part = 0; part < 8; part++)
         row_fft(&job, x + part * part_gap(plan->log_columns), plan->log_columns - 3, 3, part);
     return job.peak;

@@ -7,10 +7,18 @@
 
 enum { PANEL_COLUMNS = 128, PANEL_PITCH = PANEL_COLUMNS + SEGMENT_SAMPLES };
 
+void narrow_to_float(void *out, const double *in, size_t count, double scale)
+{
+    for (size_t j = 0; j < count; j++)
+        ((float *)out)[j] = (float)(in[j] * scale);
+}
+
 static size_t place_of(const StoredSeries *stored, size_t sample)
 {
-    const size_t row = sample >> stored->log_columns, column = sample - (row << stored->log_columns);
-    return ((column / PANEL_COLUMNS * stored->n_rows + row) * PANEL_PITCH + column % PANEL_COLUMNS) *
+    const size_t row = sample >> stored->log_columns,
+                 column = sample - (row << stored->log_columns);
+    return ((column / PANEL_COLUMNS * stored->n_rows + row) * PANEL_PITCH +
+            column % PANEL_COLUMNS) *
            stored->sample_bytes;
 }
 
@@ -59,17 +67,18 @@ Status stored_series_init(StoredSeries *stored, const ScreenSeries *series, uint
                           size_t sample_bytes, Narrow narrow, Error *err)
 {
     const uint32_t n_samples = series->geometry.n_samples;
-    
+
     *stored = (StoredSeries){.sample_bytes = sample_bytes,
                              .n_samples = n_samples,
                              .n_rows = ((n_samples - 1) >> log_columns) + 1,
                              .log_columns = log_columns};
-    stored->samples = allocate_large(((size_t)stored->n_rows << log_columns) / PANEL_COLUMNS * PANEL_PITCH, sample_bytes, err);
+    stored->samples = allocate_large(
+        ((size_t)stored->n_rows << log_columns) / PANEL_COLUMNS * PANEL_PITCH, sample_bytes, err);
     if (!stored->samples)
         return STATUS_NO_MEMORY;
     for (size_t first = 0; first < n_samples; first += PANEL_COLUMNS) {
-        store_samples(stored->samples + place_of(stored, first), series, first, PANEL_PITCH, sample_bytes,
-                      narrow);
+        store_samples(stored->samples + place_of(stored, first), series, first, PANEL_PITCH,
+                      sample_bytes, narrow);
         stored->sum += sum_of(stored, first, MIN(first + PANEL_COLUMNS, n_samples));
     }
     return STATUS_OK;
@@ -128,7 +137,8 @@ static inline size_t add_segments(const Builder *builder, size_t output, size_t 
     const size_t pitch = segment_table_pitch(stored), step = SEGMENT_SAMPLES * stored->sample_bytes;
     const size_t to_next_panel =
         ((size_t)stored->n_rows * PANEL_PITCH - PANEL_COLUMNS) * stored->sample_bytes + step;
-    size_t entry = (output & last_column) / SEGMENT_SAMPLES * pitch + (output >> stored->log_columns);
+    size_t entry =
+        (output & last_column) / SEGMENT_SAMPLES * pitch + (output >> stored->log_columns);
     size_t place = place_of(stored, source);
     for (size_t j = source / SEGMENT_SAMPLES + 1, stop = j + count; j < stop; j++, entry += pitch) {
         builder->table[entry] = stored->samples + place;
@@ -186,7 +196,6 @@ double segments_resample(const char **table, char *patches, const StoredSeries *
             const char *last = stored->samples + place_of(stored, next.source + next.count - 1);
             __builtin_prefetch(last);
             __builtin_prefetch(last + 32);
-            
         }
         sum += sum_of(stored, run.source, next_source) - sum_of(stored, next_source, run.source);
         next_source = (size_t)run.source + run.count;

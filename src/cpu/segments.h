@@ -21,6 +21,8 @@ typedef struct {
 /* Converts a multiple of SEGMENT_SAMPLES samples. */
 typedef void (*Narrow)(void *out, const double *in, size_t count, double scale);
 
+void narrow_to_float(void *out, const double *in, size_t count, double scale);
+
 Status stored_series_init(StoredSeries *stored, const ScreenSeries *series, uint32_t log_columns,
                           size_t sample_bytes, Narrow narrow, Error *err);
 

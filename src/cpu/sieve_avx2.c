@@ -14,8 +14,9 @@ INLINE __m256i term(const uint8_t *steps, size_t block, int l)
 {
     const uint8_t *first = steps + 2 * block * (size_t)l;
     if (l >= 9)
-__builtin_prefetch(first + 512);
- if (l == 16) return _mm256_loadu_si256((const void *)first);
+        __builtin_prefetch(first + 512);
+    if (l == 16)
+        return _mm256_loadu_si256((const void *)first);
     if (l < 8)
         return _mm256_shuffle_epi8(
             _mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)first)),

@@ -120,12 +120,6 @@ static const Kernels *widest_kernels(void)
     return &kernels_plain;
 }
 
-static void narrow_to_float(void *out, const double *in, size_t count, double scale)
-{
-    for (size_t j = 0; j < count; j++)
-        ((float *)out)[j] = (float)(in[j] * scale);
-}
-
 bool vector_transform_takes(const Geometry *geometry)
 {
     const int n_twos = __builtin_ctz(geometry->padded_length);
@@ -137,9 +131,12 @@ static void measure_memory(VectorTransform *transform)
     const Plan *plan = &transform->plan;
     const size_t n_lanes = transform->kernels->n_lanes, pair_bytes = 2 * n_lanes * sizeof(float);
     const size_t outbox_bytes = plan->n_tiles * n_lanes * 4 * n_lanes * plan->series.sample_bytes;
-const size_t column_scratch =
-        (plan->n_residues * padded_length(plan->log_residue, n_lanes) + (plan->n_folds + 1) * SLICE_PAIRS) * pair_bytes + outbox_bytes;
-    const size_t row_scratch = padded_length(plan->log_columns, n_lanes) * pair_bytes + ((size_t)BAND_ROWS << plan->log_columns);
+    const size_t column_scratch = (plan->n_residues * padded_length(plan->log_residue, n_lanes) +
+                                   (plan->n_folds + 1) * SLICE_PAIRS) *
+                                      pair_bytes +
+                                  outbox_bytes;
+    const size_t row_scratch = padded_length(plan->log_columns, n_lanes) * pair_bytes +
+                               ((size_t)BAND_ROWS << plan->log_columns);
     transform->table_at = plan->n_tiles * plan->tile_bytes;
     transform->base.shared_bytes = transform->table_at + segment_table_bytes(&plan->series);
     transform->base.spare_bytes = segment_patches_bytes(&plan->series);

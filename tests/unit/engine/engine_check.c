@@ -8,6 +8,12 @@
 
 enum { WANTED_HITS = 300, HISTOGRAM_BINS = 1 << 16 };
 
+struct EngineTruth {
+    Geometry geometry;
+    ScreenBatch *batch;
+    double **powers; /* For each item. */
+};
+
 static void add_signal(double *samples, uint32_t n_samples, SeriesKind kind)
 {
     const double tone = sqrt(12000.0 / n_samples), pulse = sqrt(2e5 / n_samples);
@@ -62,14 +68,14 @@ void test_orbits(Template orbits[N_TEST_ORBITS], const Geometry *geometry)
     }
 }
 
-/* Released with fftw_free(). */
 static double *true_powers(const ScreenSeries *series, const Resampler *resampler)
 {
     const Geometry *geometry = &series->geometry;
-    double *data = fftw_alloc_real(2 * (size_t)geometry->n_bins);
-    CHECK(data);
+    double *data = test_memory(2 * (size_t)geometry->n_bins, sizeof *data);
+
     fftw_plan plan =
         fftw_plan_dft_r2c_1d((int)geometry->padded_length, data, (void *)data, FFTW_ESTIMATE);
+    CHECK(plan);
     resample_centred(data, geometry->padded_length, series->samples, resampler);
     fftw_execute(plan);
     fftw_destroy_plan(plan);
@@ -109,6 +115,10 @@ static void choose_floors(float floors[N_LEVELS], const Geometry *geometry, cons
 
 static void screen(Engine *engine, ScreenBatch *batch)
 {
+    /* An engine must set all of these. */
+    batch->n_hits = MAX_BATCH_HITS;
+    batch->overflowed = true;
+    batch->peak_power = NAN;
     CHECK_OK(engine->start(engine, batch, &test_error));
     if (engine->finish)
         CHECK_OK(engine->finish(engine, batch, &test_error));
@@ -197,23 +207,33 @@ static double check_batch(const Engine *engine, const ScreenBatch *batch, const 
     return worst;
 }
 
+const EngineTruth *engine_truth(const ScreenSeries *series, const Template *orbits, size_t n_orbits)
+{
+    EngineTruth *truth = test_memory(1, sizeof *truth);
+    *truth = (EngineTruth){.geometry = series->geometry,
+                           .batch = test_memory(1, sizeof *truth->batch),
+                           .powers = test_memory(n_orbits, sizeof *truth->powers)};
+    truth->batch->n_items = n_orbits;
+    for (size_t k = 0; k < n_orbits; k++) {
+        ScreenItem *item = &truth->batch->items[k];
+        item->resampler = resampler_make(&orbits[k], &series->geometry);
+        truth->powers[k] = true_powers(series, &item->resampler);
+        choose_floors(item->floors, &series->geometry, truth->powers[k]);
+    }
+    return truth;
+}
+
+double check_engine_against(Engine *engine, const EngineTruth *truth)
+{
+    screen(engine, truth->batch);
+    CHECK(!truth->batch->overflowed);
+    return check_batch(engine, truth->batch, &truth->geometry, truth->powers);
+}
+
 double check_engine(Engine *engine, const ScreenSeries *series, const Template *orbits,
                     size_t n_orbits)
 {
-    ScreenBatch *batch = test_memory(1, sizeof *batch);
-    double **powers = test_memory(n_orbits, sizeof *powers);
-    batch->n_items = n_orbits;
-    for (size_t item = 0; item < n_orbits; item++) {
-        batch->items[item].resampler = resampler_make(&orbits[item], &series->geometry);
-        powers[item] = true_powers(series, &batch->items[item].resampler);
-        choose_floors(batch->items[item].floors, &series->geometry, powers[item]);
-    }
-    screen(engine, batch);
-    CHECK(!batch->overflowed);
-    const double worst = check_batch(engine, batch, &series->geometry, powers);
-    for (size_t item = 0; item < n_orbits; item++)
-        fftw_free(powers[item]);
-    return worst;
+    return check_engine_against(engine, engine_truth(series, orbits, n_orbits));
 }
 
 void check_engine_overflow(Engine *engine, const ScreenSeries *series, const Template *orbit)
@@ -231,5 +251,4 @@ void check_engine_overflow(Engine *engine, const ScreenSeries *series, const Tem
             n_sums += sum_is_searched(geometry, index, level);
     CHECK(batch->overflowed == (n_sums > MAX_BATCH_HITS));
     check_batch(engine, batch, geometry, &powers);
-    fftw_free(powers);
 }

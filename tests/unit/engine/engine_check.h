@@ -28,6 +28,13 @@ void test_orbits(Template orbits[N_TEST_ORBITS], const Geometry *geometry);
 double check_engine(Engine *engine, const ScreenSeries *series, const Template *orbits,
                     size_t n_orbits);
 
+/* The same in two steps, where several engines meet one case. The truth lasts until the test ends.
+ */
+typedef struct EngineTruth EngineTruth;
+const EngineTruth *engine_truth(const ScreenSeries *series, const Template *orbits,
+                                size_t n_orbits);
+double check_engine_against(Engine *engine, const EngineTruth *truth);
+
 /* The same with floors of 0: the batch must overflow unless every sum fits, and stay sound. */
 void check_engine_overflow(Engine *engine, const ScreenSeries *series, const Template *orbit);
 
