@@ -30,7 +30,7 @@ typedef struct {
     Mjd start;              /* Of the first sample. */
     bool barycentred;
     double sample_time_s; /* Positive and finite. */
-    uint64_t n_samples;   /* Per channel; at least 1. */
+    uint64_t n_samples;   /* Per channel; at least 1 if there are data. */
 
     /* Channel centres, always from the highest down. A series has one channel: the frequency that
      * its delays refer to, or 0 if unknown. With more channels, all are positive. */

@@ -9,9 +9,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     for (ZapFormat format = ZAP_ZAPLIST; format <= ZAP_PEASOUP; format++) {
         ZapList zaps;
         Error err;
-        REQUIRE(interference_read(&zaps, path, format, 100, &err) == STATUS_OK || !zaps.ranges);
-        for (const ZapRange *range = zaps.ranges; zaps.count > 0; range++, zaps.count--)
-            REQUIRE(range->low_hz <= range->high_hz && isfinite(range->high_hz - range->low_hz));
+        if (interference_read(&zaps, path, format, 100, &err) != STATUS_OK) {
+            REQUIRE(!zaps.ranges);
+            continue;
+        }
+        for (size_t i = 0; i < zaps.count; i++) {
+            const double width_hz = zaps.ranges[i].high_hz - zaps.ranges[i].low_hz;
+            REQUIRE(width_hz >= 0 && isfinite(width_hz));
+        }
         free(zaps.ranges);
     }
     remove(path);
