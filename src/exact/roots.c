@@ -23,8 +23,8 @@ Status root_table_init(RootTable *table, uint32_t n, Error *err)
     table->coarse = table->fine + n_fine;
     for (size_t k = 0; k < n_fine; k++)
         table->fine[k] = unit_root(k, n);
-    for (size_t k = 0; k < n_coarse; k++)
-        table->coarse[k] = unit_root(k * FINE_ROOTS, n);
+    for (uint32_t k = 0; k < n; k += FINE_ROOTS)
+        table->coarse[k / FINE_ROOTS] = unit_root(k, n);
     return STATUS_OK;
 }
 
