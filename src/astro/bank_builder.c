@@ -9,7 +9,7 @@ enum {
     MIN_ROUND_TRIALS = 8000,
     ROUNDS_PER_CYCLE = 5,
     ROUNDS_TO_SETTLE = 2, /* Before new templates are judged. */
-    MIN_CYCLES = 8,
+    MIN_CYCLES = 5,
     CENSUS_TRIALS = 50000,
     PROOF_TRIALS = 100000,
 };

@@ -153,7 +153,7 @@ Comb comb_make(const Tone *head, Ratio ratio, const SearchScope *scope)
     return (Comb){
         .head = *head,
         .scale = scale,
-        .peak = head->excess * fmin(4.0 * ratio.up / head->n_harmonics, 1),
+        .even_share = 4.0 * ratio.up / head->n_harmonics,
         .n_strong = 1.5 * fmax(n_summed / scale, 1),
         .is_notable = head->significance >= notable_significance(scope->n_trials),
     };
@@ -163,6 +163,14 @@ double comb_reach_hz(const Comb *comb, const SearchScope *scope)
 {
     const double doppler = comb->is_notable ? DOPPLER_WINDOW + comb->head.sweep : 0;
     return 1.5 / scope->duration_s + doppler * comb->scale * comb->head.mean_hz;
+}
+
+/* A generous guess. Smearing costs the higher harmonics most, which leaves the first ones with a
+ * large share. */
+static double harmonic_power(const Comb *comb, double n)
+{
+    const double share = fmax(comb->even_share, 0.8 / (n * fmin(comb->scale, 1)));
+    return comb->head.excess * fmin(share, 1) * pow(fmin(comb->n_strong / n, 1), 4);
 }
 
 /* The power that a tone takes from a comb. */
@@ -178,8 +186,8 @@ static Leak leak_at_ratio(const Comb *comb, double n, const Tone *tone, uint32_t
     const Encounter meeting = encounter(&comb->head, n * comb->scale, tone, m, scope);
     Leak leak = {0, 0};
     for (uint32_t j = 1; j * m <= tone->n_harmonics; j++) {
-        const double fading = fmin(comb->n_strong / (j * n), 1), gap = j * meeting.gap;
-        const double power = comb->peak * pow(fading, 4) / (1 + gap * gap);
+        const double gap = j * meeting.gap;
+        const double power = harmonic_power(comb, j * n) / (1 + gap * gap);
         leak.most += power;
         /* Smeared power piles up where the tracks run parallel, so it falls slowly. */
         leak.likely += power * fmin(2 / cbrt(pow(j * meeting.spread, 2) + 1), 1);
@@ -202,7 +210,7 @@ bool comb_explains(const Comb *comb, const Tone *tone, const SearchScope *scope)
         const double apart_hz =
             fabs(meeting_hz - n * spin_hz) - 1.1 * meeting_hz * (tone->sweep + comb->head.sweep);
         const double gap = apart_hz * scope->duration_s - rounding_bins(n * comb->scale, m, scope);
-        if (gap > 0 && gap * gap * needed > 2 * comb->peak)
+        if (gap > 0 && gap * gap * needed > 2 * comb->head.excess)
             continue;
         const Leak leak = leak_at_ratio(comb, n, tone, m, scope);
         if (leak.likely >= needed && terms_significance(tone->sum - leak.most, tone->n_harmonics) <

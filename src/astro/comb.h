@@ -37,9 +37,9 @@ typedef struct {
 /* The harmonics of a source, as strong as its head row lets them be. */
 typedef struct {
     Tone head;
-    double scale;    /* The fundamental over the head's frequency. */
-    double peak;     /* The most power in any harmonic, */
-    double n_strong; /* and how many may have that much. */
+    double scale;      /* The fundamental over the head's frequency. */
+    double even_share; /* Of the head's excess, that any strong harmonic may hold. */
+    double n_strong;   /* Later harmonics fade fast. */
     bool is_notable;
 } Comb;
 
