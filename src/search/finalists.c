@@ -11,7 +11,7 @@
 enum {
     ROUND_SAMPLES_PER_THREAD = 1 << 27, /* About a tenth of a second. */
     MAX_ROUND_TEMPLATES = 512,
-    MAX_DIRECT_BINS = 4096, /* Past this an FFT is the quicker way. */
+    MAX_DIRECT_BINS = 1024, /* Past this an FFT is the quicker way. */
     PRUNE_INTERVAL = 1 << 14,
 };
 
