@@ -54,7 +54,7 @@ def print_levels(runs: list[Run]) -> None:
 def stage_work(figures: dict[str, float]) -> dict[str, tuple[float, float]]:
     """Each stage's multiply-adds, at three for each complex point and level, and bytes moved."""
     n_samples, n_points = 2**PRODUCTION_LOG2_SAMPLES, figures["length"] / 2
-    n_columns = 2 ** math.floor((math.floor(math.log2(figures["length"])) + 1) / 2)
+    n_columns = 2 ** math.ceil(math.log2(figures["length"]) / 2)
     tile_bytes = 2 * figures["sample_bytes"] * n_points
     return {
         "resample": (0, 8 * n_samples / 32),

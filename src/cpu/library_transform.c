@@ -4,15 +4,20 @@
 
 #include "base/memory.h"
 #include "base/parallel.h"
+#include "cpu/inline.h"
 #include "exact/runs.h"
 
+#include <complex.h>
 #include <fftw3.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { BLOCK = 16, LINE_FLOATS = 16 };
+/* Columns and rows go BLOCK at a time. Inner loops of this fixed length become vector code. */
+enum { BLOCK = 16, LINE_FLOATS = 16, ROWS_AHEAD = 8 };
+
+typedef float TwoPoints __attribute__((vector_size(16), may_alias));
 
 typedef struct {
     Transform base;
@@ -28,12 +33,27 @@ typedef struct {
     const Workspace *workspace;
     float *series, *rows;
     uint32_t n_valid;
-    float mean, steps_per_power;
+    float mean;
 } Job;
 
-static float *scratch_of(const Job *job, unsigned worker)
+/* Returns the sum of what it copied. */
+static double copy_run(float *restrict out, const double *restrict in, size_t count, double scale)
 {
-    return (void *)(job->workspace->scratch + worker * job->transform->base.scratch_bytes);
+    double sums[BLOCK] = {0}, sum = 0;
+    size_t done = 0;
+    for (; done + BLOCK <= count; done += BLOCK) {
+        for (size_t j = 0; j < BLOCK; j++) {
+            out[done + j] = (float)(in[done + j] * scale);
+            sums[j] += in[done + j];
+        }
+    }
+    for (size_t j = 0; done > 0 && j < BLOCK; j++)
+        sum += sums[j];
+    for (; done < count; done++) {
+        out[done] = (float)(in[done] * scale);
+        sum += in[done];
+    }
+    return sum * scale;
 }
 
 static void resample(Job *job, const Resampler *resampler)
@@ -42,50 +62,68 @@ static void resample(Job *job, const Resampler *resampler)
     const double scale = series->scale / sqrt(series->geometry.padded_length);
     double sum = 0;
     RunIterator runs = runs_begin(resampler, 0, resampler->n_valid);
-    for (Run run; runs_next(&runs, &run);) {
-        for (size_t j = 0; j < run.count; j++) {
-            const double sample = series->samples[run.source + j] * scale;
-            job->series[run.first + j] = (float)sample;
-            sum += sample;
-        }
-    }
+    for (Run run; runs_next(&runs, &run);)
+        sum += copy_run(job->series + run.first, series->samples + run.source, run.count, scale);
     job->mean = (float)(sum / MAX(resampler->n_valid, 1));
 }
 
-static void gather_columns(const Job *job, float *columns, size_t first, size_t count)
+static void gather_columns(const Job *job, float *restrict columns, size_t first, size_t count)
 {
-    const LibraryTransform *transform = job->transform;
-    for (size_t row = 0; row < transform->n_rows; row++) {
-        const size_t start = row * transform->n_columns + first;
+    const size_t n_columns = job->transform->n_columns, pitch = job->transform->column_floats;
+    const size_t n_valid = job->n_valid;
+    size_t row = 0, start = first;
+    for (; start + count <= n_valid; row++, start += n_columns) {
+        const float *ahead = job->series + MIN(start + ROWS_AHEAD * n_columns, n_valid - count);
+        __builtin_prefetch(ahead);
+        __builtin_prefetch(ahead + count - 1);
         for (size_t j = 0; j < count; j++)
-            columns[j * transform->column_floats + row] =
-                start + j < job->n_valid ? job->series[start + j] - job->mean : 0;
+            columns[j * pitch + row] = job->series[start + j] - job->mean;
+    }
+    for (size_t j = 0; j < count; j++) {
+        memset(columns + j * pitch + row, 0, (pitch - row) * sizeof *columns);
+        if (start + j < n_valid)
+            columns[j * pitch + row] = job->series[start + j] - job->mean;
     }
 }
 
-/* Turns element (row, column) by exp(-2 pi i row column / M), stepping the angle in double. */
+INLINE TwoPoints turned(TwoPoints points, TwoPoints re, TwoPoints signed_im)
+{
+    return points * re + __builtin_shufflevector(points, points, 1, 0, 3, 2) * signed_im;
+}
+
+/* Turns point k by k times the angle. The angles are stepped in double, a block at a time. */
+static void turn_column(TwoPoints *column, size_t n_points, double angle_rad)
+{
+    const double complex step = cexp(I * angle_rad);
+    double complex block_step = 1, turn = 1;
+    TwoPoints re[BLOCK], im[BLOCK];
+    for (size_t j = 0; j < BLOCK; j++) {
+        const float complex a = (float complex)block_step, b = (float complex)(block_step * step);
+        re[j] = (TwoPoints){crealf(a), crealf(a), crealf(b), crealf(b)};
+        im[j] = (TwoPoints){-cimagf(a), cimagf(a), -cimagf(b), cimagf(b)};
+        block_step *= step * step;
+    }
+    for (size_t first = 0, end = (n_points + 1) / 2; first < end; first += BLOCK) {
+        const float c = (float)creal(turn), s = (float)cimag(turn);
+        for (size_t j = 0; j < MIN(BLOCK, end - first); j++)
+            column[first + j] = turned(turned(column[first + j], re[j], im[j]),
+                                       (TwoPoints){c, c, c, c}, (TwoPoints){-s, s, -s, s});
+        turn *= block_step;
+    }
+}
+
 static void scatter_columns(const Job *job, const float *columns, size_t first, size_t count)
 {
-    const LibraryTransform *transform = job->transform;
-    double turn_re[BLOCK], turn_im[BLOCK], step_re[BLOCK], step_im[BLOCK];
-    for (size_t j = 0; j < count; j++) {
-        const double angle_rad =
-            -2 * PI * (double)(first + j) / transform->series.geometry.padded_length;
-        turn_re[j] = 1;
-        turn_im[j] = 0;
-        step_re[j] = cos(angle_rad);
-        step_im[j] = sin(angle_rad);
-    }
-    for (size_t row = 0; row < transform->n_kept_rows; row++) {
-        float *out = job->rows + row * transform->row_floats + 2 * first;
-        for (size_t j = 0; j < count; j++) {
-            const float *in = columns + j * transform->column_floats + 2 * row;
-            const double re = turn_re[j], im = turn_im[j];
-            out[2 * j] = (float)(in[0] * re - in[1] * im);
-            out[2 * j + 1] = (float)(in[0] * im + in[1] * re);
-            turn_re[j] = re * step_re[j] - im * step_im[j];
-            turn_im[j] = re * step_im[j] + im * step_re[j];
-        }
+    const size_t n_rows = job->transform->n_kept_rows, row_floats = job->transform->row_floats;
+    const size_t pitch = job->transform->column_floats;
+    float *rows = job->rows + 2 * first;
+    for (size_t row = 0; row < n_rows; row++) {
+        const float *ahead = rows + MIN(row + ROWS_AHEAD, n_rows - 1) * row_floats;
+        __builtin_prefetch(ahead, 1);
+        __builtin_prefetch(ahead + 2 * count - 1, 1);
+        for (size_t j = 0; j < count; j++)
+            memcpy(rows + row * row_floats + 2 * j, columns + j * pitch + 2 * row,
+                   2 * sizeof *rows);
     }
 }
 
@@ -94,11 +132,13 @@ static void transform_columns(void *context, size_t task, unsigned worker)
     const Job *job = context;
     const LibraryTransform *transform = job->transform;
     const size_t first = task * BLOCK, count = MIN(BLOCK, transform->n_columns - first);
-    float *columns = scratch_of(job, worker);
+    float *columns = workspace_scratch(job->workspace, &job->transform->base, worker);
     gather_columns(job, columns, first, count);
     for (size_t j = 0; j < count; j++) {
         float *column = columns + j * transform->column_floats;
         fftwf_execute_dft_r2c(transform->column_plan, column, (void *)column);
+        turn_column((TwoPoints *)column, transform->n_kept_rows,
+                    -2 * PI * (double)(first + j) / transform->series.geometry.padded_length);
     }
     scatter_columns(job, columns, first, count);
 }
@@ -117,6 +157,10 @@ static void transform_row_block(const Job *job, float *spectra, size_t first, si
                           (void *)(job->rows + (first + j) * transform->row_floats),
                           (void *)(spectra + j * transform->row_floats));
     for (size_t column = 0; column < transform->n_columns; column++) {
+        const size_t ahead = MIN(first + (column + ROWS_AHEAD) * transform->n_rows, length);
+        const size_t last_ahead = MIN(ahead + BLOCK - 1, length);
+        __builtin_prefetch(job->series + MIN(ahead, length - ahead), 1);
+        __builtin_prefetch(job->series + MIN(last_ahead, length - last_ahead), 1);
         for (size_t j = 0; j < count; j++) {
             const float *value = spectra + j * transform->row_floats + 2 * column;
             const size_t bin = first + j + column * transform->n_rows;
@@ -131,25 +175,28 @@ static void transform_rows(void *context, size_t task, unsigned worker)
     const size_t n_rows = rows_per_task(job->transform);
     const size_t end = MIN((task + 1) * n_rows, job->transform->n_kept_rows);
     for (size_t first = task * n_rows; first < end; first += BLOCK)
-        transform_row_block(job, scratch_of(job, worker), first, MIN(BLOCK, end - first));
+        transform_row_block(job, workspace_scratch(job->workspace, &job->transform->base, worker),
+                            first, MIN(BLOCK, end - first));
 }
 
-static float count_steps(const Job *job)
+/* Takes whole blocks. Returns the largest power's bits. */
+static uint32_t count_steps(uint8_t *restrict steps, const float *restrict powers, size_t n_bins,
+                            float steps_per_power)
 {
-    const float *restrict powers = job->series;
-    uint8_t *restrict steps = job->workspace->steps;
-    const uint32_t n_bins = job->transform->series.geometry.n_bins;
     uint32_t peak_bits = 0;
-    for (uint32_t bin = 0; bin < n_bins; bin++) {
-        uint32_t bits;
-        memcpy(&bits, &powers[bin], sizeof bits);
-        peak_bits = MAX(peak_bits, bits);
-        const float count = powers[bin] * job->steps_per_power;
-        steps[bin] = (uint8_t)(count < MAX_STEPS ? count : MAX_STEPS);
+    for (size_t first = 0; first < n_bins; first += BLOCK) {
+        uint32_t bits[BLOCK];
+        float counts[BLOCK];
+        memcpy(bits, powers + first, sizeof bits);
+        for (size_t j = 0; j < BLOCK; j++) {
+            const float count = powers[first + j] * steps_per_power;
+            counts[j] = count < MAX_STEPS ? count : MAX_STEPS;
+            peak_bits = MAX(peak_bits, bits[j]);
+        }
+        for (size_t j = 0; j < BLOCK; j++)
+            steps[first + j] = (uint8_t)counts[j];
     }
-    float peak;
-    memcpy(&peak, &peak_bits, sizeof peak);
-    return isnan(peak) ? INFINITY : peak;
+    return peak_bits;
 }
 
 static float run_template(const Transform *base, Workspace *workspace, const Resampler *resampler,
@@ -160,8 +207,7 @@ static float run_template(const Transform *base, Workspace *workspace, const Res
                .workspace = workspace,
                .series = workspace->shared,
                .rows = (float *)workspace->shared + transform->series_floats,
-               .n_valid = resampler->n_valid,
-               .steps_per_power = steps_per_power};
+               .n_valid = resampler->n_valid};
     resample(&job, resampler);
     workspace_end_stage(workspace, STAGE_RESAMPLE);
     parallel_for(workspace->n_threads, (transform->n_columns + BLOCK - 1) / BLOCK,
@@ -171,9 +217,11 @@ static float run_template(const Transform *base, Workspace *workspace, const Res
     parallel_for(workspace->n_threads, (transform->n_kept_rows + n_rows - 1) / n_rows,
                  transform_rows, &job);
     job.series[0] = 0;
-    const float peak = count_steps(&job);
+    const size_t n_bins = transform->series.geometry.n_bins;
+    memset(job.series + n_bins, 0, (round_up(n_bins, BLOCK) - n_bins) * sizeof *job.series);
+    const uint32_t peak_bits = count_steps(workspace->steps, job.series, n_bins, steps_per_power);
     workspace_end_stage(workspace, STAGE_ROWS);
-    return peak;
+    return peak_of_bits(peak_bits);
 }
 
 static void read_powers(const Transform *base, const Workspace *workspace, uint32_t first_bin,

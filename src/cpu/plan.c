@@ -22,7 +22,7 @@ static uint32_t reverse_bits(uint32_t value, uint32_t n_bits)
 static void choose_shape(Plan *plan, const Geometry *geometry)
 {
     const uint32_t length = geometry->padded_length, n_twos = (uint32_t)__builtin_ctz(length);
-    const uint32_t log_length = 31 - (uint32_t)__builtin_clz(length);
+    const uint32_t log_length = 32 - (uint32_t)__builtin_clz(length - 1); /* Rounded up. */
     plan->log_columns = MIN((log_length + 1) / 2, n_twos - MIN_LOG_LENGTH);
     plan->n_rows = length >> plan->log_columns;
     /* Levels that would only split the padding's zeros are left out. */

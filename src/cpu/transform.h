@@ -4,6 +4,9 @@
 #include "cpu/cpu_stages.h"
 #include "os/clock.h"
 
+#include <math.h>
+#include <string.h>
+
 /* A transform turns one template into a power spectrum. docs/cpu-engine.md describes both kinds. */
 
 enum {
@@ -56,6 +59,20 @@ Status library_transform_open(Transform **transform, const ScreenSeries *series,
 bool vector_transform_takes(const Geometry *geometry);
 Status vector_transform_open(Transform **transform, const ScreenSeries *series, Precision precision,
                              Error *err);
+
+static inline void *workspace_scratch(const Workspace *workspace, const Transform *transform,
+                                      unsigned worker)
+{
+    return workspace->scratch + worker * transform->scratch_bytes;
+}
+
+/* Powers are compared as unsigned integers, so that a NaN cannot hide. */
+static inline float peak_of_bits(uint32_t bits)
+{
+    float peak;
+    memcpy(&peak, &bits, sizeof peak);
+    return isnan(peak) ? INFINITY : peak;
+}
 
 static inline size_t round_up(size_t count, size_t multiple)
 {

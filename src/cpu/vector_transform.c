@@ -27,22 +27,18 @@ typedef struct {
     _Atomic uint32_t peak_bits;
 } Job;
 
-static void *scratch_of(const Job *job, unsigned worker)
-{
-    return job->workspace->scratch + worker * job->transform->base.scratch_bytes;
-}
-
 static void columns_task(void *context, size_t task, unsigned worker)
 {
     const Job *job = context;
-    job->transform->kernels->transform_columns(&job->pass, task, scratch_of(job, worker));
+    job->transform->kernels->transform_columns(
+        &job->pass, task, workspace_scratch(job->workspace, &job->transform->base, worker));
 }
 
 static void rows_task(void *context, size_t band, unsigned worker)
 {
     Job *job = context;
-    const uint32_t bits =
-        job->transform->kernels->transform_rows(&job->pass, band, scratch_of(job, worker));
+    const uint32_t bits = job->transform->kernels->transform_rows(
+        &job->pass, band, workspace_scratch(job->workspace, &job->transform->base, worker));
     uint32_t known = atomic_load(&job->peak_bits);
     while (known < bits && !atomic_compare_exchange_weak(&job->peak_bits, &known, bits))
         continue;
@@ -76,10 +72,7 @@ static float run_template(const Transform *base, Workspace *workspace, const Res
 
     *(float *)workspace->shared = 0;
     workspace->steps[0] = 0;
-    const uint32_t peak_bits = atomic_load(&job.peak_bits);
-    float peak;
-    memcpy(&peak, &peak_bits, sizeof peak);
-    return isnan(peak) ? INFINITY : peak;
+    return peak_of_bits(atomic_load(&job.peak_bits));
 }
 
 static void read_powers(const Transform *base, const Workspace *workspace, uint32_t first_bin,
