@@ -98,14 +98,12 @@ static Status check_range(const DmRange *range, const Observation *observation, 
                     "the input is a time series at DM %g, and has no channels to dedisperse",
                     observation->dm);
     const double duration_s = (double)observation->n_samples * observation->sample_time_s;
-    const double farthest =
-        range->high - observation->dm >= observation->dm - range->low ? range->high : range->low;
-    const double delay_s = fabs(sweep_s(observation, farthest - observation->dm));
+    const double delay_s = sweep_s(observation, range->high);
     if (!(delay_s <= duration_s))
         return fail(err, STATUS_BAD_VALUE,
                     "--dm: at DM %g a pulse takes %.4g s to cross the band, and the observation "
                     "lasts only %.4g s",
-                    farthest, delay_s, duration_s);
+                    range->high, delay_s, duration_s);
     return STATUS_OK;
 }
 

@@ -20,7 +20,7 @@ enum { NARROWEST_BLOCK = 12, WIDEST_BLOCK = 4096, MOST_WIDENING_BLOCKS = 32 };
 
 typedef struct {
     fftwf_complex *bins;
-    size_t n_bins;
+    size_t n_bins, first_bin; /* The bins below the first are not measured. */
     double independent_share; /* Below 1 where padding makes neighbouring bins alike. */
 } Spectrum;
 
@@ -80,48 +80,86 @@ static double noise_level(const Spectrum *spectrum, size_t first, size_t count, 
         }
         level = sum / n_kept / cut_mean;
     }
-    /* Against the mean of n bins, noise passes x with the chance (1 + x/n)^-n, not exp(-x). */
-    const double x_over_n =
-        CALIBRATED_POWER / ((double)count * spectrum->independent_share * CUT_EFFICIENCY);
-    return level * expm1(x_over_n) / x_over_n;
+    return level;
 }
 
-static size_t place_knots(Knot *knots, const Spectrum *spectrum, size_t first_bin, float *powers)
+/* Against the mean of n bins, noise passes x with the chance (1 + x/n)^-n, and not exp(-x). */
+static double scatter_allowance(const Spectrum *spectrum, size_t count)
+{
+    const double x_over_n =
+        CALIBRATED_POWER / ((double)count * spectrum->independent_share * CUT_EFFICIENCY);
+    return expm1(x_over_n) / x_over_n;
+}
+
+static size_t place_knots(Knot *knots, const Spectrum *spectrum, bool is_final, float *powers)
 {
     size_t n_knots = 0;
-    for (size_t first = first_bin, width; first < spectrum->n_bins; first += width) {
+    for (size_t first = spectrum->first_bin, width; first < spectrum->n_bins; first += width) {
         width = MIN(MAX((size_t)((double)first * BLOCK_WIDENING), NARROWEST_BLOCK), WIDEST_BLOCK);
+        if (!is_final && width == WIDEST_BLOCK && n_knots > 0)
+            break;
         if (first + 2 * width > spectrum->n_bins)
             width = spectrum->n_bins - first;
-        const double level = noise_level(spectrum, first, width, powers);
+        const double level = noise_level(spectrum, first, width, powers) *
+                             (is_final ? scatter_allowance(spectrum, width) : 1);
         knots[n_knots++] = (Knot){first + width / 2, level > 0 ? 1 / sqrt(level) : 0};
     }
     return n_knots;
 }
 
-static void scale_bins(Spectrum *spectrum, Knot from, Knot to)
+static void scale_bin(Spectrum *spectrum, size_t bin, double gain)
 {
-    const double slope = (to.gain - from.gain) / (double)MAX(to.bin - from.bin, 1);
-    for (size_t k = from.bin; k < to.bin; k++) {
-        const double gain = from.gain + slope * (double)(k - from.bin);
-        spectrum->bins[k][0] = (float)(spectrum->bins[k][0] * gain);
-        spectrum->bins[k][1] = (float)(spectrum->bins[k][1] * gain);
-    }
+    spectrum->bins[bin][0] = (float)(spectrum->bins[bin][0] * gain);
+    spectrum->bins[bin][1] = (float)(spectrum->bins[bin][1] * gain);
 }
 
-static Status flatten(Spectrum *spectrum, size_t first_bin, Error *err)
+/* The power of the frequency that the gain follows between two knots. */
+static double exponent_between(Knot from, Knot to)
+{
+    if (from.gain == 0 || to.gain == 0)
+        return 0;
+    return log(to.gain / from.gain) / log((double)to.bin / (double)from.bin);
+}
+
+static void scale_between(Spectrum *spectrum, Knot from, Knot to)
+{
+    /* Across a small ratio of frequencies, a straight line is as good, and much quicker. */
+    const bool straight = to.bin - from.bin < from.bin / 8;
+    const double exponent = exponent_between(from, to);
+    const double slope = (to.gain - from.gain) / (double)(to.bin - from.bin);
+    for (size_t k = from.bin; k < to.bin; k++)
+        scale_bin(spectrum, k,
+                  straight ? from.gain + slope * (double)(k - from.bin)
+                           : from.gain * pow((double)k / (double)from.bin, exponent));
+}
+
+/* Below the first knot, the gain follows this power of the frequency. */
+static void apply_knots(Spectrum *spectrum, const Knot *knots, size_t n_knots, double exponent)
+{
+    const Knot first = knots[0], last = knots[n_knots - 1];
+    scale_bin(spectrum, 0, 0);
+    for (size_t k = 1; k < first.bin; k++)
+        scale_bin(spectrum, k, first.gain * pow((double)k / (double)first.bin, exponent));
+    for (size_t i = 1; i < n_knots; i++)
+        scale_between(spectrum, knots[i - 1], knots[i]);
+    for (size_t k = last.bin; k < spectrum->n_bins; k++)
+        scale_bin(spectrum, k, last.gain);
+}
+
+static Status flatten(Spectrum *spectrum, Error *err)
 {
     Knot *knots =
         allocate(spectrum->n_bins / WIDEST_BLOCK + MOST_WIDENING_BLOCKS, sizeof *knots, err);
     float *powers = allocate(2 * WIDEST_BLOCK, sizeof *powers, err);
     const bool allocated = knots && powers;
     if (allocated) {
-        const size_t n_knots = place_knots(knots, spectrum, first_bin, powers);
-        /* Rising from nothing at 0 Hz, as it must for a random walk. */
-        Knot previous = {0, 0};
-        for (size_t i = 0; i < n_knots; previous = knots[i++])
-            scale_bins(spectrum, previous, knots[i]);
-        scale_bins(spectrum, previous, (Knot){spectrum->n_bins, previous.gain});
+        /* A block's level can be trusted only once the slope within it is gone. */
+        size_t n_knots = place_knots(knots, spectrum, false, powers);
+        const double slope = n_knots > 1 ? fmax(exponent_between(knots[0], knots[1]), 0) : 0;
+        apply_knots(spectrum, knots, n_knots, slope);
+        /* In the first few bins the noise may well rise faster than it seemed to. */
+        n_knots = place_knots(knots, spectrum, true, powers);
+        apply_knots(spectrum, knots, n_knots, 1 + slope);
     }
     free(knots);
     free(powers);
@@ -155,12 +193,13 @@ static Status transform(float *data, uint32_t length, bool forward, Error *err)
 static Status filter(Series *series, float *data, uint32_t length, const Geometry *geometry,
                      const ZapList *zaps, Error *err)
 {
-    Spectrum spectrum = {(fftwf_complex *)data, length / 2 + 1, (double)series->n_samples / length};
+    const size_t lowest_searched = (uint64_t)geometry->edge * length / geometry->padded_length;
+    Spectrum spectrum = {(fftwf_complex *)data, length / 2 + 1, MAX(lowest_searched / 2, 1),
+                         (double)series->n_samples / length};
     copy_with_level_ends(data, series);
     memset(data + series->n_samples, 0, (length + 2 - series->n_samples) * sizeof *data);
     TRY(transform(data, length, true, err));
-    const size_t lowest_searched = (uint64_t)geometry->edge * length / geometry->padded_length;
-    TRY(flatten(&spectrum, MAX(lowest_searched / 2, 1), err));
+    TRY(flatten(&spectrum, err));
     zap(&spectrum, zaps, length * series->sample_time_s);
     TRY(transform(data, length, false, err));
     const float gain = (float)(sqrt(geometry->padded_length) / length);

@@ -140,20 +140,3 @@ Status series_load(Series *series, Observation *facts, const char *const *paths,
     facts->channel_mhz = NULL;
     return STATUS_OK;
 }
-
-Status series_input_read(SeriesInput *input, const char *const *paths, size_t n_paths,
-                         const SeriesChoice *choice, const SearchRequest *request, Error *err)
-{
-    SeriesChoice threaded = *choice;
-    threaded.reading.n_threads = threaded.cleaning.n_threads = request->n_threads;
-    TRY(series_load(&input->series, &input->facts, paths, n_paths, &threaded, err));
-    input->settings = request->settings;
-    if (input->facts.format == FORMAT_WORKUNIT)
-        return STATUS_OK;
-    const Status status = series_make_searchable(&input->series, &input->settings, request, err);
-    if (status != STATUS_OK) {
-        free_large(input->series.samples);
-        input->series = (Series){0};
-    }
-    return status;
-}

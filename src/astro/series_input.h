@@ -6,7 +6,8 @@
 #include "core/series.h"
 #include "telescope/reader.h"
 
-/* From any file that the readers take to what prepare_series() needs. */
+/* From any file that the readers take to what prepare_series() needs: series_load(), and then,
+ * unless it was a work unit, series_make_searchable(). */
 
 /* The search that the user asked for. */
 typedef struct {
@@ -39,16 +40,5 @@ typedef struct {
  * zeroed; otherwise the caller releases its samples with free_large(). */
 Status series_load(Series *series, Observation *facts, const char *const *paths, size_t n_paths,
                    const SeriesChoice *choice, Error *err);
-
-typedef struct {
-    Series series;
-    SearchSettings settings;
-    Observation facts;
-} SeriesInput;
-
-/* Both steps, on request->n_threads. A work unit comes back as it is stored, with the settings as
- * they were asked for. To read a zap list that needs the duration, take the steps one by one. */
-Status series_input_read(SeriesInput *input, const char *const *paths, size_t n_paths,
-                         const SeriesChoice *choice, const SearchRequest *request, Error *err);
 
 #endif

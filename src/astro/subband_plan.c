@@ -23,7 +23,7 @@ static double middle_dm(const SubbandPlan *plan, const TrialGroup *group)
 
 int64_t subband_channel_delay(const SubbandPlan *plan, const TrialGroup *group, size_t channel)
 {
-    return llround((middle_dm(plan, group) - plan->removed_dm) * plan->channel_delays[channel]);
+    return llround(middle_dm(plan, group) * plan->channel_delays[channel]);
 }
 
 int64_t subband_move(const SubbandPlan *plan, const TrialGroup *group, size_t trial, size_t subband)
@@ -93,8 +93,8 @@ static void find_bounds(SubbandPlan *plan)
         const int64_t delay = subband_channel_delay(plan, group, plan->n_channels - 1);
         const int64_t back = subband_move(plan, group, group->first_trial, lowest);
         const int64_t forth = subband_move(plan, group, last_trial, lowest);
-        plan->earliest = MIN(plan->earliest, MIN(delay, 0) + back);
-        plan->latest = MAX(plan->latest, MAX(delay, 0) + forth);
+        plan->earliest = MIN(plan->earliest, back);
+        plan->latest = MAX(plan->latest, delay + forth);
         plan->widest_move = MAX(plan->widest_move, (size_t)MAX(-back, forth));
     }
 }
@@ -106,7 +106,6 @@ Status subband_plan_make(SubbandPlan *plan, const DmPlan *trials, const Observat
         .trials = trials,
         .n_channels = observation->n_channels,
         .groups = allocate(trials->count, sizeof *plan->groups, err),
-        .removed_dm = observation->dm,
         .channel_delays = allocate(observation->n_channels, sizeof(double), err),
         .subband_delays = allocate(MAX_SUBBANDS, sizeof(double), err),
     };

@@ -5,8 +5,7 @@
 
 /* The subband method. Neighbouring trials form a group. Each subband, a run of channels, is added
  * up once for the group, with the delays of its middle trial; each trial then adds up the subbands,
- * each moved by a whole number of samples. Delays are in samples, and negative only for data from
- * which a larger DM has been removed already. */
+ * each moved by a whole number of samples. Delays and moves are in samples. */
 
 typedef struct {
     size_t first_trial, n_trials;
@@ -16,7 +15,6 @@ typedef struct {
     const DmPlan *trials;
     size_t n_channels, n_subbands, n_groups;
     TrialGroup *groups;
-    double removed_dm;
     double *channel_delays, *subband_delays; /* For a DM of 1. A subband's is its channels' mean. */
     int64_t earliest, latest;                /* Bounds on any channel's delay plus its move. */
     size_t widest_move;                      /* A bound on a move's size. */

@@ -28,6 +28,11 @@ static Value safe_value(const char *text, size_t length)
     return value;
 }
 
+char *presto_inf_path(const char *dat_path, Error *err)
+{
+    return format_text(err, "%.*s.inf", (int)(strrchr(dat_path, '.') - dat_path), dat_path);
+}
+
 char *presto_inf_text(const char *dat_path, const Observation *origin, double dm, Error *err)
 {
     const char *name = path_base_name(dat_path), *dot = strrchr(name, '.');

@@ -54,8 +54,7 @@ bool series_format_of(SeriesFormat *format, const char *path)
 static Status stage_inf(SeriesWriter *writer, const char *path, const Observation *origin,
                         double dm, Error *err)
 {
-    const int stem_length = (int)(strlen(path) - strlen(formats[SERIES_PRESTO].extension));
-    char *inf_path = format_text(err, "%.*s.inf", stem_length, path);
+    char *inf_path = presto_inf_path(path, err);
     char *text = presto_inf_text(path, origin, dm, err);
     Status status =
         inf_path && text ? staged_file_create(&writer->inf, inf_path, err) : STATUS_NO_MEMORY;

@@ -5,7 +5,6 @@
 #include "base/interruptible.h"
 #include "base/parallel.h"
 #include "base/parse.h"
-#include "os/path.h"
 #include "os/process.h"
 #include "os/thread.h"
 
@@ -228,10 +227,6 @@ static Status parse_options(Options *options, int argc, char **argv, Error *err)
     if (options->input_path && options->observation_flag)
         return fail(err, STATUS_BAD_VALUE, "--%s does not go with --into, whose file settles it",
                     options->observation_flag);
-    if (options->input_path &&
-        is_same_file(path_identity(options->input_path), path_identity(options->output_path)))
-        return fail(err, STATUS_BAD_VALUE, "%s: the output would replace the input",
-                    options->output_path);
     return settle_length(options, err);
 }
 

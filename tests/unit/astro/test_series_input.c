@@ -1,0 +1,99 @@
+#include "astro/series_input.h"
+#include "check.h"
+
+#include <fftw3.h>
+
+typedef enum { NOISE_WHITE, NOISE_WALK, NOISE_STEEP } Colour;
+
+static void fill_with_noise(Series *series, Colour colour)
+{
+    double walk = 0, steep = 0;
+    for (size_t i = 0; i < series->n_samples; i++) {
+        walk += colour == NOISE_WHITE ? 0 : test_gaussian();
+        steep += walk;
+        const double red = colour == NOISE_STEEP ? 0.003 * steep : 0.2 * walk;
+        series->samples[i] = (float)(500 + 3 * (test_gaussian() + red));
+    }
+}
+
+typedef struct {
+    double n_bins, total_power, n_high;
+} Tally;
+
+#define HIGH_POWER 7.0
+
+/* tallies[0] takes the lowest bins that are searched, and tallies[1] the rest. */
+static void tally_powers(Tally tallies[2], const Series *series, const Geometry *geometry)
+{
+    const uint32_t length = geometry->padded_length;
+    float *data = test_memory(length + 2, sizeof *data);
+    const fftwf_plan plan =
+        fftwf_plan_dft_r2c_1d((int)length, data, (fftwf_complex *)data, FFTW_ESTIMATE);
+    for (size_t i = 0; i < series->n_samples; i++)
+        data[i] = series->samples[i];
+    fftwf_execute(plan);
+    fftwf_destroy_plan(plan);
+    for (size_t k = geometry->edge; k < geometry->n_bins - geometry->edge; k++) {
+        const double power = (pow(data[2 * k], 2) + pow(data[2 * k + 1], 2)) / length;
+        Tally *tally = &tallies[k >= length / 64];
+        tally->n_bins++;
+        tally->total_power += power;
+        tally->n_high += power > HIGH_POWER;
+    }
+}
+
+TEST(series_input_noise_of_any_colour_is_as_significant_as_it_says)
+{
+    enum { N_SAMPLES = 7000, N_RUNS = 60 };
+    Series series = {test_memory(N_SAMPLES, sizeof(float)), N_SAMPLES, 2e-4};
+    for (Colour colour = NOISE_WHITE; colour <= NOISE_STEEP; colour++) {
+        Tally tallies[2] = {0};
+        for (int run = 0; run < N_RUNS; run++) {
+            SearchRequest request = {.settings = DEFAULT_SEARCH_SETTINGS};
+            request.settings.whiten = run % 2;
+            request.settings.padding = run % 3 ? 1 : 3;
+            SearchSettings settings;
+            Geometry geometry;
+            fill_with_noise(&series, colour);
+            CHECK_OK(series_make_searchable(&series, &settings, &request, &test_error));
+            CHECK(!settings.whiten);
+            CHECK_OK(geometry_init(&geometry, &settings, N_SAMPLES, 2e-4, &test_error));
+            tally_powers(tallies, &series, &geometry);
+        }
+        /* Few bins tell the level at the low end, so there it must err on the safe side. */
+        CHECK_CLOSE(tallies[0].total_power / tallies[0].n_bins, 0.7, 0.2);
+        CHECK(tallies[0].n_high < 1.5 * tallies[0].n_bins * exp(-HIGH_POWER));
+        CHECK_CLOSE(tallies[1].total_power / tallies[1].n_bins, 0.97, 0.03);
+        CHECK_CLOSE(tallies[1].n_high / tallies[1].n_bins / exp(-HIGH_POWER), 0.9, 0.25);
+    }
+}
+
+static Geometry geometry_for(uint32_t n_samples, double sample_time_s, SearchRequest request)
+{
+    Series series = {test_memory(n_samples, sizeof(float)), n_samples, sample_time_s};
+    SearchSettings settings;
+    Geometry geometry;
+    CHECK_OK(series_make_searchable(&series, &settings, &request, &test_error));
+    CHECK(settings.whiten == (request.box_given && request.settings.whiten));
+    CHECK_OK(geometry_init(&geometry, &settings, n_samples, sample_time_s, &test_error));
+    CHECK(length_is_tuned(geometry.padded_length));
+    for (size_t i = 0; i < n_samples; i++)
+        CHECK(series.samples[i] == 0);
+    return geometry;
+}
+
+TEST(series_input_reaches_1_hz_or_3_cycles_and_respects_flags)
+{
+    SearchRequest request = {.settings = DEFAULT_SEARCH_SETTINGS};
+    CHECK(geometry_for(20000, 1e-3, request).padded_length == 24576);
+    CHECK(geometry_for(20000, 1e-3, request).edge == 24);
+    CHECK(geometry_for(8192, 1e-4, request).edge == 3);
+    CHECK(geometry_for(8192, 1, request).edge == 500);
+    for (uint32_t n_samples = 1; n_samples < 40; n_samples++)
+        CHECK(geometry_for(n_samples, 1e-3, request).padded_length >= n_samples);
+    request.settings.padding = 2.5;
+    CHECK(geometry_for(8192, 1e-4, request).padded_length == 24576);
+    CHECK(geometry_for(8192, 1e-4, request).edge == 9);
+    request.box_given = request.settings.whiten = true;
+    CHECK(geometry_for(8192, 1e-4, request).edge == 500);
+}
