@@ -10,6 +10,9 @@ enum {
     ROUNDS_PER_CYCLE = 5,
     ROUNDS_TO_SETTLE = 2, /* Before new templates are judged. */
     MIN_CYCLES = 5,
+    REFINEMENT_GAIN = 2, /* About how many times smaller a bank ends than it starts. */
+    PILOT_TEMPLATES = 2000,
+    PILOT_TRIALS = 4000,
     CENSUS_TRIALS = 50000,
     PROOF_TRIALS = 100000,
 };
@@ -61,33 +64,72 @@ static Status run_round(Builder *builder, double softness, double stride, double
     return bank_draft_round(&builder->draft, &round, covered, err);
 }
 
-/* Adds templates at uncovered signals, half as many again each time, until the goal is met. */
-static Status grow(Builder *builder, Error *err)
+static Status refuse_size(double n_templates, Error *err)
 {
-    BankDraft *draft = &builder->draft;
-    double covered_before = 0, count_before = 0;
+    return fail(err, STATUS_BAD_VALUE,
+                "this bank would need about %.0e templates, and the limit is %d; ask for a shorter "
+                "observation, a lower frequency, longer periods or a lighter companion",
+                n_templates, MAX_BUILT_TEMPLATES);
+}
+
+/* Adds templates at uncovered signals, a share of the draft at a time, until the goal is met. */
+static Status grow(const Builder *builder, BankDraft *draft, size_t census_trials, double share,
+                   Error *err)
+{
     for (;;) {
         TRY(report_progress(builder, 0, err));
         double covered[N_COVERAGE_LEVELS];
-        const DraftRound census = {.n_trials = CENSUS_TRIALS, .softness = 0.1};
+        const DraftRound census = {.n_trials = census_trials, .softness = 0.1};
         TRY(bank_draft_round(draft, &census, covered, err));
         if (surplus(covered, builder->metric_goal) >= 0)
             return STATUS_OK;
-
-        /* Later templates gain less than these did, which bounds the size from below. */
-        const double share = fmax(covered[LEVEL_ASKED], 0), size = (double)draft->count;
-        const double noise = 4 * sqrt(share / CENSUS_TRIALS) + 1e-3;
-        const double gain = (fmax(share - covered_before, 0) + noise) / (size - count_before);
-        const double least_size = size + fmax(builder->goal[LEVEL_ASKED] - share, 0) / gain;
-        if (least_size > MAX_BUILT_TEMPLATES)
-            return fail(err, STATUS_BAD_VALUE,
-                        "this bank would start from more than %d templates; ask for a shorter "
-                        "observation, a lower frequency, longer periods or a lighter companion",
-                        MAX_BUILT_TEMPLATES);
-        covered_before = share;
-        count_before = size;
-        TRY(bank_draft_add(draft, draft->count / 2 + 1, builder->tight_weight, err));
+        if (draft->count > (size_t)REFINEMENT_GAIN * MAX_BUILT_TEMPLATES)
+            return refuse_size((double)draft->count, err);
+        TRY(bank_draft_add(draft, (size_t)(share * (double)draft->count) + 1, builder->tight_weight,
+                           err));
     }
+}
+
+/* Covers the space with templates of far too wide a reach, halves that until there are enough to
+ * show a trend, and follows the trend to the true reach. */
+static Status estimate_size(const Builder *builder, BankDraft *pilot, double *size, Error *err)
+{
+    const OrbitSpace *space = &builder->request->space;
+    const float asked = pilot->variance[LEVEL_ASKED], tight = pilot->variance[LEVEL_TIGHT];
+    const double largest_phase_rad =
+        2 * PI * space->f0_hz * orbit_space_max_radius(space, space->max_period_s);
+    *size = 1;
+    for (int halvings = (int)log2(fmax(largest_phase_rad, 1)) + 2; halvings >= 0; halvings--) {
+        pilot->variance[LEVEL_ASKED] = ldexpf(asked, 2 * halvings);
+        pilot->variance[LEVEL_TIGHT] = ldexpf(tight, 2 * halvings);
+        const double count_before = (double)pilot->count;
+        TRY(grow(builder, pilot, PILOT_TRIALS, 0.15, err));
+        if (pilot->count >= PILOT_TEMPLATES) {
+            /* Orbits have three parameters, so a halving costs from 2 to 8 times as many. */
+            const double growth = fmin(fmax((double)pilot->count / count_before, 2), 8);
+            *size = (double)pilot->count * pow(growth, halvings) / REFINEMENT_GAIN;
+            break;
+        }
+    }
+    return STATUS_OK;
+}
+
+static Status start_draft(const Builder *builder, BankDraft *draft, Error *err)
+{
+    const BankRequest *request = builder->request;
+    return bank_draft_init(draft, &builder->map, request->mismatch, request->seed,
+                           request->n_threads, err);
+}
+
+static Status check_size(const Builder *builder, Error *err)
+{
+    BankDraft pilot;
+    double size = 0;
+    Status status = start_draft(builder, &pilot, err);
+    if (status == STATUS_OK)
+        status = estimate_size(builder, &pilot, &size, err);
+    bank_draft_free(&pilot);
+    return status == STATUS_OK && size > MAX_BUILT_TEMPLATES ? refuse_size(size, err) : status;
 }
 
 /* Measures the draft as a bank, by the true mismatch, and learns how the metric's count differs. */
@@ -164,7 +206,7 @@ static Status finish(Builder *builder, Bank *bank, Error *err)
         const double goal = builder->goal[LEVEL_ASKED];
         if (spare >= -sqrt(goal * (1 - goal) / PROOF_TRIALS))
             return STATUS_OK;
-        if (bank->count > MAX_BUILT_TEMPLATES || attempt == 100)
+        if (bank->count > (size_t)REFINEMENT_GAIN * MAX_BUILT_TEMPLATES || attempt == 100)
             return fail(err, STATUS_BAD_VALUE, "%zu templates still fall short of the coverage",
                         bank->count);
         TRY(report_progress(builder, 1, err));
@@ -189,9 +231,9 @@ static Status build(Builder *builder, Bank *bank, Error *err)
         builder->metric_goal[level] = builder->goal[level];
     }
     TRY(orbit_map_init(&builder->map, &request->space, err));
-    TRY(bank_draft_init(&builder->draft, &builder->map, request->mismatch, request->seed,
-                        request->n_threads, err));
-    TRY(grow(builder, err));
+    TRY(check_size(builder, err));
+    TRY(start_draft(builder, &builder->draft, err));
+    TRY(grow(builder, &builder->draft, CENSUS_TRIALS, 0.5, err));
     if (builder->draft.count > 1)
         TRY(refine(builder, bank, err));
     return finish(builder, bank, err);

@@ -5,7 +5,8 @@
 
 #include <stdbool.h>
 
-enum { MAX_BUILT_TEMPLATES = 1000000 };
+/* A request that is estimated to need more is refused. */
+enum { MAX_BUILT_TEMPLATES = 2000000 };
 
 #define MIN_MISMATCH 0.01
 #define MAX_MISMATCH 0.6

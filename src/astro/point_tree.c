@@ -25,12 +25,27 @@ typedef struct {
     Keyed *keyed;
 } Builder;
 
-static int compare_keyed(const void *left, const void *right)
+/* Hoare's selection: puts the entry of this rank in place, with no larger one before it and no
+ * smaller one after. */
+static void select_rank(Keyed *part, size_t count, ptrdiff_t rank)
 {
-    const Keyed *a = left, *b = right;
-    if (a->value != b->value)
-        return a->value < b->value ? -1 : 1;
-    return (a->index > b->index) - (a->index < b->index);
+    for (ptrdiff_t low = 0, high = (ptrdiff_t)count - 1; low < high;) {
+        const float pivot = part[rank].value;
+        ptrdiff_t up = low, down = high;
+        while (up <= down) {
+            while (part[up].value < pivot)
+                up++;
+            while (part[down].value > pivot)
+                down--;
+            if (up <= down) {
+                const Keyed swapped = part[up];
+                part[up++] = part[down];
+                part[down--] = swapped;
+            }
+        }
+        low = down < rank ? up : low;
+        high = rank < up ? down : high;
+    }
 }
 
 static uint32_t widest_dim(const Builder *builder, const Keyed *part, size_t count)
@@ -81,8 +96,8 @@ static void build_node(const Builder *builder, uint32_t node, Keyed *part, size_
     const uint32_t dim = widest_dim(builder, part, count);
     for (size_t i = 0; i < count; i++)
         part[i].value = builder->points[(size_t)part[i].index * tree->n_dims + dim];
-    qsort(part, count, sizeof *part, compare_keyed);
     const size_t n_low = count * leaves_under(tree, 2 * node) / leaves_under(tree, node);
+    select_rank(part, count, (ptrdiff_t)n_low);
     tree->splits[node] = (struct TreeSplit){dim, part[n_low].value};
     build_node(builder, 2 * node, part, n_low);
     build_node(builder, 2 * node + 1, part + n_low, count - n_low);

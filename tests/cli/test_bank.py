@@ -105,8 +105,8 @@ def test_one_template_is_enough_where_orbits_do_not_show(tmp_path, flags):
 @pytest.mark.parametrize(
     ("flags", "words"),
     [
-        (["--duration", 3600], "more than 1000000 templates"),
-        (["--duration", 274.6, "--f0", 1e6], "more than 1000000 templates"),
+        (["--duration", 3600], "the limit is 2000000"),
+        (["--duration", 274.6, "--f0", 1e6], "the limit is 2000000"),
         (["--duration", 1e6], "more than 16 orbits"),
         (["--duration", 100, "--companion-mass", 1e6], "speed of light"),
         (["--duration", 100, "--period", "2700:660"], "--period"),
