@@ -87,3 +87,14 @@ void cache_store(const Session *session, const char *subject, const void *value,
         log_line(LOG_DEBUG, "Kernel cache: %s", err.text);
     free(entry.path);
 }
+
+void cache_remove(const Session *session, const char *subject)
+{
+    Entry entry;
+    Error err;
+    if (!entry_locate(&entry, session, subject))
+        return;
+    if (file_remove(entry.path, &err) != STATUS_OK)
+        log_line(LOG_DEBUG, "Kernel cache: %s", err.text);
+    free(entry.path);
+}

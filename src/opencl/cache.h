@@ -10,5 +10,6 @@
 
 bool cache_load(Bytes *value, const Session *session, const char *subject);
 void cache_store(const Session *session, const char *subject, const void *value, size_t size);
+void cache_remove(const Session *session, const char *subject);
 
 #endif

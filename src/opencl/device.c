@@ -32,19 +32,21 @@ static unsigned parse_version(const char *text)
 
 #define ASK(what, answer) TRY(CL(err, GetDeviceInfo, id, what, sizeof(answer), &(answer), NULL))
 
+/* After a failure only is_gpu is set, and that may be a guess. */
 static Status describe(Device *device, cl_platform_id platform, cl_device_id id, Error *err)
 {
-    *device = (Device){.platform = platform, .id = id};
+    *device = (Device){.platform = platform, .id = id, .is_gpu = true};
+    cl_device_type type;
+    ASK(CL_DEVICE_TYPE, type);
+    device->is_gpu = type & CL_DEVICE_TYPE_GPU;
     TRY(ask_text(device->name, sizeof device->name, id, CL_DEVICE_NAME, err));
     TRY(ask_text(device->vendor, sizeof device->vendor, id, CL_DEVICE_VENDOR, err));
     TRY(ask_text(device->driver, sizeof device->driver, id, CL_DRIVER_VERSION, err));
     TRY(ask_text(device->version, sizeof device->version, id, CL_DEVICE_VERSION, err));
     device->opencl_version = parse_version(device->version);
-    cl_device_type type;
     cl_bool is_available, has_compiler, is_little_endian, shares_host_memory = CL_FALSE;
     cl_device_local_mem_type local_memory_type;
     size_t max_group_size;
-    ASK(CL_DEVICE_TYPE, type);
     ASK(CL_DEVICE_AVAILABLE, is_available);
     ASK(CL_DEVICE_COMPILER_AVAILABLE, has_compiler);
     ASK(CL_DEVICE_ENDIAN_LITTLE, is_little_endian);
@@ -59,7 +61,6 @@ static Status describe(Device *device, cl_platform_id platform, cl_device_id id,
     if (cl.GetDeviceInfo(id, CL_DEVICE_HOST_UNIFIED_MEMORY, sizeof shares_host_memory,
                          &shares_host_memory, NULL) != CL_SUCCESS)
         shares_host_memory = CL_FALSE;
-    device->is_gpu = type & CL_DEVICE_TYPE_GPU;
     device->is_available = is_available;
     device->has_compiler = has_compiler;
     device->is_little_endian = is_little_endian;
@@ -80,10 +81,12 @@ static void add_platform(DeviceList *list, cl_platform_id platform, Error *err)
     unsigned n_gpus = 0;
     for (size_t i = 0; i < MIN(n_ids, MAX_DEVICES) && list->count < MAX_DEVICES; i++) {
         Device device;
-        if (describe(&device, platform, ids[i], err) != STATUS_OK)
-            continue;
+        const Status status = describe(&device, platform, ids[i], err);
+        /* A sick GPU keeps its number, or its tasks would go to its neighbour. */
         device.gpu_index_in_platform = n_gpus;
         n_gpus += device.is_gpu;
+        if (status != STATUS_OK)
+            continue;
         size_t place = list->count++;
         for (; place > 0 && device.is_gpu && !list->devices[place - 1].is_gpu; place--)
             list->devices[place] = list->devices[place - 1];

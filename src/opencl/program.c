@@ -109,3 +109,9 @@ Status program_prepare(Session *session, const Layout *layout, Error *err)
     memcpy(session->program_options, options, sizeof options);
     return STATUS_OK;
 }
+
+void program_forget(const Session *session)
+{
+    if (session->program_options[0])
+        cache_remove(session, session->program_options);
+}

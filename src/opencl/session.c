@@ -73,7 +73,6 @@ Status session_make_ready(Session *session, Error *err)
     if (!session->is_suspect)
         return STATUS_OK;
     session->is_suspect = false;
-    session->cache_folder = NULL;
     TRY(release_all(session, err));
     return open_context(session, err);
 }

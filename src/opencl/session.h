@@ -19,7 +19,7 @@ typedef struct {
     cl_command_queue queue;
     cl_program program; /* The last one built, and its options. */
     char program_options[BUILD_OPTIONS_SIZE];
-    bool is_suspect; /* The next engine gets a new context, and nothing from the cache. */
+    bool is_suspect; /* The next engine gets a new context. */
 
     /* A closed engine is released only when its memory is wanted, so that a driver's teardown
      * cannot come between a search and its result. */

@@ -49,7 +49,11 @@ static const Variant *race(Session *session, const Layout *layouts, size_t n_lay
         const Status status = time_variant(&seconds, session, layout, series, n_threads, &err);
         if (status != STATUS_OK) {
             log_line(LOG_DEBUG, "The %s kernels failed: %s", layout->variant->name, err.text);
-            if (status != STATUS_DEVICE || guard_is_lost(session->guard))
+            if (guard_is_lost(session->guard))
+                return NULL;
+            /* On some drivers one bad launch spoils the context for good. */
+            session->is_suspect = true;
+            if (status != STATUS_DEVICE)
                 return NULL;
             continue;
         }

@@ -8,7 +8,7 @@
 
 enum { MAX_JOURNAL_BYTES = 256, MAX_COUNT = 1000 };
 
-/* The file is this line, and then the two counts. */
+/* The file is this line, and then the three counts. */
 static size_t write_heading(char text[MAX_JOURNAL_BYTES], const EngineOptions *options)
 {
     return (size_t)snprintf(text, MAX_JOURNAL_BYTES, "periastron device journal 1: %.64s %d\n",
@@ -30,8 +30,9 @@ Journal journal_load(const EngineOptions *options)
         char *end;
         const unsigned long n_starts = strtoul((const char *)file.data + length, &end, 10);
         const unsigned long n_shortages = strtoul(end, &end, 10);
-        if (strcmp(end, "\n") == 0 && n_starts < MAX_COUNT && n_shortages < MAX_COUNT)
-            journal = (Journal){(unsigned)n_starts, (unsigned)n_shortages};
+        const unsigned long n_wrong = strtoul(end, &end, 10);
+        if (strcmp(end, "\n") == 0 && MAX(n_starts, MAX(n_shortages, n_wrong)) < MAX_COUNT)
+            journal = (Journal){(unsigned)n_starts, (unsigned)n_shortages, (unsigned)n_wrong};
     }
     free(file.data);
     return journal;
@@ -43,12 +44,14 @@ void journal_save(const EngineOptions *options, Journal journal)
         return;
     char text[MAX_JOURNAL_BYTES];
     size_t length = write_heading(text, options);
-    length += (size_t)snprintf(text + length, sizeof text - length, "%u %u\n",
-                               journal.n_fruitless_starts, journal.n_shortages);
+    length +=
+        (size_t)snprintf(text + length, sizeof text - length, "%u %u %u\n",
+                         journal.n_fruitless_starts, journal.n_shortages, journal.n_wrong_answers);
     Error err;
-    const Status status = journal.n_fruitless_starts + journal.n_shortages == 0
-                              ? file_remove(options->journal_path, &err)
-                              : file_write_atomically(options->journal_path, text, length, &err);
+    const Status status =
+        journal.n_fruitless_starts + journal.n_shortages + journal.n_wrong_answers == 0
+            ? file_remove(options->journal_path, &err)
+            : file_write_atomically(options->journal_path, text, length, &err);
     if (status != STATUS_OK)
         log_line(LOG_DEBUG, "Device journal: %s", err.text);
 }

@@ -8,6 +8,7 @@
 typedef struct {
     unsigned n_fruitless_starts; /* In a row, with no checkpoint from the device. */
     unsigned n_shortages;
+    unsigned n_wrong_answers; /* That made the search leave the device. */
 } Journal;
 
 /* Empty if there is no file, or if it is damaged or about another device. */

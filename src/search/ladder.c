@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "cpu/cpu_engine.h"
 #include "opencl/opencl_engine.h"
+#include "opencl/program.h"
 #include "opencl/tuning.h"
 #include "search/journal.h"
 
@@ -70,6 +71,7 @@ static void announce_cpu(const Error *reason)
 /* For the rest of the bundle. */
 static Status fall_back(Ladder *ladder, Status cause, Error *err)
 {
+    ladder->journal.n_wrong_answers += cause == STATUS_WRONG_ANSWER;
     leave_device(ladder);
     journal_save(ladder->options, ladder->journal);
     if (ladder->options->no_fallback)
@@ -78,23 +80,38 @@ static Status fall_back(Ladder *ladder, Status cause, Error *err)
     return STATUS_OK;
 }
 
+/* False, with the reason in err, if earlier starts of this task have had enough of the device. */
+static bool journal_allows_device(Journal journal, Error *err)
+{
+    if (journal.n_wrong_answers > 0)
+        error_set(err, "The device returned wrong numbers earlier in this task");
+    else if (journal.n_fruitless_starts >= MAX_FRUITLESS_STARTS)
+        error_set(err, "The last %u starts on the device hung or died, with no progress between",
+                  journal.n_fruitless_starts);
+    else
+        return true;
+    return false;
+}
+
 static Status open_session(Ladder *ladder, Error *err)
 {
     const EngineOptions *options = ladder->options;
     ladder->keeps_journal = true;
     ladder->journal = journal_load(options);
-    const unsigned n_fruitless = ladder->journal.n_fruitless_starts;
-    if (n_fruitless >= MAX_FRUITLESS_STARTS && !options->no_fallback) {
-        error_set(err, "The last %u starts on the device hung or died without progress",
-                  n_fruitless);
+    if (!options->no_fallback && !journal_allows_device(ladder->journal, err))
         return fall_back(ladder, STATUS_DEVICE, err);
-    }
-    if (n_fruitless > 0)
-        log_line(LOG_INFO, "The last start on the device ended abruptly; trying it again");
+    /* The last chance asks least of the driver: no choice of kernels, and no stored binary. */
+    const bool is_last_chance = ladder->journal.n_fruitless_starts >= MAX_FRUITLESS_STARTS - 1;
+    if (is_last_chance)
+        ladder->rung = MAX(ladder->rung, RUNG_PORTABLE);
+    if (ladder->journal.n_fruitless_starts > 0)
+        log_line(LOG_INFO, "The last start on the device ended abruptly; trying it again%s",
+                 is_last_chance ? " with freshly built, plain kernels" : "");
     record_start(ladder);
     const DeviceRequest request = {options->device_number, options->device_vendor,
                                    options->engine == ENGINE_AUTO};
-    const Status status = session_open(&ladder->session, &request, options->cache_folder, err);
+    const Status status = session_open(&ladder->session, &request,
+                                       is_last_chance ? NULL : options->cache_folder, err);
     if (status != STATUS_DEVICE)
         return status;
     name_device(ladder, err);
@@ -161,13 +178,15 @@ static Status meet_shortage(Ladder *ladder, Error *err)
 Status ladder_step_down(Ladder *ladder, Status cause, bool had_passed_test, Error *err)
 {
     name_device(ladder, err);
-    /* Kernels that fail the first test may be miscompiled; failing later is the hardware's doing.
+    /* Kernels that fail the first test may be miscompiled; to fail later is the hardware's doing.
      */
     if (guard_is_lost(ladder->session->guard) || (cause == STATUS_WRONG_ANSWER && had_passed_test))
         return fall_back(ladder, cause, err);
     const uint32_t launch_templates = ladder->layout.launch_templates;
     if (cause == STATUS_DEVICE_MEMORY && launch_templates <= 1)
         return meet_shortage(ladder, err);
+    if (cause != STATUS_DEVICE_MEMORY)
+        program_forget(ladder->session);
     if (cause != STATUS_DEVICE_MEMORY && ladder->layout.variant->uses_library_fft)
         return fall_back(ladder, cause, err);
     if (cause != STATUS_DEVICE_MEMORY)

@@ -35,6 +35,7 @@ typedef struct {
     Screening screening;
     Canary canary;
     bool has_canary;
+    bool has_others_work; /* Some of the state may come from a device, if only by a checkpoint. */
     unsigned n_cpu_mistakes;
     size_t n_templates_saved, n_finalist_templates;
     double set_up_s, screen_s, screen_cpu_s, finalists_s;
@@ -75,6 +76,7 @@ static Status resume(Run *run, Error *err)
         return STATUS_OK;
     }
     TRY(status);
+    run->has_others_work = true;
     run->n_templates_saved = screening->state.n_templates_done;
     log_line(LOG_INFO, "Resuming from checkpoint %s after %zu of %zu templates",
              run->checkpoint_path, run->n_templates_saved, screening->bank->count);
@@ -125,6 +127,7 @@ static Status open_engine(Run *run, Error *err)
     TRY(ladder_open_engine(searcher->ladder, &engine, &is_on_device, &screening->screen_series,
                            screening->precision, err));
     screening_use_engine(screening, engine, is_on_device ? &run->canary : NULL);
+    run->has_others_work |= is_on_device;
     if (strcmp(searcher->logged_engine, engine->description) != 0)
         log_line(LOG_INFO, "Engine: %s", engine->description);
     memcpy(searcher->logged_engine, engine->description, sizeof searcher->logged_engine);
@@ -140,15 +143,24 @@ static Status recover(Run *run, Status status, Error *err)
     if (status != STATUS_DEVICE && status != STATUS_DEVICE_MEMORY && status != STATUS_WRONG_ANSWER)
         return status;
     close_engine(run);
-    /* A call that fails in the open casts no doubt on the batches that passed their checks. */
-    TRY(status == STATUS_WRONG_ANSWER ? screening_roll_back(screening, err)
-                                      : screening_trust(screening, err));
-    if (was_on_device)
+    /* A device that fails may have been wrong for a while; one that is only full has not. */
+    TRY(status == STATUS_DEVICE_MEMORY ? screening_trust(screening, err)
+                                       : screening_roll_back(screening, err));
+    const size_t n_kept = screening->state.n_templates_done;
+    /* No later start may take up what was found wrong. */
+    if (n_kept < run->n_templates_saved)
+        save_checkpoint(run);
+    if (was_on_device) {
+        error_set(err, "%s; %zu of %zu templates are kept", err->text, n_kept,
+                  screening->bank->count);
+        run->has_others_work = n_kept > 0;
         return ladder_step_down(run->searcher->ladder, status, had_passed_test, err);
-    log_line(LOG_WARN, "The screen cannot be trusted: %s; searching again more precisely",
+    }
+    log_line(LOG_WARN, "The search so far cannot be trusted: %s; searching again more precisely",
              err->text);
     screening->precision = PRECISION_FINE;
-    run->n_cpu_mistakes++;
+    run->n_cpu_mistakes += !run->has_others_work;
+    run->has_others_work = false;
     return STATUS_OK;
 }
 
