@@ -5,11 +5,13 @@
 #include "exact/runs.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum {
     BLOCK_SAMPLES = BLOCK_LINES * LINE_SAMPLES,
-    BINS_AT_ONCE = 96, /* Their weights stay in the second cache. */
+    WALKER_BINS = 96,    /* Their weights stay in the second cache. */
+    STRETCH_BLOCKS = 16, /* And so does a stretch of the series, while the walkers take turns. */
     /* A phase is stepped from block to block, and this often computed afresh. */
     BLOCKS_PER_PHASE = 32,
 };
@@ -54,6 +56,14 @@ static void read_block(LineReader *reader, const double **lines, double (*spare)
     }
 }
 
+/* Some of one request's bins, on their way along the series. */
+typedef struct {
+    BinRequest request;
+    LineReader reader;
+    BinSum *sums;
+    double series_total;
+} Walker;
+
 typedef struct {
     FoldedLine folded[FOLDED_LINES];
     double spare[BLOCK_LINES][LINE_SAMPLES];
@@ -92,42 +102,85 @@ static double finish_power(const BinSum *sum, uint64_t bin, double series_total,
     return amplitude_power(total) / length;
 }
 
-/* One walk along the series. */
-static void sum_bins(double *powers, const uint32_t *bins, size_t n_bins, const double *samples,
-                     const Resampler *resampler, uint32_t length, Workspace *work)
+static Walker start_walker(const BinRequest *request, size_t first_bin, BinSum *sums,
+                           const double *samples, uint32_t length)
+{
+    const Resampler *resampler = &request->resampler;
+    const Walker walker = {
+        .request = {*resampler, request->bins + first_bin,
+                    MIN(request->n_bins - first_bin, WALKER_BINS), request->powers + first_bin},
+        .reader = {samples, runs_begin(resampler, 0, resampler->n_valid), {0}},
+        .sums = sums,
+    };
+    for (size_t b = 0; b < walker.request.n_bins; b++)
+        bin_sum_init(&sums[b], walker.request.bins[b], length);
+    return walker;
+}
+
+static void walk_stretch(Walker *walker, uint64_t first_block, uint32_t length, Workspace *work)
 {
     const ExactKernels *kernels = exact_kernels();
-    for (size_t b = 0; b < n_bins; b++)
-        bin_sum_init(&work->sums[b], bins[b], length);
-    LineReader reader = {samples, runs_begin(resampler, 0, resampler->n_valid), {0}};
-    double series_total = 0;
-    for (uint64_t block = 0; block * BLOCK_SAMPLES < resampler->n_valid; block++) {
+    const BinRequest *request = &walker->request;
+    LineReader *reader = &walker->reader;
+    for (uint64_t block = first_block;
+         block < first_block + STRETCH_BLOCKS && block * BLOCK_SAMPLES < request->resampler.n_valid;
+         block++) {
         const uint64_t middle = block * BLOCK_SAMPLES + (BLOCK_SAMPLES - LINE_SAMPLES) / 2;
-        for (size_t b = 0; b < n_bins && block % BLOCKS_PER_PHASE == 0; b++)
-            work->sums[b].phase = unit_root(bins[b] * middle, length);
+        for (size_t b = 0; b < request->n_bins && block % BLOCKS_PER_PHASE == 0; b++)
+            walker->sums[b].phase = unit_root(request->bins[b] * middle, length);
         const double *lines[BLOCK_LINES];
-        read_block(&reader, lines, work->spare);
-        series_total += kernels->fold_block(work->folded, lines);
-        const bool has_more = reader.run.source + BLOCK_SAMPLES <= resampler->n_samples;
-        kernels->add_block(work->sums, n_bins, work->folded,
-                           has_more ? samples + reader.run.source : (const double *)work);
+        read_block(reader, lines, work->spare);
+        walker->series_total += kernels->fold_block(work->folded, lines);
+        const bool has_more = reader->run.source + BLOCK_SAMPLES <= request->resampler.n_samples;
+        kernels->add_block(walker->sums, request->n_bins, work->folded,
+                           has_more ? reader->samples + reader->run.source : (const double *)work);
     }
-    for (size_t b = 0; b < n_bins; b++)
-        powers[b] = finish_power(&work->sums[b], bins[b], series_total, resampler->n_valid, length);
+}
+
+static void finish_walker(const Walker *walker, uint32_t length)
+{
+    const BinRequest *request = &walker->request;
+    for (size_t b = 0; b < request->n_bins; b++)
+        request->powers[b] = finish_power(&walker->sums[b], request->bins[b], walker->series_total,
+                                          request->resampler.n_valid, length);
+}
+
+Status exact_requested_powers(const BinRequest *requests, size_t n_requests, const double *samples,
+                              const Geometry *geometry, Error *err)
+{
+    const uint32_t length = geometry->padded_length;
+    size_t n_bins = 0;
+    for (size_t r = 0; r < n_requests; r++)
+        n_bins += requests[r].n_bins;
+    Walker *walkers = allocate(n_requests + n_bins / WALKER_BINS, sizeof *walkers, err);
+    Workspace *work =
+        walkers ? allocate_large(1, sizeof *work + n_bins * sizeof(BinSum), err) : NULL;
+    if (!work) {
+        free(walkers);
+        return STATUS_NO_MEMORY;
+    }
+    size_t n_walkers = 0;
+    BinSum *sums = work->sums;
+    for (const BinRequest *request = requests; request < requests + n_requests; request++) {
+        for (size_t first = 0; first < request->n_bins; first += WALKER_BINS)
+            walkers[n_walkers++] = start_walker(request, first, sums + first, samples, length);
+        sums += request->n_bins;
+    }
+    for (uint64_t block = 0; block * BLOCK_SAMPLES < geometry->n_samples; block += STRETCH_BLOCKS)
+        for (size_t w = 0; w < n_walkers; w++)
+            walk_stretch(&walkers[w], block, length, work);
+    for (size_t w = 0; w < n_walkers; w++)
+        finish_walker(&walkers[w], length);
+    free_large(work);
+    free(walkers);
+    return STATUS_OK;
 }
 
 Status exact_bin_powers(double *powers, const uint32_t *bins, size_t n_bins, const double *samples,
                         const Resampler *resampler, const Geometry *geometry, Error *err)
 {
-    Workspace *work =
-        allocate_large(1, sizeof *work + MIN(n_bins, BINS_AT_ONCE) * sizeof(BinSum), err);
-    if (!work)
-        return STATUS_NO_MEMORY;
-    for (size_t first = 0; first < n_bins; first += BINS_AT_ONCE)
-        sum_bins(powers + first, bins + first, MIN(n_bins - first, BINS_AT_ONCE), samples,
-                 resampler, geometry->padded_length, work);
-    free_large(work);
-    return STATUS_OK;
+    return exact_requested_powers(&(BinRequest){*resampler, bins, n_bins, powers}, 1, samples,
+                                  geometry, err);
 }
 
 /* Writes the n_valid outputs of resample_centred(), times `scale`. */

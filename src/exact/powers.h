@@ -6,8 +6,19 @@
 /* Powers of one template's spectrum in double precision, with bin 0 as 0. Each call runs on the
  * caller's thread, and several may run at once. */
 
-/* A few bins, straight from the series, in little memory. A bin's value does not depend on which
- * others are asked for. */
+typedef struct {
+    Resampler resampler;
+    const uint32_t *bins;
+    size_t n_bins;
+    double *powers; /* Out: one for each bin. */
+} BinRequest;
+
+/* A few bins of each of several templates, straight from the series, which is read from memory only
+ * once. Takes 1.3 KiB a bin. A bin's value does not depend on what else is asked for. */
+Status exact_requested_powers(const BinRequest *requests, size_t n_requests, const double *samples,
+                              const Geometry *geometry, Error *err);
+
+/* The same for one template. */
 Status exact_bin_powers(double *powers, const uint32_t *bins, size_t n_bins, const double *samples,
                         const Resampler *resampler, const Geometry *geometry, Error *err);
 

@@ -12,23 +12,37 @@ enum {
     ROUND_SAMPLES_PER_THREAD = 1 << 27, /* About a tenth of a second. */
     MAX_ROUND_TEMPLATES = 512,
     MAX_DIRECT_BINS = 1024, /* Past this an FFT is the quicker way. */
+    /* Work is counted in bins. Reading the series for a template costs about this many. */
+    TEMPLATE_WORK = 16,
+    MAX_TASK_WORK = 1024,
     PRUNE_INTERVAL = 1 << 14,
 };
 
-/* The contenders of one template, which share one pass over the series. */
+/* In bins times samples: a tenth of a second with vectors. */
+static const uint64_t MAX_TASK_PRODUCTS = 1ULL << 31;
+
+/* The contenders of one template. */
 typedef struct {
     Contender *contenders;
     size_t count;
+    size_t n_terms; /* In the sums that are not yet exact. */
+} Group;
+
+/* Neighbouring groups, which share one pass over the series. */
+typedef struct {
+    const Group *groups;
+    size_t n_groups;
     bool screen_was_wrong;
     Status status;
     Error err;
-} Group;
+} Task;
 
 typedef struct {
     const Shortlist *list;
     const PreparedSeries *series;
     Group groups[MAX_ROUND_TEMPLATES];
-    size_t n_groups;
+    Task tasks[MAX_ROUND_TEMPLATES];
+    size_t n_groups, n_tasks;
 } Round;
 
 /* To 32 bits, so that sums which are equal in theory tie however they were computed. */
@@ -70,53 +84,71 @@ static size_t list_bins(uint32_t *bins, const Group *group)
     return n_distinct;
 }
 
-static Status compute_powers(double *powers, const uint32_t *bins, size_t n_bins,
-                             const PreparedSeries *series, const Template *orbit, Error *err)
+static Status powers_by_fft(const BinRequest *request, const PreparedSeries *series, Error *err)
 {
-    const Resampler resampler = resampler_make(orbit, &series->geometry);
-    if (n_bins <= MAX_DIRECT_BINS)
-        return exact_bin_powers(powers, bins, n_bins, series->samples, &resampler,
-                                &series->geometry, err);
     double *spectrum;
-    TRY(exact_spectrum(&spectrum, series->samples, &resampler, &series->geometry, err));
-    for (size_t b = 0; b < n_bins; b++)
-        powers[b] = spectrum[bins[b]];
+    TRY(exact_spectrum(&spectrum, series->samples, &request->resampler, &series->geometry, err));
+    for (size_t b = 0; b < request->n_bins; b++)
+        request->powers[b] = spectrum[request->bins[b]];
     free_large(spectrum);
     return STATUS_OK;
 }
 
-static void settle_sums(Group *group, const double *powers, const uint32_t *bins, size_t n_bins)
+/* False if a sum lies outside what the screen promised. */
+static bool settle_sums(const Group *group, const BinRequest *request)
 {
+    bool as_promised = true;
     for (Contender *c = group->contenders; c < group->contenders + group->count; c++) {
         if (is_exact(c))
             continue;
         double sum = 0;
         for (uint32_t term = 0; term < 1U << c->level; term++) {
             const uint32_t bin = harmonic_bin(c->index, harmonic_sixteenths[term]);
-            const uint32_t *found = bsearch(&bin, bins, n_bins, sizeof bin, by_value);
-            sum += powers[found - bins];
+            const uint32_t *found =
+                bsearch(&bin, request->bins, request->n_bins, sizeof bin, by_value);
+            sum += request->powers[found - request->bins];
         }
-        group->screen_was_wrong |= !(sum >= c->low && sum <= c->high);
+        as_promised &= sum >= c->low && sum <= c->high;
         c->low = c->high = rounded_sum(sum);
     }
+    return as_promised;
 }
 
-static void refine_group(void *context, size_t task, unsigned worker)
+/* There is room for a request for each group, and for a bin and a power for each term. */
+static Status settle_task(Task *task, const Round *round, BinRequest *requests, uint32_t *bins,
+                          double *powers)
+{
+    const PreparedSeries *series = round->series;
+    for (size_t g = 0, n_used = 0; g < task->n_groups; n_used += task->groups[g++].n_terms) {
+        const Group *group = &task->groups[g];
+        const Template *orbit = &round->list->templates[group->contenders->template_number];
+        requests[g] = (BinRequest){resampler_make(orbit, &series->geometry), bins + n_used,
+                                   list_bins(bins + n_used, group), powers + n_used};
+    }
+    /* A template with that many bins has a task to itself. */
+    TRY(requests->n_bins > MAX_DIRECT_BINS
+            ? powers_by_fft(requests, series, &task->err)
+            : exact_requested_powers(requests, task->n_groups, series->samples, &series->geometry,
+                                     &task->err));
+    for (size_t g = 0; g < task->n_groups; g++)
+        task->screen_was_wrong |= !settle_sums(&task->groups[g], &requests[g]);
+    return STATUS_OK;
+}
+
+static void run_task(void *context, size_t number, unsigned worker)
 {
     (void)worker;
     Round *round = context;
-    Group *group = &round->groups[task];
-    const size_t most_bins = group->count * MAX_HARMONICS;
-    uint32_t *bins = allocate(most_bins, sizeof *bins, &group->err);
-    double *powers = allocate(most_bins, sizeof *powers, &group->err);
-    group->status = STATUS_NO_MEMORY;
-    if (bins && powers) {
-        const size_t n_bins = list_bins(bins, group);
-        const Template *orbit = &round->list->templates[group->contenders->template_number];
-        group->status = compute_powers(powers, bins, n_bins, round->series, orbit, &group->err);
-        if (group->status == STATUS_OK)
-            settle_sums(group, powers, bins, n_bins);
-    }
+    Task *task = &round->tasks[number];
+    size_t n_terms = 0;
+    for (size_t g = 0; g < task->n_groups; g++)
+        n_terms += task->groups[g].n_terms;
+    BinRequest *requests = allocate(task->n_groups, sizeof *requests, &task->err);
+    uint32_t *bins = allocate(n_terms, sizeof *bins, &task->err);
+    double *powers = allocate(n_terms, sizeof *powers, &task->err);
+    task->status = requests && bins && powers ? settle_task(task, round, requests, bins, powers)
+                                              : STATUS_NO_MEMORY;
+    free(requests);
     free(bins);
     free(powers);
 }
@@ -126,15 +158,42 @@ static void choose_groups(Round *round, const Shortlist *list, bool only_sure, s
 {
     for (size_t first = 0, end = 0; first < list->count && round->n_groups < most; first = end) {
         bool is_wanted = false;
+        size_t n_terms = 0;
         for (; end < list->count &&
                by_template(&list->contenders[first], &list->contenders[end]) == 0;
              end++) {
             const Contender *c = &list->contenders[end];
             is_wanted |= !is_exact(c) && (!only_sure || c->low >= list->floors[c->level]);
+            n_terms += is_exact(c) ? 0 : 1U << c->level;
         }
         if (is_wanted)
             round->groups[round->n_groups++] =
-                (Group){.contenders = list->contenders + first, .count = end - first};
+                (Group){list->contenders + first, end - first, n_terms};
+    }
+}
+
+static size_t work_of(const Group *group)
+{
+    return TEMPLATE_WORK + MIN(group->n_terms, MAX_DIRECT_BINS);
+}
+
+/* Two tasks a thread, so that the threads end together; more where they would be long. */
+static void share_out(Round *round, unsigned n_threads)
+{
+    size_t total = 0;
+    for (size_t g = 0; g < round->n_groups; g++)
+        total += work_of(&round->groups[g]);
+    const uint64_t longest =
+        MIN(MAX_TASK_PRODUCTS / round->series->geometry.n_samples, MAX_TASK_WORK);
+    const uint64_t most = MIN(longest, total / (2 * (size_t)n_threads) + TEMPLATE_WORK);
+    size_t work = 0;
+    for (const Group *group = round->groups; group < round->groups + round->n_groups; group++) {
+        work += work_of(group);
+        if (round->n_tasks == 0 || work > most) {
+            round->tasks[round->n_tasks++].groups = group;
+            work = work_of(group);
+        }
+        round->tasks[round->n_tasks - 1].n_groups++;
     }
 }
 
@@ -166,14 +225,15 @@ Status finalists_refine(FinalistRound *outcome, Shortlist *list, const PreparedS
     choose_groups(round, list, true, most);
     if (round->n_groups == 0)
         choose_groups(round, list, false, most);
-    parallel_for(n_threads, round->n_groups, refine_group, round);
+    share_out(round, n_threads);
+    parallel_for(n_threads, round->n_tasks, run_task, round);
 
     Status status = STATUS_OK;
     *outcome = (FinalistRound){.n_templates = round->n_groups};
-    for (const Group *group = round->groups; group < round->groups + round->n_groups; group++) {
-        outcome->screen_was_wrong |= group->screen_was_wrong;
-        if (group->status != STATUS_OK)
-            status = fail(err, group->status, "%s", group->err.text);
+    for (const Task *task = round->tasks; task < round->tasks + round->n_tasks; task++) {
+        outcome->screen_was_wrong |= task->screen_was_wrong;
+        if (task->status != STATUS_OK)
+            status = fail(err, task->status, "%s", task->err.text);
     }
     free(round);
     shortlist_prune(list);
