@@ -6,8 +6,10 @@ cd "$(dirname "$0")"
 # By their names in Debian and Ubuntu.
 BUILD_PACKAGES="gcc g++ make pkg-config libfftw3-dev libgsl-dev libxml2-dev zlib1g-dev
     libcfitsio-dev libboinc-app-dev opencl-headers libclfft-dev ocl-icd-libopencl1"
-TEST_PACKAGES="python3 python3-pytest python3-pytest-xdist python3-numpy pocl-opencl-icd oclgrind"
-CHECK_PACKAGES="clang clang-format clang-tidy libclang-rt-dev python3-venv"
+# The last four serve `make dist`, and the BOINC client that the tests unpack.
+TEST_PACKAGES="python3-pytest python3-pytest-xdist python3-numpy python3-venv pocl-opencl-icd
+    oclgrind patchelf binutils libcurl4 libxss1"
+CHECK_PACKAGES="clang clang-format clang-tidy libclang-rt-dev"
 
 usage() {
     cat <<END
@@ -19,8 +21,10 @@ Usage: ./build.sh [COMMAND]
 END
 }
 
-is_installed() {
-    dpkg-query -W -f '${db:Status-Status}\n' "$1" 2>/dev/null | grep -qx installed
+# A name a line, with those that renamed packages still provide.
+list_installed() {
+    dpkg-query -W -f '${db:Status-Status} ${Package} ${Provides}\n' | sed -n 's/^installed //p' |
+        tr -s ', ' '\n'
 }
 
 # shellcheck disable=SC2086 # The lists are split into words on purpose.
@@ -31,9 +35,9 @@ install() {
         echo "Going on in case they are there."
         return
     fi
-    missing=
+    installed=$(list_installed) missing=
     for package; do
-        is_installed "$package" || missing="$missing $package"
+        printf '%s\n' "$installed" | grep -Fx "$package" >/dev/null || missing="$missing $package"
     done
     [ -n "$missing" ] || return 0
     as_root=

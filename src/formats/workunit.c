@@ -108,7 +108,7 @@ static void unpack(float *samples, const uint8_t *bytes, size_t n_bytes, unsigne
 static Status read_samples(float *samples, const WorkunitHeader *header, gzFile file,
                            const char *path, Error *err)
 {
-    const unsigned bits = workunit_sample_bits(path), per_byte = 8 / bits;
+    const unsigned bits = workunit_sample_bits(path), per_byte = bits == 4 ? 2 : 1;
     float levels[256];
     for (int code = 0; code < 256; code++)
         levels[code] = (float)((code < 128 ? code : code - 256) / header->scale);
