@@ -4,10 +4,24 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Interference that reaches all channels at once stands out in their undelayed sum, where a pulse
- * from afar is smeared. Flags the samples of `sum` that belong to such a burst or dropout, and
- * returns how many. Its noise is taken to be at least least_sigma. Overwrites `sum`, and `scratch`,
- * which is as long. */
-size_t bursts_find(bool *in_burst, float *sum, float *scratch, size_t count, float least_sigma);
+/* The undelayed sums over each half of the band. Interference reaches both at once, while a pulse
+ * from afar reaches the lower half later. */
+typedef struct {
+    const float *upper, *lower;
+    size_t count;
+    float least_sigma; /* The noise of both together is taken to be at least this. */
+} HalfBands;
+
+/* Flags the samples that belong to a burst of interference or a dropout, and returns how many.
+ * `scratch` has room for twice as many samples. */
+size_t bursts_find(bool *in_burst, const HalfBands *halves, float *scratch);
+
+/* The first sample from `first` on that is not flagged, or `count`. */
+static inline size_t burst_end(const bool *in_burst, size_t first, size_t count)
+{
+    while (first < count && in_burst[first])
+        first++;
+    return first;
+}
 
 #endif

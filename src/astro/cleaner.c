@@ -34,7 +34,7 @@ struct Cleaner {
     ChannelMoments *moments;
     ChannelScale *scales;
     size_t n_measured[MAX_CHUNKS];
-    float *undelayed_sum, *scratch;
+    float *half_sums, *scratch;
     bool *in_burst;
 };
 
@@ -48,11 +48,11 @@ static bool allocate_arrays(Cleaner *cleaner, Error *err)
     cleaner->row_offsets = allocate(n_channels, sizeof(size_t), err);
     cleaner->moments = allocate(n_cells, sizeof(ChannelMoments), err);
     cleaner->scales = allocate(n_cells, sizeof(ChannelScale), err);
-    cleaner->undelayed_sum = allocate(length, sizeof(float), err);
-    cleaner->scratch = allocate(MAX(length, n_channels), sizeof(float), err);
+    cleaner->half_sums = allocate(2 * length, sizeof(float), err);
+    cleaner->scratch = allocate(MAX(2 * length, n_channels), sizeof(float), err);
     cleaner->in_burst = allocate(length, sizeof(bool), err);
     return cleaner->band.channels && cleaner->band_before_batch && cleaner->spectra &&
-           cleaner->row_offsets && cleaner->moments && cleaner->scales && cleaner->undelayed_sum &&
+           cleaner->row_offsets && cleaner->moments && cleaner->scales && cleaner->half_sums &&
            cleaner->scratch && cleaner->in_burst;
 }
 
@@ -132,9 +132,11 @@ static void flatten_and_sum(void *context, size_t chunk, unsigned worker)
     const size_t length = chunk_length(cleaner, chunk);
     flatten_chunk(cleaner->channels + first, cleaner->stride, cleaner->spectra + first * n_channels,
                   length, n_channels, cleaner->scales + chunk * n_channels);
-    if (!cleaner->options.no_mask)
-        add_rows_best()(cleaner->undelayed_sum + first, length, cleaner->channels + first,
-                        cleaner->row_offsets, n_channels, 1);
+    const size_t bounds[] = {0, n_channels / 2, n_channels};
+    for (size_t half = 0; half < 2 && !cleaner->options.no_mask; half++)
+        add_rows_best()(cleaner->half_sums + half * cleaner->count + first, length,
+                        cleaner->channels + first, cleaner->row_offsets + bounds[half],
+                        bounds[half + 1] - bounds[half], 1);
 }
 
 static size_t count_masked(const Cleaner *cleaner, size_t chunk)
@@ -164,16 +166,15 @@ static bool flatten_batch(Cleaner *cleaner, MaskRule rule)
     parallel_for(cleaner->options.n_threads, cleaner->n_chunks, flatten_and_sum, cleaner);
     if (rule == MASK_NOTHING)
         return false;
-    return bursts_find(cleaner->in_burst, cleaner->undelayed_sum, cleaner->scratch, cleaner->count,
-                       sqrtf((float)most_live)) > 0 ||
-           suspect;
+    const HalfBands halves = {cleaner->half_sums, cleaner->half_sums + cleaner->count,
+                              cleaner->count, sqrtf((float)most_live)};
+    return bursts_find(cleaner->in_burst, &halves, cleaner->scratch) > 0 || suspect;
 }
 
 static void blank_bursts(Cleaner *cleaner)
 {
     for (size_t first = 0, end; first < cleaner->count; first = end + 1) {
-        for (end = first; end < cleaner->count && cleaner->in_burst[end];)
-            end++;
+        end = burst_end(cleaner->in_burst, first, cleaner->count);
         cleaner->n_in_bursts += end - first;
         for (size_t c = 0; end > first && c < cleaner->observation.n_channels; c++)
             memset(cleaner->channels + cleaner->row_offsets[c] + first, 0,
@@ -249,7 +250,7 @@ void cleaner_close(Cleaner *cleaner)
     free(cleaner->row_offsets);
     free(cleaner->moments);
     free(cleaner->scales);
-    free(cleaner->undelayed_sum);
+    free(cleaner->half_sums);
     free(cleaner->scratch);
     free(cleaner->in_burst);
     free(cleaner);

@@ -14,7 +14,7 @@ enum { NARROWEST_BLOCK = 12, WIDEST_BLOCK = 4096, MOST_WIDENING_BLOCKS = 32 };
 /* Powers above this many times the level are signals or interference, and do not count. */
 #define POWER_CUT 5.0
 /* The power whose chance comes out right despite the level's scatter: a usual threshold. */
-#define CALIBRATED_POWER 14.0
+#define CALIBRATED_POWER 18.0
 /* A cut mean scatters like the plain mean of this share of the bins. */
 #define CUT_EFFICIENCY 0.8
 

@@ -44,6 +44,10 @@ Status staged_file_append(const StagedFile *file, const void *data, size_t size,
     Status status = STATUS_OK;
     if (!write_all(handle, data, size) || (last && fsync(handle) != 0))
         status = write_failure(file, err);
+#ifdef SYNC_FILE_RANGE_WRITE
+    /* Only a hint: the disk then works alongside the program, and not all at the end. */
+    (void)sync_file_range(handle, 0, 0, SYNC_FILE_RANGE_WRITE);
+#endif
     if (close(handle) != 0 && status == STATUS_OK)
         status = write_failure(file, err);
     return status;

@@ -112,6 +112,15 @@ def test_interference_is_masked_and_the_rest_kept(tmp_path, kind):
     assert np.abs(np.fft.rfft(unmasked - series)).max() ** 2 / len(series) > 5
 
 
+@pytest.mark.parametrize("dm, spin, duty", [(30, 5, 0.02), (100, 3, 0.005), (10, 7, 0.005)])
+def test_bright_dispersed_pulses_are_not_taken_for_bursts(tmp_path, dm, spin, duty):
+    pulsar = {"dm": dm, "spin": spin, "duty": duty, "snr": 120}
+    path = simulate(tmp_path / "a.fil", samples=1 << 15, sample_time_us=128, channels=32, **pulsar)
+    template = pulses(spin * np.arange(1 << 15) * 128e-6, duty)
+    masked, unmasked = (one_series(path, dm, *flags)[0] @ template for flags in ([], ["--no-mask"]))
+    assert masked > 0.95 * unmasked
+
+
 def test_weak_undispersed_interference_stays_at_dm_0(tmp_path):
     hum = np.sin(2 * np.pi * 60 * TIME * SAMPLE_TIME_S)
     series, _ = one_series(filterbank(tmp_path, noise() + 0.05 * hum[:, None]), 0)

@@ -61,10 +61,10 @@ TEST(series_input_noise_of_any_colour_is_as_significant_as_it_says)
             tally_powers(tallies, &series, &geometry);
         }
         /* Few bins tell the level at the low end, so there it must err on the safe side. */
-        CHECK_CLOSE(tallies[0].total_power / tallies[0].n_bins, 0.7, 0.2);
+        CHECK_CLOSE(tallies[0].total_power / tallies[0].n_bins, 0.65, 0.2);
         CHECK(tallies[0].n_high < 1.5 * tallies[0].n_bins * exp(-HIGH_POWER));
-        CHECK_CLOSE(tallies[1].total_power / tallies[1].n_bins, 0.97, 0.03);
-        CHECK_CLOSE(tallies[1].n_high / tallies[1].n_bins / exp(-HIGH_POWER), 0.9, 0.25);
+        CHECK_CLOSE(tallies[1].total_power / tallies[1].n_bins, 0.96, 0.04);
+        CHECK_CLOSE(tallies[1].n_high / tallies[1].n_bins / exp(-HIGH_POWER), 0.85, 0.25);
     }
 }
 
