@@ -32,12 +32,13 @@ static void flag_windows(bool *in_burst, float *sum, float *scratch, size_t coun
     const float sigmas = BURST_SIGMAS * powf((float)MAX(width / WIDTH_STEP, 1), 0.25F);
     const float limit = sigmas * fmaxf(noise.sigma, least_sigma / sqrtf((float)width));
     for (size_t first = 0; first + width <= count; first += width) {
-        if (fabsf(window_mean(sum, first, width) - noise.centre) <= limit)
+        const float excess = window_mean(sum, first, width) - noise.centre;
+        if (fabsf(excess) <= limit)
             continue;
-        /* Levelled, so that a strong short burst does not take the wider windows with it. */
+        /* Cut back, so that a strong short burst does not take the wider windows with it. */
         for (size_t t = first; t < first + width; t++) {
             in_burst[t] = true;
-            sum[t] = noise.centre;
+            sum[t] = noise.centre + copysignf(limit, excess);
         }
     }
 }

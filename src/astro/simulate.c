@@ -8,6 +8,7 @@
 #include "telescope/sigproc_writer.h"
 #include "telescope/wapp_writer.h"
 
+#include <assert.h>
 #include <gsl/gsl_randist.h>
 #include <inttypes.h>
 #include <math.h>
@@ -135,6 +136,7 @@ static Status prepare_recording(Recording *recording, const Observation *observa
 {
     const Simulation *simulation = recording->simulation;
     const size_t n_channels = observation->n_channels;
+    assert(n_channels > 1);
     const double n_independent =
         2 * observation->channel_width_mhz * 1e6 * observation->sample_time_s;
     recording->noise_share =

@@ -127,7 +127,7 @@ static double subband_loss(const SubbandPlan *plan, const Observation *band,
 {
     enum { MOST_CHANNELS = 512 };
     const double dm = plan->trials->dms[trial], width_samples = 2;
-    double direct[MOST_CHANNELS], subbands[MOST_CHANNELS];
+    double direct[MOST_CHANNELS] = {0}, subbands[MOST_CHANNELS] = {0};
     for (size_t s = 0, c = 0; s < plan->n_subbands; s++) {
         for (; c < subband_first_channel(plan, s + 1); c++) {
             const int64_t used =
