@@ -35,12 +35,14 @@ LICENCES = {
 }
 
 
-def debian_package(path: Path) -> str | None:
+def debian_packages(paths: list[str]) -> dict[str, str]:
+    """The package of each path that has one."""
     if not shutil.which("dpkg-query"):
-        return None
-    # By its last two parts, since dpkg may know the file under /lib or under /usr/lib.
-    found = run("dpkg-query", "--search", "*/" + "/".join(path.resolve().parts[-2:]))
-    return found.stdout.split(": ")[0] if found.returncode == 0 else None
+        return {}
+    # dpkg may know a file under /lib or under /usr/lib.
+    spellings = {top + path.removeprefix("/usr"): path for path in paths for top in ("", "/usr")}
+    found = re.findall(r"^(\S+): (/.*)", run("dpkg-query", "--search", *spellings).stdout, re.M)
+    return {spellings[path]: package for package, path in found}
 
 
 def name_by_contents(path: Path, stem: str, suffix: str) -> Path:
@@ -91,13 +93,14 @@ class Bundle:
             "It comes with these libraries, renamed but otherwise as their packages had them:"
         ]
         texts = {(HERE.parent / "LICENSE").read_text(): "Periastron"}
+        packages = debian_packages([self.places[soname] for soname in self.names])
         for soname, name in sorted(self.names.items()):
             if soname.split(".")[0] not in LICENCES:
                 lines += ["", name, "    Part of Periastron."]
                 continue
             title, licence, home = LICENCES[soname.split(".")[0]]
             lines += ["", name, f"    {title}, {licence}, {home}"]
-            package = debian_package(Path(self.places[soname]))
+            package = packages.get(self.places[soname])
             if package:
                 version = output_of("dpkg-query", "--show", "--showformat=${Version}", package)
                 lines += [f"    From the package {package} {version}"]

@@ -8,7 +8,6 @@ anonymous/                for the anonymous platform
 from __future__ import annotations
 
 import argparse
-import gzip
 import os
 import platform
 import re
@@ -97,7 +96,7 @@ def write_scripts(main: Path, folder: Path) -> None:
     for name, command in LAUNCHERS.items():
         launcher = folder / name
         launcher.write_text(
-            f'#!/bin/sh\nexec python3 "$(dirname "$0")"/periastron.d/{command} "$@"\n'
+            f'#!/bin/sh\nexec python3 -ES "$(dirname "$0")"/periastron.d/{command} "$@"\n'
         )
         launcher.chmod(0o755)
 
@@ -126,13 +125,13 @@ def make_dist(program: Path, output: Path, app: str, version: str) -> None:
         write_anonymous(main, dist / "anonymous", app, version)
         write_scripts(main, dist / "bin")
         shutil.copytree(HERE / "templates", dist / "templates")
-        download = sum(len(gzip.compress(path.read_bytes(), 6)) for path in files.iterdir())
+        download = sum(path.stat().st_size for path in files.iterdir())
         if output.exists():
             shutil.rmtree(output)
         dist.rename(output)
     print(
         f"{output}: {app} {version} in {len(plan_classes)} plan classes. A volunteer downloads"
-        f" {download / 1e6:.1f} MB and needs glibc {libc_version / 100:.2f}."
+        f" {download / 1e6:.1f} MB, before gzip, and needs glibc {libc_version / 100:.2f}."
     )
 
 
