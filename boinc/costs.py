@@ -31,6 +31,8 @@ UNTUNED_LENGTH = 4  # Times slower where the padded length is neither 2^n nor 3 
 LEAST_SHARE_ON = 0.25  # Of the day, for a host that is to meet its deadlines.
 MAX_THREADS = 4
 DRIVER_MIB = 256  # Host memory for an OpenCL driver.
+SCRIPT_CALL_S = 0.1  # Of a server's core, for one call of a validator script,
+SCRIPT_FILE_S = 0.01  # and for each file that it is given.
 SCRATCH_MIB = 64  # Disk for the checkpoint, the log and compiled kernels.
 
 PRODUCTION_SAMPLES = 1 << 22
@@ -105,6 +107,7 @@ def sizing_table() -> str:
         gpu_task_s = GPU_TASK_S * bank_factor / parts
         tasks = DAY_S * (cores * parts / task_s + gpus / gpu_task_s)
         jobs = tasks / bundle / 2
+        validator_s = 3 * jobs * SCRIPT_CALL_S + 2 * tasks * SCRIPT_FILE_S
         columns.append(
             {
                 "Templates in the bank": f"{bank_factor * PRODUCTION_TEMPLATES:,}",
@@ -118,7 +121,7 @@ def sizing_table() -> str:
                 "Down (TB a day)": f"{tasks * PRODUCTION_UNIT_BYTES / 1e12:.0f}",
                 "Up (GB a day)": f"{tasks * RESULT_BYTES / 1e9:.0f}",
                 "Validator: script calls a second": f"{3 * jobs / DAY_S:.0f}",
-                "Validator: files checked a second": f"{tasks / DAY_S:.0f}",
+                "Validator: cores": f"{validator_s / DAY_S:.0f}",
             }
         )
     lines = [f"| {' | '.join([name, *(each[name] for each in columns)])} |" for name in columns[0]]
