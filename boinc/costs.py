@@ -29,6 +29,7 @@ SLOWEST_CORE = 10  # Times slower than that core, and still to finish in time.
 FASTEST_GPU = 2  # Times faster than the measured GPU.
 UNTUNED_LENGTH = 4  # Times slower where the padded length is neither 2^n nor 3 * 2^n.
 LEAST_SHARE_ON = 0.25  # Of the day, for a host that is to meet its deadlines.
+LEAST_JOB_S = 60  # What the tiniest job may need, to compile kernels.
 MAX_THREADS = 4
 DRIVER_MIB = 256  # Host memory for an OpenCL driver.
 SCRIPT_CALL_S = 0.1  # Of a server's core, for one call of a validator script,
@@ -77,7 +78,7 @@ class Size:
 
 def job_bounds(sizes: Sequence[Size], n_templates: int, file_bytes: int) -> dict[str, int]:
     """create_work's options for a job that searches each series with n_templates."""
-    seconds = max(1.0, sum(size.core_seconds(n_templates) for size in sizes))
+    seconds = sum(size.core_seconds(n_templates) for size in sizes)
     share = max(size.memory_share() for size in sizes)
     # The client allows the bound over the app version's speed, and a GPU version keeps its speed
     # when the task falls back. So the slowest core must fit in the fastest GPU's allowance.
@@ -88,7 +89,7 @@ def job_bounds(sizes: Sequence[Size], n_templates: int, file_bytes: int) -> dict
     )
     return {
         "rsc_fpops_est": math.ceil(seconds * CORE_FLOPS),
-        "rsc_fpops_bound": math.ceil(seconds * CORE_FLOPS * fallback),
+        "rsc_fpops_bound": math.ceil(max(seconds, LEAST_JOB_S) * CORE_FLOPS * fallback),
         "rsc_memory_bound": math.ceil(memory_mib * MIB) + n_templates * HOST_BYTES_PER_TEMPLATE,
         "rsc_disk_bound": file_bytes + SCRATCH_MIB * MIB,
         "delay_bound": math.ceil(max(7 * DAY_S, seconds * SLOWEST_CORE / LEAST_SHARE_ON)),

@@ -88,6 +88,9 @@ class Client:
         )
         account = element("account", master_url=url, authenticator="test")
         (folder / "account_127.0.0.1_8080.xml").write_text(account)
+        # Knowing the scheduler saves the client one round of five seconds.
+        known = element("project", master_url=url, scheduler_url=f"{url}cgi", sched_rpc_pending=1)
+        (folder / "client_state.xml").write_text(element("client_state", known))
         (folder / "gui_rpc_auth.cfg").write_text("test")
 
     def start(self, **environment):
@@ -148,7 +151,11 @@ class Client:
         return found
 
     def wait_for_reports(self, scheduler, *names):
-        self.wait_for("the reports", lambda: all(name in scheduler.reports for name in names))
+        def all_reported():
+            self.update()  # Or the client backs off for minutes from a project with no work.
+            return all(name in scheduler.reports for name in names)
+
+        self.wait_for("the reports", all_reported, period_s=0.5)
         return [scheduler.reports[name] for name in names]
 
     def wait_until_gone(self):

@@ -85,6 +85,15 @@ class Project:
         script = self.folder / "bin/periastron_make_work"
         return run(script, "units", *flags, cwd=self.folder, expect=expect)
 
+    def split(self, case, n_parts):
+        """Makes jobs for a case, at the length that splits its bank into so many parts."""
+        self.add_unit(case)
+        planned = self.make_work(*generator_flags(case), "--dry-run").stdout
+        minutes = float(re.search(r"(\S+) core-minutes", planned)[1]) / (n_parts - 0.5)
+        self.make_work(*generator_flags(case), "--job-minutes", minutes)
+        assert len(self.jobs()) == n_parts
+        return self.jobs()
+
     def jobs(self):
         return [json.loads(path.read_text()) for path in sorted(self.folder.glob("db/*.json"))]
 

@@ -134,21 +134,16 @@ def test_a_fault_of_the_server_stops_the_daemon_and_loses_nothing(project, pair)
     assert len(project.results()) == 2
 
 
-def split(project, case, job_minutes):
-    project.add_unit(case)
-    project.make_work(*generator_flags(case), "--job-minutes", job_minutes)
-    assert len(project.jobs()) > 1
-    return project.jobs()
-
-
 def unsplit_search(case, folder):
     periastron(*case_flags(case), "--engine", "cpu", "-o", folder / "whole.cand")
     return folder / "whole.cand"
 
 
-@pytest.mark.parametrize(("case", "job_minutes"), [("plain", 0.0002), ("bright", 0.025)])
-def test_the_join_equals_the_unsplit_search(project, tmp_path, case, job_minutes):
-    for job in split(project, case, job_minutes):  # In the order of their names, not the bank's.
+@pytest.mark.parametrize(
+    ("case", "n_parts"), [("bright", 3), pytest.param("five", 7, marks=pytest.mark.long)]
+)
+def test_the_join_equals_the_unsplit_search(project, tmp_path, case, n_parts):
+    for job in project.split(case, n_parts):  # In the order of their names, not the bank's.
         assert not project.results()
         project.script("check", *project.compute(job))
         project.assimilate(job)
@@ -159,7 +154,7 @@ def test_the_join_equals_the_unsplit_search(project, tmp_path, case, job_minutes
 
 
 def test_a_failed_part_is_made_again_on_request(project, tmp_path):
-    failed, *others = split(project, "plain", 0.0003)
+    failed, *others = project.split("plain", 2)
     for job in others:
         project.compute(job)
         project.assimilate(job)
@@ -173,8 +168,9 @@ def test_a_failed_part_is_made_again_on_request(project, tmp_path):
     assert rows_of(*project.results()) == rows_of(unsplit_search("plain", tmp_path))
 
 
+@pytest.mark.long
 def test_a_join_that_cannot_be_certain_is_searched_again_unsplit(project, tmp_path):
-    parts = split(project, "plain", 0.0003)
+    parts = project.split("plain", 2)
     row = "99.000000000000 700.000000000000 0.100000000000 1.000000000000 741 321.812 1\n"
     for job in parts:
         project.uploads(job)[0].write_text("".join([*LINES[:7], row, *LINES[-1:]]))

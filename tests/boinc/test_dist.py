@@ -86,6 +86,7 @@ def test_each_plan_class_has_an_app_version_that_lists_its_files(dist):
             assert int(rules.findtext("min_gpu_ram_mb")) >= costs.DEVICE_LEAST_UNWHITENED_MIB
 
 
+@pytest.mark.long
 def test_a_name_stays_with_its_contents(dist, tmp_path):
     changed = tmp_path / "program"
     changed.write_bytes((BUILD / "slim/periastron").read_bytes().replace(b"%DONE%", b"%DONE!"))

@@ -58,11 +58,9 @@ def test_a_bundle_fits_the_validators_command_line(project):
 
 
 def test_a_long_bank_is_split_and_the_shared_work_unit_is_kept(project):
-    project.add_unit("plain")
-    project.make_work(*PLAIN, "--job-minutes", 0.0003)
-    jobs = project.jobs()
+    jobs = project.split("plain", 3)
     parts = [project.staged(job, "bank").read_text().splitlines() for job in jobs]
-    assert len(parts) > 1 and max(map(len, parts)) - min(map(len, parts)) <= 1
+    assert sorted(map(len, parts)) == [13, 13, 14]
     whole = [" ".join(line.split()) for line in BANK.read_text().splitlines()]
     assert sum(sorted(parts, key=lambda part: whole.index(part[0])), []) == whole
     assert all(job["files"][0]["marks"] == ["no_delete"] for job in jobs)

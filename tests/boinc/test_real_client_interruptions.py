@@ -73,8 +73,18 @@ class Task:
         self.signal(signal.SIGSTOP)
 
     def release_once_told(self, order):
+        """The channel is a byte that says it is full, and the client's latest message."""
         channel = self.slot / "boinc_mmap_file"
-        self.until(order, lambda: channel.read_bytes().startswith(f"\1<{order}/>".encode()))
+
+        def is_told():
+            message = channel.read_bytes()
+            if message[1:].startswith(f"<{order}/>".encode()):
+                return True
+            # An earlier message that is still unread would keep this one out.
+            self.signal(signal.SIGCONT if message[0] else signal.SIGSTOP)
+            return False
+
+        self.until(order, is_told)
         self.signal(signal.SIGCONT)
 
     def let_updates_pass(self, count):
@@ -87,7 +97,7 @@ def search_a_long_bank(folder):
     """Sizes a bank to this machine's speed. Returns it and its undisturbed rows."""
     chance = random.Random(2)
     bank, result = folder / "long.bank", folder / "undisturbed.cand"
-    n_templates = 100
+    n_templates = 150
     while True:
         orbits = (
             f"{chance.uniform(300, 900)} {chance.uniform(0, 0.1)} 1\n" for _ in range(n_templates)
@@ -99,7 +109,7 @@ def search_a_long_bank(folder):
         used_s = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
         if used_s > 0.7 * SEARCH_CPU_S:
             return bank, rows_of(result)
-        n_templates = int(n_templates * 1.2 * SEARCH_CPU_S / used_s)
+        n_templates = int(n_templates * 1.3 * SEARCH_CPU_S / used_s)
 
 
 def suspend_and_resume(client, task):
@@ -162,5 +172,6 @@ def test_suspend_restart_kill_and_abort(project, scheduler, client, tmp_path):
     assert finished.log.count("] Periastron ") == 3
     assert [rows_of(upload) for upload in project.uploads(job)] == [undisturbed] * 2
     assert (aborted.exit_status, aborted.state) == (ABORTED_BY_USER, ABORTED), aborted.log
+    assert re.search("Stopped after|Stopping for the client", aborted.log), "it had to be killed"
     assert not any(upload.exists() for upload in project.uploads(job, 1))
     client.wait_for("the aborted task to end", lambda: not doomed_process.exists())
