@@ -10,6 +10,10 @@ typedef enum { LOG_ERROR, LOG_WARN, LOG_INFO, LOG_DEBUG } LogLevel;
  * as an entry. */
 void log_line(LogLevel level, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
+/* Hands each entry's text to a listener, which must not log, in place of stderr. NULL ends that. */
+typedef void (*LogListener)(void *context, LogLevel level, const char *text);
+void log_divert(LogListener listener, void *context);
+
 /* Entries less urgent than `level` are dropped. The default is LOG_INFO. */
 void log_set_level(LogLevel level);
 

@@ -1,0 +1,12 @@
+#ifndef PERIASTRON_OS_MACHINE_H
+#define PERIASTRON_OS_MACHINE_H
+
+/* For a report. Nothing here identifies the machine or its owner. */
+typedef struct {
+    char system[200];    /* Such as "Linux 6.1.0 x86_64". */
+    char processor[128]; /* Its model, or "unknown model". */
+} Machine;
+
+Machine machine_describe(void);
+
+#endif
