@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 /* How many strangers a search around one frequency may pass, which keeps the work linear. */
-enum { FAINT_PATIENCE = 16, NOTABLE_PATIENCE = 1024 };
+enum { FAINT_PATIENCE = 12, NOTABLE_PATIENCE = 64 };
 
 /* The ratios at which a source may show at other DMs. A faint one is tried at the first few. */
 static const Ratio ratios[] = {{1, 1}, {2, 1}, {1, 2}, {3, 1}, {1, 3}, {4, 1},
@@ -20,41 +20,55 @@ static const double ZERO_DM_PC_CM3 = 1, AS_STRONG = 0.98;
  * two falls to this share of it. */
 static const double SIDE_LOBE = 0.1, VALLEY = 0.33;
 
+/* Groups in order of spin frequency. */
+typedef struct {
+    GroupKey *keys;
+    size_t count;
+} SpinIndex;
+
 typedef struct {
     Sifter *sifter;
-    GroupKey *by_spin;
-    size_t count;
+    SpinIndex all, notable;
     GroupKey *matches; /* Of the current leader, keyed by result. */
     size_t n_matches;
     bool has_many_dms;
 } Beam;
 
-static bool is_match(const Beam *beam, const Comb *comb, const Group *group, bool is_at_spin)
+static bool is_notable(const Sifter *sifter, const Group *group)
 {
-    if (is_at_spin && comb->is_notable)
-        return true;
+    return group->significance >=
+           notable_significance(sifter->results[group->result].scope.n_trials);
+}
+
+static bool is_explained(const Beam *beam, const Comb *comb, const Group *group)
+{
     const Tone head = group_head(beam->sifter, group);
     return comb_explains(comb, &head, &beam->sifter->results[group->result].scope);
 }
 
-static void match_around(Beam *beam, const Group *leader, const Comb *comb, Ratio ratio)
+/* Notable groups may be fragments of a smeared source, so they are sought further off, and taken
+ * at the spin itself without a test. */
+static void match_around(Beam *beam, const SpinIndex *index, const Group *leader, const Comb *comb,
+                         Ratio ratio)
 {
     const SearchScope *scope = &beam->sifter->results[leader->result].scope;
+    const bool is_wide = index == &beam->notable, takes_all = is_wide && ratio.up == ratio.down;
     const double scale = (double)ratio.up / ratio.down, centre_hz = leader->spin_hz * scale;
-    const double reach_hz = comb_reach_hz(comb, scope) * fmax(scale, 1);
-    const size_t centre = group_keys_find(beam->by_spin, beam->count, centre_hz);
+    const double reach_hz =
+        (is_wide ? comb_reach_hz(comb, scope) : 1.5 / scope->duration_s) * fmax(scale, 1);
+    const size_t centre = group_keys_find(index->keys, index->count, centre_hz);
     for (int upward = 0; upward < 2; upward++) {
         int patience = comb->is_notable ? NOTABLE_PATIENCE : FAINT_PATIENCE;
-        for (size_t step = 0; step < (upward ? beam->count - centre : centre); step++) {
-            const GroupKey *near = &beam->by_spin[upward ? centre + step : centre - 1 - step];
+        for (size_t step = 0; step < (upward ? index->count - centre : centre); step++) {
+            const GroupKey *near = &index->keys[upward ? centre + step : centre - 1 - step];
             if (fabs(near->key - centre_hz) > reach_hz)
                 break;
             Group *group = &beam->sifter->groups[near->group];
             if (!group->is_settled && group->result != leader->result &&
-                is_match(beam, comb, group, ratio.up == ratio.down)) {
+                (takes_all || is_explained(beam, comb, group))) {
                 group->is_settled = true;
                 beam->matches[beam->n_matches++] = (GroupKey){group->result, near->group};
-            } else if (--patience == 0) {
+            } else if (!takes_all && --patience == 0) {
                 break;
             }
         }
@@ -105,8 +119,11 @@ static void gather(Beam *beam, Group *leader)
     const Comb comb = comb_make(&head, leader->ratio, &beam->sifter->results[leader->result].scope);
     leader->is_settled = true;
     beam->n_matches = 0;
-    for (size_t i = 0; i < (comb.is_notable ? COUNT_OF(ratios) : N_FAINT_RATIOS); i++)
-        match_around(beam, leader, &comb, ratios[i]);
+    for (size_t i = 0; i < (comb.is_notable ? COUNT_OF(ratios) : N_FAINT_RATIOS); i++) {
+        match_around(beam, &beam->all, leader, &comb, ratios[i]);
+        if (comb.is_notable)
+            match_around(beam, &beam->notable, leader, &comb, ratios[i]);
+    }
     group_keys_sort(beam->matches, beam->n_matches);
     join_side(beam, leader, -1);
     join_side(beam, leader, 1);
@@ -131,23 +148,26 @@ static bool has_dm_above_zero(const Sifter *sifter, uint32_t result)
 Status sift_beam(Sifter *sifter, size_t first, size_t end, Error *err)
 {
     const size_t count = end - first;
-    GroupKey *by_rank = allocate(3 * count, sizeof(GroupKey), err);
+    GroupKey *by_rank = allocate(4 * count, sizeof(GroupKey), err);
     if (!by_rank)
         return STATUS_NO_MEMORY;
     Beam beam = {
         .sifter = sifter,
-        .by_spin = by_rank + count,
-        .count = count,
-        .matches = by_rank + 2 * count,
+        .all = {by_rank + count, count},
+        .notable = {by_rank + 2 * count, 0},
+        .matches = by_rank + 3 * count,
         .has_many_dms = has_dm_above_zero(sifter, sifter->groups[first].result),
     };
     for (size_t i = 0; i < count; i++) {
         const uint32_t group = (uint32_t)(first + i);
         by_rank[i] = (GroupKey){-sifter->groups[group].rank, group};
-        beam.by_spin[i] = (GroupKey){sifter->groups[group].spin_hz, group};
+        beam.all.keys[i] = (GroupKey){sifter->groups[group].spin_hz, group};
     }
     group_keys_sort(by_rank, count);
-    group_keys_sort(beam.by_spin, count);
+    group_keys_sort(beam.all.keys, count);
+    for (size_t i = 0; i < count; i++)
+        if (is_notable(sifter, &sifter->groups[beam.all.keys[i].group]))
+            beam.notable.keys[beam.notable.count++] = beam.all.keys[i];
     for (size_t i = 0; i < count; i++)
         if (!sifter->groups[by_rank[i].group].is_settled)
             gather(&beam, &sifter->groups[by_rank[i].group]);
