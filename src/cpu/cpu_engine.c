@@ -73,7 +73,7 @@ static void close_engine(Engine *base)
 static bool add_team(CpuEngine *engine, unsigned n_threads, Error *err)
 {
     const size_t scratch_at = round_up(engine->transform->shared_bytes, 64);
-    const size_t steps_at = scratch_at + n_threads * engine->transform->scratch_bytes + STEPS_GUARD;
+    const size_t steps_at = scratch_at + n_threads * engine->transform->scratch_bytes;
     const size_t steps_end = steps_at + engine->geometry.n_bins;
     const size_t spare_at = round_up(steps_end + STEPS_GUARD, 64);
     char *memory = allocate_large(spare_at + engine->transform->spare_bytes, 1, err);

@@ -5,7 +5,7 @@
 
 /* The engine that takes every length. It is synchronous: `finish` is NULL. It can fail only for
  * lack of memory, and uses fewer threads where memory allows no more. */
-Status cpu_engine_open(Engine **engine, const ScreenSeries *series, Precision precision,
+Status cpu_engine_open(Engine **opened, const ScreenSeries *series, Precision precision,
                        unsigned n_threads, Error *err);
 
 #endif

@@ -117,27 +117,31 @@ static Vec transform_tile(const Pass *pass, size_t tile, Pair *x, uint8_t *steps
     return job.peak;
 }
 
-/* Row k of column c is bin k + R c, or in the upper half of the columns, M less that. Such
- * columns have the odd places. */
+/* Row p of column q is bin p + R q, or in the upper half of the columns, M less that. Such columns
+ * have the odd places. Eight neighbouring places are columns C / 8 apart, so going through the
+ * first eighth of the columns in order writes to eight steady streams. */
 static void scatter_steps(const Pass *pass, size_t first_row, const uint8_t *band_steps)
 {
-    enum { PLACES_AHEAD = 8 };
+    enum { COLUMNS_AHEAD = 2 };
     const size_t n_rows = pass->plan->n_rows, n_columns = (size_t)1 << pass->plan->log_columns;
-    const uint32_t *columns = pass->plan->column_places;
-    uint8_t *rising = pass->steps + first_row;
-    uint8_t *falling = pass->steps + n_rows * n_columns - first_row - (BAND_ROWS - 1);
-    for (size_t place = 0; place < n_columns; place += 2) {
-        const size_t ahead = (place + PLACES_AHEAD) & (n_columns - 1);
-        __builtin_prefetch(rising + n_rows * columns[ahead], 1);
-        __builtin_prefetch(falling - n_rows * columns[ahead + 1], 1);
-        __builtin_prefetch(falling - n_rows * columns[ahead + 1] + BAND_ROWS - 1, 1);
-        uint8_t *up = rising + n_rows * columns[place];
-        uint8_t *down = falling - n_rows * columns[place + 1];
-        UNROLL
-        for (size_t row = 0; row < BAND_ROWS; row += LANES) {
-            const uint8_t *in = band_steps + row * n_columns + place * LANES;
-            memcpy(up + row, in, LANES);
-            reverse_lanes_of_bytes(down + BAND_ROWS - LANES - row, in + LANES);
+    const size_t eighth = n_columns / 8 * n_rows;
+    for (size_t column = 0; column < n_columns / 8; column++) {
+        const uint8_t *in = band_steps + pass->plan->column_places[column] * LANES;
+        const size_t ahead = column + COLUMNS_AHEAD < n_columns / 8 ? COLUMNS_AHEAD * n_rows : 0;
+        const size_t bin = first_row + column * n_rows;
+        for (size_t pair = 0; pair < 4; pair++, in += 2 * LANES) {
+            const size_t reversed = pair % 2 * 2 + pair / 2;
+            uint8_t *up = pass->steps + bin + reversed * eighth;
+            uint8_t *down = pass->steps + (4 - reversed) * eighth - bin - (BAND_ROWS - 1);
+            __builtin_prefetch(up + ahead, 1);
+            __builtin_prefetch(down - ahead, 1);
+            __builtin_prefetch(down - ahead + BAND_ROWS - 1, 1);
+            UNROLL
+            for (size_t row = 0; row < BAND_ROWS; row += LANES)
+                memcpy(up + row, in + row * (n_columns + BAND_GAP), LANES);
+            UNROLL
+            for (size_t row = 0; row < BAND_ROWS; row += LANES)
+                reverse_lanes_of_bytes(down + BAND_ROWS - LANES - row, in + row * (n_columns + BAND_GAP) + LANES);
         }
     }
 }
@@ -156,7 +160,7 @@ static uint32_t transform_rows(const Pass *pass, size_t band, void *scratch)
     } else {
         for (size_t row = 0; row < BAND_ROWS; row += LANES)
             peak = larger_bits(peak, transform_tile(pass, (first_row + row) / LANES, scratch,
-                                                    band_steps + row * n_columns));
+                                                    band_steps + row * (n_columns + BAND_GAP)));
         scatter_steps(pass, first_row, band_steps);
     }
     uint32_t bits[LANES], peak_bits = 0;

@@ -20,23 +20,28 @@ typedef struct {
     uint32_t first_blocks[N_LEVELS], end_blocks[N_LEVELS]; /* Around each level's searched sums. */
 } Job;
 
+/* The largest floor should just fit a byte. But where floors are far apart, that would leave the
+ * least no more than rounding loses, and all its sums would pass: then the largest saturate. */
 float steps_per_power_for(const float floors[N_LEVELS])
 {
-    float largest = 1;
-    for (unsigned level = 0; level < N_LEVELS; level++)
+    const float least_useful_step = 0.25F; /* Below this, sums of mere noise saturate. */
+    float largest = 1, resolving_step = INFINITY;
+    for (unsigned level = 0; level < N_LEVELS; level++) {
         if (isfinite(floors[level]))
             largest = MAX(largest, floors[level]);
-    return MAX_STEPS / largest;
+        resolving_step = MIN(resolving_step, floors[level] / (float)(4U << level));
+    }
+    return 1 / fminf(largest / MAX_STEPS, fmaxf(resolving_step, least_useful_step));
 }
 
-/* Each of h powers loses less than one step, so a sum above the floor keeps more than this less
- * one. The small factor covers the rounding of float32 sums and products. */
+/* Each of h powers loses less than a step, so a sum above the floor reaches this limit. The small
+ * factor covers the rounding of float32 sums and products. */
 static unsigned limit_for(float floor_power, float steps_per_power, unsigned level)
 {
     if (isinf(floor_power))
         return SIEVE_OFF;
     const double steps = (1 - 1e-5) * floor_power * steps_per_power;
-    return (unsigned)fmax(0, floor(steps) - (1U << level) + 1);
+    return (unsigned)fmin(fmax(0, floor(steps) - (1U << level) + 1), MAX_STEPS);
 }
 
 static bool has_overflowed(HitSink *sink)

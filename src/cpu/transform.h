@@ -11,7 +11,7 @@
 
 enum {
     MAX_STEPS = 255,
-    /* `steps` may be read and written this far before bin 0 and past bin K - 1. */
+    /* `steps` may be read and written this far past bin K - 1. */
     STEPS_GUARD = 256,
 };
 
@@ -52,12 +52,12 @@ static inline void workspace_end_stage(Workspace *workspace, Stage stage)
 }
 
 /* Takes every length, in float32. */
-Status library_transform_open(Transform **transform, const ScreenSeries *series, Error *err);
+Status library_transform_open(Transform **opened, const ScreenSeries *series, Error *err);
 
 /* Our own kernels, at the widest vector level allowed. They take multiples of 2^16 with a small
  * odd factor. Without instructions for float16 the precision is always fine. */
 bool vector_transform_takes(const Geometry *geometry);
-Status vector_transform_open(Transform **transform, const ScreenSeries *series, Precision precision,
+Status vector_transform_open(Transform **opened, const ScreenSeries *series, Precision precision,
                              Error *err);
 
 static inline void *workspace_scratch(const Workspace *workspace, const Transform *transform,

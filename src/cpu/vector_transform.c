@@ -129,7 +129,7 @@ static void measure_memory(VectorTransform *transform)
                                       pair_bytes +
                                   outbox_bytes;
     const size_t row_scratch = padded_length(plan->log_columns, n_lanes) * pair_bytes +
-                               ((size_t)BAND_ROWS << plan->log_columns);
+                               BAND_ROWS * (((size_t)1 << plan->log_columns) + BAND_GAP);
     transform->table_at = plan->n_tiles * plan->tile_bytes;
     transform->base.shared_bytes = transform->table_at + segment_table_bytes(&plan->series);
     transform->base.spare_bytes = segment_patches_bytes(&plan->series);

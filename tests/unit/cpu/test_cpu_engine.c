@@ -94,6 +94,19 @@ TEST(cpu_searches_only_the_bins_asked_for)
     }
 }
 
+TEST(cpu_takes_floors_that_are_far_apart)
+{
+    const ScreenSeries series = test_series(SERIES_BRIGHT, 65536, 131072, 1);
+    const EngineTruth *truth = engine_truth(&series, &(Template){10, 0, 0}, 1);
+    Engine *engine = open_engine(&series, 1);
+    engine_truth_set_floor(truth, 0, 5);
+    engine_truth_set_floor(truth, 2, INFINITY);
+    check_engine_against(engine, truth);
+    engine_truth_set_floor(truth, 3, 1e30F);
+    check_engine_against(engine, truth);
+    engine->close(engine);
+}
+
 TEST(cpu_overflows_soundly)
 {
     static const Size sizes[] = {{1000, 3001, 1}, {40000, 100000, 0}, {65536, 196608, 0}};

@@ -223,6 +223,12 @@ const EngineTruth *engine_truth(const ScreenSeries *series, const Template *orbi
     return truth;
 }
 
+void engine_truth_set_floor(const EngineTruth *truth, uint32_t level, float floor_power)
+{
+    for (size_t item = 0; item < truth->batch->n_items; item++)
+        truth->batch->items[item].floors[level] = floor_power;
+}
+
 double check_engine_against(Engine *engine, const EngineTruth *truth)
 {
     screen(engine, truth->batch);

@@ -35,7 +35,10 @@ const EngineTruth *engine_truth(const ScreenSeries *series, const Template *orbi
                                 size_t n_orbits);
 double check_engine_against(Engine *engine, const EngineTruth *truth);
 
-/* The same with floors of 0: the batch must overflow unless every sum fits, and stay sound. */
+/* Changes one level's floor for every orbit. */
+void engine_truth_set_floor(const EngineTruth *truth, uint32_t level, float floor_power);
+
+/* A check with floors of 0: the batch must overflow unless every sum fits, and stay sound. */
 void check_engine_overflow(Engine *engine, const ScreenSeries *series, const Template *orbit);
 
 #endif
