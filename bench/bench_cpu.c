@@ -114,9 +114,8 @@ static Status time_engine(Bench *bench, Engine *engine, bool is_single, Error *e
     double started_s = clock_monotonic_s();
     TRY(screen(bench, engine, engine->granule, err));
     const double n_rounds = bench->budget_s / N_BATCHES / (clock_monotonic_s() - started_s);
-    const size_t n_items =
-        engine->granule *
-        (size_t)fmax(1, fmin(2 * n_rounds, (double)(MAX_BATCH_ITEMS / engine->granule)));
+    const size_t most_rounds = MAX_BATCH_ITEMS / engine->granule;
+    const size_t n_items = engine->granule * MAX(1, MIN((size_t)(2 * n_rounds), most_rounds));
     double wall_s = INFINITY, cpu_s = INFINITY, best_stage_s[N_STAGES] = {0};
     for (int round = 0; round < N_BATCHES; round++) {
         double stage_s[N_STAGES] = {0};

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 PRODUCTION_LOG2_SAMPLES, PRODUCTION_PADDING = 22, 3
-SECONDS_EACH = 2
+SECONDS_EACH = 1
 # The last is no multiple of a large power of two, so FFTW takes it.
 OTHER_SIZES = ((20, 1), (24, 1.5), (22, 4), (25, 3), (22, 1.430511475))
 # Harmonic l of 16 reads l / 16 of the bins, at one byte each.

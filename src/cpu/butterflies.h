@@ -44,7 +44,7 @@ INLINE Pair add_turned(Pair a, Pair b, Pair turn)
 /* (a, b) becomes (a + w b, a - w b), where w is the turn, times -i if `second`. */
 INLINE void butterfly(Pair *a, Pair *b, const Pair *turn, bool second)
 {
-    
+
     if (HAS_FMA) {
         const Pair sum =
             second ? (Pair){add_product(add_product(a->re, b->re, turn->im), b->im, turn->re),
@@ -154,8 +154,8 @@ INLINE void split_in_place(Pair *x, unsigned log_length, const Turns *turns, Loo
     split_block(x, gap, (Points){(const char *)x, gap * sizeof *x, 0}, gap, n_levels, turns, ahead);
 }
 
-/* Runs the statement with `known` equal to log_length. For the three lengths from `least` on it is a
- * constant, and so is every address, which saves a fifth of the instructions. */
+/* Runs the statement with `known` equal to log_length. For the three lengths from `least` on it is
+ * a constant, and so is every address, which saves a fifth of the instructions. */
 #define WITH_USUAL_LENGTHS(log_length, least, statement)                                           \
     switch (log_length) {                                                                          \
         CASE_OF_LENGTH(least, statement)                                                           \

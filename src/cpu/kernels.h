@@ -14,7 +14,7 @@ enum {
     SLICE_ROWS = 8, /* The column pass loads eight times this many rows at a time. */
     SLICE_PAIRS = 8 * SLICE_ROWS,
     BAND_ROWS = 64, /* The row pass takes this many at a time: a cache line of steps. */
-BAND_GAP = 32, /* Spare places after each tile's steps, to keep tiles out of one cache set. */
+    BAND_GAP = 32,  /* Spare places after each tile's steps, to keep tiles out of one cache set. */
 };
 
 /* One template on its way through both passes. */

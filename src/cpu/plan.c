@@ -47,11 +47,10 @@ static void fill_column_tables(const Plan *plan, unsigned n_lanes)
     }
     const uint32_t gap = (uint32_t)padded_length(plan->log_residue, n_lanes) / 8;
     const uint32_t log_part = plan->log_residue - 3;
-    for (uint32_t row = 0; row < plan->n_rows; row++) {
-        const uint32_t residue = row % plan->n_residues, rank = row / plan->n_residues;
-        plan->row_places[row] =
-            (8 * residue + reverse_bits(rank, 3)) * gap + reverse_bits(rank / 8, log_part);
-    }
+    for (uint32_t rank = 0, row = 0; rank < 1U << plan->log_residue; rank++)
+        for (uint32_t residue = 0; residue < plan->n_residues; residue++, row++)
+            plan->row_places[row] =
+                (8 * residue + reverse_bits(rank, 3)) * gap + reverse_bits(rank / 8, log_part);
 }
 
 static void fill_row_tables(const Plan *plan, unsigned n_lanes)

@@ -141,7 +141,8 @@ static void scatter_steps(const Pass *pass, size_t first_row, const uint8_t *ban
                 memcpy(up + row, in + row * (n_columns + BAND_GAP), LANES);
             UNROLL
             for (size_t row = 0; row < BAND_ROWS; row += LANES)
-                reverse_lanes_of_bytes(down + BAND_ROWS - LANES - row, in + row * (n_columns + BAND_GAP) + LANES);
+                reverse_lanes_of_bytes(down + BAND_ROWS - LANES - row,
+                                       in + row * (n_columns + BAND_GAP) + LANES);
         }
     }
 }
