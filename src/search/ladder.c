@@ -251,6 +251,10 @@ static Status plan(Ladder *ladder, const ScreenSeries *series, Precision precisi
         ladder->forced = portable;
         status = plan_with(ladder, portable, series, precision, err);
     }
+    /* clFFT asks less of a device but needs more memory, so its reason is the one to give unless
+     * memory was short already. */
+    if (status == STATUS_DEVICE)
+        return plan_with(ladder, clfft, series, precision, err);
     Error ignored;
     if (status != STATUS_OK && plan_with(ladder, clfft, series, precision, &ignored) == STATUS_OK)
         return STATUS_OK;
