@@ -97,7 +97,7 @@ static double power_kept(const double *error, double slope, const Nodes *nodes, 
 
 static double true_mismatch(const double *signal_phase, const Wave *wave, const Nodes *nodes)
 {
-    double error[MAX_NODES];
+    double error[MAX_NODES] = {0};
     detrended_phase(error, wave, nodes);
     for (size_t k = 0; k < nodes->count; k++)
         error[k] -= signal_phase[k];
@@ -127,7 +127,7 @@ static void try_signal(const Measurement *measurement, uint64_t *state, Coverage
     const uint32_t n_near =
         point_tree_nearest(&measurement->tree, point, reach2, near, TEMPLATES_TRIED);
 
-    double phase[MAX_NODES], best = 1;
+    double phase[MAX_NODES] = {0}, best = 1;
     detrended_phase(phase, &signal.wave, &measurement->nodes);
     for (uint32_t k = 0; k < n_near && best > allowed * TIGHT_MISMATCH_SHARE; k++) {
         const Wave wave = wave_of_template(space, &measurement->bank->templates[near[k].index]);

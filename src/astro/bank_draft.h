@@ -39,7 +39,7 @@ Status bank_draft_init(BankDraft *draft, const OrbitMap *map, double mismatch, u
                        unsigned n_threads, Error *err);
 
 /* Gives the share covered, adds to each template's worth, and moves it to where it covers more. */
-Status bank_draft_round(BankDraft *draft, const DraftRound *round,
+Status bank_draft_round(BankDraft *draft, const DraftRound *settings,
                         double covered[N_COVERAGE_LEVELS], Error *err);
 
 /* Adds up to `wanted` templates at signals that are badly covered. */

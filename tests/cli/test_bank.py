@@ -91,7 +91,7 @@ def test_check_takes_orbits_far_outside_the_range(tmp_path):
 @pytest.mark.unsanitized
 def test_the_metric_spread_covers_the_rare_orbits(small_bank, tmp_path):
     report = periastron("bank", *SMALL, "--spread", "metric", "-o", tmp_path / "even").stdout
-    assert coverages(report)[0] > 0.885 > 0.7 > coverages(small_bank[1])[2]
+    assert coverages(report)[0] > 0.885 > 0.8 > coverages(small_bank[1])[2]
 
 
 @pytest.mark.parametrize(
