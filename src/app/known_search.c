@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { N_SAMPLES = 100000, PADDED_LENGTH = 3 << 17, N_TEMPLATES = 12, PULSAR_TEMPLATE = 7 };
+enum { N_SAMPLES = 100000, PADDED_LENGTH = 3 << 18, N_TEMPLATES = 12, PULSAR_TEMPLATE = 7 };
 
 static const double SAMPLE_TIME_S = 128e-6, SPIN_HZ = 173.3, DUTY_CYCLE = 0.1, PULSE_HEIGHT = 0.25;
 

@@ -6,7 +6,7 @@
 /* A small search of a made-up binary pulsar, whose rows are known. It needs no file. */
 
 /* rows_digest() of its result, on every machine. */
-#define KNOWN_SEARCH_DIGEST 0xAA3E05D8U
+#define KNOWN_SEARCH_DIGEST 0xE38FDC4FU
 
 /* From whitening to the rows. */
 Status known_search_run(RowList *rows, const EngineOptions *options, Error *err);

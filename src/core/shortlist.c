@@ -119,15 +119,20 @@ Status shortlist_add(Shortlist *list, Contender contender, Error *err)
     return STATUS_OK;
 }
 
-/* A template that stands twice in the bank gives the same sum twice; the earlier keeps it. */
+static bool same_motion(const Template *a, const Template *b)
+{
+    return a->radius_lt_s == b->radius_lt_s &&
+           (a->radius_lt_s == 0 || (a->period_s == b->period_s && a->phase_rad == b->phase_rad));
+}
+
+/* An orbit that stands twice in the bank gives the same sum twice; the earlier keeps it. */
 static bool merge_with_twin(const Shortlist *list, Contender *kept, size_t n_kept,
                             const Contender *contender)
 {
     const Template *orbit = &list->templates[contender->template_number];
     for (size_t k = 0; k < n_kept; k++) {
         const Template *other = &list->templates[kept[k].template_number];
-        if (kept[k].index == contender->index && other->period_s == orbit->period_s &&
-            other->radius_lt_s == orbit->radius_lt_s && other->phase_rad == orbit->phase_rad) {
+        if (kept[k].index == contender->index && same_motion(other, orbit)) {
             kept[k].template_number = MIN(kept[k].template_number, contender->template_number);
             return true;
         }

@@ -21,6 +21,10 @@ enum {
 /* In bins times samples: a tenth of a second with vectors. */
 static const uint64_t MAX_TASK_PRODUCTS = 1ULL << 31;
 
+/* Of the mean power. Rounding in double leaves about 1e-29 in an empty bin, and rounding the
+ * samples to float32 about 1e-15. */
+static const double NEGLIGIBLE_SUM = 1e-20;
+
 /* The contenders of one template. */
 typedef struct {
     Contender *contenders;
@@ -45,9 +49,10 @@ typedef struct {
     size_t n_groups, n_tasks;
 } Round;
 
-/* To 32 bits, so that sums which are equal in theory tie however they were computed. */
-static double rounded_sum(double sum)
+double finalists_round_sum(double sum, double mean_power)
 {
+    if (sum <= NEGLIGIBLE_SUM * mean_power)
+        return 0;
     int exponent;
     const double mantissa = frexp(sum, &exponent);
     return ldexp(rint(ldexp(mantissa, 32)), exponent - 32);
@@ -95,7 +100,7 @@ static Status powers_by_fft(const BinRequest *request, const PreparedSeries *ser
 }
 
 /* False if a sum lies outside what the screen promised. */
-static bool settle_sums(const Group *group, const BinRequest *request)
+static bool settle_sums(const Group *group, const BinRequest *request, double mean_power)
 {
     bool as_promised = true;
     for (Contender *c = group->contenders; c < group->contenders + group->count; c++) {
@@ -109,7 +114,7 @@ static bool settle_sums(const Group *group, const BinRequest *request)
             sum += request->powers[found - request->bins];
         }
         as_promised &= sum >= c->low && sum <= c->high;
-        c->low = c->high = rounded_sum(sum);
+        c->low = c->high = finalists_round_sum(sum, mean_power);
     }
     return as_promised;
 }
@@ -131,7 +136,7 @@ static Status settle_task(Task *task, const Round *round, BinRequest *requests, 
             : exact_requested_powers(requests, task->n_groups, series->samples, &series->geometry,
                                      &task->err));
     for (size_t g = 0; g < task->n_groups; g++)
-        task->screen_was_wrong |= !settle_sums(&task->groups[g], &requests[g]);
+        task->screen_was_wrong |= !settle_sums(&task->groups[g], &requests[g], series->mean_power);
     return STATUS_OK;
 }
 
@@ -240,9 +245,10 @@ Status finalists_refine(FinalistRound *outcome, Shortlist *list, const PreparedS
     return status;
 }
 
-static Status add_all_sums(Shortlist *list, const double *powers, const Geometry *geometry,
+static Status add_all_sums(Shortlist *list, const double *powers, const PreparedSeries *series,
                            uint32_t template_number, Error *err)
 {
+    const Geometry *geometry = &series->geometry;
     size_t prune_at = list->count + PRUNE_INTERVAL;
     for (uint32_t index = geometry->edge; index < geometry->end; index++) {
         double sums[N_LEVELS];
@@ -251,7 +257,7 @@ static Status add_all_sums(Shortlist *list, const double *powers, const Geometry
             if (sums[level] < list->floors[level] * (1 - 1e-9) ||
                 !sum_is_searched(geometry, index, level))
                 continue;
-            const double sum = rounded_sum(sums[level]);
+            const double sum = finalists_round_sum(sums[level], series->mean_power);
             TRY(shortlist_add(list, (Contender){template_number, index, level, sum, sum}, err));
         }
         if (list->count >= prune_at) {
@@ -270,7 +276,7 @@ Status finalists_add_template(Shortlist *list, const PreparedSeries *series,
     const Resampler resampler = resampler_make(&list->templates[template_number], geometry);
     double *powers;
     TRY(exact_spectrum(&powers, series->samples, &resampler, geometry, err));
-    const Status status = add_all_sums(list, powers, geometry, template_number, err);
+    const Status status = add_all_sums(list, powers, series, template_number, err);
     free_large(powers);
     return status;
 }

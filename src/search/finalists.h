@@ -15,6 +15,10 @@ typedef struct {
 Status finalists_refine(FinalistRound *outcome, Shortlist *list, const PreparedSeries *series,
                         unsigned n_threads, Error *err);
 
+/* To 32 bits, and to 0 if it is mere rounding, so that sums which are equal in theory tie however
+ * they were computed. */
+double finalists_round_sum(double sum, double mean_power);
+
 /* Floors rest on screened sums, some long gone. Once the bank is done and every contender is exact,
  * the list must prove them again by itself; if it cannot, rows may have been lost. */
 bool finalists_bear_out_floors(Shortlist *list);

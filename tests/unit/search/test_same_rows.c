@@ -1,0 +1,269 @@
+/* Whole searches of awkward data against plain_search(), on each engine. */
+#include "base/log.h"
+#include "base/memory.h"
+#include "base/vectors.h"
+#include "check.h"
+#include "core/statistics.h"
+#include "core/top_list.h"
+#include "opencl/device.h"
+#include "search/plain_search.h"
+#include "search/search.h"
+
+#include <stdio.h>
+
+static const double SAMPLE_TIME_S = 1.0 / 4096;
+
+typedef double (*Signal)(uint32_t i);
+typedef Template (*Orbits)(size_t number);
+
+typedef struct {
+    const char *name;
+    Signal signal;
+    uint32_t n_samples;
+    SearchSettings settings;
+    Orbits orbits;
+    size_t n_templates, least_rows;
+} Scene;
+
+static double noise(uint32_t i)
+{
+    (void)i;
+    return test_gaussian();
+}
+
+static double pulse(uint32_t i)
+{
+    return fmod(i * SAMPLE_TIME_S * 61.7, 1) < 0.08;
+}
+
+static double pulsar(uint32_t i)
+{
+    return noise(i) + 0.5 * pulse(i);
+}
+
+static double very_bright_pulsar(uint32_t i)
+{
+    return noise(i) + 3000 * pulse(i);
+}
+
+/* Every bin is far above the threshold, and the first hits overflow. */
+static double loud_noise(uint32_t i)
+{
+    return 1e6 + 1e3 * noise(i);
+}
+
+static double faint_noise(uint32_t i)
+{
+    return 1e-15 * noise(i);
+}
+
+static double red_noise(uint32_t i)
+{
+    static double baseline;
+    baseline = i == 0 ? 0 : baseline + 0.3 * noise(i);
+    return baseline + pulsar(i);
+}
+
+static double spike(uint32_t i)
+{
+    return i == 1234 ? 5000 : 0;
+}
+
+/* Whole periods of it leave many bins empty, but for rounding. */
+static double square_wave(uint32_t i)
+{
+    return i & 16 ? 1 : 0;
+}
+
+static Template varied_orbits(size_t number)
+{
+    (void)number;
+    return (Template){(float)test_uniform(20, 80), (float)test_uniform(0, 0.02),
+                      (float)test_uniform(0, 2 * PI)};
+}
+
+/* These differ in where a few samples are skipped, if at all. */
+static Template close_orbits(size_t number)
+{
+    return (Template){50, 0.004F, 1 + 2e-6F * (float)(number * 7 % 64)};
+}
+
+/* Repeated ones, and three kinds that move no sample. */
+static Template tied_orbits(size_t number)
+{
+    static const float radii_lt_s[] = {1e-9F, 0.002F, 0, 0.002F, 0, 2e-9F};
+    const float radius_lt_s = radii_lt_s[number % COUNT_OF(radii_lt_s)];
+    return (Template){radius_lt_s > 1e-6 ? 50 : 100 - (float)number, radius_lt_s, 1};
+}
+
+static Template motionless_orbits(size_t number)
+{
+    return (Template){(float)(1000 - number), 1e-9F, 2};
+}
+
+#define FLAGS(alarm, pad, width, white)                                                            \
+    {                                                                                              \
+        .f0_hz = 400, .false_alarm = (alarm), .padding = (pad), .box = (width), .whiten = (white)  \
+    }
+
+static const Scene scenes[] = {
+    {"a pulsar", pulsar, 1 << 16, FLAGS(0.9, 3, 500, true), varied_orbits, 12, 20},
+    {"near ties", pulsar, 1 << 16, FLAGS(1, 1, 100, true), close_orbits, 24, MAX_ROWS},
+    {"exact ties", pulsar, 1 << 15, FLAGS(1, 1.5, 100, true), tied_orbits, 12, MAX_ROWS},
+    {"unwhitened", pulsar, 1 << 16, FLAGS(0.99, 1, 100, false), varied_orbits, 8, 20},
+    {"red", red_noise, 1 << 16, FLAGS(0.04, 2, 10, false), varied_orbits, 6, MAX_ROWS},
+    {"red, whitened", red_noise, 50000, FLAGS(0.99, 1.5, 101, true), varied_orbits, 6, 10},
+    {"very bright", very_bright_pulsar, 1 << 16, FLAGS(0.04, 3, 1000, true), varied_orbits, 6, 50},
+    {"very bright, unwhitened", very_bright_pulsar, 1 << 16, FLAGS(0.04, 1, 0, false), close_orbits,
+     6, MAX_ROWS},
+    {"loud", loud_noise, 1 << 17, FLAGS(0.04, 1, 1, false), varied_orbits, 4, MAX_ROWS},
+    {"faint", faint_noise, 4096, FLAGS(1, 1, 2, false), varied_orbits, 4, MAX_ROWS},
+    {"a spike", spike, 1 << 16, FLAGS(0.04, 1, 100, false), tied_orbits, 3, MAX_ROWS},
+    {"empty bins", square_wave, 65, {4000, 1, 1, 0, false, 128}, motionless_orbits, 2, 10},
+    {"-A 0", very_bright_pulsar, 4096, FLAGS(0, 1, 100, true), varied_orbits, 3, 0},
+    {"-B 0", pulsar, 4096, FLAGS(1, 3, 0, true), varied_orbits, 3, MAX_ROWS},
+    {"-B 1", pulsar, 4096, FLAGS(1, 3, 1, true), varied_orbits, 3, MAX_ROWS},
+    {"-B 1, a flat spectrum", pulsar, 4096, FLAGS(1, 1, 1, true), tied_orbits, 6, MAX_ROWS},
+    {"over 8,192 contenders", loud_noise, 2048, FLAGS(1, 1, 10, false), motionless_orbits, 40,
+     MAX_ROWS},
+};
+
+static PreparedSeries prepare(const Scene *scene)
+{
+    Series series = {allocate_large(scene->n_samples, sizeof(float), &test_error), scene->n_samples,
+                     SAMPLE_TIME_S};
+    CHECK(series.samples);
+    for (uint32_t i = 0; i < scene->n_samples; i++)
+        series.samples[i] = (float)scene->signal(i);
+    PreparedSeries prepared;
+    CHECK_OK(prepare_series(&prepared, &series, &scene->settings, NULL, 1, &test_error));
+    return prepared;
+}
+
+static Bank make_bank(const Scene *scene)
+{
+    const Bank bank = {test_memory(scene->n_templates, sizeof(Template)), scene->n_templates};
+    for (size_t t = 0; t < bank.count; t++)
+        bank.templates[t] = scene->orbits(t);
+    return bank;
+}
+
+/* A search that finds its screen wrong starts again, and the rows alone would not show that. */
+static void forbid_warnings(void *name, LogLevel level, const char *text)
+{
+    CHECK_THAT(level > LOG_WARN, "%s: %s", (const char *)name, text);
+}
+
+static void check_engine_rows(const RowList *expected, const PreparedSeries *series,
+                              const Bank *bank, const EngineOptions *options, const char *scene)
+{
+    char name[128];
+    snprintf(name, sizeof name, "%s (N %u, %s, %u threads)", scene, series->geometry.n_samples,
+             options->engine == ENGINE_CPU ? vector_level_name(vector_level()) : "OpenCL",
+             options->n_threads);
+    log_divert(forbid_warnings, name);
+    Searcher *searcher;
+    RowList rows;
+    CHECK_OK(searcher_open(&searcher, options, &test_error));
+    CHECK_OK(searcher_run(searcher, series, bank, NULL, NULL, &rows, &test_error));
+    searcher_close(searcher);
+    log_divert(NULL, NULL);
+    check_same_rows(&rows, expected, name);
+}
+
+/* Returns how many rows there are. */
+static size_t check_series(const PreparedSeries *series, const Bank *bank, EngineChoice engine,
+                           const char *name)
+{
+    RowList expected;
+    plain_search(&expected, series, bank);
+    EngineOptions options = {.engine = engine, .no_fallback = true, .device_number = -1};
+    const VectorLevel widest = vector_level();
+    for (VectorLevel level = engine == ENGINE_CPU ? VECTORS_PLAIN : widest; level <= widest;
+         level++) {
+        vector_set_limit(level);
+        options.n_threads = 1 + 2 * level;
+        check_engine_rows(&expected, series, bank, &options, name);
+    }
+    return expected.count;
+}
+
+static void check_scene(const Scene *scene, EngineChoice engine)
+{
+    PreparedSeries series = prepare(scene);
+    const Bank bank = make_bank(scene);
+    const size_t n_rows = check_series(&series, &bank, engine, scene->name);
+    CHECK_THAT(n_rows >= scene->least_rows, "%s: only %zu rows", scene->name, n_rows);
+    prepared_series_free(&series);
+}
+
+static void scale_powers(PreparedSeries *series, double gain)
+{
+    for (uint32_t i = 0; i < series->geometry.n_samples; i++)
+        series->samples[i] *= sqrt(gain);
+    series->mean_power *= gain;
+}
+
+/* Scales the series until its best sum is a hundred-millionth above the threshold, then below. */
+static void check_at_threshold(EngineChoice engine)
+{
+    const Scene scene = {"", pulsar, 1 << 16, FLAGS(1e-30, 1, 100, false), close_orbits, 3, 1};
+    PreparedSeries series = prepare(&scene);
+    const Bank bank = make_bank(&scene);
+    const float chance = single_bin_chance(scene.settings.false_alarm, series.geometry.n_bins);
+    /* Another level may take the lead, so once is not enough. */
+    for (size_t round = 0; round < N_LEVELS; round++) {
+        RowList rows;
+        plain_search(&rows, &series, &bank);
+        CHECK(rows.count > 0);
+        const uint32_t n_harmonics = rows.rows[0].n_harmonics;
+        const double threshold = sum_at_chance(chance, (uint32_t)__builtin_ctz(n_harmonics));
+        scale_powers(&series, (1 + 1e-8) * threshold / (rows.rows[0].power * sqrt(n_harmonics)));
+    }
+    CHECK(check_series(&series, &bank, engine, "just above the threshold") == 1);
+    scale_powers(&series, 1 - 2e-8);
+    CHECK(check_series(&series, &bank, engine, "just below the threshold") == 0);
+    prepared_series_free(&series);
+}
+
+static void check_tiny_series(EngineChoice engine)
+{
+    static const uint32_t lengths[] = {1, 2, 3, 4, 6, 16, 33, 128};
+    for (size_t l = 0; l < COUNT_OF(lengths); l++)
+        for (uint32_t box = 0; box < 2; box++) {
+            const Scene scene = {"tiny",      noise, lengths[l],        {4000, 1, 2, box, box, 0},
+                                 tied_orbits, 3,     lengths[l] / 2 > 1};
+            check_scene(&scene, engine);
+        }
+}
+
+static void need_a_device(void)
+{
+    if (device_list_fill(test_memory(1, sizeof(DeviceList)), &test_error) != STATUS_OK)
+        test_skip(test_error.text);
+}
+
+TEST(rows_of_awkward_data_match_a_plain_search)
+{
+    for (size_t s = 0; s < COUNT_OF(scenes); s++)
+        check_scene(&scenes[s], ENGINE_CPU);
+}
+
+TEST(rows_at_the_threshold_match_a_plain_search)
+{
+    check_at_threshold(ENGINE_CPU);
+}
+
+TEST(rows_of_tiny_series_match_a_plain_search)
+{
+    check_tiny_series(ENGINE_CPU);
+}
+
+TEST(long_rows_from_a_device_match_a_plain_search)
+{
+    need_a_device();
+    for (size_t s = 0; s < COUNT_OF(scenes); s++)
+        if (length_is_tuned((uint32_t)(scenes[s].n_samples * scenes[s].settings.padding)))
+            check_scene(&scenes[s], ENGINE_OPENCL);
+    check_at_threshold(ENGINE_OPENCL);
+}
