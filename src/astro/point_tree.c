@@ -108,13 +108,11 @@ Status point_tree_build(PointTree *tree, const float *points, size_t n_points, u
 {
     point_tree_free(tree);
     const size_t n_leaves = (n_points + LEAF_SLOTS - 1) / LEAF_SLOTS;
-    *tree = (PointTree){
-        .n_dims = n_dims,
-        .n_leaves = (uint32_t)n_leaves,
-        .splits = allocate(n_leaves, sizeof *tree->splits, err),
-        .order = allocate(n_leaves * LEAF_SLOTS, sizeof *tree->order, err),
-        .leaves = allocate(n_leaves * LEAF_SLOTS * n_dims, sizeof *tree->leaves, err),
-    };
+    tree->n_dims = n_dims;
+    tree->n_leaves = (uint32_t)n_leaves;
+    tree->splits = allocate(n_leaves, sizeof *tree->splits, err);
+    tree->order = allocate(n_leaves * LEAF_SLOTS, sizeof *tree->order, err);
+    tree->leaves = allocate(n_leaves * LEAF_SLOTS * n_dims, sizeof *tree->leaves, err);
     const Builder builder = {tree, points, allocate(n_points, sizeof(Keyed), err)};
     Status status = STATUS_NO_MEMORY;
     if (tree->splits && tree->order && tree->leaves && builder.keyed) {
