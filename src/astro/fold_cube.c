@@ -21,10 +21,14 @@ static uint64_t slice_start(const FoldCube *cube, uint32_t slice)
     return (slice * cube->observation->n_samples + cube->n_slices - 1) / cube->n_slices;
 }
 
-double fold_cube_slice_centre_s(const FoldCube *cube, uint32_t slice)
+static void place_slices(FoldCube *cube)
 {
-    return 0.5 * (double)(slice_start(cube, slice) + slice_start(cube, slice + 1) - 1) *
-           cube->observation->sample_time_s;
+    for (uint32_t slice = 0; slice < cube->n_slices; slice++) {
+        const uint64_t first = slice_start(cube, slice), last = slice_start(cube, slice + 1) - 1;
+        const double centre_s = 0.5 * (double)(first + last) * cube->observation->sample_time_s;
+        cube->slice_centres_s[slice] = centre_s;
+        cube->slice_turns[slice] = spin_model_turns(&cube->folded.model, centre_s);
+    }
 }
 
 uint32_t fold_cube_first_channel(const FoldCube *cube, uint32_t band)
@@ -73,6 +77,8 @@ static void set_delays(FoldCube *cube, double dm_pc_cm3)
             cube->band_delay_s_per_dm[band] += delay / (end - first);
             cube->channel_delays[channel] =
                 llround(delay * (dm_pc_cm3 - observation->dm) / observation->sample_time_s);
+            cube->band_shift_s[band] +=
+                (double)cube->channel_delays[channel] * observation->sample_time_s / (end - first);
         }
     }
 }
@@ -102,6 +108,7 @@ Status fold_cube_init(FoldCube *cube, const Observation *observation, const Spin
     cube->steady = (FoldPlanes){.sums = cube->folded.counts + plane,
                                 .counts = cube->folded.counts + 2 * plane,
                                 .model = spin_model_without_orbit(model, duration_s)};
+    place_slices(cube);
     set_delays(cube, model->dm_pc_cm3);
     return STATUS_OK;
 }

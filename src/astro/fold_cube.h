@@ -27,8 +27,11 @@ typedef struct {
     const Observation *observation;
     uint32_t n_slices, n_bands;
     FoldPlanes folded;
-    FoldPlanes steady;                          /* With the orbit left out, and in one band. */
+    FoldPlanes steady; /* With the orbit left out, and in one band. */
+    double slice_centres_s[MAX_FOLD_SLICES];
+    double slice_turns[MAX_FOLD_SLICES];        /* The folded model's phase at each. */
     double band_delay_s_per_dm[MAX_FOLD_BANDS]; /* The mean, behind the top of the band. */
+    double band_shift_s[MAX_FOLD_BANDS];        /* The mean of those that were removed. */
     int64_t *channel_delays;                    /* In samples. */
 } FoldCube;
 
@@ -48,7 +51,6 @@ void fold_cube_add(FoldCube *cube, const float *channels, size_t stride, uint64_
 void fold_cube_level(FoldCube *cube);
 
 double fold_cube_duration_s(const FoldCube *cube);
-double fold_cube_slice_centre_s(const FoldCube *cube, uint32_t slice);
 
 /* Band b holds the channels from fold_cube_first_channel(b) up to that of band b + 1. */
 uint32_t fold_cube_first_channel(const FoldCube *cube, uint32_t band);

@@ -7,6 +7,9 @@
 /* Steps of the delay across the band, in turns. The first resolves the narrowest pulse. */
 static const double DM_SCAN_TURNS = 1.0 / 128, DM_FINEST_TURNS = 1e-4;
 static const double CHI_SQUARED_95 = 4;
+/* With less than this share of the score, the best isolated pulsar is some other peak of the noise,
+ * and no simpler account of a weak candidate that was found with an orbit. */
+static const double SAME_SIGNAL = 0.7;
 
 typedef struct {
     const FoldCube *cube;
@@ -110,7 +113,10 @@ static void refine_spin(FoldFit *result, const FoldSpectra *spectra, const FoldR
     const double binary_score = score_model(cube, stack, &binary, &scatter).score;
     const double isolated_score = score_model(cube, stack, &isolated, &unused).score;
     result->orbit_gain = fmax(binary_score - isolated_score, 0) / scatter;
-    result->model = result->orbit_gain >= ORBIT_GAIN_NEEDED ? binary : isolated;
+    const bool exists_only_in_orbit =
+        spin_model_has_orbit(&cube->folded.model) && isolated_score < SAME_SIGNAL * binary_score;
+    result->model =
+        result->orbit_gain >= ORBIT_GAIN_NEEDED || exists_only_in_orbit ? binary : isolated;
     orbit_fit_ranges(&fit, result, CHI_SQUARED_95 * scatter);
 }
 

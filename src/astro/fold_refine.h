@@ -5,7 +5,7 @@
 
 /* Finding the model under which a folded pulsar is strongest. docs/fold.md gives the method. */
 
-/* An orbit is kept only if it lowers chi-squared by this much. */
+/* A pulsar that also shows without an orbit gets one only if that lowers chi-squared this much. */
 #define ORBIT_GAIN_NEEDED 25.0
 
 typedef struct {

@@ -42,24 +42,41 @@ static void transform_profile(float complex *harmonics, const float *profile)
     }
 }
 
+/* Summing the bands first counts the noise that they share. */
+static double complex slice_harmonic(const FoldSpectra *spectra, uint32_t slice, uint32_t h)
+{
+    double complex sum = 0;
+    for (uint32_t band = 0; band < spectra->cube->n_bands; band++)
+        sum += spectra->harmonics[slice][band][h];
+    return sum;
+}
+
 /* The noise power of one harmonic, from those of the slices. Their median takes no notice of
- * bursts, nor of the few harmonics that most pulsars fill. Summing the bands first counts the noise
- * that they share. */
+ * bursts, nor of the few harmonics that most pulsars fill. A bright, narrow pulse fills them all,
+ * but drops out of the differences between neighbouring slices. */
 static double noise_power(const FoldSpectra *spectra)
 {
-    double powers[MAX_FOLD_SLICES * MAX_FOLD_HARMONICS];
-    size_t count = 0;
-    for (uint32_t slice = 0; slice < spectra->cube->n_slices; slice++) {
-        for (uint32_t h = 0; h < MAX_FOLD_HARMONICS; h++) {
-            double complex sum = 0;
-            for (uint32_t band = 0; band < spectra->cube->n_bands; band++)
-                sum += spectra->harmonics[slice][band][h];
-            if (power_of(sum) > 0) /* Not padding. */
-                powers[count++] = power_of(sum);
+    enum { ROOM = MAX_FOLD_SLICES * MAX_FOLD_HARMONICS, FEWEST_DIFFERENCES = 300 };
+    double powers[ROOM], differences[ROOM];
+    size_t n_powers = 0, n_differences = 0;
+    for (uint32_t h = 0; h < MAX_FOLD_HARMONICS; h++) {
+        double complex previous = 0;
+        for (uint32_t slice = 0; slice < spectra->cube->n_slices; slice++) {
+            const double complex value = slice_harmonic(spectra, slice, h);
+            if (power_of(value) == 0) /* Padding. */
+                continue;
+            powers[n_powers++] = power_of(value);
+            if (power_of(previous) > 0)
+                differences[n_differences++] = power_of(value - previous) / 2;
+            previous = value;
         }
     }
-    const double n_slices_with_data = (double)count / MAX_FOLD_HARMONICS;
-    return n_slices_with_data * gsl_stats_median(powers, 1, count) / log(2);
+    double median = gsl_stats_median(powers, 1, n_powers);
+    /* The floor is for data without any noise. */
+    if (n_differences >= FEWEST_DIFFERENCES)
+        median = fmin(median, fmax(gsl_stats_median(differences, 1, n_differences), 1e-9 * median));
+    const double n_slices_with_data = (double)n_powers / MAX_FOLD_HARMONICS;
+    return n_slices_with_data * median / log(2);
 }
 
 void fold_spectra_init(FoldSpectra *spectra, const FoldCube *cube)
@@ -85,18 +102,19 @@ void fold_spectra_init(FoldSpectra *spectra, const FoldCube *cube)
 
 void fold_slice_turns(double *turns, const FoldCube *cube, const SpinModel *model)
 {
-    for (uint32_t slice = 0; slice < cube->n_slices; slice++) {
-        const double time_s = fold_cube_slice_centre_s(cube, slice);
+    for (uint32_t slice = 0; slice < cube->n_slices; slice++)
         turns[slice] =
-            spin_model_turns(model, time_s) - spin_model_turns(&cube->folded.model, time_s);
-    }
+            spin_model_turns(model, cube->slice_centres_s[slice]) - cube->slice_turns[slice];
 }
 
 void fold_band_turns(double *turns, const FoldCube *cube, double dm_pc_cm3)
 {
-    for (uint32_t band = 0; band < cube->n_bands; band++)
-        turns[band] = (cube->folded.model.dm_pc_cm3 - dm_pc_cm3) * cube->band_delay_s_per_dm[band] *
-                      cube->steady.model.frequency_hz;
+    /* This also makes up for the rounding of the delays to whole samples. */
+    for (uint32_t band = 0; band < cube->n_bands; band++) {
+        const double delay_s =
+            (dm_pc_cm3 - cube->observation->dm) * cube->band_delay_s_per_dm[band];
+        turns[band] = (cube->band_shift_s[band] - delay_s) * cube->steady.model.frequency_hz;
+    }
 }
 
 /* Adds the turned bands of each slice, or the turned slices of each band. */

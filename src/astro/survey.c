@@ -129,11 +129,10 @@ Status survey_run(Survey *survey, const SurveyOptions *options, Error *err)
     TRY(survey_plan_make(&survey->plan, options, err));
     TRY(survey_folder_open(&survey->folder, plan, err));
     TRY(survey_choose_bank(survey, err));
-    log_line(LOG_INFO, "%.4g s of %s: %zu %s from DM %g to %g, and %zu template%s",
+    log_line(LOG_INFO, "%.4g s of %s. %s: %zu, from DM %g to %g. Templates: %zu",
              observation_duration_s(&plan->observation), data_format_name(plan->observation.format),
-             plan->n_trials, plan->reader ? "trials" : "separate series", plan->trials[0].dm,
-             plan->trials[plan->n_trials - 1].dm, survey->bank.count,
-             survey->bank.count == 1 ? "" : "s");
+             plan->reader ? "Trials" : "Separate series", plan->n_trials, plan->trials[0].dm,
+             plan->trials[plan->n_trials - 1].dm, survey->bank.count);
     TRY(survey_search(survey, err));
     TRY(sift(&survey->sources, survey->results, plan->n_trials, &plan->zaps, err));
     return fold_sources(survey, err);

@@ -6,6 +6,7 @@
 #include "os/clock.h"
 #include "os/file.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 static const double CHECKPOINT_PERIOD_S = 20, POLL_PERIOD_S = 0.001;
@@ -25,6 +26,16 @@ static char *result_path(const Survey *survey, size_t trial, Error *err)
     return format_text(err, "%s/" SURVEY_RESULT, survey->plan.options->folder, trial + 1);
 }
 
+static Status read_earlier_result(const Survey *survey, size_t trial, const char *path, Error *err)
+{
+    Result *result = &survey->results[trial].result;
+    TRY(result_read(result, path, err));
+    if (result->facts.n_templates != survey->bank.count ||
+        fabs(result->facts.dm_pc_cm3 - survey->plan.trials[trial].dm) > 1e-3)
+        return fail(err, STATUS_FILE, "%s: has another DM or bank than its trial", path);
+    return STATUS_OK;
+}
+
 static Status take_up_results(Progress *progress, Error *err)
 {
     Survey *survey = progress->survey;
@@ -33,8 +44,7 @@ static Status take_up_results(Progress *progress, Error *err)
         if (!path)
             return STATUS_NO_MEMORY;
         const bool exists = file_exists(path);
-        const bool is_done =
-            exists && result_read(&survey->results[trial].result, path, err) == STATUS_OK;
+        const bool is_done = exists && read_earlier_result(survey, trial, path, err) == STATUS_OK;
         free(path);
         if (exists && !is_done)
             log_line(LOG_WARN, "%s; searching that trial again", err->text);

@@ -56,7 +56,7 @@ size_t fold_facts_list(Fact facts[MAX_FOLD_FACTS], const FoldJob *job)
     } else {
         set_fact(fact++, "Orbit", "none needed");
     }
-    set_fact(fact++, "Gain from an orbit", "%.3g in chi-squared (%g needed)", fit->orbit_gain,
-             ORBIT_GAIN_NEEDED);
+    set_fact(fact++, "Gain from an orbit", "%.6g in χ² (%g is significant)",
+             round(10 * fit->orbit_gain) / 10, ORBIT_GAIN_NEEDED);
     return (size_t)(fact - facts);
 }

@@ -195,6 +195,13 @@ static Status fold_and_write(FoldJob *job, const char *name, Options *options, E
 {
     if (options->result_path)
         TRY(take_from_result(options, err));
+    /* A place that cannot be written should not cost the whole fold. */
+    char *path = format_text(err, "%s.par", name);
+    AtomicFile trial = {0};
+    const Status status = path ? atomic_file_open(&trial, path, err) : STATUS_NO_MEMORY;
+    atomic_file_discard(&trial);
+    free(path);
+    TRY(status);
     TRY(fold(job, options, err));
     TRY(fold_files_write(name, &(FoldFigure){.job = job}, err));
     Fact facts[MAX_FOLD_FACTS];
