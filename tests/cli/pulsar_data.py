@@ -1,6 +1,7 @@
 """Pulsars made with numpy alone, and a plain reader of ephemerides, to test folding against."""
 
 import csv
+import fcntl
 import re
 import subprocess
 import xml.etree.ElementTree as ElementTree
@@ -100,21 +101,29 @@ def par_phases(path, times_s, mhz, start_mjd=START_MJD):
     return (float(par["F0"]) * (emission_s(times_s, mhz) - zero_s) + 0.5) % 1 - 0.5
 
 
-def pint_phases(path, times_s, mhz, start_mjd=START_MJD):
-    """The same from PINT, which is installed under build/ on first use."""
+def pint_python():
+    """Installs PINT under build/ on first use, one test at a time."""
     venv = ROOT / "build" / "pint-venv"
-    for command in (
-        ["/usr/bin/python3", "-m", "venv", venv],
-        [venv / "bin/pip", "install", "--quiet", PINT],
-    ):
-        done = subprocess.run(command, capture_output=True, text=True, check=False)
-        if done.returncode != 0:
-            pytest.skip(f"cannot install {PINT}: {done.stderr.strip()[-200:]}")
+    venv.mkdir(parents=True, exist_ok=True)
+    with open(venv / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        for command in (
+            ["/usr/bin/python3", "-m", "venv", venv],
+            [venv / "bin/pip", "install", "--quiet", "--no-compile", PINT],
+        ):
+            done = subprocess.run(command, capture_output=True, text=True, check=False)
+            if done.returncode != 0:
+                pytest.skip(f"cannot install {PINT}: {done.stderr.strip()[-200:]}")
+    return venv / "bin/python"
+
+
+def pint_phases(path, times_s, mhz, start_mjd=START_MJD):
+    """The same as par_phases(), from PINT."""
     dates = [f"{Decimal(start_mjd) + Decimal(float(time_s)) / 86400:.16f}" for time_s in times_s]
     arrivals = Path(path).with_suffix(".toas")
     arrivals.write_text("FORMAT 1\n" + "".join(f"pulse {mhz} {date} 1.0 @\n" for date in dates))
     script = Path(__file__).with_name("pint_phases.py")
-    printed = subprocess.check_output([venv / "bin/python", script, path, arrivals], text=True)
+    printed = subprocess.check_output([pint_python(), script, path, arrivals], text=True)
     return np.array(printed.split(), float)
 
 
