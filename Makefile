@@ -23,7 +23,8 @@ objects = $(patsubst %,$(BUILD)/obj/%.o,$(1))
 commands = $(patsubst %_command.c,X(%),$(notdir $(filter %_command.c,$(1))))
 
 # The resampler's roundings are part of the search's definition, so nothing may be fused unasked.
-LANGUAGE := -ffp-contract=off -fno-math-errno -pthread
+# Symbols are hidden because CFITSIO has functions named like some of ours.
+LANGUAGE := -ffp-contract=off -fno-math-errno -fvisibility=hidden -pthread
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow $(if $(WERROR),-Werror)
 INCLUDES := -Isrc -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DCL_TARGET_OPENCL_VERSION=120 \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags-only-I libxml-2.0))
@@ -112,7 +113,7 @@ $(BUILD)/unit_tests: $(call objects,$(UNIT_SOURCES)) $(LIBRARY)
 SHIMS := $(patsubst tests/shims/%.c,$(BUILD)/shims/%.so,$(wildcard tests/shims/*.c))
 $(BUILD)/shims/%.so: tests/shims/%.c
 	@mkdir -p $(@D)
-	$(CC) $(strip $(call file_flags,$<)) -O1 -g -fPIC -shared -MMD -MP $< -o $@ -ldl
+	$(CC) $(strip $(call file_flags,$<)) -O1 -g -fvisibility=default -fPIC -shared -MMD -MP $< -o $@ -ldl
 
 test-programs: all $(BUILD)/unit_tests $(SHIMS)
 

@@ -1,8 +1,8 @@
 /* Times each kernel of one variant on noise, after checking the variant against the CPU.
  *
- *     bench_gpu VARIANT [SAMPLES [PADDING [BITS [LAUNCH [COLUMN_GROUP [BUILD_OPTIONS]]]]]]
+ *     bench_gpu VARIANT [SAMPLES [PADDING [BITS [LAUNCH [BUILD_OPTIONS]]]]]
  *
- * BITS is 16 or 32. The last three override the variant, for trying out a new one. */
+ * BITS is 16 or 32. The last two are for trying out changes. */
 #include "base/memory.h"
 #include "base/parse.h"
 #include "core/statistics.h"
@@ -13,7 +13,6 @@
 #include <gsl/gsl_randist.h>
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 static const double SAMPLE_TIME_S = 65.476e-6, STAGE_TIMING_S = 0.05;
 
@@ -38,10 +37,7 @@ static Status parse_request(Request *request, int argc, char **argv, Error *err)
     if (argc > 5)
         TRY(parse_count(&request->launch_templates, argv[5], "LAUNCH", 1, 64, err));
     if (argc > 6)
-        TRY(parse_count(&request->variant.column_group_size, argv[6], "COLUMN_GROUP", 32, 1024,
-                        err));
-    if (argc > 7)
-        request->variant.options = argv[7];
+        request->variant.options = argv[6];
     return STATUS_OK;
 }
 
@@ -129,8 +125,7 @@ int main(int argc, char **argv)
     Session *session = NULL;
     Status status = parse_request(&request, argc, argv, &err);
     if (status == STATUS_OK)
-        status =
-            session_open(&session, &(DeviceRequest){.number = -1}, getenv("BENCH_CACHE"), &err);
+        status = session_open(&session, &(DeviceRequest){.number = -1}, NULL, &err);
     if (status == STATUS_OK)
         status = make_noise(&series, &request, &err);
     if (status == STATUS_OK)

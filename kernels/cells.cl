@@ -2,15 +2,15 @@
  * way it finds the peak, and totals that let the host check the FFT and the screen. */
 
 /* A spectrum too short for our FFT is every 2^stretch-th bin of a longer one. */
-float power_at(global const Stored *powers, uint bin, uint n_rows, uint stretch)
+float power_at(global const Stored *powers, uint bin, uint stretch)
 {
 #if LIBRARY_FFT
     return powers[bin];
 #else
-    const uint column = (bin << stretch) / n_rows, row = (bin << stretch) % n_rows;
+    const uint column = (bin << stretch) / N_ROWS, row = (bin << stretch) % N_ROWS;
     const uint row_length = ROW_LENGTH / 2;
     return LOAD_ONE(
-        powers + (column < row_length ? row * row_length + column : (n_rows + 1) * row_length - 1));
+        powers + (column < row_length ? row * row_length + column : (N_ROWS + 1) * row_length - 1));
 #endif
 }
 
@@ -41,8 +41,8 @@ void add_to_totals(global DeviceItem *item, local uint *totals, float power_sum,
 KERNEL(GROUP_SIZE)
 gather_cells(uint first_item, global DeviceItem *restrict items,
              global const Stored *restrict all_powers, uint in_stride,
-             global Stored *restrict all_cells, uint out_stride, uint n_rows, uint n_checked_cells,
-             uint stretch, uint length)
+             global Stored *restrict all_cells, uint out_stride, uint n_checked_cells, uint stretch,
+             uint length)
 {
     local uint totals[3];
     if (get_local_id(0) < 3)
@@ -52,7 +52,7 @@ gather_cells(uint first_item, global DeviceItem *restrict items,
     const uint cell = get_global_id(0);
     float sum = 0, largest = 0;
     for (uint bin = cell * BINS_PER_CELL; bin < (cell + 1) * BINS_PER_CELL; bin++) {
-        const float power = 2 * bin <= length ? power_at(powers, bin, n_rows, stretch) : 0.0f;
+        const float power = 2 * bin <= length ? power_at(powers, bin, stretch) : 0.0f;
         sum += 2 * bin == length ? power : 2 * power;
         largest = fmax(largest, power);
     }
@@ -62,13 +62,12 @@ gather_cells(uint first_item, global DeviceItem *restrict items,
 }
 
 #if !LIBRARY_FFT
-/* The same where n_rows is a multiple of 128, but with no cell for the last bin. A group turns a
+/* The same where N_ROWS is a multiple of 128, but with no cell for the last bin. A group turns a
  * tile of 128 rows by 64 columns, so that its reads and its writes are both contiguous. */
 KERNEL(GROUP_SIZE)
 transpose_cells(uint first_item, global DeviceItem *restrict items,
                 global const Stored *restrict all_powers, uint in_stride,
-                global Stored *restrict all_cells, uint out_stride, uint n_rows,
-                uint n_checked_cells)
+                global Stored *restrict all_cells, uint out_stride, uint n_checked_cells)
 {
     local float tile[32][65];
     local uint totals[3];
@@ -89,7 +88,7 @@ transpose_cells(uint first_item, global DeviceItem *restrict items,
     const uint column = lane / 4, quad = lane % 4 * 8;
     float cells[8], peak = 0;
     uint checksum = 0;
-    const uint first_cell = (first_column + column) * (n_rows / BINS_PER_CELL) + first_quad + quad;
+    const uint first_cell = (first_column + column) * (N_ROWS / BINS_PER_CELL) + first_quad + quad;
     UNROLL
     for (uint q = 0; q < 8; q++) {
         cells[q] = tile[quad + q][column];
@@ -99,8 +98,7 @@ transpose_cells(uint first_item, global DeviceItem *restrict items,
     store_eight(vload8(0, cells), OWN_PART(all_cells, out_stride) + first_cell);
     float sum = 2 * ((half_sums.x + half_sums.y) + (half_sums.z + half_sums.w));
     if (first_cell == 0) {
-        const float last =
-            power_at(OWN_PART(all_powers, in_stride), n_rows * row_length, n_rows, 0);
+        const float last = power_at(OWN_PART(all_powers, in_stride), N_ROWS * row_length, 0);
         sum += last;
         peak = fmax(peak, last);
     }

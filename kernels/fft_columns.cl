@@ -1,22 +1,23 @@
 /* The FFT's first pass. The series is a matrix with rows of ROW_LENGTH samples, and each pair of
  * neighbouring columns is transformed as one complex column. docs/gpu-engine.md has the algebra.
  *
- * Output rows that are equal modulo n_residues come from one FFT of 32 * DEPTH points, which is
+ * Output rows that are equal modulo N_RESIDUES come from one FFT of 32 * DEPTH points, which is
  * how the zero padding costs nothing. DEPTH work items share a column, 32 points each. */
 
 #define DEPTH (1 << LOG2_DEPTH)
 #define COLUMN_LENGTH (32 * DEPTH)
-#define COLUMNS_PER_GROUP (COLUMN_GROUP_SIZE / DEPTH)
+#define COLUMNS_PER_GROUP (GROUP_SIZE / DEPTH)
 
 /* Where the work item at (column, depth) leaves its output k. Work items that read together want
  * different k, so the low bits are shuffled by k to spread them over the memory banks. */
 uint exchange_place(uint k, uint shuffle, uint depth, uint column)
 {
     const uint lane = depth * COLUMNS_PER_GROUP;
-    return k * COLUMN_GROUP_SIZE + (lane & ~31U) +
+    return k * GROUP_SIZE + (lane & ~31U) +
            (((lane & 31) + column) ^ (shuffle * COLUMNS_PER_GROUP & 31));
 }
 
+/* Takes the first stage's outputs in v, and leaves the inputs of 32 / DEPTH second stages. */
 #define EXCHANGE(part)                                                                             \
     UNROLL                                                                                         \
     for (uint k = 0; k < 32; k++)                                                                  \
@@ -26,79 +27,87 @@ uint exchange_place(uint k, uint shuffle, uint depth, uint column)
     for (uint n = 0; n < 32; n++)                                                                  \
         v[n] part = exchange[exchange_place(depth + n / DEPTH * DEPTH, depth, n % DEPTH, column)];
 
-void load_twiddles(float2 *twiddles, global const float4 *table, uint count, uint stride)
+void load_twiddles(float2 *twiddles, global const float4 *table, uint count)
 {
     UNROLL
     for (uint t = 0; t < 8; t++) {
         if (2 * t < count) {
-            const float4 two = table[t * stride];
+            const float4 two = table[t * COLUMN_FFTS];
             twiddles[2 * t] = two.xy;
             twiddles[2 * t + 1] = two.zw;
         }
     }
 }
 
-/* Groups run over residues first, so that those which read the same samples run together. */
-KERNEL(COLUMN_GROUP_SIZE)
-fft_columns(uint first_item, global const DeviceItem *restrict items,
-            global const Stored *restrict resampled, uint in_stride, global Stored *restrict rows,
-            uint out_stride, uint n_residues, uint n_filled_rows, float scale,
-            global const float4 *restrict tables, global const float2 *restrict residue_roots)
+/* Every DEPTH-th point of a column, less the mean, and folded if the data pass COLUMN_LENGTH rows.
+ */
+void load_column(float2 *v, global const Stored *in, uint depth, uint residue, uint n_filled_rows,
+                 float mean, float scale, global const float2 *residue_roots)
 {
-#if WHOLE_EXCHANGE
-    local float2 exchange[32 * COLUMN_GROUP_SIZE];
-#else
-    local float exchange[32 * COLUMN_GROUP_SIZE];
-#endif
-    const uint residue = get_group_id(0) % n_residues;
-    const uint column = get_local_id(0) % COLUMNS_PER_GROUP;
-    const uint depth = get_local_id(0) / COLUMNS_PER_GROUP;
-    const uint first_sample = 2 * (get_group_id(0) / n_residues * COLUMNS_PER_GROUP + column);
-    global const Stored *in = OWN_PART(resampled, in_stride) + depth * ROW_LENGTH + first_sample;
-    global const float4 *table = tables + residue * 8 * 33;
-    const float offset = -OWN_ITEM(items, first_item)->mean * scale;
-
-    float2 v[32], twiddles[16];
 #if COLUMNS_ARE_FULL
     UNROLL
     for (uint m = 0; m < 32; m++)
-        v[m] = mad(load_pair(in + m * DEPTH * ROW_LENGTH), (float2)(scale), (float2)(offset));
+        v[m] = mad(load_pair(in + sample_place(m * DEPTH * ROW_LENGTH)), (float2)(scale),
+                   (float2)(-mean * scale));
 #else
     UNROLL
     for (uint m = 0; m < 32; m++)
         v[m] = 0.0f;
     for (uint fold = 0; fold * COLUMN_LENGTH < n_filled_rows; fold++) {
-        const float2 root = residue_roots[residue * fold % n_residues] * scale;
-        const float2 mean = OWN_ITEM(items, first_item)->mean;
+        const float2 root = residue_roots[residue * fold % N_RESIDUES] * scale;
+        const uint n_left = n_filled_rows - fold * COLUMN_LENGTH;
         UNROLL
-        for (uint m = 0; m < 32; m++) {
-            const bool is_filled = fold * COLUMN_LENGTH + depth + m * DEPTH < n_filled_rows;
-            const float2 pair = is_filled ? load_pair(in + m * DEPTH * ROW_LENGTH) : mean;
-            v[m] += complex_product(pair - mean, root);
+        for (uint m = 0; m < 32; m++) { /* No branch, so that all loads are under way at once. */
+            const bool is_filled = depth + m * DEPTH < n_left;
+            const float2 pair =
+                load_pair(in + (is_filled ? sample_place(m * DEPTH * ROW_LENGTH) : 0)) - mean;
+            if (is_filled)
+                v[m] = mad(pair.yx, (float2)(-root.y, root.y), mad(pair, root.xx, v[m]));
         }
-        in += COLUMN_LENGTH * ROW_LENGTH;
+        if (depth + COLUMN_LENGTH < n_left)
+            in += COLUMN_LENGTH * ROW_LENGTH;
     }
 #endif
-    load_twiddles(twiddles, table + 32, 16, 33);
-    TWISTED_FFT(v, 5, twiddles)
+}
 
-#if WHOLE_EXCHANGE
+/* Groups run over residues first, so that those which read the same samples run together. */
+KERNEL(GROUP_SIZE)
+fft_columns(uint first_item, global const DeviceItem *restrict items,
+            global const Stored *restrict resampled, uint in_stride, global Stored *restrict rows,
+            uint out_stride, uint n_filled_rows, float scale, global const float4 *restrict tables,
+            global const float2 *restrict residue_roots)
+{
+    const uint column = get_local_id(0) % COLUMNS_PER_GROUP;
+    const uint depth = get_local_id(0) / COLUMNS_PER_GROUP;
+    const uint residue = (uint)get_group_id(0) % N_RESIDUES;
+    const uint first_sample = 2 * ((uint)get_group_id(0) / N_RESIDUES * COLUMNS_PER_GROUP + column);
+    global const float4 *table = tables + residue * 8 * COLUMN_FFTS;
+
+    float2 v[32], twiddles[16];
+    load_column(v, OWN_PART(resampled, in_stride) + sample_place(depth * ROW_LENGTH + first_sample),
+                depth, residue, n_filled_rows, OWN_ITEM(items, first_item)->mean, scale,
+                residue_roots);
+    load_twiddles(twiddles, table + 32, 16);
+    TWISTED_FFT(v, 5, twiddles)
+#if WIDE_LOCAL
+    local float2 exchange[32 * GROUP_SIZE];
     EXCHANGE()
 #else
+    local float exchange[32 * GROUP_SIZE];
     EXCHANGE(.x)
     barrier(CLK_LOCAL_MEM_FENCE);
     EXCHANGE(.y)
 #endif
 
-    global Stored *out = OWN_PART(rows, out_stride) + first_sample +
-                         (size_t)(residue + n_residues * depth) * ROW_LENGTH;
-    const uint out_step = n_residues * ROW_LENGTH;
+    global Stored *out =
+        OWN_PART(rows, out_stride) + (first_sample + (residue + N_RESIDUES * depth) * ROW_LENGTH);
     UNROLL
     for (uint first = 0; first < 32; first += DEPTH) {
-        load_twiddles(twiddles, table + depth + first, DEPTH / 2, 33);
+        load_twiddles(twiddles, table + depth + first, DEPTH / 2);
         TWISTED_FFT(v + first, LOG2_DEPTH, twiddles)
         UNROLL
         for (uint k = 0; k < DEPTH; k++)
-            store_pair(v[first + REVERSED(k, LOG2_DEPTH)], out + (first + 32 * k) * out_step);
+            store_pair(v[first + REVERSED(k, LOG2_DEPTH)],
+                       out + (first + 32 * k) * N_RESIDUES * ROW_LENGTH);
     }
 }

@@ -17,11 +17,17 @@ uint harmonic_bin(uint index, uint sixteenths)
     return (index >> 4) * sixteenths + (((index & 15) * sixteenths + 8) >> 4);
 }
 
-/* Level v is searched at indices from ranges[2 v] up to but not including ranges[2 v + 1].
- * ranges[10] is the last bin. */
-bool meets_range(uint first, uint count, constant uint *ranges, int level)
+/* The floors, but infinite for a level that is searched at none of these indices. Level v is
+ * searched from ranges[2 v] up to but not including ranges[2 v + 1]; ranges[10] is the last bin. */
+void floors_for(float *floors, uint first, uint count, global const DeviceItem *item,
+                constant uint *ranges)
 {
-    return first + count > ranges[2 * level] && first < ranges[2 * level + 1];
+    UNROLL
+    for (uint level = 0; level < 5; level++) {
+        const bool is_searched = first + count > ranges[2 * level] & first < ranges[2 * level + 1];
+        const float floor = item->floors[level];
+        floors[level] = is_searched ? floor : INFINITY;
+    }
 }
 
 /* Stored powers are not negative, so they order as their bits do and need no converting first. */
@@ -36,51 +42,63 @@ float largest_cell(global const Stored *a, global const Stored *b, global const 
 }
 
 /* Returns a bit for each of a work item's blocks that may hold a hit. They lie GROUP_SIZE apart, so
- * they all meet their cells in the same pattern. */
-uint screen_blocks(uint first_block, global const Stored *cells, global const float *floors,
-                   constant uint *ranges, uint *checksum)
+ * they all meet their cells in the same pattern. Nothing here branches, so many loads can be under
+ * way at once. */
+uint screen_blocks(uint first_block, global const Stored *cells, const float *floors,
+                   uint *checksum)
 {
-    float bounds[BLOCKS_PER_LANE];
-    uint passed = 0;
+    const uint group_cell = first_block * SUMS_PER_BLOCK / BINS_PER_CELL / 16;
+    const uint first = get_local_id(0) * SUMS_PER_BLOCK;
+    float bounds[BLOCKS_PER_LANE], excess[BLOCKS_PER_LANE];
     UNROLL
     for (uint term = 0; term < 16; term++) {
-        const uint sixteenths = SIXTEENTHS(term), first = first_block * SUMS_PER_BLOCK;
-        const uint low = harmonic_bin(first, sixteenths) / BINS_PER_CELL;
-        const uint high = harmonic_bin(first + SUMS_PER_BLOCK - 1, sixteenths) / BINS_PER_CELL;
+        const uint l = SIXTEENTHS(term);
+        global const Stored *low =
+            cells + (group_cell * l + (first * l + 8) / (16 * BINS_PER_CELL));
+        global const Stored *high =
+            cells +
+            (group_cell * l + ((first + SUMS_PER_BLOCK - 1) * l + 8) / (16 * BINS_PER_CELL));
         /* Only these span more than five bins without being aligned to the cells. */
-        const bool may_touch_three = sixteenths > 9 && sixteenths < 16;
+        const bool may_touch_three = l > 9 && l < 16;
         UNROLL
         for (uint b = 0; b < BLOCKS_PER_LANE; b++) {
-            global const Stored *shifted =
-                cells + b * GROUP_SIZE * SUMS_PER_BLOCK / BINS_PER_CELL / 16 * sixteenths;
-            const float largest = largest_cell(shifted + low, shifted + high,
-                                               shifted + low + (may_touch_three ? 1 : 0));
+            const uint shift = b * GROUP_SIZE * SUMS_PER_BLOCK / BINS_PER_CELL / 16 * l;
+            float largest;
+            if (term == 0) {
+                const float2 two = load_pair(low + shift);
+                *checksum += cell_checksum(two.x) + cell_checksum(two.y);
+                largest = fmax(two.x, two.y);
+            } else {
+                largest = largest_cell(low + shift, high + shift, low + shift + may_touch_three);
+            }
             bounds[b] = term == 0 ? largest : bounds[b] + largest;
-            if (term == 0)
-                *checksum += cell_checksum(LOAD_ONE(shifted + low)) +
-                             cell_checksum(LOAD_ONE(shifted + high));
             const int level = LEVEL_AFTER(term);
-            if (level >= 0 && bounds[b] > floors[level] &&
-                meets_range(first + b * GROUP_SIZE * SUMS_PER_BLOCK, SUMS_PER_BLOCK, ranges, level))
-                passed |= 1U << b;
+            if (level >= 0)
+                excess[b] = fmax(level > 0 ? excess[b] : -1.0f, bounds[b] - floors[level]);
         }
     }
+    uint passed = 0;
+    UNROLL
+    for (uint b = 0; b < BLOCKS_PER_LANE; b++)
+        passed |= (uint)(excess[b] >= 0) << b;
     return passed;
 }
 
-bool sum_may_pass(uint index, global const Stored *cells, global const float *floors,
-                  constant uint *ranges)
+/* Adds up the terms, and returns a bit for each level whose sum is above its floor. */
+uint levels_passed(float *sums, const float *terms, const float *floors)
 {
-    float bound = 0;
-    bool may_pass = false;
+    float sum = 0;
+    uint passed = 0;
     UNROLL
     for (uint term = 0; term < 16; term++) {
-        bound += LOAD_ONE(cells + harmonic_bin(index, SIXTEENTHS(term)) / BINS_PER_CELL);
+        sum += terms[term];
         const int level = LEVEL_AFTER(term);
-        if (level >= 0)
-            may_pass |= bound > floors[level] && meets_range(index, 1, ranges, level);
+        if (level >= 0) {
+            sums[level] = sum;
+            passed |= (uint)(sum > floors[level]) << level;
+        }
     }
-    return may_pass;
+    return passed;
 }
 
 void report_hit(global DeviceTally *tally, global DeviceHit *hits, DeviceHit hit)
@@ -96,7 +114,7 @@ void report_hit(global DeviceTally *tally, global DeviceHit *hits, DeviceHit hit
 KERNEL(GROUP_SIZE)
 screen_sums(uint first_item, global DeviceItem *items, global const Stored *restrict all_powers,
             uint power_stride, global const Stored *restrict all_cells, uint cell_stride,
-            uint n_rows, uint stretch, constant uint *ranges, global DeviceTally *tally,
+            uint stretch, constant uint *ranges, global DeviceTally *tally,
             global DeviceHit *restrict hits)
 {
     local ushort queue[BLOCKS_PER_GROUP];
@@ -110,7 +128,10 @@ screen_sums(uint first_item, global DeviceItem *items, global const Stored *rest
         is_full = *(volatile global uint *)&tally->n_hits > HIT_CAPACITY;
     }
     uint checksum = 0;
-    const uint passed = screen_blocks(first_block + lane, cells, item->floors, ranges, &checksum);
+    float floors[5];
+    floors_for(floors, first_block * SUMS_PER_BLOCK, BLOCKS_PER_GROUP * SUMS_PER_BLOCK, item,
+               ranges);
+    const uint passed = screen_blocks(first_block, cells, floors, &checksum);
     barrier(CLK_LOCAL_MEM_FENCE);
     atomic_add(&group_checksum, checksum);
     for (uint b = 0; passed >> b != 0 && !is_full; b++)
@@ -121,17 +142,22 @@ screen_sums(uint first_item, global DeviceItem *items, global const Stored *rest
     for (uint slot = lane; slot < n_queued * SUMS_PER_BLOCK; slot += GROUP_SIZE) {
         const uint index =
             (first_block + queue[slot / SUMS_PER_BLOCK]) * SUMS_PER_BLOCK + slot % SUMS_PER_BLOCK;
-        if (!sum_may_pass(index, cells, item->floors, ranges))
-            continue;
-        float sum = 0;
+        float terms[16], sums[5];
+        floors_for(floors, index, 1, item, ranges);
         UNROLL
-        for (uint term = 0; term < 16; term++) {
-            sum += power_at(powers, harmonic_bin(index, SIXTEENTHS(term)), n_rows, stretch);
-            const int level = LEVEL_AFTER(term);
-            if (level >= 0 && sum > item->floors[level] && meets_range(index, 1, ranges, level)) {
-                const DeviceHit hit = {(uint)(item - items), index, level, sum};
+        for (uint term = 0; term < 16; term++)
+            terms[term] = LOAD_ONE(cells + harmonic_bin(index, SIXTEENTHS(term)) / BINS_PER_CELL);
+        if (!levels_passed(sums, terms, floors))
+            continue;
+        UNROLL
+        for (uint term = 0; term < 16; term++)
+            terms[term] = power_at(powers, harmonic_bin(index, SIXTEENTHS(term)), stretch);
+        const uint levels = levels_passed(sums, terms, floors);
+        UNROLL
+        for (uint level = 0; level < 5; level++) {
+            const DeviceHit hit = {first_item + (uint)get_group_id(1), index, level, sums[level]};
+            if (levels >> level & 1)
                 report_hit(tally, hits, hit);
-            }
         }
     }
 
@@ -140,9 +166,9 @@ screen_sums(uint first_item, global DeviceItem *items, global const Stored *rest
     if (lane == GROUP_SIZE - 1) {
         const uint first_bin = first_block * SUMS_PER_BLOCK;
         float largest = 0;
-        for (uint bin = first_bin; bin < first_bin + BINS_PER_CELL; bin++)
-            if (bin <= ranges[10])
-                largest = fmax(largest, power_at(powers, bin, n_rows, stretch));
+        UNROLL
+        for (uint b = 0; b < BINS_PER_CELL; b++)
+            largest = fmax(largest, power_at(powers, min(first_bin + b, ranges[10]), stretch));
         if (largest == LOAD_ONE(cells + first_bin / BINS_PER_CELL))
             atomic_inc(&item->n_groups_screened);
         atomic_add(&item->cells_read_checksum, group_checksum);

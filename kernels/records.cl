@@ -2,10 +2,12 @@
 
 enum {
     GROUP_SIZE = 256,
-    SAMPLES_PER_GROUP = 8192, /* In the resampler. */
-    ROW_LENGTH = 4096,        /* Of the FFT's second pass. */
-    BINS_PER_CELL = 4,        /* A cell holds the largest power of its bins. */
-    SUMS_PER_BLOCK = 8,       /* Neighbouring sums that share one bound. */
+    SAMPLES_PER_GROUP = 16384, /* In the resampler. */
+    ROW_LENGTH = 4096,         /* Of the FFT's second pass. */
+    COLUMN_FFTS = 33, /* With twiddles of their own: 32 second stages, and then the first. */
+    ROW_GROUP_SIZE = 128,
+    BINS_PER_CELL = 4,  /* A cell holds the largest power of its bins. */
+    SUMS_PER_BLOCK = 8, /* Neighbouring sums that share one bound. */
     BLOCKS_PER_GROUP = 2048,
     HIT_CAPACITY = 32768,
     HITS_CHECKSUM_PER_GROUP = 7919, /* So that a zeroed tally does not pass for an empty one. */

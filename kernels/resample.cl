@@ -5,29 +5,65 @@
 /* 1.0f / TURN_RAD, spelt out because OpenCL need not round a division correctly. */
 #define TURNS_PER_RAD 0x1.45f308p-3f
 
-float table_sine(float angle_rad, constant float2 *sine_table)
+/* The source is one fixed step from the output in all but a few segments of this many samples. */
+#define SEGMENT_LENGTH 32
+#define SEGMENTS_PER_GROUP (SAMPLES_PER_GROUP / SEGMENT_LENGTH)
+#define NO_OFFSET INT_MIN
+
+typedef struct {
+    float radius_lt_s, omega_rad_per_s, phase_rad, first_delay, sample_time_s, rate_hz;
+    int last;
+} Resampler;
+
+typedef struct {
+    float delay, whole_turns, rest_rad;
+    int step;
+} Probe;
+
+Probe probe_delay(Resampler r, int i, constant float2 *sine_table)
 {
-    const float turns = TURNS_PER_RAD * angle_rad;
-    const float fraction = turns - floor(turns);
-    const int step = (int)(fraction * 64.0f + 0.5f);
-    const float rest_rad = TURN_RAD * (fraction - (float)step * 0.015625f);
-    const float2 at = sine_table[step];
-    return (at.x + rest_rad * at.y) - (rest_rad * (0.5f * rest_rad)) * at.x;
+    Probe probe;
+    const float time_s = (float)i * r.sample_time_s;
+    const float turns = TURNS_PER_RAD * (r.omega_rad_per_s * time_s + r.phase_rad);
+    probe.whole_turns = floor(turns);
+    const float fraction = turns - probe.whole_turns;
+    probe.step = (int)(fraction * 64.0f + 0.5f);
+    const float rest_rad = probe.rest_rad = TURN_RAD * (fraction - (float)probe.step * 0.015625f);
+    const float2 at = sine_table[probe.step];
+    const float sine = (at.x + rest_rad * at.y) - (rest_rad * (0.5f * rest_rad)) * at.x;
+    probe.delay = r.radius_lt_s * sine * r.rate_hz - r.first_delay;
+    return probe;
 }
 
-/* `orbit` holds the first four fields of a DeviceItem. */
-uint source_index(uint i, float4 orbit, float sample_time_s, float rate_hz, int last,
-                  constant float2 *sine_table)
+int source_index(Resampler r, int i, float delay)
 {
-    const float count = (float)i;
-    const float sine = table_sine(orbit.y * (count * sample_time_s) + orbit.z, sine_table);
-    const float delay = orbit.x * sine * rate_hz - orbit.w;
 #if LONG_SERIES
-    return clamp((int)i + (int)clamp(floor(0.5f - delay), -0x1p30f, 0x1p30f), 0, last);
+    return clamp(i + (int)clamp(floor(0.5f - delay), -0x1p30f, 0x1p30f), 0, r.last);
 #else
     /* Adding a half to the position would round; doubling it does not. */
-    return ((uint)clamp(2.0f * (count - delay), 0.0f, (float)(2 * last)) + 1) >> 1;
+    return ((int)clamp(2.0f * ((float)i - delay), 0.0f, (float)(2 * r.last)) + 1) >> 1;
 #endif
+}
+
+/* Every rounding on the way to the angle keeps order, so within one step of the table the delay
+ * stays between its values at the segment's ends, but for the parabola's bulge and the last few
+ * roundings. Both ends are tried at both extremes, since the position's last place may differ. */
+int segment_offset(Resampler r, int first, constant float2 *sine_table)
+{
+    const int last = first + SEGMENT_LENGTH - 1;
+    const Probe a = probe_delay(r, first, sine_table), b = probe_delay(r, last, sine_table);
+    const float width_rad = b.rest_rad - a.rest_rad;
+    const float slack =
+        fabs(r.radius_lt_s * r.rate_hz) * (12 * FLT_EPSILON + 0.25f * width_rad * width_rad) +
+        2 * FLT_EPSILON;
+    const float least = fmin(a.delay, b.delay) - slack, most = fmax(a.delay, b.delay) + slack;
+    const int offset = source_index(r, first, least) - first;
+    const bool is_sure = a.step == b.step & a.whole_turns == b.whole_turns &
+                         first + offset > 2 * SEGMENT_LENGTH & last + offset < r.last &
+                         source_index(r, first, most) - first == offset &
+                         source_index(r, last, least) - last == offset &
+                         source_index(r, last, most) - last == offset;
+    return is_sure ? offset : NO_OFFSET;
 }
 
 /* The total is returned to work item 0 only. */
@@ -59,23 +95,66 @@ resample(uint first_item, global const DeviceItem *restrict items,
          constant float2 *sine_table)
 {
     local float2 scratch[GROUP_SIZE];
+    local int offsets[SEGMENTS_PER_GROUP];
+    local ushort unsure[SEGMENTS_PER_GROUP];
+    local uint n_unsure;
     global const DeviceItem *item = OWN_ITEM(items, first_item);
-    const float4 orbit =
-        (float4)(item->radius_lt_s, item->omega_rad_per_s, item->phase_rad, item->first_delay);
-    const uint n_valid = item->n_valid;
-    const uint first = get_group_id(0) * SAMPLES_PER_GROUP + 2 * get_local_id(0);
+    const Resampler r = {item->radius_lt_s,
+                         item->omega_rad_per_s,
+                         item->phase_rad,
+                         item->first_delay,
+                         sample_time_s,
+                         rate_hz,
+                         last};
+    const uint lane = get_local_id(0), n_valid = item->n_valid;
+    const uint first = get_group_id(0) * SAMPLES_PER_GROUP;
     global Stored *out = OWN_PART(resampled, stride) + first;
-    float sum = 0, squares = 0;
+    if (lane == 0)
+        n_unsure = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
     UNROLL
-    for (uint step = 0; step < SAMPLES_PER_GROUP; step += 2 * GROUP_SIZE) {
-        const uint i = first + step;
-        const uint even = source_index(i, orbit, sample_time_s, rate_hz, last, sine_table);
-        const uint odd = source_index(i + 1, orbit, sample_time_s, rate_hz, last, sine_table);
-        float2 pair = (float2)(LOAD_ONE(series + even), LOAD_ONE(series + odd));
-        pair = (float2)(i < n_valid ? pair.x : 0.0f, i + 1 < n_valid ? pair.y : 0.0f);
-        store_pair(pair, out + step);
-        sum += pair.x + pair.y;
-        squares = mad(pair.x, pair.x, mad(pair.y, pair.y, squares));
+    for (uint part = 0; part < SEGMENTS_PER_GROUP; part += GROUP_SIZE) {
+        const uint start = first + (part + lane) * SEGMENT_LENGTH;
+        const int offset =
+            start + SEGMENT_LENGTH <= n_valid ? segment_offset(r, start, sine_table) : NO_OFFSET;
+        offsets[part + lane] = offset;
+        if (offset == NO_OFFSET)
+            unsure[atomic_inc(&n_unsure)] = (ushort)(part + lane);
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    float sum = 0, squares = 0;
+    for (uint row = 0; row < SAMPLES_PER_GROUP; row += ROW_LENGTH) {
+        enum { N_PAIRS = ROW_LENGTH / 2 / GROUP_SIZE };
+        float2 pairs[N_PAIRS];
+        bool is_sure[N_PAIRS];
+        UNROLL
+        for (uint p = 0; p < N_PAIRS;
+             p++) { /* No branch, so that all loads are under way at once. */
+            const uint i = row + 2 * (p * GROUP_SIZE + lane);
+            const int offset = offsets[i / SEGMENT_LENGTH];
+            is_sure[p] = offset != NO_OFFSET;
+            global const Stored *in = series + (is_sure[p] ? first + i + offset : 0);
+            pairs[p] = (float2)(LOAD_ONE(in), LOAD_ONE(in + 1));
+        }
+        UNROLL
+        for (uint p = 0; p < N_PAIRS; p++) {
+            if (is_sure[p]) {
+                store_pair(pairs[p],
+                           out + sample_place(row + 2 * lane) + sample_place(2 * p * GROUP_SIZE));
+                sum += pairs[p].x + pairs[p].y;
+                squares = mad(pairs[p].x, pairs[p].x, mad(pairs[p].y, pairs[p].y, squares));
+            }
+        }
+    }
+    for (uint slot = lane; slot < n_unsure * SEGMENT_LENGTH; slot += GROUP_SIZE) {
+        const uint i =
+            first + unsure[slot / SEGMENT_LENGTH] * SEGMENT_LENGTH + slot % SEGMENT_LENGTH;
+        const int source = source_index(r, i, probe_delay(r, i, sine_table).delay);
+        const float sample = i < n_valid ? LOAD_ONE(series + source) : 0.0f;
+        STORE_ONE(sample, out + sample_place(i - first));
+        sum += sample;
+        squares = mad(sample, sample, squares);
     }
     const float2 total = group_total((float2)(sum, squares), scratch);
     if (get_local_id(0) == 0)
@@ -100,14 +179,14 @@ pad_with_mean(uint first_item, global DeviceItem *restrict items, global Stored 
     if (get_local_id(0) == 0) {
         const float mean = total.x / (float)max(n_valid, 1U);
         /* Rounded as it will be stored, so that the padding less the mean is exactly zero. */
-        STORE_ONE(mean, out + n_valid);
-        item->mean = stored_mean = LOAD_ONE(out + n_valid);
+        STORE_ONE(mean, out + sample_place(n_valid));
+        item->mean = stored_mean = LOAD_ONE(out + sample_place(n_valid));
         item->energy = total.y - mean * total.x;
         item->energy_with_mean = total.y;
     }
     barrier(CLK_LOCAL_MEM_FENCE);
     for (uint i = n_valid + 1 + get_local_id(0); i < n_moments * SAMPLES_PER_GROUP; i += GROUP_SIZE)
-        STORE_ONE(stored_mean, out + i);
+        STORE_ONE(stored_mean, out + sample_place(i));
 }
 
 #pragma OPENCL FP_CONTRACT ON

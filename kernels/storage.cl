@@ -1,5 +1,6 @@
-/* Arrays between kernels hold float16 with COARSE and float32 without; arithmetic is float32.
- * With INLINE_PTX, pairs move and convert in one instruction each, on NVIDIA devices only. */
+/* Arrays between kernels hold float16 with COARSE and float32 without; arithmetic is float32. */
+
+#define N_ROWS (N_RESIDUES * 32U << LOG2_DEPTH)
 
 #define UNROLL _Pragma("unroll")
 #define KERNEL(size) kernel __attribute__((reqd_work_group_size(size, 1, 1))) void
@@ -14,30 +15,26 @@ typedef float Stored;
 #define STORE_ONE(value, p) (*(p) = (value))
 #endif
 
-#if COARSE && INLINE_PTX
+#if COARSE
+/* Through private memory, because some compilers move global halves one at a time. */
 float2 unpack_pair(uint bits)
 {
-    float x, y;
-    asm("{.reg .f16 a, b; mov.b32 {a, b}, %2; cvt.f32.f16 %0, a; cvt.f32.f16 %1, b;}"
-        : "=f"(x), "=f"(y)
-        : "r"(bits));
-    return (float2)(x, y);
+    const ushort2 halves = as_ushort2(bits);
+    return vload_half2(0, (const half *)&halves);
 }
 
 uint pack_pair(float2 value)
 {
-    uint bits;
-    asm("cvt.rn.f16x2.f32 %0, %2, %1;" : "=r"(bits) : "f"(value.x), "f"(value.y));
-    return bits;
+    ushort2 halves;
+    vstore_half2_rte(value, 0, (half *)&halves);
+    return as_uint(halves);
 }
 #endif
 
 float2 load_pair(global const Stored *p)
 {
-#if COARSE && INLINE_PTX
+#if COARSE
     return unpack_pair(*(global const uint *)p);
-#elif COARSE
-    return vloada_half2(0, (global const half *)p);
 #else
     return *(global const float2 *)p;
 #endif
@@ -45,10 +42,8 @@ float2 load_pair(global const Stored *p)
 
 void store_pair(float2 value, global Stored *p)
 {
-#if COARSE && INLINE_PTX
+#if COARSE
     *(global uint *)p = pack_pair(value);
-#elif COARSE
-    vstorea_half2_rte(value, 0, (global half *)p);
 #else
     *(global float2 *)p = value;
 #endif
@@ -56,12 +51,10 @@ void store_pair(float2 value, global Stored *p)
 
 float8 load_eight(global const Stored *p)
 {
-#if COARSE && INLINE_PTX
+#if COARSE
     const uint4 bits = *(global const uint4 *)p;
     return (float8)(unpack_pair(bits.x), unpack_pair(bits.y), unpack_pair(bits.z),
                     unpack_pair(bits.w));
-#elif COARSE
-    return vloada_half8(0, (global const half *)p);
 #else
     return *(global const float8 *)p;
 #endif
@@ -69,13 +62,22 @@ float8 load_eight(global const Stored *p)
 
 void store_eight(float8 value, global Stored *p)
 {
-#if COARSE && INLINE_PTX
+#if COARSE
     *(global uint4 *)p = (uint4)(pack_pair(value.s01), pack_pair(value.s23), pack_pair(value.s45),
                                  pack_pair(value.s67));
-#elif COARSE
-    vstorea_half8_rte(value, 0, (global half *)p);
 #else
     *(global float8 *)p = value;
+#endif
+}
+
+/* Where sample i of a resampled series is kept. For our FFT, 16 samples from each of four rows lie
+ * together, since that is what neighbouring work items read. */
+uint sample_place(uint i)
+{
+#if LIBRARY_FFT
+    return i;
+#else
+    return (i & ~(4 * ROW_LENGTH - 16)) | (i & (ROW_LENGTH - 16)) << 2 | i / ROW_LENGTH % 4 << 4;
 #endif
 }
 

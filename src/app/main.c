@@ -2,6 +2,7 @@
 #include "base/vectors.h"
 #include "os/process.h"
 
+#include <fenv.h>
 #include <fftw3.h>
 #include <gsl/gsl_errno.h>
 #include <stdlib.h>
@@ -48,6 +49,8 @@ static int run(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+    /* Loading Debian's libboinc turns on flush-to-zero, which results must not depend on. */
+    fesetenv(FE_DFL_ENV);
     gsl_set_error_handler_off();
     fftw_make_planner_thread_safe();
     fftwf_make_planner_thread_safe();

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Significance rises with the sum up to here. Just above, it passes 320 before it saturates. */
+/* Significance rises with the sum up to here. A little above, it jumps to 320 and stays. */
 static const double MONOTONIC_SIGNIFICANCE = 300;
 
 /* A leader is the best contender of its level and spin bin. Each level keeps MAX_ROWS of them. */
@@ -249,8 +249,9 @@ void shortlist_rows(RowList *rows, const Shortlist *list, double padded_duration
     rows->count = all.count;
     for (size_t r = 0; r < all.count; r++) {
         const Leader *leader = &all.leaders[r];
+        /* Times the reciprocal, as BRP4 has it: a division can differ in the last digit. */
         rows->rows[r] = (Row){
-            .frequency_hz = spin_of(&leader->contender) / padded_duration_s,
+            .frequency_hz = spin_of(&leader->contender) * (1 / padded_duration_s),
             .orbit = list->templates[leader->contender.template_number],
             .power = leader->power,
             .significance = leader->significance,

@@ -1,5 +1,6 @@
 #include "core/statistics.h"
 
+#include <float.h>
 #include <gsl/gsl_cdf.h>
 #include <math.h>
 
@@ -30,5 +31,6 @@ double sum_at_chance(double chance, uint32_t level)
 double sum_significance(double sum, uint32_t level)
 {
     const double chance = sum < 1024 ? gsl_cdf_chisq_Q(2 * sum, 2U << level) : 0;
-    return chance > 0 ? 0.0 - log10(chance) : SATURATED_SIGNIFICANCE;
+    /* Not above 0, since whether subnormals exist depends on the libraries that are loaded. */
+    return chance >= DBL_MIN ? 0.0 - log10(chance) : SATURATED_SIGNIFICANCE;
 }

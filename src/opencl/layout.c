@@ -106,7 +106,7 @@ static Status fit_memory(Layout *layout, const Device *device, const LayoutLimit
     return STATUS_OK;
 }
 
-Status layout_plan(Layout *layout, const Variant *variant, const Geometry *geometry,
+static Status plan(Layout *layout, const Variant *variant, const Geometry *geometry,
                    Precision precision, const Device *device, const LayoutLimits *limits,
                    Error *err)
 {
@@ -129,4 +129,15 @@ Status layout_plan(Layout *layout, const Variant *variant, const Geometry *geome
     layout->first_stride = MAX(layout->first_stride, layout->n_resample_groups * SAMPLES_PER_GROUP);
     layout->second_stride = MAX(layout->second_stride, layout->n_cells);
     return fit_memory(layout, device, limits, err);
+}
+
+Status layout_plan(Layout *layout, const Variant *variant, const Geometry *geometry,
+                   Precision precision, const Device *device, const LayoutLimits *limits,
+                   Error *err)
+{
+    /* CPU drivers convert float16 in software, so there it is only a way to save memory. */
+    if (!device->is_gpu &&
+        plan(layout, variant, geometry, PRECISION_FINE, device, limits, err) == STATUS_OK)
+        return STATUS_OK;
+    return plan(layout, variant, geometry, precision, device, limits, err);
 }

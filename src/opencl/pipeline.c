@@ -98,21 +98,19 @@ static float input_scale(const Layout *layout)
 static Status add_own_fft(Pipeline *p, Error *err)
 {
     const Layout *layout = &p->layout;
-    const uint32_t group_size = layout->variant->column_group_size;
-    const uint32_t n_tiles = ROW_LENGTH / 2 / (group_size >> layout->log2_depth);
+    const uint32_t n_tiles = ROW_LENGTH / 2 / ((uint32_t)GROUP_SIZE >> layout->log2_depth);
     cl_mem columns, residues, rows, lanes;
     TRY(add_twiddles(&columns, p, TWIDDLES_COLUMNS, err));
     TRY(add_twiddles(&residues, p, TWIDDLES_RESIDUES, err));
     TRY(add_twiddles(&rows, p, TWIDDLES_ROWS, err));
     TRY(add_twiddles(&lanes, p, TWIDDLES_LANES, err));
-    TRY(ADD_STAGE(p, "fft_columns", n_tiles * layout->n_residues, group_size, err, FIRST_ITEM,
+    TRY(ADD_STAGE(p, "fft_columns", n_tiles * layout->n_residues, GROUP_SIZE, err, FIRST_ITEM,
                   BUFFER(p->items), BUFFER(p->first), UINT(layout->first_stride), BUFFER(p->second),
-                  UINT(layout->second_stride), UINT(layout->n_residues),
-                  UINT(layout->n_filled_rows), FLOAT(input_scale(layout)), BUFFER(columns),
-                  BUFFER(residues)));
-    return ADD_STAGE(p, "fft_rows", layout->n_rows / 2 + 1, GROUP_SIZE, err, BUFFER(p->second),
+                  UINT(layout->second_stride), UINT(layout->n_filled_rows),
+                  FLOAT(input_scale(layout)), BUFFER(columns), BUFFER(residues)));
+    return ADD_STAGE(p, "fft_rows", layout->n_rows / 2 + 1, ROW_GROUP_SIZE, err, BUFFER(p->second),
                      UINT(layout->second_stride), BUFFER(p->first), UINT(layout->first_stride),
-                     UINT(layout->n_rows), BUFFER(rows), BUFFER(lanes));
+                     BUFFER(rows), BUFFER(lanes));
 }
 
 static Status add_library_fft(Pipeline *p, Error *err)
@@ -148,11 +146,11 @@ static Status add_cells(Pipeline *p, Error *err)
         return ADD_STAGE(p, "transpose_cells", layout->n_rows / TILE_ROWS * TILES_ACROSS,
                          GROUP_SIZE, err, FIRST_ITEM, BUFFER(p->items), BUFFER(p->first),
                          UINT(layout->first_stride), BUFFER(p->second), UINT(layout->second_stride),
-                         UINT(layout->n_rows), UINT(layout->n_checked_cells));
+                         UINT(layout->n_checked_cells));
     return ADD_STAGE(p, "gather_cells", layout->n_cells / GROUP_SIZE, GROUP_SIZE, err, FIRST_ITEM,
                      BUFFER(p->items), BUFFER(p->first), UINT(layout->first_stride),
-                     BUFFER(p->second), UINT(layout->second_stride), UINT(layout->n_rows),
-                     UINT(layout->n_checked_cells), UINT(layout->stretch), UINT(length));
+                     BUFFER(p->second), UINT(layout->second_stride), UINT(layout->n_checked_cells),
+                     UINT(layout->stretch), UINT(length));
 }
 
 /* The least index whose spin bin at `level` is at least `spin`, but no more than `end`. */
@@ -175,8 +173,8 @@ static Status add_screen(Pipeline *p, Error *err)
     TRY(pipeline_add_buffer(&ranges, p, CL_MEM_READ_ONLY, sizeof limits, limits, err));
     return ADD_STAGE(p, "screen_sums", layout->n_screen_groups, GROUP_SIZE, err, FIRST_ITEM,
                      BUFFER(p->items), BUFFER(p->first), UINT(layout->first_stride),
-                     BUFFER(p->second), UINT(layout->second_stride), UINT(layout->n_rows),
-                     UINT(layout->stretch), BUFFER(ranges), BUFFER(p->tally), BUFFER(p->hits));
+                     BUFFER(p->second), UINT(layout->second_stride), UINT(layout->stretch),
+                     BUFFER(ranges), BUFFER(p->tally), BUFFER(p->hits));
 }
 
 Status pipeline_open(Pipeline *pipeline, Session *session, const Layout *layout, const void *series,

@@ -13,11 +13,11 @@ static void write_options(char options[BUILD_OPTIONS_SIZE], const Layout *layout
     /* -w, because some drivers print their warnings into the task's log. */
     snprintf(options, BUILD_OPTIONS_SIZE,
              "-w -cl-std=CL1.1 -DCOARSE=%d -DLONG_SERIES=%d -DLIBRARY_FFT=%d -DLOG2_DEPTH=%u "
-             "-DCOLUMNS_ARE_FULL=%d -DCOLUMN_GROUP_SIZE=%u %s",
+             "-DN_RESIDUES=%u -DCOLUMNS_ARE_FULL=%d %s",
              layout->precision == PRECISION_COARSE,
              layout->geometry.n_samples > MAX_FLOAT_POSITION_SAMPLES, variant->uses_library_fft,
-             layout->log2_depth, layout->n_filled_rows == 32U << layout->log2_depth,
-             variant->column_group_size, variant->options);
+             layout->log2_depth, MAX(layout->n_residues, 1),
+             layout->n_filled_rows == 32U << layout->log2_depth, variant->options);
 }
 
 /* Adds the compiler's first complaint to the message. */

@@ -2,8 +2,7 @@
 
 #include <math.h>
 
-/* A column has 32 second-stage FFTs, and after them comes the first stage's. */
-enum { COLUMN_FFTS = 33, COLUMN_TWIDDLES = 16, BETA_POWERS = 4, ROW_STAGES = 3 };
+enum { COLUMN_TWIDDLES = 16, BETA_POWERS = 4, ROW_STAGES = 3 };
 
 static Twiddle root_of_unity(uint64_t power, uint64_t order)
 {

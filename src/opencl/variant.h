@@ -7,13 +7,11 @@
 typedef struct {
     const char *name; /* As --kernels takes it. */
     const char *options;
-    unsigned column_group_size;
-    unsigned local_memory_bytes; /* That the device must report. */
-    const char *vendor;          /* NULL for any. */
+    unsigned local_memory_bytes;
     bool uses_library_fft;
 } Variant;
 
-enum { VARIANT_PORTABLE, VARIANT_WIDE, VARIANT_NVIDIA, VARIANT_CLFFT, N_VARIANTS };
+enum { VARIANT_PORTABLE, VARIANT_WIDE, VARIANT_CLFFT, N_VARIANTS };
 extern const Variant variants[N_VARIANTS];
 
 /* STATUS_BAD_VALUE for an unknown name. */

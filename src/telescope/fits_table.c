@@ -9,9 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* CFITSIO has functions of these names too. Unless ours are hidden from it, it calls ours. */
-__asm__(".hidden file_size, file_seek, file_remove");
-
 enum { FITS_BLOCK_BYTES = 2880, CARD_BYTES = 80, KEY_BYTES = 10 };
 
 static Status outcome(const FitsTable *table, int code, const char *action, Error *err)

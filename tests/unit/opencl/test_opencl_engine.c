@@ -27,9 +27,11 @@ static void check_shape(Session *session, const Variant *variant, Precision prec
         test_series(shape.kind, shape.n_samples, shape.padded_length, shape.edge);
     Template orbits[N_TEST_ORBITS];
     test_orbits(orbits, &series.geometry);
+    Device device = *session->device;
+    device.is_gpu = true; /* Else a CPU device would never be given float16. */
     Layout layout;
     Engine *engine;
-    CHECK_OK(layout_plan(&layout, variant, &series.geometry, precision, session->device,
+    CHECK_OK(layout_plan(&layout, variant, &series.geometry, precision, &device,
                          &(LayoutLimits){0, 3}, &test_error));
     CHECK_OK(opencl_engine_open(&engine, session, &layout, &series, 2, &test_error));
     const double share = check_engine(engine, &series, orbits + (n_orbits == 1), n_orbits);
@@ -91,11 +93,6 @@ TEST(long_opencl_portable_kernels_at_every_depth)
 TEST(long_opencl_wide_kernels_at_every_depth)
 {
     check_shapes(VARIANT_WIDE, PRECISION_FINE, long_shapes, COUNT_OF(long_shapes), 1);
-}
-
-TEST(long_opencl_nvidia_kernels_at_every_depth)
-{
-    check_shapes(VARIANT_NVIDIA, PRECISION_COARSE, long_shapes, COUNT_OF(long_shapes), 2);
 }
 
 TEST(long_opencl_clfft_at_large_lengths)
