@@ -15,7 +15,7 @@ typedef struct {
 
 /* Starts on the trials that are wanted, a flag for each. All arguments must outlive the feed, which
  * has the plan's reader to itself until it is closed. */
-Status trial_feed_open(TrialFeed **feed, const SurveyPlan *plan, const bool *is_wanted,
+Status trial_feed_open(TrialFeed **opened, const SurveyPlan *plan, const bool *is_wanted,
                        const char *scratch_folder, Error *err);
 
 /* Whether trial_feed_next() would return at once. If not, and the wait is for a batch,
