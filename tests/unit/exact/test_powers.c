@@ -110,3 +110,24 @@ TEST(powers_do_not_depend_on_the_other_bins)
         }
     }
 }
+
+TEST(powers_do_not_depend_on_the_other_templates)
+{
+    static const Template orbits[] = {{20, 0.004F, 2}, {1000, 0, 0}, {9, 1.2F, 4}, {3, 0.1F, 1}};
+    static const size_t counts[] = {5, 0, 200, 96};
+    const Case input = make_case(70001, 3 << 16, orbits[0]);
+    BinRequest requests[COUNT_OF(orbits)];
+    for (size_t r = 0; r < COUNT_OF(requests); r++)
+        requests[r] = (BinRequest){resampler_make(&orbits[r], &input.geometry),
+                                   choose_bins(&input, counts[r] + 1), counts[r],
+                                   test_memory(counts[r] + 1, sizeof(double))};
+    CHECK_OK(exact_requested_powers(requests, COUNT_OF(requests), input.samples, &input.geometry,
+                                    &test_error));
+    for (const BinRequest *request = requests; request < requests + COUNT_OF(requests); request++)
+        for (size_t b = 0; b < request->n_bins; b += 4) {
+            double alone;
+            CHECK_OK(exact_bin_powers(&alone, &request->bins[b], 1, input.samples,
+                                      &request->resampler, &input.geometry, &test_error));
+            CHECK(alone == request->powers[b]);
+        }
+}
