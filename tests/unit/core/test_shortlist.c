@@ -96,17 +96,17 @@ static void check_trial(RowList *rows, Trial *trial, const Spread *spread, const
 static void check_trials(int n_rounds)
 {
     static const Spread spreads[] = {
-        {0.04, 10, 20, 2, 1e-7},     /* About the thresholds. */
-        {0.04, 20, 60, 2, 1e-7},     /* The levels compete. */
-        {0.04, 40, 43, 2, 1},        /* Nearly all are ties. */
-        {0.04, 600, 900, 0, 1e-7},   /* Across the start of saturation. */
-        {0.04, 730, 742, 4.5, 0.01}, /* Significances of 320 to 323, above the saturated ones. */
-        {0.04, 1e3, 1e9, 0, 1e8},    /* Saturated, with ties. */
-        {1, 0, 2, 0, 1e-3},          /* Significances that round to 0. */
-        {0, 0, 1e9, 0, 1},           /* Nothing passes. */
+        {0.04, 10, 20, 2, 1e-7},   /* About the thresholds. */
+        {0.04, 20, 60, 2, 1e-7},   /* The levels compete. */
+        {0.04, 40, 43, 2, 1},      /* Nearly all are ties. */
+        {0.04, 600, 900, 0, 1e-7}, /* Across the start of saturation. */
+        {0.04, 685, 712, 4, 0.01}, /* Where the floors stop rising, and significances jump. */
+        {0.04, 1e3, 1e9, 0, 1e8},  /* Saturated, with ties. */
+        {1, 0, 2, 0, 1e-3},        /* Significances that round to 0. */
+        {0, 0, 1e9, 0, 1},         /* Nothing passes. */
     };
     Trial *trial = test_memory(1, sizeof *trial);
-    size_t n_full = 0, n_short = 0, n_above_saturation = 0;
+    size_t n_full = 0, n_short = 0, n_across_the_jump = 0;
     for (int round = 0; round < n_rounds; round++)
         for (size_t s = 0; s < COUNT_OF(spreads); s++) {
             char name[64];
@@ -115,10 +115,11 @@ static void check_trials(int n_rounds)
             check_trial(&rows, trial, &spreads[s], name);
             n_full += rows.count == MAX_ROWS;
             n_short += rows.count > 0 && rows.count < MAX_ROWS;
-            n_above_saturation +=
-                rows.count > 0 && rows.rows[0].significance > SATURATED_SIGNIFICANCE;
+            n_across_the_jump += rows.count > 0 &&
+                                 rows.rows[0].significance == SATURATED_SIGNIFICANCE &&
+                                 rows.rows[rows.count - 1].significance < SATURATED_SIGNIFICANCE;
         }
-    CHECK(n_full > 0 && n_short > 0 && n_above_saturation > 0);
+    CHECK(n_full > 0 && n_short > 0 && n_across_the_jump > 0);
 }
 
 TEST(shortlist_gives_the_plain_top_list)
