@@ -5,8 +5,8 @@
 
 /* A small search of a made-up binary pulsar, whose rows are known. It needs no file. */
 
-/* rows_digest() of its result, on every machine. */
-#define KNOWN_SEARCH_DIGEST 0xE38FDC4FU
+/* rows_digest() of its result, on every machine. If it changes, so have results. */
+#define KNOWN_SEARCH_DIGEST 0xA69E2947U
 
 /* From whitening to the rows. */
 Status known_search_run(RowList *rows, const EngineOptions *options, Error *err);
