@@ -190,7 +190,7 @@ static void share_out(Round *round, unsigned n_threads)
         total += work_of(&round->groups[g]);
     const uint64_t longest =
         MIN(MAX_TASK_PRODUCTS / round->series->geometry.n_samples, MAX_TASK_WORK);
-    const uint64_t most = MIN(longest, total / (2 * (size_t)n_threads) + TEMPLATE_WORK);
+    const uint64_t most = MIN(longest, total / 2 / MAX(n_threads, 1) + TEMPLATE_WORK);
     size_t work = 0;
     for (const Group *group = round->groups; group < round->groups + round->n_groups; group++) {
         work += work_of(group);
