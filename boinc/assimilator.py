@@ -15,7 +15,7 @@ from pathlib import Path
 
 from ledger import Task, job_and_slot, open_ledger, task_of_upload, transaction
 from project import STATE, Refused, plain_name, write_atomically
-from results import Result, join_is_certain, join_rows, parse_result, read_result
+from results import Result, join_rows, parse_result, read_result
 
 ERROR_BITS = {
     1: "could not be sent",
@@ -52,15 +52,7 @@ def file_unit_if_whole(ledger: sqlite3.Connection, task: Task) -> None:
     # The facts are the generator's: the original writes none, and no host has a say in them.
     whole = Result(parts[0].comments, task.unit_facts, join_rows(rows) if rows[1:] else rows[0])
     write_atomically(task.result_path, whole.text().encode())
-    certain = len(parts) == 1 or join_is_certain(rows)
-    if not certain:
-        ask_for_attention(
-            f"{task.result_path}: joined from parts with a significance above 320, so some rows"
-            " may differ from the unsplit search's; --retry searches it unsplit"
-        )
     ledger.execute("UPDATE tasks SET result = NULL WHERE unit = ?", (task.unit,))
-    state = "filed" if certain else "doubtful"
-    ledger.execute("UPDATE units SET state = ? WHERE id = ?", (state, task.unit))
 
 
 def file_foreign(upload: Path) -> None:

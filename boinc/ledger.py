@@ -25,8 +25,7 @@ BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS units (
     id TEXT PRIMARY KEY,
     result_path TEXT NOT NULL,  -- Below PROJECT/periastron.
-    facts TEXT NOT NULL,        -- JSON, for the whole bank.
-    state TEXT NOT NULL         -- open, filed or doubtful
+    facts TEXT NOT NULL         -- JSON, for the whole bank.
 ) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS tasks (
     job TEXT NOT NULL,
@@ -98,7 +97,7 @@ def task_of_upload(ledger: sqlite3.Connection, upload: Path) -> Task | None:
         return None
     job, slot = job_and_slot(upload)
     found = ledger.execute(
-        "SELECT unit, n_templates, tasks.state, result_path, facts FROM tasks"
+        "SELECT unit, n_templates, state, result_path, facts FROM tasks"
         " JOIN units ON units.id = unit WHERE job = ? AND slot = ?",
         (job, slot),
     ).fetchone()

@@ -79,10 +79,7 @@ class Generator:
         self.to_retry: list[Unit] = []
 
     def needs_retry(self, key: str) -> bool:
-        query = (
-            "SELECT 1 FROM tasks JOIN units ON id = unit"
-            " WHERE id = ? AND (tasks.state = 'failed' OR units.state = 'doubtful')"
-        )
+        query = "SELECT 1 FROM tasks WHERE unit = ? AND state = 'failed'"
         return self.ledger.execute(query, (key,)).fetchone() is not None
 
     def new_units(self, paths: list[Path]) -> Iterator[Unit]:
@@ -108,22 +105,18 @@ class Generator:
         query = "SELECT first_template, n_templates, state FROM tasks WHERE unit = ?"
         tasks = self.ledger.execute(query, (unit.id,)).fetchall()
         failed = [(first, count) for first, count, state in tasks if state == "failed"]
-        runs = failed or [(0, len(self.search.templates))]
-        return [Job(self.search, [unit], first, count, len(tasks)) for first, count in runs]
+        return [Job(self.search, [unit], first, count, len(tasks)) for first, count in failed]
 
     def record(self, job: Job, arguments: list[str]) -> None:
-        end = job.first_template + job.n_templates
         for slot, unit in enumerate(job.units):
             self.ledger.execute(
-                "INSERT INTO units VALUES (?, ?, ?, 'open')"
-                " ON CONFLICT (id) DO UPDATE SET state = 'open'",
+                "INSERT OR IGNORE INTO units VALUES (?, ?, ?)",
                 (unit.id, unit.result_path, json.dumps(unit.facts)),
             )
             if job.attempt:
                 self.ledger.execute(
-                    "UPDATE tasks SET state = 'replaced'"
-                    " WHERE unit = ? AND first_template >= ? AND first_template < ?",
-                    (unit.id, job.first_template, end),
+                    "UPDATE tasks SET state = 'replaced' WHERE unit = ? AND first_template = ?",
+                    (unit.id, job.first_template),
                 )
             self.ledger.execute(
                 "INSERT INTO tasks VALUES (?, ?, ?, ?, ?, 'open', NULL)",
@@ -200,7 +193,7 @@ def parse_options() -> argparse.Namespace:
         metavar="N",
         help="the most tasks in a job, 1 to %(default)s",
     )
-    add("--retry", action="store_true", help="make new jobs for what attention.log lists")
+    add("--retry", action="store_true", help="make new jobs for those that failed")
     add("-n", "--dry-run", action="store_true", help="show the jobs, and change nothing")
     options = parser.parse_args()
     if options.whitening != bool(options.zaplist_file):

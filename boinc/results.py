@@ -13,7 +13,6 @@ from project import Refused
 
 MAX_BYTES = 65536  # As max_nbytes in templates/periastron_out.
 MAX_ROWS = 100
-SATURATED_SIGNIFICANCE = 320
 COMMENTS = ("% User:", "% Host:", "% Date:", "% Exec:", "% ERP git id:", "% BOINC rev.:")
 FACTS_LINE = 4
 FIXED = r"[0-9]{1,38}\.[0-9]{12}"
@@ -129,9 +128,3 @@ def join_rows(parts: Iterable[Sequence[Row]]) -> list[Row]:
     for row in kept:
         first.setdefault(row.frequency_hz, row)
     return list(first.values())[:MAX_ROWS]
-
-
-def join_is_certain(parts: Iterable[Sequence[Row]]) -> bool:
-    """Significance climbs to 323 just before it saturates at 320, so there a weaker sum ranks above
-    a stronger one. Such a row may have hidden, or be beaten by, a row that no part printed."""
-    return all(row.significance <= SATURATED_SIGNIFICANCE for part in parts for row in part)

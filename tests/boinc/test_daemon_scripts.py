@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from project import Refused
-from results import join_is_certain, join_rows, parse_result, read_result
+from results import join_rows, parse_result, read_result
 from stand_in_project import facts_of, generator_flags
 from support import TESTDATA, case_flags, periastron, rows_of
 
@@ -168,28 +168,11 @@ def test_a_failed_part_is_made_again_on_request(project, tmp_path):
     assert rows_of(*project.results()) == rows_of(unsplit_search("plain", tmp_path))
 
 
-@pytest.mark.long
-def test_a_join_that_cannot_be_certain_is_searched_again_unsplit(project, tmp_path):
-    parts = project.split("plain", 2)
-    row = "99.000000000000 700.000000000000 0.100000000000 1.000000000000 741 321.812 1\n"
-    for job in parts:
-        project.uploads(job)[0].write_text("".join([*LINES[:7], row, *LINES[-1:]]))
-        project.assimilate(job)
-    assert "above 320" in (project.folder / "periastron/attention.log").read_text()
-    project.make_work(*PLAIN, "--retry")
-    (whole,) = (job for job in project.jobs() if job not in parts)
-    project.compute(whole)
-    project.assimilate(whole)
-    assert rows_of(*project.results()) == rows_of(unsplit_search("plain", tmp_path))
-    assert "Created 0 job" in project.make_work(*PLAIN, "--retry").stdout
-
-
 def test_the_join_keeps_the_larger_sum_and_then_the_earlier_template():
     def part(period, power, significance):
         row = f"{99:.12f} {period:.12f} {0.1:.12f} {1:.12f} {power} {significance} 1\n"
         return parse_result("".join([*LINES[:7], row, *LINES[-1:]]), "part").rows
 
-    first, tie, saturated = part(700, 741, 321.812), part(800, 741, 321.812), part(900, 750, 320)
+    first, tie, saturated = part(700, 700, 304.006), part(800, 700, 304.006), part(900, 750, 320)
     assert join_rows([first, tie]) == first
     assert join_rows([first, saturated]) == saturated
-    assert join_is_certain([saturated]) and not join_is_certain([saturated, first])
