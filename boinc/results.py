@@ -65,6 +65,10 @@ def parse_rows(lines: Sequence[str], name: str) -> list[Row]:
 def parse_result(text: str, name: str) -> Result:
     """Takes untrusted text. No message quotes it, and no control character is kept."""
     lines = text.replace("\r\n", "\n").removesuffix("\n").split("\n")
+    for number, line in enumerate(lines, 1):
+        # The program ends a line at a CR, so it would compare rows that are not filed.
+        if "\r" in line or "\0" in line:
+            raise Refused(f"{name}: line {number} holds a carriage return or a NUL")
     if lines[-1] != "%DONE%":
         raise Refused(f"{name}: the last line is not %DONE%")
     for number, (line, start) in enumerate(zip(lines, COMMENTS, strict=False), 1):

@@ -49,6 +49,15 @@ def test_the_strict_and_the_tolerant_comparison(project, pair):
     project.script("compare", *first, first[0], expect=1)
 
 
+def test_rows_cannot_hide_in_a_comment(project, pair):
+    _, first, second = pair
+    lines = first[0].read_text().splitlines()
+    hidden = "\r".join([lines[5], *lines[7:-1]])
+    second[0].write_text("\n".join([*lines[:5], hidden, "", "%DONE%\n"]))
+    assert "line 6" in project.script("check", *second, expect=1).stderr
+    project.script("compare", *first, *second, expect=1)
+
+
 def test_the_check_blames_the_host_or_the_server(project, pair):
     _, first, second = pair
     shutil.copy(first[0], second[1])
@@ -75,6 +84,7 @@ def test_the_check_blames_the_host_or_the_server(project, pair):
         (REFERENCE.replace(LINES[7].split()[4], "nan", 1), "line 8"),
         (REFERENCE.replace(LINES[7], LINES[7].rsplit(" ", 1)[0] + " 3\n"), "line 8"),
         (REFERENCE.replace("unknown", "x" * 70000), "longer"),
+        (REFERENCE.replace("unknown", "\0"), "NUL"),
     ],
     ids=lambda value: value if len(value) < 20 else "",
 )
