@@ -32,6 +32,7 @@ LEAST_SHARE_ON = 0.25  # Of the day, for a host that is to meet its deadlines.
 LEAST_JOB_S = 60  # What the tiniest job may need, to compile kernels.
 MAX_THREADS = 4
 DRIVER_MIB = 256  # Host memory for an OpenCL driver.
+LEAST_BOUND_MIB = 400  # A production task holds about 290 MiB with NVIDIA's driver loaded.
 SCRIPT_CALL_S = 0.1  # Of a server's core, for one call of a validator script,
 SCRIPT_FILE_S = 0.01  # and for each file that it is given.
 SCRATCH_MIB = 64  # Disk for the checkpoint, the log and compiled kernels.
@@ -87,6 +88,7 @@ def job_bounds(sizes: Sequence[Size], n_templates: int, file_bytes: int) -> dict
     memory_mib = HOST_MIB * share + max(
         HOST_MIB_PER_FURTHER_THREAD * (MAX_THREADS - 1) * share, DRIVER_MIB
     )
+    memory_mib = max(memory_mib, LEAST_BOUND_MIB)
     return {
         "rsc_fpops_est": math.ceil(seconds * CORE_FLOPS),
         "rsc_fpops_bound": math.ceil(max(seconds, LEAST_JOB_S) * CORE_FLOPS * fallback),

@@ -134,6 +134,8 @@ def test_the_bounds_follow_the_task_and_leave_time_for_a_fallback():
     assert bounds["rsc_fpops_bound"] / gpu_flops > 10 * costs.PRODUCTION_TASK_S
     threads_mib = costs.HOST_MIB + (costs.MAX_THREADS - 1) * costs.HOST_MIB_PER_FURTHER_THREAD
     assert bounds["rsc_memory_bound"] >= threads_mib * costs.MIB
+    tiny = costs.job_bounds([costs.Size(1 << 12, 1 << 12)], 1, 10_000)
+    assert tiny["rsc_memory_bound"] >= 400 * costs.MIB  # Room for a GPU's driver.
     larger = costs.job_bounds([costs.Size(1 << 25, 3 << 25)] * 2, 666200, 90_000_000)
     assert larger["rsc_fpops_est"] > 1500 * bounds["rsc_fpops_est"]
     assert larger["rsc_memory_bound"] >= 8 * threads_mib * costs.MIB
