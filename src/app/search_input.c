@@ -81,6 +81,32 @@ static Status read_zaps(ZapList *zaps, const SearchFlags *flags, Error *err)
     return interference_read(zaps, flags->zap_path, flags->choice.reading.zap_format, 0, err);
 }
 
+/* The original and the slim build read any list as ranges, and a work unit must give their rows.
+ * No list of PRESTO's passes for ranges: each of its widths would have to reach its frequency. */
+static bool is_misnamed_list_of_ranges(const SearchFlags *flags, ZapList *ranges)
+{
+    Error ignored;
+    return flags->choice.reading.zap_format == ZAP_BY_EXTENSION &&
+           interference_format_of(flags->zap_path) == ZAP_ZAPLIST &&
+           zap_list_read(ranges, flags->zap_path, &ignored) == STATUS_OK && ranges->count > 0;
+}
+
+static Status read_presto_zaps(Loading *loading, Error *err)
+{
+    const SearchFlags *flags = loading->flags;
+    loading->zaps = &loading->own_zaps;
+    if (loading->is_workunit && is_misnamed_list_of_ranges(flags, &loading->own_zaps)) {
+        log_line(LOG_WARN,
+                 "%s: read as lowest and highest frequencies; if it holds PRESTO's centres and "
+                 "widths, give --zap-format zaplist",
+                 flags->zap_path);
+        return STATUS_OK;
+    }
+    const double duration_s = loading->series.n_samples * loading->series.sample_time_s;
+    return interference_read(&loading->own_zaps, flags->zap_path, flags->choice.reading.zap_format,
+                             duration_s, err);
+}
+
 static Status read_telescope_file(Loading *loading, ResultFacts *facts, Error *err)
 {
     SeriesChoice choice = loading->flags->choice;
@@ -105,12 +131,8 @@ static Status read_series(Loading *loading, ResultFacts *facts, Error *err)
         TRY(read_workunit(loading, facts, err));
     else
         TRY(read_telescope_file(loading, facts, err));
-    if (flags->settings.whiten && flags->zap_path && !lists_plain_ranges(flags)) {
-        const double duration_s = loading->series.n_samples * loading->series.sample_time_s;
-        TRY(interference_read(&loading->own_zaps, flags->zap_path, flags->choice.reading.zap_format,
-                              duration_s, err));
-        loading->zaps = &loading->own_zaps;
-    }
+    if (flags->settings.whiten && flags->zap_path && !lists_plain_ranges(flags))
+        TRY(read_presto_zaps(loading, err));
     if (loading->is_workunit)
         return STATUS_OK;
     const SearchRequest request = {flags->settings, flags->box_given, loading->zaps,

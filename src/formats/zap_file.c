@@ -16,7 +16,10 @@ static Status read_ranges(ZapList *zaps, TextTable *table, Error *err)
         if (!found)
             return STATUS_OK;
         if (hz[0] > hz[1]) {
-            error_set(err, "the range is reversed: %.10g Hz is above %.10g Hz", hz[0], hz[1]);
+            error_set(err,
+                      "the range is reversed: %.10g Hz is above %.10g Hz (the columns are its two "
+                      "ends, not a centre and a width)",
+                      hz[0], hz[1]);
             return text_table_blame(table, err);
         }
         if (zaps->count == MAX_ZAP_RANGES) {

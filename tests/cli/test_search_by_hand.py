@@ -10,7 +10,7 @@ import time
 import zlib
 
 import pytest
-from small_task import BANK, SPIN_HZ, Task, header, samples
+from small_task import BANK, SPIN_HZ, ZAPS, Task, header, samples
 from support import BUILD, PROGRAM, ROOT, periastron, rows_of, shared_file
 
 
@@ -136,6 +136,15 @@ def test_presto_lists_zap_as_their_ranges_do(task):
     task.run("-A", 1, "-W", "-l", "list.zaplist", output="other")
     assert rows_of(task.folder / "other") == rows_of(task.result) != []
     assert not rows_of(task.result)[0].startswith("125.0")
+
+
+def test_ranges_are_read_as_the_original_does_under_prestos_extension_too(task):
+    task.write("list.zaplist", ZAPS)
+    task.run("-W", "-l", "zaps")
+    assert "--zap-format" in task.run("-W", "-l", "list.zaplist", output="other").stderr
+    assert rows_of(task.folder / "other") == rows_of(task.result) != []
+    task.run("-W", "-l", "list.zaplist", "--zap-format", "zaplist", output="presto")
+    assert rows_of(task.folder / "presto") != rows_of(task.result)
 
 
 def test_a_file_with_channels_needs_a_dm_but_no_zap_list(task):
