@@ -158,6 +158,12 @@ static Status search_pair(Bundle *bundle, Pair *pair, Error *err)
              series->geometry.n_samples, bundle->bank.count);
     if (flags->debug)
         log_thresholds(series);
+    if (pair->input.facts.n_bins_searched == 0)
+        log_line(LOG_WARN,
+                 "%s: nothing is searched: --box leaves out the %u bins (%.3g Hz) at each end of "
+                 "the spectrum, and no bin below --f0 remains",
+                 files->input, series->geometry.edge,
+                 series->geometry.edge / series->geometry.padded_duration_s);
 
     const SearchHost search_host = {pair, keep_going, checkpoint_due, checkpoint_done};
     Result result = {.facts = pair->input.facts};

@@ -64,6 +64,13 @@ def test_a_search_without_candidates_succeeds(task, flags):
     assert rows_of(task.result) == []
 
 
+def test_settings_that_leave_no_bin_get_a_warning(task):
+    assert (
+        "nothing is searched: --box leaves out the 50 bins (12.2 Hz)" in task.run("-f", 12).stderr
+    )
+    assert "nothing is searched" not in task.run("-f", 13, "--overwrite").stderr
+
+
 def test_help_version_and_debug(task):
     text = periastron("--help").stdout
     assert all(word in text for word in ["--zaplist-file", "--overwrite", "\n  validate "])
