@@ -11,11 +11,6 @@
 
 enum { FOLD_BINS = 128, MAX_FOLD_SLICES = 128, MAX_FOLD_BANDS = 32 };
 
-static inline double observation_duration_s(const Observation *observation)
-{
-    return (double)observation->n_samples * observation->sample_time_s;
-}
-
 typedef struct {
     /* Bin b covers the phases from b / FOLD_BINS on. */
     float *sums;   /* [n_slices][n_bands][FOLD_BINS] */

@@ -2,7 +2,7 @@
 #define PERIASTRON_ASTRO_SURVEY_FOLDER_H
 
 #include "astro/survey_plan.h"
-#include "os/work_folder.h"
+#include "os/folder.h"
 
 /* A survey's output folder. survey.txt holds the settings that decide the results, and is written
  * only once no file of any other survey is left. So whenever a run is killed, all that the folder

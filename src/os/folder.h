@@ -12,4 +12,20 @@ bool is_folder(const char *path);
 Status folder_walk(const char *path, Status (*visit)(void *context, const char *path, Error *err),
                    void *context, Error *err);
 
+/* Keeps other processes that ask for the same lock out of a folder, until it is released or this
+ * process ends in any way. A zeroed lock holds nothing. */
+typedef struct {
+    void *folder;
+} FolderLock;
+
+/* STATUS_FILE if another process holds it. A file system without locks grants it. */
+Status folder_lock(FolderLock *lock, const char *path, Error *err);
+void folder_unlock(FolderLock *lock);
+
+/* Removes the files in a folder whose names match a shell pattern. A missing folder has none. */
+Status folder_remove_matching(const char *path, const char *pattern, Error *err);
+
+/* Does nothing unless the folder is there and empty. */
+void folder_remove_if_empty(const char *path);
+
 #endif

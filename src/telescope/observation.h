@@ -44,6 +44,11 @@ typedef struct {
     int beam;       /* Of a multibeam receiver, or -1. */
 } Observation;
 
+static inline double observation_duration_s(const Observation *observation)
+{
+    return (double)observation->n_samples * observation->sample_time_s;
+}
+
 /* Such as "raw WAPP". */
 const char *data_format_name(DataFormat format);
 
