@@ -65,6 +65,8 @@ void search_flags_print_help(void)
 #ifndef PERIASTRON_SLIM
     printf("\nAn input may also be a raw WAPP, SIGPROC, PRESTO or PSRFITS file:\n"
            "  --dm VALUE            dispersion measure in pc/cm^3, for a file with channels\n"
+           "  -P FACTOR             without -P or -B, 10 for a short series, down to 2 for a long "
+           "one\n"
            "%s%s%s",
            reader_flags_help, clean_flags_help, zap_format_help);
 #endif
@@ -88,6 +90,7 @@ static Status parse_setting(SearchFlags *flags, int flag, char **argv, Error *er
     case 'A':
         return parse_real(&settings->false_alarm, optarg, "--false-alarm", 0, 1, err);
     case 'P':
+        flags->padding_given = true;
         return parse_real(&settings->padding, optarg, "--padding", 1, 10, err);
     case 'B':
         flags->box_given = true;

@@ -18,7 +18,7 @@ typedef struct {
     const char *bank_path;
     const char *zap_path, *checkpoint_path; /* May be NULL. */
     SearchSettings settings;
-    bool box_given;
+    bool box_given, padding_given;
     EngineOptions engine;
     double checkpoint_interval_s;
     bool overwrite, debug, help, version;

@@ -135,8 +135,10 @@ static Status read_series(Loading *loading, ResultFacts *facts, Error *err)
         TRY(read_presto_zaps(loading, err));
     if (loading->is_workunit)
         return STATUS_OK;
-    const SearchRequest request = {flags->settings, flags->box_given, loading->zaps,
-                                   loading->n_threads};
+    SearchRequest request = {flags->settings, flags->box_given, loading->zaps, loading->n_threads};
+    /* A box counts bins, so padding that was not asked for would change what it means. */
+    if (!flags->padding_given && !flags->box_given)
+        request.settings.padding = default_padding(loading->series.n_samples);
     return series_make_searchable(&loading->series, &loading->settings, &request, err);
 }
 

@@ -19,6 +19,12 @@
 /* A running median over fewer independent bins more than doubles the false alarms. */
 enum { NARROWEST_SOUND_MEDIAN = 300 };
 
+double default_padding(uint32_t n_samples)
+{
+    const double cheap_length = 3 << 19;
+    return fmin(fmax(cheap_length / n_samples, 2), 10);
+}
+
 static uint32_t box_for_low_spins(const Series *series, uint32_t padded_length)
 {
     const double default_edge = DEFAULT_SEARCH_SETTINGS.box / 2.0;

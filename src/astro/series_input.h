@@ -18,6 +18,10 @@ typedef struct {
     unsigned n_threads; /* 0 means 1. */
 } SearchRequest;
 
+/* Unpadded, a pulsar between two bins loses over half its power, and a short series gives only a
+ * rough frequency. So this is 2 at least, and up to 10 while the transform stays cheap. */
+double default_padding(uint32_t n_samples);
+
 /* Rewrites the samples so that noise has a mean power of 1 in every bin searched, however red it
  * was, and gives the settings to pass to prepare_series() along with request->zaps:
  *  - padded_length is the first tuned length that gives at least the padding asked for;

@@ -7,7 +7,7 @@ from telescope_files import write_presto
 WAPP = TESTDATA / "wapp" / "sim_3lev.wapp"
 
 
-@pytest.mark.parametrize("flags, bin_hz", [([], 0.047), (["-W", "-P", 8], 0.006)])
+@pytest.mark.parametrize("flags, bin_hz", [([], 0.002), (["-W"], 0.002), (["-P", 1], 0.047)])
 @pytest.mark.parametrize("name", ["presto/GBT_J1807-0847.dat", "sigproc/GBT_J1807-0847.tim"])
 def test_psr_j1807_comes_first(tmp_path, name, flags, bin_hz):
     best = search(tmp_path, "-i", shared_file("data/" + name), *flags)[0]
@@ -15,8 +15,8 @@ def test_psr_j1807_comes_first(tmp_path, name, flags, bin_hz):
 
 
 def test_the_wapp_sample_shows_its_pulsar_at_its_dm_only(tmp_path):
-    best = search(tmp_path, "-i", WAPP, "--dm", 75, "-P", 8)[0]
-    assert best[0] == pytest.approx(81.3, abs=0.06)
+    best = search(tmp_path, "-i", WAPP, "--dm", 75)[0]
+    assert best[0] == pytest.approx(81.3, abs=0.04)
     assert best[5] > 100
     assert search(tmp_path, "-i", WAPP, "--dm", 0)[:, 5].max(initial=0) < 12
 

@@ -97,3 +97,10 @@ TEST(series_input_reaches_1_hz_or_3_cycles_and_respects_flags)
     request.box_given = request.settings.whiten = true;
     CHECK(geometry_for(8192, 1e-4, request).edge == 500);
 }
+
+TEST(series_input_pads_short_series_most)
+{
+    CHECK(default_padding(1) == 10 && default_padding(1 << 17) == 10);
+    CHECK(default_padding(1 << 19) == 3);
+    CHECK(default_padding(1 << 20) == 2 && default_padding(UINT32_MAX) == 2);
+}
