@@ -10,7 +10,7 @@
 #define LAG_SIGMAS 2.0
 #define LEAST_SHARE_OF_A_HALF 0.2
 /* In one sample. What is brighter does too much harm to get the benefit of the doubt. */
-#define BRIGHTEST_PULSE_SIGMAS 30.0
+#define BRIGHT_SIGMAS 30.0
 enum { WIDEST_BURST = 256, WIDTH_STEP = 4, LEAST_WINDOWS = 16, ENOUGH_WINDOWS = 2048 };
 
 static float window_mean(const float *sum, size_t first, size_t width)
@@ -71,10 +71,24 @@ static Excess excess_of(const float *sum, RobustSpread noise, size_t first, size
     return excess;
 }
 
+/* Spikes of different colours can shift a centroid too, but they line up best with no lag. */
+static bool matches_better_later(const HalfBands *halves, const RobustSpread noise[2], size_t first,
+                                 size_t end, double lag)
+{
+    const size_t shift = (size_t)fmin(round(lag), (double)(end - first));
+    double gain = 0;
+    for (size_t t = first; t < end; t++) {
+        const double later = t + shift < end ? halves->lower[t + shift] : noise[1].centre;
+        gain += (halves->upper[t] - noise[0].centre) * (later - halves->lower[t]);
+    }
+    return gain > 0;
+}
+
+typedef enum { INTERFERENCE, PERHAPS_PART_OF_A_PULSE, WHOLE_PULSE } Verdict;
+
 /* A bright pulsar's sweep can stand out in the undelayed sum too. A part of it lies in one half of
  * the band, and the whole of it comes later in the lower half. */
-static bool may_be_dispersed(const HalfBands *halves, const RobustSpread noise[2], size_t first,
-                             size_t end)
+static Verdict judge(const HalfBands *halves, const RobustSpread noise[2], size_t first, size_t end)
 {
     const size_t margin = (end - first) / 4 + 1;
     first -= MIN(first, margin);
@@ -82,15 +96,19 @@ static bool may_be_dispersed(const HalfBands *halves, const RobustSpread noise[2
     const Excess upper = excess_of(halves->upper, noise[0], first, end);
     const Excess lower = excess_of(halves->lower, noise[1], first, end);
     const double total = upper.total + lower.total;
-    if (total <= 0 || fmax(upper.peak_sigmas, lower.peak_sigmas) > BRIGHTEST_PULSE_SIGMAS)
-        return false;
+    const bool is_bright = fmax(upper.peak_sigmas, lower.peak_sigmas) > BRIGHT_SIGMAS;
+    if (total <= 0)
+        return INTERFERENCE;
     if (fmin(upper.total, lower.total) < LEAST_SHARE_OF_A_HALF * total)
-        return true;
+        return is_bright ? INTERFERENCE : PERHAPS_PART_OF_A_PULSE;
+    const double lag = lower.centroid - upper.centroid;
     const double error = hypot(upper.centroid_error, lower.centroid_error);
-    return lower.centroid - upper.centroid > fmax(LAG_SIGMAS * error, 0.5);
+    const bool comes_later = lag > fmax(LAG_SIGMAS * error, 0.5) &&
+                             (!is_bright || matches_better_later(halves, noise, first, end, lag));
+    return comes_later ? WHOLE_PULSE : INTERFERENCE;
 }
 
-size_t bursts_find(bool *in_burst, const HalfBands *halves, float *scratch)
+size_t bursts_find(bool *in_burst, bool *is_not_noise, const HalfBands *halves, float *scratch)
 {
     const size_t count = halves->count;
     float *sum = scratch + count;
@@ -100,6 +118,7 @@ size_t bursts_find(bool *in_burst, const HalfBands *halves, float *scratch)
     for (size_t width = 1; width <= WIDEST_BURST && count / width >= LEAST_WINDOWS;
          width *= WIDTH_STEP)
         flag_windows(in_burst, sum, scratch, count, width, halves->least_sigma);
+    memcpy(is_not_noise, in_burst, count * sizeof *in_burst);
     if (!memchr(in_burst, true, count))
         return 0;
     RobustSpread noise[] = {noise_of(halves->upper, count, scratch),
@@ -109,10 +128,13 @@ size_t bursts_find(bool *in_burst, const HalfBands *halves, float *scratch)
     size_t n_flagged = 0;
     for (size_t first = 0, end; first < count; first = end + 1) {
         end = burst_end(in_burst, first, count);
-        if (end > first && may_be_dispersed(halves, noise, first, end))
-            memset(in_burst + first, 0, (end - first) * sizeof *in_burst);
-        else
+        const Verdict verdict = end > first ? judge(halves, noise, first, end) : INTERFERENCE;
+        if (verdict == INTERFERENCE)
             n_flagged += end - first;
+        else
+            memset(in_burst + first, 0, (end - first) * sizeof *in_burst);
+        if (verdict == PERHAPS_PART_OF_A_PULSE)
+            memset(is_not_noise + first, 0, (end - first) * sizeof *is_not_noise);
     }
     return n_flagged;
 }

@@ -13,8 +13,9 @@ typedef struct {
 } HalfBands;
 
 /* Flags the samples that belong to a burst of interference or a dropout, and returns how many.
- * `scratch` has room for twice as many samples. */
-size_t bursts_find(bool *in_burst, const HalfBands *halves, float *scratch);
+ * `is_not_noise` flags those and dispersed pulses, which must not count as a channel's noise
+ * either. `scratch` has room for twice as many samples. */
+size_t bursts_find(bool *in_burst, bool *is_not_noise, const HalfBands *halves, float *scratch);
 
 /* The first sample from `first` on that is not flagged, or `count`. */
 static inline size_t burst_end(const bool *in_burst, size_t first, size_t count)

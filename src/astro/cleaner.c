@@ -35,7 +35,7 @@ struct Cleaner {
     ChannelScale *scales;
     size_t n_measured[MAX_CHUNKS];
     float *half_sums, *scratch;
-    bool *in_burst;
+    bool *in_burst, *is_not_noise;
 };
 
 static bool allocate_arrays(Cleaner *cleaner, Error *err)
@@ -51,9 +51,10 @@ static bool allocate_arrays(Cleaner *cleaner, Error *err)
     cleaner->half_sums = allocate(2 * length, sizeof(float), err);
     cleaner->scratch = allocate(MAX(2 * length, n_channels), sizeof(float), err);
     cleaner->in_burst = allocate(length, sizeof(bool), err);
+    cleaner->is_not_noise = allocate(length, sizeof(bool), err);
     return cleaner->band.channels && cleaner->band_before_batch && cleaner->spectra &&
            cleaner->row_offsets && cleaner->moments && cleaner->scales && cleaner->half_sums &&
-           cleaner->scratch && cleaner->in_burst;
+           cleaner->scratch && cleaner->in_burst && cleaner->is_not_noise;
 }
 
 static Status set_up(Cleaner *cleaner, Error *err)
@@ -121,7 +122,7 @@ static void measure_chunk(void *context, size_t chunk, unsigned worker)
     const size_t n_channels = cleaner->observation.n_channels, first = chunk * CHUNK_LENGTH;
     cleaner->n_measured[chunk] = channel_moments_measure(
         cleaner->moments + chunk * n_channels, cleaner->spectra + first * n_channels,
-        chunk_length(cleaner, chunk), n_channels, cleaner->in_burst + first);
+        chunk_length(cleaner, chunk), n_channels, cleaner->is_not_noise + first);
 }
 
 static void flatten_and_sum(void *context, size_t chunk, unsigned worker)
@@ -148,8 +149,8 @@ static size_t count_masked(const Cleaner *cleaner, size_t chunk)
     return n_masked;
 }
 
-/* Flattens the batch, measured without the bursts flagged so far, and flags them afresh. Returns
- * true if it saw anything that calls for a second look. */
+/* Flattens the batch, measured without the bursts and pulses flagged so far, and flags them afresh.
+ * Returns true if it saw anything that calls for a second look. */
 static bool flatten_batch(Cleaner *cleaner, MaskRule rule)
 {
     const size_t n_channels = cleaner->observation.n_channels;
@@ -168,7 +169,8 @@ static bool flatten_batch(Cleaner *cleaner, MaskRule rule)
         return false;
     const HalfBands halves = {cleaner->half_sums, cleaner->half_sums + cleaner->count,
                               cleaner->count, sqrtf((float)most_live)};
-    return bursts_find(cleaner->in_burst, &halves, cleaner->scratch) > 0 || suspect;
+    return bursts_find(cleaner->in_burst, cleaner->is_not_noise, &halves, cleaner->scratch) > 0 ||
+           suspect;
 }
 
 static void blank_bursts(Cleaner *cleaner)
@@ -185,7 +187,7 @@ static void blank_bursts(Cleaner *cleaner)
 static void clean_batch(Cleaner *cleaner)
 {
     const size_t band_bytes = cleaner->observation.n_channels * sizeof(ChannelState);
-    memset(cleaner->in_burst, 0, cleaner->count * sizeof(bool));
+    memset(cleaner->is_not_noise, 0, cleaner->count * sizeof(bool));
     memcpy(cleaner->band_before_batch, cleaner->band.channels, band_bytes);
     /* Bursts show only in flattened data, and would spoil the levels that flatten it. */
     if (flatten_batch(cleaner, cleaner->options.no_mask ? MASK_NOTHING : MASK_NARROW)) {
@@ -253,5 +255,6 @@ void cleaner_close(Cleaner *cleaner)
     free(cleaner->half_sums);
     free(cleaner->scratch);
     free(cleaner->in_burst);
+    free(cleaner->is_not_noise);
     free(cleaner);
 }
