@@ -170,7 +170,8 @@ double comb_reach_hz(const Comb *comb, const SearchScope *scope)
 static double harmonic_power(const Comb *comb, double n)
 {
     const double share = fmax(comb->even_share, 0.8 / (n * fmin(comb->scale, 1)));
-    return comb->head.excess * fmin(share, 1) * pow(fmin(comb->n_strong / n, 1), 4);
+    const double fade = MIN(comb->n_strong / n, 1);
+    return comb->head.excess * fmin(share, 1) * (fade * fade) * (fade * fade);
 }
 
 /* The power that a tone takes from a comb. */
@@ -215,6 +216,17 @@ bool comb_explains(const Comb *comb, const Tone *tone, const SearchScope *scope)
         const Leak leak = leak_at_ratio(comb, n, tone, m, scope);
         if (leak.likely >= needed && terms_significance(tone->sum - leak.most, tone->n_harmonics) <
                                          notable_significance(scope->n_trials))
+            return true;
+    }
+    return false;
+}
+
+bool comb_meets(const Comb *comb, const Tone *tone, const SearchScope *scope)
+{
+    for (uint32_t m = 1; m <= tone->n_harmonics; m++) {
+        const double n = round(m * tone->mean_hz / (comb->scale * comb->head.mean_hz));
+        if (n >= 1 && n <= comb->n_strong &&
+            encounter(&comb->head, n * comb->scale, tone, m, scope).gap <= 0.5)
             return true;
     }
     return false;

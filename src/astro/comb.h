@@ -65,4 +65,7 @@ double comb_reach_hz(const Comb *comb, const SearchScope *scope);
 /* Whether the tone owes a good part of its power to the comb, and is not notable without it. */
 bool comb_explains(const Comb *comb, const Tone *tone, const SearchScope *scope);
 
+/* Whether one of the tone's harmonics lies right on one of the comb's strong ones. */
+bool comb_meets(const Comb *comb, const Tone *tone, const SearchScope *scope);
+
 #endif

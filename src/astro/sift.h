@@ -10,6 +10,9 @@
 /* Pure noise gives a source this significant in about one sift in a hundred, or fewer. */
 #define SIGNIFICANT 2.0
 
+/* Below this a DM counts as 0. */
+#define ZERO_DM_PC_CM3 1.0
+
 enum { MAX_SIFTED_RESULTS = 1000000 };
 
 typedef struct {

@@ -13,8 +13,8 @@ static const Ratio ratios[] = {{1, 1}, {2, 1}, {1, 2}, {3, 1}, {1, 3}, {4, 1},
                                {1, 6}, {7, 1}, {1, 7}, {8, 1}, {1, 8}};
 enum { N_FAINT_RATIOS = 3 };
 
-/* Below this a DM counts as 0, and there a source this nearly as strong counts as strongest. */
-static const double ZERO_DM_PC_CM3 = 1, AS_STRONG = 0.98;
+/* At DM 0, a source this nearly as strong counts as strongest. */
+static const double AS_STRONG = 0.98;
 
 /* A second peak in DM is another source if it is no mere side lobe, and if the signal between the
  * two falls to this share of it. */
@@ -107,6 +107,28 @@ static void join_side(const Beam *beam, const Group *leader, int direction)
     }
 }
 
+/* At a wrong DM a bright pulse looks broad, yet keeps a few high harmonics, for which its head
+ * there cannot account. Its comb at the best DM can. A result's groups follow one another, best
+ * first. */
+static void join_remnants(const Beam *beam, const Group *leader, const Comb *comb,
+                          const Group *smeared)
+{
+    Sifter *sifter = beam->sifter;
+    const SearchScope *scope = &sifter->results[smeared->result].scope;
+    for (size_t i = (size_t)(smeared - sifter->groups) + 1; i < sifter->n_groups; i++) {
+        Group *group = &sifter->groups[i];
+        if (group->result != smeared->result || !is_notable(sifter, group))
+            break;
+        if (group->is_settled || group->significance > SIDE_LOBE * smeared->significance)
+            continue;
+        const Tone head = group_head(sifter, group);
+        if (comb_meets(comb, &head, scope) && comb_explains(comb, &head, scope)) {
+            group->is_settled = true;
+            group->leader = leader->leader;
+        }
+    }
+}
+
 static bool is_strong_at_zero_dm(const Beam *beam, const Group *group, const Group *leader)
 {
     return group->leader == leader->leader && group->rank >= AS_STRONG * leader->rank &&
@@ -129,9 +151,12 @@ static void gather(Beam *beam, Group *leader)
     join_side(beam, leader, 1);
 
     bool is_zero_dm = is_strong_at_zero_dm(beam, leader, leader);
-    for (size_t i = 0; i < beam->n_matches; i++)
-        is_zero_dm |=
-            is_strong_at_zero_dm(beam, &beam->sifter->groups[beam->matches[i].group], leader);
+    for (size_t i = 0; i < beam->n_matches; i++) {
+        const Group *match = &beam->sifter->groups[beam->matches[i].group];
+        is_zero_dm |= is_strong_at_zero_dm(beam, match, leader);
+        if (comb.is_notable && match->leader == leader->leader)
+            join_remnants(beam, leader, &comb, match);
+    }
     if (is_zero_dm && beam->has_many_dms)
         leader->flags |= SOURCE_ZERO_DM;
 }

@@ -113,6 +113,13 @@ def test_an_interpulse_does_not_double_the_frequency(sift, results):
     assert column(sift(results)) == [100]
 
 
+def test_harmonics_that_survive_a_wrong_dm_join_their_pulsar(sift, results):
+    write_result(results / "a", [row(31, 70000, 8)], dm=60)
+    remnants = [row(31 * 6 / 5, 120, 8), row(43.21, 100, 8), row(31 * 9, 60)]
+    write_result(results / "b", [row(31, 8800), *remnants], dm=15)
+    assert column(sift(results)) == [31, 43.21]
+
+
 def test_a_bright_pulsar_does_not_swallow_one_that_it_cannot_explain(sift, results):
     write_result(results / "a", [row(100, 200, 2), row(50, 202, 4), row(137.5, 90, 4)])
     write_result(results / "b", [row(100.3, 80, 2)], dm=51)
