@@ -9,8 +9,9 @@
 #include <math.h>
 
 /* Up to this length the default periods are searched. Beyond it they grow as this power of the
- * length, which keeps the bank about as large. */
-static const double FULL_RANGE_DURATION_S = 600, PERIOD_GROWTH = 1.5;
+ * length, which keeps the largest change of frequency, in bins, as it is. So the bank grows no
+ * more. */
+static const double FULL_RANGE_DURATION_S = 300, PERIOD_GROWTH = 1.5;
 
 static BankRequest request_for(const SurveyPlan *plan)
 {
