@@ -12,6 +12,8 @@
 enum { FEWEST_FOLDS = 8, MOST_FOLDS = 64 };
 /* The search has tried everything further away. */
 static const double SPIN_REACH_TURNS = 1.5, DM_REACH_TURNS = 0.3;
+/* In ranges of 95%, so about 6 sigma. */
+static const double DM_RANGES_FROM_ZERO = 3;
 
 bool source_is_promising(const Source *source)
 {
@@ -122,6 +124,54 @@ static Status fold_sources(Survey *survey, Error *err)
     return status;
 }
 
+static bool fold_rules_out_zero_dm(const FoldJob *fold)
+{
+    const double dm = fold->fit.model.dm_pc_cm3;
+    return dm - DM_RANGES_FROM_ZERO * (dm - fold->fit.dm_pc_cm3.low) > ZERO_DM_PC_CM3;
+}
+
+static bool ranks_higher(const Source *a, const Source *b)
+{
+    return source_is_promising(a) &&
+           (!source_is_promising(b) || a->single_trial_significance > b->single_trial_significance);
+}
+
+/* Moves a folded source up the list, past those from `to` on. */
+static void promote(Survey *survey, size_t from, size_t to)
+{
+    SourceList *list = &survey->sources;
+    for (size_t i = from; i > to; i--) {
+        const Source source = list->sources[i];
+        list->sources[i] = list->sources[i - 1];
+        list->sources[i - 1] = source;
+        const FoldJob fold = survey->folds[i];
+        survey->folds[i] = survey->folds[i - 1];
+        survey->folds[i - 1] = fold;
+    }
+    for (size_t i = 0; i < survey->plan.n_trials * MAX_ROWS; i++) {
+        uint32_t *index = &list->source_of_row[i];
+        if (*index >= to && *index <= from)
+            *index = *index == from ? (uint32_t)to : *index + 1;
+    }
+}
+
+/* A slow pulsar's power hardly changes with DM, so the search can take it for interference. The
+ * fold times the pulse across the band, which tells far more. */
+static void acquit_dispersed_sources(Survey *survey)
+{
+    Source *sources = survey->sources.sources;
+    for (size_t i = 0; i < survey->n_folds && survey->plan.reader; i++) {
+        const FoldJob *fold = survey_fold_of(survey, i);
+        if (!(sources[i].flags & SOURCE_ZERO_DM) || !fold || !fold_rules_out_zero_dm(fold))
+            continue;
+        sources[i].flags &= ~(unsigned)SOURCE_ZERO_DM;
+        size_t to = i;
+        while (to > 0 && ranks_higher(&sources[i], &sources[to - 1]))
+            to--;
+        promote(survey, i, to);
+    }
+}
+
 Status survey_run(Survey *survey, const SurveyOptions *options, Error *err)
 {
     *survey = (Survey){0};
@@ -135,7 +185,9 @@ Status survey_run(Survey *survey, const SurveyOptions *options, Error *err)
              plan->trials[plan->n_trials - 1].dm, survey->bank.count);
     TRY(survey_search(survey, err));
     TRY(sift(&survey->sources, survey->results, plan->n_trials, &plan->zaps, err));
-    return fold_sources(survey, err);
+    TRY(fold_sources(survey, err));
+    acquit_dispersed_sources(survey);
+    return STATUS_OK;
 }
 
 void survey_free(Survey *survey)

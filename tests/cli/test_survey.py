@@ -17,6 +17,7 @@ from pulsar_data import (
     write_channels,
     write_series,
 )
+from series_files import DELAY_S, pulses
 from support import PROGRAM, TESTDATA, periastron, shared_file
 
 WAPP = TESTDATA / "wapp" / "sim_3lev.wapp"
@@ -61,6 +62,32 @@ def test_the_gbt_data_give_j1807(tmp_path, name):
     assert best["frequency_hz"] == pytest.approx(6.1083, abs=1e-4)
     assert best["dm"] == pytest.approx(112.38, abs=0.01)
     assert best["significance"] > 1000 and best["flags"] == ""
+
+
+@pytest.mark.parametrize("spin, duty, snr", [(1.3, 0.03, 2000), (31, 0.05, 500)])
+def test_a_very_bright_pulsar_is_one_source_at_its_dm(tmp_path, spin, duty, snr):
+    pulsar = ["--spin", spin, "--duty", duty, "--snr", snr, "--dm", 60]
+    shape = ["--samples", 1 << 15, "--sample-time-us", 512, "--channels", 32]
+    periastron("simulate", *pulsar, *shape, "-o", tmp_path / "a.fil")
+    survey(tmp_path / "out", tmp_path / "a.fil", "--dm", "0:90:15", "--no-orbits", "--fold", 1)
+    (best,) = significant(tmp_path / "out")
+    assert best["frequency_hz"] == pytest.approx(spin, abs=0.001)
+    assert best["dm"] == pytest.approx(60, abs=2) and best["flags"] == ""
+
+
+def test_a_slow_pulsar_is_told_from_stronger_interference_by_its_fold(tmp_path):
+    mhz, n_samples = 1490 - 6.0 * np.arange(16), 1 << 15
+    times_s = 1e-3 * np.arange(n_samples)[:, None]
+    turns = 1.37 * (times_s - 30 * DELAY_S * mhz**-2.0)
+    data = np.random.default_rng(1).standard_normal((n_samples, 16))
+    data += 0.8 * pulses(turns, 0.06) + 0.5 * np.sin(2 * np.pi * 50 * times_s)
+    path = write_channels(tmp_path / "a.fil", data, 1e-3, mhz)
+    survey(tmp_path / "out", path, "--dm", "0:45:15", "--no-orbits", "--fold", 2)
+    pulsar, mains = significant(tmp_path / "out")[:2]
+    assert pulsar["frequency_hz"] == pytest.approx(1.37, abs=0.002) and pulsar["flags"] == ""
+    assert pulsar["search_frequency_hz"] == pytest.approx(1.37, abs=0.02)
+    assert pulsar["dm"] == pytest.approx(30, abs=6)
+    assert mains["frequency_hz"] == pytest.approx(50, abs=0.002) and mains["flags"] == "zero_dm"
 
 
 def test_a_binary_is_found_with_a_bank_and_not_without(tmp_path):
