@@ -118,7 +118,9 @@ class Rig(Task):
 
     def environment(self, settings):
         layer = {"OPENCL_LAYERS": str(LAYER), "FAULT_TRACE": str(self.trace_path)}
-        return {**os.environ, **layer, "POCL_MAX_PTHREAD_COUNT": "1", **settings}
+        # On a crowded machine a cold build can outlast the usual deadline.
+        patient = {"POCL_MAX_PTHREAD_COUNT": "1", "PERIASTRON_DEVICE_DEADLINE": "1000"}
+        return {**os.environ, **layer, **patient, **settings}
 
     def start(self, settings, *flags, program=PROGRAM):
         self.trace_path.unlink(missing_ok=True)
@@ -134,7 +136,7 @@ class Rig(Task):
 
     def wait(self, process):
         try:
-            self.log = process.communicate(timeout=900)[1]
+            self.log = process.communicate(timeout=1500)[1]
         finally:
             process.kill()
         self.warnings = re.findall(r"\[WARN \] (.*)", self.log)

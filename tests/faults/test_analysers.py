@@ -1,34 +1,37 @@
 """The kernels under Oclgrind, and the threads under ThreadSanitizer."""
 
-import os
+import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 from rig import CHECKPOINTING, GPU, NO_MEMORY, Rig, fault, pose, sound_trace
-from support import BUILD, PROGRAM, ROOT
+from support import BUILD, ROOT
 
 pytestmark = pytest.mark.long
 
 
-@pytest.mark.parametrize(("kernels", "n_samples"), [("portable", 32768), ("wide", 16384)])
-def test_the_kernels_are_clean_under_oclgrind(tmp_path, kernels, n_samples):
-    """One in float16 and one in float32."""
+@pytest.mark.parametrize(
+    ("kernels", "n_samples", "values"),
+    [("portable", 32768, "float16"), ("wide", 16384, "float32"), ("clfft", 16384, "float32")],
+)
+def test_the_kernels_are_clean_under_oclgrind(tmp_path, kernels, n_samples, values):
+    """As a driver, since the `oclgrind` command serves only programs that link OpenCL. It is slow,
+    so the run is cut off once the known-answer test has been passed."""
     rig = Rig(tmp_path, n_templates=1, n_samples=n_samples)
-    report = tmp_path / "report"
-    checks = ["--check-api", "--data-races", "--local-mem-size", "131072", "--log", report]
-    flags = ["--engine", "opencl", "--no-fallback", "--kernels", kernels]
-    done = subprocess.run(
-        ["oclgrind", *checks, PROGRAM, *rig.command, *flags],
-        cwd=tmp_path,
-        env={**os.environ, "PERIASTRON_DEVICE_DEADLINE": "3000", "XDG_CACHE_HOME": str(tmp_path)},
-        capture_output=True,
-        text=True,
-        check=False,
-    )
-    assert report.read_text() == ""
-    assert done.returncode == 0 and "Oclgrind" in done.stderr and "WARN" not in done.stderr
-    assert f"{kernels} kernels, float{16 if n_samples > 16384 else 32}" in done.stderr
-    assert rig.rows() == rig.right_rows
+    [driver] = Path("/usr/lib").glob("**/liboclgrind-rt-icd.so")
+    settings = {
+        "OCL_ICD_VENDORS": str(driver),
+        "OCLGRIND_CHECK_API": "1",
+        "OCLGRIND_DATA_RACES": "1",
+        "OCLGRIND_LOCAL_MEM_SIZE": "131072",
+        "XDG_CACHE_HOME": str(tmp_path),
+    }
+    settings |= pose(type=GPU) | fault("crash", "resample", first=2)
+    assert rig.attempt(settings, "--kernels", kernels) == -signal.SIGKILL, rig.log
+    assert all(line.startswith("[") for line in rig.log.splitlines()), rig.log[:4000]
+    assert not rig.warnings and "Oclgrind" in rig.engines[0]
+    assert f"{kernels} kernels, {values}" in rig.engines[0]
 
 
 def test_the_threads_are_clean_under_tsan(tmp_path):

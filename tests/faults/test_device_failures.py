@@ -89,9 +89,10 @@ def test_a_card_with_little_local_memory_works_through_clfft(rig):
 def test_a_card_of_512_mb_with_192_mib_to_give_takes_a_production_task(tmp_path, kernels):
     rig = Rig(tmp_path)
     rig.write("bank", (TESTDATA / "sample" / "templates.bank").read_text().splitlines()[1])
-    rig.command = [*case_flags("sample"), "-t", "bank", "-o", "out0", "--overwrite"]
+    rig.command = [*case_flags("sample"), "-t", "bank", "-o", "out0"]
     periastron(*rig.command, "--engine", "cpu", cwd=tmp_path)
     rig.right_rows = rig.rows()
+    rig.clear()
     card = pose(type=GPU, memory=512 * MIB, largest_buffer=192 * MIB, local_memory=32768)
     rig.search(card | {"FAULT_ROOM": str(192 * MIB)}, "--kernels", kernels, "--no-fallback")
     assert not rig.warnings and max(rig.trace.held) <= 192 * MIB

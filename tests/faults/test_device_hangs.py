@@ -65,7 +65,7 @@ def test_time_spent_suspended_is_no_hang(rig):
 
 
 def test_teardown_holds_up_neither_the_result_nor_the_exit(rig):
-    rig.search({"PERIASTRON_DEVICE_DEADLINE": "100000"} | fault("hang", "clFinish"))
+    rig.search({"PERIASTRON_DEVICE_DEADLINE": "1e6"} | fault("hang", "clFinish"))
     assert not rig.warnings
 
 

@@ -40,9 +40,9 @@ def check_outcome(rig, exit_code, error_codes, context):
 
 
 @some_or_all("choose")
-@pytest.mark.parametrize(("kind", "error_codes"), [("memory", {1, 2}), ("file", {2, 3})])
+@pytest.mark.parametrize(("kind", "error_codes"), [("memory", {1, 2, 3}), ("file", {2, 3})])
 def test_any_allocation_or_file_operation_may_fail(rig, kind, error_codes, choose):
-    """Exit code 2 is for a zap list that cannot be opened, whatever the cause."""
+    """A bank or zap list that cannot be opened has its own exit code, whatever the cause."""
     _, n_places, n_lasting_blocks = attempt(rig, kind)
     rig.clear()
     assert n_places > 30 and n_lasting_blocks <= 1
