@@ -4,12 +4,12 @@
 #include <string.h>
 #include <zlib.h>
 
-enum { MAX_TEMPLATES = 64 };
+enum { BANK_SIZE = 64 };
 
 /* Whatever is accepted must be safe to go on from. */
 static void resume_from(const char *path, const SearchIdentity *identity)
 {
-    static const Template templates[MAX_TEMPLATES];
+    static const Template templates[BANK_SIZE];
     static const Geometry geometry = {.n_bins = 1 << 20, .edge = 10, .top = 60000, .end = 960000};
     SearchState state = {.shortlist = shortlist_make(templates, 0.04, geometry.n_bins)};
     Error err;
@@ -38,7 +38,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     CheckpointFacts facts;
     Error err;
     if (checkpoint_describe(&facts, path, &err) == STATUS_OK) {
-        facts.identity.n_templates = MIN(facts.identity.n_templates, MAX_TEMPLATES);
+        facts.identity.n_templates = MIN(facts.identity.n_templates, BANK_SIZE);
         resume_from(path, &facts.identity);
     }
     remove(path);
