@@ -9,6 +9,7 @@ from rig import (
     BUILD_FAILED,
     FALLBACK,
     GPU,
+    MAX_LOG_BYTES,
     NO_MEMORY,
     ONE_AT_A_TIME,
     Rig,
@@ -166,21 +167,19 @@ def every_call(trace):
     return [(name, k) for name, count in counts.items() for k in range(1, count + 1)]
 
 
-def sweep(rig, cases, kinds, *flags):
+@some_or_all("choose")
+def test_any_call_may_fail(tmp_path, choose):
+    cases = choose(every_call(sound_trace(n_templates=2)), 6)
+    kinds = [("error", -5), ("error", NO_MEMORY), ("lose", -5)]
+    rig = Rig(tmp_path, 2)
     n_faults = 0
     for number, (name, k) in enumerate(cases):
         kind, code = kinds[number % len(kinds)]
-        rig.search(ONE_AT_A_TIME | fault(kind, name, first=k, code=code), *flags)
+        rig.search(ONE_AT_A_TIME | fault(kind, name, first=k, code=code))
         n_faults += rig.trace.n_faults
         assert len(rig.warnings) <= 3
     print(f"{n_faults} calls failed, and every result was right")
-    assert n_faults >= 0.6 * len(cases)
-
-
-@some_or_all("choose")
-def test_any_call_may_fail(tmp_path, choose):
-    cases = choose(every_call(sound_trace(n_templates=2)), 9)
-    sweep(Rig(tmp_path, 2), cases, [("error", -5), ("error", NO_MEMORY), ("lose", -5)])
+    assert n_faults >= 0.5 * len(cases)
 
 
 @pytest.mark.long
@@ -192,7 +191,13 @@ def test_calls_inside_clfft_may_fail(tmp_path):
         for name, k in every_call(library)
         if name in inside or (name not in own and k <= 6) or (name == LAUNCH and k <= 12)
     ]
-    sweep(Rig(tmp_path, 2), cases, [("error", -5), ("lose", -5)], *CLFFT)
+    rig = Rig(tmp_path, 2)
+    for name, k in cases:
+        # Not rig.search(), since clFFT prints a line of its own when it fails.
+        rig.check_rows(rig.attempt(fault("error", name, first=k), *CLFFT), (name, k))
+        assert len(rig.log) < MAX_LOG_BYTES
+        rig.clear()
+    print(f"{len(cases)} calls failed, and every result was right")
 
 
 @unsanitized

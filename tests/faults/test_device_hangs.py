@@ -86,7 +86,7 @@ def test_after_three_crashes_without_progress_the_device_is_left_alone(tmp_path)
     assert rig.fell_back("The last 3 starts") and not rig.trace.calls
 
 
-@unsanitized
+@long
 def test_crashes_with_progress_between_do_not_count(tmp_path):
     crash = ONE_AT_A_TIME | fault("crash", sound_trace().kernels[0], first=8)
     rig = Rig(tmp_path, 40)

@@ -81,7 +81,7 @@ def test_a_device_that_is_wrong_from_the_start_gets_no_work(tmp_path):
     assert "failed a known-answer test" in warning and rig.templates_kept() == 0
 
 
-@unsanitized
+@pytest.mark.long
 def test_a_device_that_goes_blind_loses_only_the_work_since_its_last_check(tmp_path):
     rig = Rig(tmp_path, 130)
     rig.search(blindness(first=115))

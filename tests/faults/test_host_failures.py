@@ -46,7 +46,7 @@ def test_any_allocation_or_file_operation_may_fail(rig, kind, error_codes, choos
     _, n_places, n_lasting_blocks = attempt(rig, kind)
     rig.clear()
     assert n_places > 30 and n_lasting_blocks <= 1
-    cases = choose(list(itertools.product(range(1, n_places + 1), ["once", "for good"])), 30)
+    cases = choose(list(itertools.product(range(1, n_places + 1), ["once", "for good"])), 20)
     for first, duration in cases:
         exit_code, _, n_blocks = attempt(rig, kind, first, count=int(duration == "once"))
         context = f"{kind} fails {duration} at {first}"

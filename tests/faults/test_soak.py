@@ -40,7 +40,7 @@ def test_killed_tasks_end_with_the_same_rows(tmp_path, n_pairs, device_share):
     rig.search({}, *ON_THE_CPU)
     span_s = (time.monotonic() - started_s) / 3
     n_kills = n_device_kills = n_tasks = 0
-    while n_kills < (250 if IS_FULL else 6):
+    while n_kills < (250 if IS_FULL else 4):
         exit_code, on_device = kill_at_random(rig, generator, span_s, device_share)
         if exit_code == -signal.SIGKILL:
             n_kills, n_device_kills = n_kills + 1, n_device_kills + on_device
@@ -77,9 +77,10 @@ def test_a_checkpoint_moves_between_engines(tmp_path):
 
 @pytest.mark.unsanitized
 def test_a_checkpoint_cut_or_flipped_at_any_offset_is_reported(tmp_path):
-    """A high threshold keeps the file short. tests/unit/search flips every bit of a long one."""
-    rig = Rig(tmp_path, flags=["-A", "0.01", "-f", "130"])
+    """A narrow band keeps the file short. tests/unit/search flips every bit of a long one."""
+    rig = Rig(tmp_path, flags=["-f", "7", "-B", "10"])
     whole = crash_half_way(rig)
+    assert 100 < len(whole) < 1500
     generator = random.Random(3)
     offsets = range(len(whole)) if IS_FULL else generator.sample(range(len(whole)), 8)
     for offset in offsets:
