@@ -45,7 +45,12 @@ Status library_fft_open(LibraryFft *fft, const Session *session, uint32_t n_poin
     TRY(CLFFT(err, CreateDefaultPlan, &fft->plan, session->context, CLFFT_1D, &length));
     fft->has_plan = true;
     cl_command_queue queue = session->queue;
-    TRY(CLFFT(err, BakePlan, fft->plan, 1, &queue, NULL, NULL));
+    const Status status = CLFFT(err, BakePlan, fft->plan, 1, &queue, NULL, NULL);
+    if (status != STATUS_OK) {
+        /* Destroying a half-baked plan can corrupt the context, so it is left alone. */
+        *fft = (LibraryFft){0};
+        return status;
+    }
     return CLFFT(err, GetTmpBufSize, fft->plan, &fft->scratch_bytes);
 }
 

@@ -1,5 +1,6 @@
 """The kernels under Oclgrind, and the threads under ThreadSanitizer."""
 
+import re
 import signal
 import subprocess
 from pathlib import Path
@@ -29,7 +30,9 @@ def test_the_kernels_are_clean_under_oclgrind(tmp_path, kernels, n_samples, valu
     }
     settings |= pose(type=GPU) | fault("crash", "resample", first=2)
     assert rig.attempt(settings, "--kernels", kernels) == -signal.SIGKILL, rig.log
-    assert all(line.startswith("[") for line in rig.log.splitlines()), rig.log[:4000]
+    ours_or_compilers = r"\[.*|\d+ warnings generated\."
+    for line in rig.log.splitlines():
+        assert re.fullmatch(ours_or_compilers, line), rig.log[:4000]
     assert not rig.warnings and "Oclgrind" in rig.engines[0]
     assert f"{kernels} kernels, {values}" in rig.engines[0]
 
