@@ -54,8 +54,8 @@ static Status shape_library_fft(Layout *layout, Error *err)
         return fail(err, STATUS_DEVICE, "the padded length %u is too long for clFFT", length);
     layout->first_stride = layout->geometry.n_bins;
     layout->second_stride = 2 * layout->n_library_points;
-    /* Its scratch buffer is the size of the data, with rows padded by a few per cent. */
-    layout->library_bytes = (uint64_t)layout->second_stride * sizeof(float) * 9 / 8;
+    /* Its scratch buffer is at least the size of the data; only its plan can tell the rest. */
+    layout->library_bytes = (uint64_t)layout->second_stride * sizeof(float);
     return STATUS_OK;
 }
 
@@ -103,6 +103,8 @@ static Status fit_memory(Layout *layout, const Device *device, const LayoutLimit
     layout->launch_templates =
         layout->variant->uses_library_fft ? 1 : (uint32_t)MIN(count, device->is_gpu ? count : 2);
     layout->total_bytes = fixed + each * layout->launch_templates;
+    layout->most_library_bytes =
+        MIN(layout->library_bytes + allowed - layout->total_bytes, device->largest_buffer_bytes);
     return STATUS_OK;
 }
 

@@ -34,7 +34,8 @@ typedef struct {
 
     uint32_t launch_templates;
     uint64_t total_bytes;
-    uint64_t library_bytes; /* The part of that which is set aside for clFFT. */
+    /* The part of that which is set aside for clFFT, and what the limits would let it have. */
+    uint64_t library_bytes, most_library_bytes;
 } Layout;
 
 typedef struct {

@@ -119,9 +119,10 @@ static Status add_library_fft(Pipeline *p, Error *err)
     const Geometry *geometry = &layout->geometry;
     TRY(library_fft_open(&p->library_fft, p->session, layout->n_library_points, err));
     const size_t scratch_bytes = p->library_fft.scratch_bytes;
-    if (scratch_bytes > layout->library_bytes)
-        return fail(err, STATUS_DEVICE, "clFFT wants %zu bytes of scratch memory, beyond the plan",
-                    scratch_bytes);
+    if (scratch_bytes > layout->most_library_bytes)
+        return fail(err, STATUS_DEVICE,
+                    "clFFT needs %.1f MiB more device memory than the limits allow",
+                    (double)(scratch_bytes - layout->most_library_bytes) / (1 << 20));
     if (scratch_bytes > 0)
         TRY(add_work_buffer(&p->library_scratch, p, scratch_bytes, err));
     cl_mem roots;
