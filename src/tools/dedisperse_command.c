@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/parallel.h"
 #include "base/parse.h"
+#include "core/geometry.h"
 #include "os/path.h"
 #include "os/thread.h"
 
@@ -135,18 +136,28 @@ static char *default_name(const char *path, const Observation *observation, Erro
     return format_text(err, "%.*s", length, name);
 }
 
+/* A search of a work unit leaves out the lowest half box of bins. Many pulsars are slower than
+ * this. */
+static const double WORRYING_LOWEST_HZ = 5;
+
 static void report(const Options *options, const DmPlan *plan, const Cleaner *cleaner,
                    const BrightestSample *brightest)
 {
     const Observation *observation = cleaner_observation(cleaner);
     cleaner_log_masked(cleaner);
     printf("Wrote %zu series of %.6g s at %.6g us, DM %g to %g, to %s\n", plan->count,
-           (double)observation->n_samples * observation->sample_time_s,
-           observation->sample_time_s * 1e6, plan->dms[0], plan->dms[plan->count - 1],
-           options->files.folder);
+           observation_duration_s(observation), observation->sample_time_s * 1e6, plan->dms[0],
+           plan->dms[plan->count - 1], options->files.folder);
     printf("Brightest sample: %.1f sigma at DM %g, sample %" PRIu64 " (%.6g s)\n",
            brightest->sigmas, brightest->dm, brightest->sample,
            (double)brightest->sample * observation->sample_time_s);
+    puts("`periastron survey FOLDER -o REPORT` searches them all");
+    const double lowest_hz =
+        DEFAULT_SEARCH_SETTINGS.box / 2.0 / observation_duration_s(observation);
+    const SeriesFormat format = options->files.format;
+    if ((format == SERIES_BIN4 || format == SERIES_BINARY) && lowest_hz > WORRYING_LOWEST_HZ)
+        printf("A plain search of such short work units starts at %.3g Hz; -P and -B lower that\n",
+               lowest_hz);
 }
 
 static Status write_trials(const Options *options, Reader *reader, const DmPlan *plan, Error *err)

@@ -1,9 +1,13 @@
 #include "app/command.h"
 #include "app/engine_flags.h"
+#include "base/memory.h"
 #include "base/parse.h"
+#include "os/folder.h"
 #include "os/process.h"
 #include "report/survey_report.h"
 #include "tools/stage_progress.h"
+
+#include <stdlib.h>
 
 enum { MAX_FOLDS = 1000, MAX_PRINTED = 10 };
 
@@ -13,7 +17,8 @@ static const char help[] =
     "Finds pulsars, with or without an orbit: masks, dedisperses, searches, sifts and folds.\n"
     "Writes DIR/index.html and DIR/candidates.csv. Run it again to resume.\n"
     "Files with channels are the pieces of one observation, and need --dm. Time series and work\n"
-    "units are searched one by one, each at its own DM, and sifted together.\n"
+    "units are searched one by one, each at its own DM, and sifted together. A folder stands for\n"
+    "the files in it.\n"
     "\n"
     "  -o, --output DIR             the folder to write\n"
     "      --dm LOW:HIGH[:STEP]     trial DMs; the step follows the smearing unless given\n"
@@ -166,6 +171,49 @@ static Status run_survey(const SurveyOptions *options, StageProgress *progress, 
     return status;
 }
 
+/* The inputs, with each folder replaced by its files. */
+typedef struct {
+    char **paths;
+    size_t count, capacity;
+} PathList;
+
+static Status add_path(void *context, const char *path, Error *err)
+{
+    PathList *list = context;
+    char **paths = grow_array(list->paths, &list->capacity, list->count + 1, sizeof *paths, err);
+    if (!paths)
+        return STATUS_NO_MEMORY;
+    list->paths = paths;
+    paths[list->count] = format_text(err, "%s", path);
+    return paths[list->count++] ? STATUS_OK : STATUS_NO_MEMORY;
+}
+
+static Status expand_folders(PathList *list, SurveyOptions *options, Error *err)
+{
+    for (size_t i = 0; i < options->n_paths; i++) {
+        const char *path = options->paths[i];
+        const size_t count_before = list->count;
+        TRY(is_folder(path) ? folder_walk(path, add_path, list, err) : add_path(list, path, err));
+        if (list->count == count_before)
+            return fail(err, STATUS_FILE, "%s: the folder holds no file", path);
+    }
+    options->paths = (const char *const *)list->paths;
+    options->n_paths = list->count;
+    return STATUS_OK;
+}
+
+static Status survey_paths(SurveyOptions *options, StageProgress *progress, Error *err)
+{
+    PathList list = {0};
+    Status status = expand_folders(&list, options, err);
+    if (status == STATUS_OK)
+        status = run_survey(options, progress, err);
+    for (size_t i = 0; i < list.count; i++)
+        free(list.paths[i]);
+    free(list.paths);
+    return status;
+}
+
 static int run(int argc, char **argv)
 {
     Error err;
@@ -183,7 +231,7 @@ static int run(int argc, char **argv)
     if (wants_help)
         print_help();
     else if (status == STATUS_OK)
-        status = run_survey(&options, &progress, &err);
+        status = survey_paths(&options, &progress, &err);
     return command_finish(status, &err);
 }
 

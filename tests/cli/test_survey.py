@@ -269,6 +269,33 @@ def test_work_units_of_several_dms_are_sifted_together(tmp_path):
     assert "Strength against DM" in plots_of(tmp_path / "out/candidates/candidate-001.svg")
 
 
+@pytest.mark.parametrize("kind", ["bin4", "presto"])
+def test_the_folder_that_dedisperse_wrote_is_surveyed(tmp_path, kind):
+    folder = tmp_path / "series"
+    folder.mkdir()
+    assert "holds no file" in survey(tmp_path / "out", folder, expect=3).stderr
+    done = periastron("dedisperse", WAPP, "--dm", "60:90:15", "--format", kind, "-o", folder)
+    assert ("starts at 477 Hz" in done.stdout) == (kind == "bin4")
+    survey(tmp_path / "out", folder, "--no-orbits", "--fold", 0)
+    (best,) = significant(tmp_path / "out")
+    assert (best["dm"], best["trials_seen"]) == (75, 3)
+
+
+def test_a_long_observation_gets_longer_orbits(tmp_path):
+    periastron(
+        "simulate",
+        "--duration",
+        600,
+        "--sample-time-us",
+        100000,
+        "--spin",
+        1.1,
+        "-o",
+        tmp_path / "a.tim",
+    )
+    assert "31 to 127 minutes" in survey(tmp_path / "out", tmp_path / "a.tim", "--fold", 0).stderr
+
+
 def test_huge_interference_is_flagged_finite_and_ranked_below_a_pulsar(tmp_path):
     hum = np.sin(2 * np.pi * 0.05 * np.arange(1 << 14))
     noise = Pulsar(50, snr=0).observe(1 << 14, 1e-3)[:, 0]
