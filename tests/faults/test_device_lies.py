@@ -118,8 +118,12 @@ def passing_swell(first):
 
 
 def test_plausible_sums_between_two_checks_do_not_bear_recomputing(tmp_path):
+    """A swell can be harmless: its batch may be redone because it raised the spectrum's peak."""
     rig = Rig(tmp_path)
-    rig.search(passing_swell(first=7))
+    for first in range(5, 14):
+        rig.search(passing_swell(first))
+        if rig.warnings:
+            break
     assert rig.fell_back("did not bear recomputing") and rig.templates_kept() == 0
 
 
