@@ -4,6 +4,13 @@
  * those is bounded again by its own cells, and only then added up from the powers. A bound adds its
  * terms in the order of the sum, so rounding cannot put it below. */
 
+/* PoCL takes twice as long to build the program if the screen's loop is unrolled. */
+#if KEEP_SCREEN_LOOP
+#define UNROLL_SCREEN _Pragma("unroll 1")
+#else
+#define UNROLL_SCREEN UNROLL
+#endif
+
 #define BLOCKS_PER_LANE (BLOCKS_PER_GROUP / GROUP_SIZE)
 
 /* harmonic_sixteenths[term], and the level that a term completes or -1, as constants. */
@@ -50,7 +57,7 @@ uint screen_blocks(uint first_block, global const Stored *cells, const float *fl
     const uint group_cell = first_block * SUMS_PER_BLOCK / BINS_PER_CELL / 16;
     const uint first = get_local_id(0) * SUMS_PER_BLOCK;
     float bounds[BLOCKS_PER_LANE], excess[BLOCKS_PER_LANE];
-    UNROLL
+    UNROLL_SCREEN
     for (uint term = 0; term < 16; term++) {
         const uint l = SIXTEENTHS(term);
         global const Stored *low =

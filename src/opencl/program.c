@@ -7,17 +7,23 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void write_options(char options[BUILD_OPTIONS_SIZE], const Layout *layout)
+static bool is_pocl(const Device *device)
+{
+    return strstr(device->version, "PoCL") != NULL;
+}
+
+static void write_options(char options[BUILD_OPTIONS_SIZE], const Layout *layout,
+                          const Device *device)
 {
     const Variant *variant = layout->variant;
     /* -w, because some drivers print their warnings into the task's log. */
     snprintf(options, BUILD_OPTIONS_SIZE,
              "-w -cl-std=CL1.1 -DCOARSE=%d -DLONG_SERIES=%d -DLIBRARY_FFT=%d -DLOG2_DEPTH=%u "
-             "-DN_RESIDUES=%u -DCOLUMNS_ARE_FULL=%d %s",
+             "-DN_RESIDUES=%u -DCOLUMNS_ARE_FULL=%d -DKEEP_SCREEN_LOOP=%d %s",
              layout->precision == PRECISION_COARSE,
              layout->geometry.n_samples > MAX_FLOAT_POSITION_SAMPLES, variant->uses_library_fft,
              layout->log2_depth, MAX(layout->n_residues, 1),
-             layout->n_filled_rows == 32U << layout->log2_depth, variant->options);
+             layout->n_filled_rows == 32U << layout->log2_depth, is_pocl(device), variant->options);
 }
 
 /* Adds the compiler's first complaint to the message. */
@@ -94,13 +100,13 @@ static void store_in_cache(const Session *session, const char *options)
 Status program_prepare(Session *session, const Layout *layout, Error *err)
 {
     char options[BUILD_OPTIONS_SIZE];
-    write_options(options, layout);
+    write_options(options, layout, session->device);
     if (session->program && strcmp(options, session->program_options) == 0)
         return STATUS_OK;
     CL_RELEASE(Program, session->program);
     session->program_options[0] = '\0';
     /* PoCL has a cache of its own, and asking it for a binary builds every kernel a second time. */
-    const bool uses_cache = session->cache_folder && !strstr(session->device->version, "PoCL");
+    const bool uses_cache = session->cache_folder && !is_pocl(session->device);
     if (!uses_cache || !build_from_cache(session, options)) {
         TRY(build_from_source(session, layout, options, err));
         if (uses_cache)
