@@ -21,11 +21,13 @@ static const double WIDEST_COARSE_MARGIN = 0.02;
 Status screening_open(Screening *screening, const PreparedSeries *series, const Bank *bank,
                       Error *err)
 {
+    /* Samples with few distinct values do not round to float16 independently of each other. */
+    const bool is_whitened = series->settings.whiten && series->settings.box > 0;
     *screening = (Screening){
         .series = series,
         .bank = bank,
         .screen_series = {series->samples, 1 / sqrt(series->mean_power), series->geometry},
-        .precision = PRECISION_COARSE,
+        .precision = is_whitened ? PRECISION_COARSE : PRECISION_FINE,
         .peak_limit = FIRST_PEAK_LIMIT,
     };
     screening_restart(screening);

@@ -64,6 +64,13 @@ static double red_noise(uint32_t i)
     return baseline + pulsar(i);
 }
 
+/* Whole numbers, whose roundings to float16 follow the data, and a tone where those add up. */
+static double modulated_noise(uint32_t i)
+{
+    const double wave = cos(2 * PI * 100 * SAMPLE_TIME_S * i);
+    return rint(7.3 + 0.7 * ((1 + 0.3 * wave) * noise(i) + 0.006 * wave));
+}
+
 static double spike(uint32_t i)
 {
     return i == 1234 ? 5000 : 0;
@@ -257,6 +264,15 @@ TEST(rows_at_the_threshold_match_a_plain_search)
 TEST(rows_of_tiny_series_match_a_plain_search)
 {
     check_tiny_series(ENGINE_CPU);
+}
+
+TEST(long_rows_of_unwhitened_whole_numbers_match_a_plain_search)
+{
+    const Scene scene = {
+        "few levels", modulated_noise, 1 << 22, FLAGS(0.04, 1, 9, false), motionless_orbits, 1, 1};
+    /* The roundings turn on the last digits of the series' scale, so it takes a few tries. */
+    for (int trial = 0; trial < 4; trial++)
+        check_scene(&scene, ENGINE_CPU);
 }
 
 TEST(long_rows_from_a_device_match_a_plain_search)
