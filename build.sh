@@ -9,7 +9,7 @@ BUILD_PACKAGES="gcc g++ make pkg-config libfftw3-dev libgsl-dev libxml2-dev zlib
 # The last four serve `make dist`, and the BOINC client that the tests unpack.
 TEST_PACKAGES="python3-pytest python3-pytest-xdist python3-numpy python3-venv pocl-opencl-icd
     oclgrind patchelf binutils libcurl4 libxss1"
-CHECK_PACKAGES="clang clang-format clang-tidy libclang-rt-dev chromium"
+CHECK_PACKAGES="clang clang-format clang-tidy libclang-rt-dev chromium locales"
 
 usage() {
     cat <<END

@@ -49,7 +49,10 @@ static Status inject_and_prepare(PreparedSeries *prepared, const Bench *bench,
     if (!series.samples)
         return STATUS_NO_MEMORY;
     memcpy(series.samples, bench->noise.samples, series.n_samples * sizeof(float));
-    const Observation observation = {.sample_time_s = series.sample_time_s, .n_samples = series.n_samples, .n_channels = 1, .is_series = true};
+    const Observation observation = {.sample_time_s = series.sample_time_s,
+                                     .n_samples = series.n_samples,
+                                     .n_channels = 1,
+                                     .is_series = true};
     for (size_t i = 0; i < N_PULSARS; i++) {
         PulseTrain train;
         const Status status = pulse_train_make(&train, &pulsars[i], &observation, err);

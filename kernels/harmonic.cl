@@ -132,7 +132,7 @@ screen_sums(uint first_item, global DeviceItem *items, global const Stored *rest
     global const Stored *cells = OWN_PART(all_cells, cell_stride);
     if (lane == 0) {
         n_queued = group_checksum = 0;
-        is_full = *(volatile global uint *)&tally->n_hits > HIT_CAPACITY;
+        is_full = atomic_add(&tally->n_hits, 0) > HIT_CAPACITY;
     }
     uint checksum = 0;
     float floors[5];

@@ -1,9 +1,14 @@
 import os
 
-from support import BUILD
+from support import BUILD, ROOT
 
 # Compiled kernels, ours and PoCL's, stay with the build and out of the user's home.
 os.environ["XDG_CACHE_HOME"] = str(BUILD / "test-cache")
+# PoCL's compiler gives its thread a signal stack, which ASan would take for its own.
+os.environ.setdefault("ASAN_OPTIONS", "use_sigaltstack=0")
+os.environ.setdefault(
+    "LSAN_OPTIONS", f"print_suppressions=0:suppressions={ROOT}/tests/faults/driver-leaks.txt"
+)
 
 
 def pytest_unconfigure(config):

@@ -1,11 +1,23 @@
 #include "app/command.h"
 
 #include "base/log.h"
+#include "os/process.h"
 
 #include <getopt.h>
 #include <string.h>
 
 enum { EXIT_INTERRUPTED = 130 };
+
+/* Defined only in a build with AddressSanitizer. */
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
+void __lsan_do_leak_check(void) __attribute__((weak));
+
+void exit_without_teardown(int exit_code)
+{
+    if (__lsan_do_leak_check)
+        __lsan_do_leak_check();
+    process_exit_now(exit_code);
+}
 
 int command_finish(Status status, const Error *err)
 {

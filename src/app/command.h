@@ -18,6 +18,9 @@ typedef struct {
 /* Logs err unless the status is STATUS_OK, and returns the exit code for the status. */
 int command_finish(Status status, const Error *err);
 
+/* process_exit_now(), after the check for leaks in a build that has one. */
+_Noreturn void exit_without_teardown(int exit_code);
+
 /* The failure for a '?' or ':' from getopt_long, whose option string must start with ':'. */
 Status command_bad_option(int getopt_result, char **argv, Error *err);
 

@@ -11,7 +11,4 @@ _Noreturn void run_under_boinc(SearchFlags *flags, ResultOrigin origin, Status p
 /* Makes no BOINC call. */
 bool is_under_boinc(void);
 
-/* process_exit_now(), after the check for leaks in a build that has one. */
-_Noreturn void exit_without_teardown(int exit_code);
-
 #endif

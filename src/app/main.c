@@ -55,10 +55,11 @@ int main(int argc, char **argv)
     fftw_make_planner_thread_safe();
     fftwf_make_planner_thread_safe();
     process_survive_file_limit();
-    const int exit_code = run(argc, argv);
+    int exit_code = run(argc, argv);
     if ((fflush(stdout) != 0 || ferror(stdout)) && exit_code == 0) {
         Error err;
-        return command_finish(fail(&err, STATUS_FILE, "cannot write to standard output"), &err);
+        exit_code =
+            command_finish(fail(&err, STATUS_FILE, "cannot write to standard output"), &err);
     }
-    return exit_code;
+    exit_without_teardown(exit_code);
 }

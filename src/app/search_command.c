@@ -1,21 +1,9 @@
 #include "app/command.h"
 #include "app/hosts.h"
 #include "os/path.h"
-#include "os/process.h"
 
 #include <boinc/version.h>
 #include <stdlib.h>
-
-/* Defined only in a build with AddressSanitizer. */
-// NOLINTNEXTLINE(bugprone-reserved-identifier)
-void __lsan_do_leak_check(void) __attribute__((weak));
-
-void exit_without_teardown(int exit_code)
-{
-    if (__lsan_do_leak_check)
-        __lsan_do_leak_check();
-    process_exit_now(exit_code);
-}
 
 static int run(int argc, char **argv)
 {

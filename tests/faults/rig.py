@@ -19,11 +19,6 @@ from support import BUILD, PROGRAM, ROOT, periastron, rows_of
 sys.path.append(str(ROOT / "tests" / "cli"))
 
 LAYER = BUILD / "shims" / "faulty_device.so"
-SANITIZER_OPTIONS = {
-    # PoCL's compiler gives its thread a signal stack, which ASan would take for its own.
-    "ASAN_OPTIONS": "use_sigaltstack=0",
-    "LSAN_OPTIONS": f"print_suppressions=0:suppressions={ROOT}/tests/faults/driver-leaks.txt",
-}
 MAX_LOG_BYTES = 8192
 NO_MEMORY, BUILD_FAILED = -4, -11
 READ_ONLY = 4
@@ -125,7 +120,7 @@ class Rig(Task):
         layer = {"OPENCL_LAYERS": str(LAYER), "FAULT_TRACE": str(self.trace_path)}
         # On a crowded machine a cold build can outlast the usual deadline.
         patient = {"POCL_MAX_PTHREAD_COUNT": "1", "PERIASTRON_DEVICE_DEADLINE": "1000"}
-        return {**SANITIZER_OPTIONS, **os.environ, **layer, **patient, **settings}
+        return {**os.environ, **layer, **patient, **settings}
 
     def start(self, settings, *flags, program=PROGRAM):
         self.trace_path.unlink(missing_ok=True)
