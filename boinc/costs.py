@@ -14,10 +14,10 @@ MIB = 1 << 20
 DAY_S = 86400
 
 # ---- Measured on the production task (docs/speed.md) ----
-GPU_TASK_S = 1.5  # H100
-CORE_TEMPLATE_S = 0.035
-CORE_START_S = 1.0
-HOST_MIB = 207
+GPU_TASK_S = 1.3  # H100, with one thread
+CORE_TEMPLATE_S = 0.033
+CORE_START_S = 0.9  # Whitening and the finalists.
+HOST_MIB = 207  # With room for unwhitened data, which take more.
 HOST_MIB_PER_FURTHER_THREAD = 80
 DEVICE_LEAST_MIB = 48
 DEVICE_LEAST_UNWHITENED_MIB = 96
