@@ -14,7 +14,7 @@ MIB = 1 << 20
 DAY_S = 86400
 
 # ---- Measured on the production task (docs/speed.md) ----
-GPU_TASK_S = 1.3  # H100, with one thread
+GPU_TASK_S = 1.4  # H100, with one thread
 CORE_TEMPLATE_S = 0.033
 CORE_START_S = 0.9  # Whitening and the finalists.
 HOST_MIB = 207  # With room for unwhitened data, which take more.

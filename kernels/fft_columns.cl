@@ -39,6 +39,11 @@ void load_twiddles(float2 *twiddles, global const float4 *table, uint count)
     }
 }
 
+float2 add_product(float2 sum, float2 a, float2 b)
+{
+    return mad(a.yx, (float2)(-b.y, b.y), mad(a, b.xx, sum));
+}
+
 /* Every DEPTH-th point of a column, less the mean, and folded if the data pass COLUMN_LENGTH rows.
  */
 void load_column(float2 *v, global const Stored *in, uint depth, uint residue, uint n_filled_rows,
@@ -62,13 +67,48 @@ void load_column(float2 *v, global const Stored *in, uint depth, uint residue, u
             const float2 pair =
                 load_pair(in + (is_filled ? sample_place(m * DEPTH * ROW_LENGTH) : 0)) - mean;
             if (is_filled)
-                v[m] = mad(pair.yx, (float2)(-root.y, root.y), mad(pair, root.xx, v[m]));
+                v[m] = add_product(v[m], pair, root);
         }
         if (depth + COLUMN_LENGTH < n_left)
             in += COLUMN_LENGTH * ROW_LENGTH;
     }
 #endif
 }
+
+#if EARLY_FOLDS
+/* Folding a long series in fft_columns would read all of it once for each residue. This reads it
+ * once, and leaves each residue's input in the rows that its output will take. A group has 64
+ * columns of four rows. */
+KERNEL(GROUP_SIZE)
+fold_columns(uint first_item, global const DeviceItem *restrict items,
+             global const Stored *restrict resampled, uint in_stride, global Stored *restrict rows,
+             uint out_stride, uint n_filled_rows, global const float2 *restrict residue_roots)
+{
+    const uint row = (uint)get_group_id(0) / 32 * 4 + (uint)get_local_id(0) / 64;
+    const uint first_sample = 2 * ((uint)get_group_id(0) % 32 * 64 + (uint)get_local_id(0) % 64);
+    global const Stored *in =
+        OWN_PART(resampled, in_stride) + sample_place(row * ROW_LENGTH + first_sample);
+    global Stored *out =
+        OWN_PART(rows, out_stride) + (row * N_RESIDUES * ROW_LENGTH + first_sample);
+    const float mean = OWN_ITEM(items, first_item)->mean;
+    float2 points[EARLY_FOLDS];
+    UNROLL
+    for (uint fold = 0; fold < EARLY_FOLDS; fold++)
+        points[fold] = fold * COLUMN_LENGTH + row < n_filled_rows
+                           ? load_pair(in + fold * COLUMN_LENGTH * ROW_LENGTH) - mean
+                           : 0.0f;
+#if N_RESIDUES * EARLY_FOLDS <= 256
+    UNROLL
+#endif
+    for (uint residue = 0; residue < N_RESIDUES; residue++) {
+        float2 sum = points[0];
+        UNROLL
+        for (uint fold = 1; fold < EARLY_FOLDS; fold++)
+            sum = add_product(sum, points[fold], residue_roots[residue * fold % N_RESIDUES]);
+        store_pair(sum, out + residue * ROW_LENGTH);
+    }
+}
+#endif
 
 /* Groups run over residues first, so that those which read the same samples run together. */
 KERNEL(GROUP_SIZE)
@@ -84,9 +124,18 @@ fft_columns(uint first_item, global const DeviceItem *restrict items,
     global const float4 *table = tables + residue * 8 * COLUMN_FFTS;
 
     float2 v[32], twiddles[16];
+    global Stored *out =
+        OWN_PART(rows, out_stride) + (first_sample + (residue + N_RESIDUES * depth) * ROW_LENGTH);
+#if EARLY_FOLDS
+    UNROLL
+    for (uint m = 0; m < 32; m++)
+        v[m] = load_pair(out + m * DEPTH * N_RESIDUES * ROW_LENGTH) * scale;
+    barrier(CLK_GLOBAL_MEM_FENCE);
+#else
     load_column(v, OWN_PART(resampled, in_stride) + sample_place(depth * ROW_LENGTH + first_sample),
                 depth, residue, n_filled_rows, OWN_ITEM(items, first_item)->mean, scale,
                 residue_roots);
+#endif
     load_twiddles(twiddles, table + 32, 16);
     TWISTED_FFT(v, 5, twiddles)
 #if WIDE_LOCAL
@@ -99,8 +148,6 @@ fft_columns(uint first_item, global const DeviceItem *restrict items,
     EXCHANGE(.y)
 #endif
 
-    global Stored *out =
-        OWN_PART(rows, out_stride) + (first_sample + (residue + N_RESIDUES * depth) * ROW_LENGTH);
     UNROLL
     for (uint first = 0; first < 32; first += DEPTH) {
         load_twiddles(twiddles, table + depth + first, DEPTH / 2);

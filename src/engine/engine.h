@@ -9,8 +9,8 @@
  * rounding reaches a result. */
 
 typedef enum {
-    PRECISION_COARSE, /* float32 arithmetic; the series, one intermediate and the powers may each
-                         be rounded once to float16. */
+    PRECISION_COARSE, /* float32 arithmetic; the series, up to two intermediates and the powers may
+                         each be rounded once to float16. */
     PRECISION_FINE,   /* float32 throughout. */
 } Precision;
 

@@ -26,6 +26,8 @@ typedef struct {
     /* Our FFT takes M * 2^stretch points as n_rows rows, of which n_filled_rows hold data.
      * n_rows = n_residues * 32 * 2^log2_depth. */
     uint32_t stretch, n_rows, n_filled_rows, n_residues, log2_depth;
+    uint32_t
+        n_early_folds; /* 0 unless the series is so long that it is folded in a pass of its own. */
     uint32_t n_library_points;
 
     uint32_t n_resample_groups, n_screen_groups;

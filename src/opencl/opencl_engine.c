@@ -212,7 +212,8 @@ static Status time_launches(double *taken_s, const OpenclEngine *self, const Sta
     return STATUS_OK;
 }
 
-/* No stage overwrites its own input, bar clFFT's, so each can be repeated before the next runs. */
+/* Each stage is repeated before the next runs. An FFT in place spoils its data that way, which only
+ * floors that are not infinite would notice. */
 static Status time_stages(void *argument, Error *err)
 {
     OpenclEngine *self = argument;

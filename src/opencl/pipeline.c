@@ -104,6 +104,12 @@ static Status add_own_fft(Pipeline *p, Error *err)
     TRY(add_twiddles(&residues, p, TWIDDLES_RESIDUES, err));
     TRY(add_twiddles(&rows, p, TWIDDLES_ROWS, err));
     TRY(add_twiddles(&lanes, p, TWIDDLES_LANES, err));
+    if (layout->n_early_folds > 0)
+        TRY(ADD_STAGE(p, "fold_columns",
+                      (32U << layout->log2_depth) * (ROW_LENGTH / 2 / GROUP_SIZE), GROUP_SIZE, err,
+                      FIRST_ITEM, BUFFER(p->items), BUFFER(p->first), UINT(layout->first_stride),
+                      BUFFER(p->second), UINT(layout->second_stride), UINT(layout->n_filled_rows),
+                      BUFFER(residues)));
     TRY(ADD_STAGE(p, "fft_columns", n_tiles * layout->n_residues, GROUP_SIZE, err, FIRST_ITEM,
                   BUFFER(p->items), BUFFER(p->first), UINT(layout->first_stride), BUFFER(p->second),
                   UINT(layout->second_stride), UINT(layout->n_filled_rows),

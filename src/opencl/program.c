@@ -19,10 +19,10 @@ static void write_options(char options[BUILD_OPTIONS_SIZE], const Layout *layout
     /* -w, because some drivers print their warnings into the task's log. */
     snprintf(options, BUILD_OPTIONS_SIZE,
              "-w -cl-std=CL1.1 -DCOARSE=%d -DLONG_SERIES=%d -DLIBRARY_FFT=%d -DLOG2_DEPTH=%u "
-             "-DN_RESIDUES=%u -DCOLUMNS_ARE_FULL=%d -DKEEP_SCREEN_LOOP=%d %s",
+             "-DN_RESIDUES=%u -DEARLY_FOLDS=%u -DCOLUMNS_ARE_FULL=%d -DKEEP_SCREEN_LOOP=%d %s",
              layout->precision == PRECISION_COARSE,
              layout->geometry.n_samples > MAX_FLOAT_POSITION_SAMPLES, variant->uses_library_fft,
-             layout->log2_depth, MAX(layout->n_residues, 1),
+             layout->log2_depth, MAX(layout->n_residues, 1), layout->n_early_folds,
              layout->n_filled_rows == 32U << layout->log2_depth, is_pocl(device), variant->options);
 }
 
