@@ -91,7 +91,10 @@ static Status note_list(SurveyPlan *plan, const char *name, const char *things, 
 static Status note_settings(SurveyPlan *plan, uint64_t input_digest, Error *err)
 {
     const SurveyOptions *options = plan->options;
-    TRY(note_deciding(plan, "Periastron version", format_text(err, "%s", options->version)));
+    TRY(survey_plan_note(plan, "Periastron version", format_text(err, "%s", options->version),
+                         false));
+    /* Not the version, since a survey that one release began must go on under the next. */
+    TRY(note_deciding(plan, "Folder format", format_text(err, "%d", 1)));
     TRY(note_deciding(plan, "Downsampling",
                       format_text(err, "%u", MAX(options->cleaning.downsample, 1))));
     TRY(note_deciding(plan, "DM trials",
