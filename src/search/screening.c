@@ -145,13 +145,9 @@ static Status land(Screening *screening, Flight *landed, Error *err)
     return engine->finish ? engine->finish(engine, landed->batch, err) : STATUS_OK;
 }
 
-static void resize_batches(Screening *screening, const Flight *flight)
+static void resize_batches(Screening *screening, const ScreenBatch *batch, double taken_s)
 {
-    const double now_s = clock_monotonic_s();
-    const double taken_s = now_s - fmax(flight->started_s, screening->last_landing_s);
-    screening->last_landing_s = now_s;
     const Engine *engine = screening->engine;
-    const ScreenBatch *batch = flight->batch;
     const double by_time = (screening->canary ? DEVICE_BATCH_S : CPU_BATCH_S) / fmax(taken_s, 1e-6);
     const double by_hits = 0.5 * MAX_BATCH_HITS / (double)(batch->n_hits + 1);
     const double wanted = (double)batch->n_items * fmin(fmin(by_time, by_hits), BATCH_GROWTH);
@@ -159,7 +155,6 @@ static void resize_batches(Screening *screening, const Flight *flight)
     if (size > engine->granule)
         size -= size % engine->granule;
     screening->batch_size = MAX(size, smallest_batch(screening));
-    screening->engine_is_slow = taken_s > SLOW_BATCH_S;
 }
 
 /* Leaves the shortlist with the batch's hits added in screening->trial. */
@@ -260,8 +255,14 @@ static Status land_and_take_in(Screening *screening, Error *err)
     Flight flight;
     bool accepted;
     TRY(land(screening, &flight, err));
-    resize_batches(screening, &flight);
+    const double landed_s = clock_monotonic_s();
+    const double taken_s = landed_s - fmax(flight.started_s, screening->last_landing_s);
+    screening->last_landing_s = landed_s;
+    screening->engine_is_slow = taken_s > SLOW_BATCH_S;
     TRY(take_in(screening, &flight, &accepted, err));
+    /* Batches grow only on work that counted, so that little is ever done twice. */
+    if (accepted && flight.n_templates > 0)
+        resize_batches(screening, flight.batch, taken_s);
     /* What follows a batch that must be redone is redone too, so that work ends in bank order. */
     while (!accepted && screening->n_flights > 0)
         TRY(land(screening, &flight, err));

@@ -124,9 +124,9 @@ def test_memory_that_runs_out_at_a_launch_gives_smaller_batches_and_then_the_cpu
 @unsanitized
 def test_a_fallback_half_way_keeps_the_work_and_the_bundle_remembers(tmp_path):
     first_kernel = sound_trace().kernels[0]
-    rig = Rig(tmp_path, n_pairs=3)
-    rig.search(ONE_AT_A_TIME | fault("error", first_kernel, first=9, count=0, code=NO_MEMORY))
-    assert len(rig.warnings) == 1 and rig.fell_back() and 3 <= rig.templates_kept() < 12
+    rig = Rig(tmp_path, n_templates=30, n_pairs=3)
+    rig.search(ONE_AT_A_TIME | fault("error", first_kernel, first=28, count=0, code=NO_MEMORY))
+    assert len(rig.warnings) == 1 and rig.fell_back() and 3 <= rig.templates_kept() < 30
     assert rig.trace.n_faults == 1 and len(rig.engines) == 2
 
 
