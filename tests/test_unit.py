@@ -7,12 +7,14 @@ from support import BUILD, ROOT
 
 UNIT_TESTS = BUILD / "unit_tests"
 EXIT_SKIPPED = 77
+# The sanitizers cannot see into kernels; tests/faults runs the host's side of OpenCL under them.
+MARKS = {"long_": pytest.mark.long, "opencl_": pytest.mark.unsanitized}
 
 
 def unit_test_names():
     names = subprocess.check_output([UNIT_TESTS, "--list"], text=True).split()
     return [
-        pytest.param(name, marks=[pytest.mark.long] if name.startswith("long_") else [])
+        pytest.param(name, marks=[mark for start, mark in MARKS.items() if name.startswith(start)])
         for name in sorted(names)
     ]
 

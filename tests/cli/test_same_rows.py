@@ -42,6 +42,7 @@ def test_vector_levels_and_threads(case, vectors, n_threads):
     assert search(case_flags(case), *flags, env={"PERIASTRON_VECTORS": vectors}) == usual_rows(case)
 
 
+@pytest.mark.unsanitized  # glibc leaks its copy of LOCPATH.
 def test_a_locale_with_decimal_commas(tmp_path):
     if not Path("/usr/share/i18n/locales/de_DE").exists():
         pytest.skip("needs the package locales")

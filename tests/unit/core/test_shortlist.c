@@ -43,9 +43,11 @@ static void make_trial(Trial *trial, const Spread *spread)
 
 static void make_some_exact(Shortlist *list, const Trial *trial, double share)
 {
-    for (Contender *c = list->contenders; c < list->contenders + list->count; c++)
+    for (size_t n = 0; n < list->count; n++) {
+        Contender *c = &list->contenders[n];
         if (test_uniform(0, 1) <= share)
             c->low = c->high = trial->sums[trial->orbit_of[c->template_number]][c->level][c->index];
+    }
     shortlist_prune(list);
 }
 

@@ -79,7 +79,7 @@ TEST(opencl_fine_kernels_match_the_twins)
     check_shapes(VARIANT_PORTABLE, PRECISION_FINE, short_shapes, COUNT_OF(short_shapes), 5);
 }
 
-TEST(opencl_clfft_matches_the_twins)
+TEST(long_opencl_clfft_matches_the_twins)
 {
     static const Shape shapes[] = {{3000, 7 << 9, 0, SERIES_RED}, {2000, 3375, 3, SERIES_NOISE}};
     check_shapes(VARIANT_CLFFT, PRECISION_FINE, shapes, COUNT_OF(shapes), 5);
