@@ -171,9 +171,12 @@ format: ## Format the C and OpenCL code
 format-check:
 	@clang-format --dry-run --Werror $(FORMATTED)
 
+# The analyser's own default of 225000 states a function takes five times as long.
+TIDY_NODES ?= 25000
 $(BUILD)/tidy/%.ok: % .clang-tidy $(wildcard src/*/*.h)
 	@mkdir -p $(@D)
-	@clang-tidy --quiet $< -- $(call file_flags,$<) >$@.log 2>&1 || { cat $@.log; exit 1; }
+	@clang-tidy --quiet $< -- $(call file_flags,$<) \
+		-Xclang -analyzer-config -Xclang max-nodes=$(TIDY_NODES) >$@.log 2>&1 || { cat $@.log; exit 1; }
 	@touch $@
 tidy: $(C_FILES:%=$(BUILD)/tidy/%.ok)
 

@@ -67,9 +67,9 @@ def main() -> int:
 
     found: Counter[tuple[int, float]] = Counter()
     crowded = 0
-    for bank, strength, is_found, is_crowded in map(str.split, output.splitlines()):
-        found[int(bank), float(strength)] += int(is_found)
-        crowded += int(is_crowded) and float(strength) == 0
+    for bank_word, strength_word, is_found, is_crowded in map(str.split, output.splitlines()):
+        found[int(bank_word), float(strength_word)] += int(is_found)
+        crowded += int(is_crowded) and float(strength_word) == 0
     strengths = sorted({strength for _, strength in found})
 
     print(f"Pulsars found in the Arecibo work unit, of {options.runs} at each strength")

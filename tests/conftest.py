@@ -18,4 +18,6 @@ def pytest_unconfigure(config):
     passed, failed, broken, skipped = (
         len(reporter.stats.get(outcome, [])) for outcome in ("passed", "failed", "error", "skipped")
     )
-    print(f"{passed} passed, {failed + broken} failed" + (f", {skipped} skipped" if skipped else ""))
+    print(
+        f"{passed} passed, {failed + broken} failed" + (f", {skipped} skipped" if skipped else "")
+    )
