@@ -60,6 +60,7 @@ def pose(**facts):
 # So little memory that a launch takes one template, which makes launches countable.
 ONE_AT_A_TIME = pose(memory=8 << 20)
 CHECKPOINTING = ("-c", "saved", "--checkpoint-interval", "0")
+WHITENED = ("-W", "-l", "zaps")  # Only a whitened series is screened in float16.
 
 
 def bank_text(n_templates):

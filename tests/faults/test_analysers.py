@@ -19,7 +19,7 @@ pytestmark = pytest.mark.long
 def test_the_kernels_are_clean_under_oclgrind(tmp_path, kernels, n_samples, values):
     """As a driver, since the `oclgrind` command serves only programs that link OpenCL. It is slow,
     so the run is cut off once the known-answer test has been passed."""
-    rig = Rig(tmp_path, n_templates=1, n_samples=n_samples)
+    rig = Rig(tmp_path, n_templates=1, n_samples=n_samples, flags=WHITENED)
     [driver] = Path("/usr/lib").glob("**/liboclgrind-rt-icd.so")
     settings = {
         "OCL_ICD_VENDORS": str(driver),

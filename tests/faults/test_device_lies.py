@@ -3,7 +3,17 @@
 import re
 
 import pytest
-from rig import CHECKPOINTING, GPU, ONE_AT_A_TIME, Rig, fault, pose, some_or_all, sound_trace
+from rig import (
+    CHECKPOINTING,
+    GPU,
+    ONE_AT_A_TIME,
+    WHITENED,
+    Rig,
+    fault,
+    pose,
+    some_or_all,
+    sound_trace,
+)
 from support import ROOT
 
 unsanitized = pytest.mark.unsanitized
@@ -64,7 +74,7 @@ def test_any_buffer_may_be_spoilt_and_any_kernel_skipped(tmp_path, choose):
 
 @pytest.mark.long
 def test_the_checks_also_hold_in_float16(tmp_path):
-    rig = Rig(tmp_path, 5, n_samples=32768)
+    rig = Rig(tmp_path, 5, n_samples=32768, flags=WHITENED)
     posture = ONE_AT_A_TIME | pose(type=GPU)
     rig.search(posture)
     assert "float16" in rig.engines[-1] and not rig.warnings
