@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from rig import CHECKPOINTING, GPU, NO_MEMORY, Rig, fault, pose, sound_trace
+from rig import CHECKPOINTING, GPU, NO_MEMORY, WHITENED, Rig, fault, pose, sound_trace
 from support import BUILD, ROOT
 
 pytestmark = pytest.mark.long
