@@ -49,7 +49,8 @@ void fits_table_close(FitsTable *table)
 
 static bool holds_count(const char *card, const char *key)
 {
-    const char *digits = card + KEY_BYTES + strspn(card + KEY_BYTES, " +");
+    const char *digits = card + KEY_BYTES + strspn(card + KEY_BYTES, " ");
+    digits += *digits == '+';
     const size_t n_digits = strspn(digits, "0123456789");
     const char after = digits[n_digits + strspn(digits + n_digits, " ")];
     return strncmp(card, key, KEY_BYTES) == 0 && n_digits >= 1 && n_digits <= 18 &&
