@@ -12,9 +12,10 @@ REVISION := $(shell git rev-parse HEAD 2>/dev/null || echo unknown)
 IS_X86 := $(findstring x86_64,$(shell $(CC) -dumpmachine))
 
 # The astronomer's folders, which the volunteer's slim build leaves out.
-ASTRONOMY := src/telescope/% src/astro/% src/report/% src/tools/%
+ASTRONOMY := $(foreach folder,telescope clean dedisperse bank sift fold simulate survey report \
+	cli/astronomy,src/$(folder)/%)
 for_this_cpu = $(if $(IS_X86),$(1),$(filter-out %_avx2.c %_avx512.c,$(1)))
-SOURCES := $(call for_this_cpu,$(sort $(wildcard src/*/*.c src/*/*.cpp)))
+SOURCES := $(call for_this_cpu,$(sort $(wildcard src/*/*.c src/*/*/*.c src/*/*/*.cpp)))
 SLIM_SOURCES := $(filter-out $(ASTRONOMY),$(SOURCES))
 # Text that is compiled in: kernels/power.cl becomes `const char embedded_power_cl[]`.
 EMBEDDED := $(wildcard kernels/*.cl src/*/*.css src/*/*.js)
@@ -34,8 +35,8 @@ file_flags = $(INCLUDES) $(LANGUAGE) $(WARNINGS) \
 	$(if $(filter %.cpp,$(1)),-std=c++17,-std=c11) \
 	$(if $(filter %_avx2.c,$(1)),$(AVX2)) $(if $(filter %_avx512.c,$(1)),$(AVX512)) \
 	$(if $(filter tests/%,$(1)),-Itests/unit) \
-	$(if $(filter src/app/main.c,$(1)),'-DEACH_COMMAND(X)=$(call commands,$(or $(2),$(SOURCES)))') \
-	$(if $(filter src/app/version.c,$(1)),\
+	$(if $(filter src/cli/main.c,$(1)),'-DEACH_COMMAND(X)=$(call commands,$(or $(2),$(SOURCES)))') \
+	$(if $(filter src/cli/version.c,$(1)),\
 		'-DPERIASTRON_VERSION="$(VERSION)"' '-DPERIASTRON_REVISION="$(REVISION)"')
 SLIM_LIBS := -lfftw3_threads -lfftw3f_threads -lfftw3 -lfftw3f -lgsl -lgslcblas -lxml2 -lz \
 	-lboinc_api -lboinc -lstdc++ -ldl -lm -pthread
@@ -74,23 +75,23 @@ $(BUILD)/sources.stamp: STAMP = $(SOURCES)
 $(BUILD)/%.stamp: FORCE
 	@mkdir -p $(@D)
 	@echo '$(STAMP)' | cmp -s - $@ || echo '$(STAMP)' >$@
-$(call objects,src/app/version.c): $(BUILD)/revision.stamp
-$(call objects,src/app/main.c) $(BUILD)/slim/src/app/main.c.o: $(BUILD)/sources.stamp
+$(call objects,src/cli/version.c): $(BUILD)/revision.stamp
+$(call objects,src/cli/main.c) $(BUILD)/slim/src/cli/main.c.o: $(BUILD)/sources.stamp
 
 LIBRARY := $(BUILD)/libperiastron.a
-$(LIBRARY): $(call objects,$(filter-out src/app/main.c,$(SOURCES)) $(EMBEDDED)) $(BUILD)/sources.stamp
+$(LIBRARY): $(call objects,$(filter-out src/cli/main.c,$(SOURCES)) $(EMBEDDED)) $(BUILD)/sources.stamp
 	@rm -f $@
 	@$(AR) qcs $@ $(filter %.o,$^)
 
-$(BUILD)/periastron: $(call objects,src/app/main.c) $(LIBRARY)
+$(BUILD)/periastron: $(call objects,src/cli/main.c) $(LIBRARY)
 	$(LINK) $(LIBS)
 
-# Only src/app differs in the slim build.
+# Only src/cli differs in the slim build.
 $(BUILD)/slim/%.c.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(strip $(call file_flags,$<,$(SLIM_SOURCES))) -DPERIASTRON_SLIM $(CPPFLAGS) $(CFLAGS) \
 		-MMD -MP -c $< -o $@
-SLIM_OWN := $(filter-out src/app/version.c,$(filter src/app/%.c,$(SOURCES)))
+SLIM_OWN := $(filter-out src/cli/version.c,$(filter src/cli/%.c,$(SLIM_SOURCES)))
 $(BUILD)/slim/periastron: $(SLIM_OWN:%=$(BUILD)/slim/%.o) \
 		$(call objects,$(filter-out $(SLIM_OWN),$(SLIM_SOURCES)) $(filter kernels/%,$(EMBEDDED)))
 	@$(LINK) $(SLIM_LIBS)
@@ -173,7 +174,7 @@ format-check:
 
 # The analyser's own default of 225000 states a function takes five times as long.
 TIDY_NODES ?= 25000
-$(BUILD)/tidy/%.ok: % .clang-tidy $(wildcard src/*/*.h)
+$(BUILD)/tidy/%.ok: % .clang-tidy $(wildcard src/*/*.h src/*/*/*.h)
 	@mkdir -p $(@D)
 	@clang-tidy --quiet $< -- $(call file_flags,$<) \
 		-Xclang -analyzer-config -Xclang max-nodes=$(TIDY_NODES) >$@.log 2>&1 || { cat $@.log; exit 1; }

@@ -9,11 +9,11 @@
 #include "base/parse.h"
 #include "base/vectors.h"
 #include "core_limits.h"
-#include "cpu/cpu_engine.h"
-#include "cpu/cpu_stages.h"
-#include "engine/margin.h"
 #include "exact/runs.h"
 #include "os/clock.h"
+#include "screen/cpu/cpu_engine.h"
+#include "screen/cpu/cpu_stages.h"
+#include "screen/margin.h"
 #include "yardstick.h"
 
 #include <gsl/gsl_randist.h>

@@ -3,9 +3,9 @@
  * number of samples. A first line has the seconds of the reading and cleaning that both include.
  * bench/part_dedisperse.py runs it. */
 
-#include "app/command.h"
-#include "astro/dedisperse.h"
 #include "base/parse.h"
+#include "cli/command.h"
+#include "dedisperse/dedisperse.h"
 #include "os/clock.h"
 
 #include <math.h>

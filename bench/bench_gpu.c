@@ -5,10 +5,10 @@
  * BITS is 16 or 32. The last two are for trying out changes. */
 #include "base/memory.h"
 #include "base/parse.h"
-#include "core/statistics.h"
-#include "opencl/opencl_engine.h"
+#include "model/statistics.h"
 #include "os/thread.h"
-#include "search/canary.h"
+#include "screen/canary.h"
+#include "screen/gpu/gpu_engine.h"
 
 #include <gsl/gsl_randist.h>
 #include <math.h>

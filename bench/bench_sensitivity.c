@@ -1,18 +1,18 @@
 /* Injects pulsars into a work unit, searches with two banks, sifts, and says which were found.
  * part_sensitivity.py runs it and explains the method. */
 
-#include "app/command.h"
-#include "astro/bank_coverage.h"
-#include "astro/inject.h"
-#include "astro/sift.h"
+#include "bank/coverage.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/parse.h"
+#include "cli/command.h"
 #include "formats/bank_file.h"
 #include "formats/workunit.h"
 #include "formats/zap_file.h"
 #include "os/thread.h"
 #include "search/search.h"
+#include "sift/sift.h"
+#include "simulate/inject.h"
 
 #include <fftw3.h>
 #include <gsl/gsl_errno.h>

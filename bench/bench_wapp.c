@@ -5,7 +5,7 @@
 #include "os/file.h"
 #include "os/thread.h"
 #include "telescope/reader.h"
-#include "telescope/van_vleck.h"
+#include "telescope/wapp/van_vleck.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 #include "core_limits.h"
 
 #include "base/vectors.h"
-#include "cpu/inline.h"
 #include "os/clock.h"
+#include "screen/cpu/inline.h"
 
 #include <math.h>
 

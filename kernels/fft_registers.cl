@@ -2,7 +2,7 @@
  * beta into the butterflies makes the twiddles between the stages of a long FFT almost free.
  *
  * Input is in natural order; output k is at REVERSED(k). A length needs half as many twiddles:
- * src/opencl/twiddles.c says which. */
+ * src/screen/gpu/twiddles.c says which. */
 
 #define REVERSED(k, log2_n)                                                                        \
     ((((k)&1) << 4 | ((k)&2) << 2 | ((k)&4) | ((k)&8) >> 2 | ((k)&16) >> 4) >> (5 - (log2_n)))

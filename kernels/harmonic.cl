@@ -1,4 +1,4 @@
-/* Finds the harmonic sums above the floors. Twin: harmonic_sums() in src/core/harmonic.c.
+/* Finds the harmonic sums above the floors. Twin: harmonic_sums() in src/model/harmonic.c.
  *
  * The cells that a block's harmonics touch bound all of its sums, and few blocks pass. Each sum of
  * those is bounded again by its own cells, and only then added up from the powers. A bound adds its

@@ -1,4 +1,4 @@
-/* Twin: src/core/resample.c. Every rounding in the indices matters, so nothing may be fused. */
+/* Twin: src/model/resample.c. Every rounding in the indices matters, so nothing may be fused. */
 #pragma OPENCL FP_CONTRACT OFF
 
 #define TURN_RAD 6.283185f

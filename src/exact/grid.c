@@ -2,8 +2,8 @@
 
 #include "base/memory.h"
 #include "base/parallel.h"
-#include "core/geometry.h"
-#include "exact/kernels.h"
+#include "exact/loops.h"
+#include "model/geometry.h"
 
 #include <math.h>
 #include <stdlib.h>

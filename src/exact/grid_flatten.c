@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/parallel.h"
-#include "exact/kernels.h"
+#include "exact/loops.h"
 #include "exact/median.h"
 
 #include <string.h>

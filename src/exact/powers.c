@@ -1,7 +1,7 @@
 #include "exact/powers.h"
 
 #include "base/memory.h"
-#include "exact/kernels.h"
+#include "exact/loops.h"
 #include "exact/runs.h"
 
 #include <math.h>

@@ -1,7 +1,7 @@
 #ifndef PERIASTRON_EXACT_POWERS_H
 #define PERIASTRON_EXACT_POWERS_H
 
-#include "core/resample.h"
+#include "model/resample.h"
 
 /* Powers of one template's spectrum in double precision, with bin 0 as 0. Each call runs on the
  * caller's thread, and several may run at once. */

@@ -2,7 +2,7 @@
 #define PERIASTRON_EXACT_ROOTS_H
 
 #include "base/status.h"
-#include "core/flatten.h"
+#include "model/flatten.h"
 
 static inline Amplitude amplitude_product(Amplitude a, Amplitude b)
 {

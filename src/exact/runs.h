@@ -1,7 +1,7 @@
 #ifndef PERIASTRON_EXACT_RUNS_H
 #define PERIASTRON_EXACT_RUNS_H
 
-#include "core/resample.h"
+#include "model/resample.h"
 
 /* Resampling is nearly a copy: a production template shifts by a sample only a few thousand times.
  * This lists the stretches between, with exactly the indices of resampler_source(). */

@@ -1,4 +1,4 @@
-#include "exact/kernels.h"
+#include "exact/loops.h"
 
 #include "base/memory.h"
 

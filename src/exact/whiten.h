@@ -1,8 +1,8 @@
 #ifndef PERIASTRON_EXACT_WHITEN_H
 #define PERIASTRON_EXACT_WHITEN_H
 
-#include "core/geometry.h"
-#include "core/series.h"
+#include "model/geometry.h"
+#include "model/series.h"
 
 /* Flattens the spectrum and fills the zapped ranges with seeded noise, as docs/search.md defines,
  * in double precision. Bins whose median is zero become zero; a zap range is cut to the band, and

@@ -1,9 +1,9 @@
 #ifndef PERIASTRON_EXACT_ZAP_H
 #define PERIASTRON_EXACT_ZAP_H
 
-#include "core/flatten.h"
-#include "core/geometry.h"
-#include "core/series.h"
+#include "model/flatten.h"
+#include "model/geometry.h"
+#include "model/series.h"
 
 typedef void (*ZapStore)(void *context, uint32_t bin, Amplitude noise);
 

@@ -1,8 +1,8 @@
 #include "formats/bank_file.h"
 
 #include "base/memory.h"
-#include "core/resample.h"
 #include "formats/text_table.h"
+#include "model/resample.h"
 #include "os/file.h"
 
 #include <math.h>

@@ -2,7 +2,7 @@
 #define PERIASTRON_FORMATS_BANK_FILE_H
 
 #include "base/status.h"
-#include "core/series.h"
+#include "model/series.h"
 
 /* A text table of templates: period (s), projected radius (light-seconds), phase (rad). */
 

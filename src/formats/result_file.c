@@ -1,7 +1,7 @@
 #include "formats/result_file.h"
 
 #include "base/parse.h"
-#include "core/harmonic.h"
+#include "model/harmonic.h"
 #include "os/clock.h"
 #include "os/file.h"
 

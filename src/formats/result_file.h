@@ -2,8 +2,8 @@
 #define PERIASTRON_FORMATS_RESULT_FILE_H
 
 #include "base/status.h"
-#include "core/geometry.h"
-#include "core/row.h"
+#include "model/geometry.h"
+#include "model/row.h"
 
 #include <stdbool.h>
 

@@ -2,7 +2,7 @@
 #define PERIASTRON_FORMATS_WORKUNIT_H
 
 #include "base/status.h"
-#include "core/series.h"
+#include "model/series.h"
 
 #include <stdbool.h>
 

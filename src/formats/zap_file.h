@@ -2,7 +2,7 @@
 #define PERIASTRON_FORMATS_ZAP_FILE_H
 
 #include "base/status.h"
-#include "core/series.h"
+#include "model/series.h"
 
 enum { MAX_ZAP_RANGES = 1 << 20 };
 

@@ -1,6 +1,6 @@
 #include "opencl/device.h"
 
-#include "opencl/records.h"
+#include "screen/gpu/records.h"
 
 #include <ctype.h>
 #include <stdlib.h>

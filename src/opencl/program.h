@@ -1,8 +1,8 @@
 #ifndef PERIASTRON_OPENCL_PROGRAM_H
 #define PERIASTRON_OPENCL_PROGRAM_H
 
-#include "opencl/layout.h"
 #include "opencl/session.h"
+#include "screen/gpu/layout.h"
 
 /* On the guard's thread: leaves the layout's program in session->program, from the last engine,
  * the cache or the source. A build that succeeds is silent. */

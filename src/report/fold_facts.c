@@ -1,6 +1,6 @@
 #include "report/fold_facts.h"
 
-#include "astro/ephemeris.h"
+#include "fold/ephemeris.h"
 
 #include <math.h>
 #include <stdarg.h>

@@ -1,7 +1,7 @@
 #ifndef PERIASTRON_REPORT_FOLD_FACTS_H
 #define PERIASTRON_REPORT_FOLD_FACTS_H
 
-#include "astro/fold.h"
+#include "fold/fold.h"
 
 /* What a fold found, in words, for its figure and for the terminal. */
 

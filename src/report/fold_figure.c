@@ -1,7 +1,7 @@
 #include "report/fold_figure.h"
 
-#include "astro/ephemeris.h"
 #include "base/memory.h"
+#include "fold/ephemeris.h"
 #include "os/file.h"
 #include "report/fold_facts.h"
 #include "report/plot.h"

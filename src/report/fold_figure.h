@@ -1,7 +1,7 @@
 #ifndef PERIASTRON_REPORT_FOLD_FIGURE_H
 #define PERIASTRON_REPORT_FOLD_FIGURE_H
 
-#include "astro/fold.h"
+#include "fold/fold.h"
 
 #include <stdio.h>
 

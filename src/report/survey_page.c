@@ -1,4 +1,4 @@
-#include "astro/ephemeris.h"
+#include "fold/ephemeris.h"
 #include "os/path.h"
 #include "report/markup.h"
 #include "report/survey_report.h"

@@ -1,8 +1,8 @@
 #ifndef PERIASTRON_REPORT_SURVEY_REPORT_H
 #define PERIASTRON_REPORT_SURVEY_REPORT_H
 
-#include "astro/survey.h"
 #include "report/fold_figure.h"
+#include "survey/survey.h"
 
 /* Writes a finished survey's candidates.csv, each folded candidate's .svg and .par, and last of all
  * index.html. Every file appears whole or not at all. */

@@ -1,7 +1,7 @@
 #ifndef PERIASTRON_SEARCH_CHECKPOINT_H
 #define PERIASTRON_SEARCH_CHECKPOINT_H
 
-#include "core/shortlist.h"
+#include "model/shortlist.h"
 #include "search/prepared.h"
 
 /* How far a search has come. No engine's state is in it, so any engine can go on from it. */

@@ -1,7 +1,7 @@
 #ifndef PERIASTRON_SEARCH_FINALISTS_H
 #define PERIASTRON_SEARCH_FINALISTS_H
 
-#include "core/shortlist.h"
+#include "model/shortlist.h"
 #include "search/prepared.h"
 
 typedef struct {

@@ -2,10 +2,10 @@
 
 #include "base/log.h"
 #include "base/memory.h"
-#include "cpu/cpu_engine.h"
-#include "opencl/opencl_engine.h"
 #include "opencl/program.h"
-#include "opencl/tuning.h"
+#include "screen/cpu/cpu_engine.h"
+#include "screen/gpu/gpu_engine.h"
+#include "screen/gpu/tuning.h"
 #include "search/journal.h"
 
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #ifndef PERIASTRON_SEARCH_LADDER_H
 #define PERIASTRON_SEARCH_LADDER_H
 
-#include "engine/engine.h"
+#include "screen/engine.h"
 #include "search/search.h"
 
 /* Chooses the engine, and a humbler one after each failure: the fastest kernels, smaller batches,

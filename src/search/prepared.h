@@ -1,8 +1,8 @@
 #ifndef PERIASTRON_SEARCH_PREPARED_H
 #define PERIASTRON_SEARCH_PREPARED_H
 
-#include "core/geometry.h"
-#include "core/series.h"
+#include "model/geometry.h"
+#include "model/series.h"
 
 /* A series made ready to search: whitened if asked, in double precision, with zero mean. */
 typedef struct {

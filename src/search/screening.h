@@ -1,7 +1,7 @@
 #ifndef PERIASTRON_SEARCH_SCREENING_H
 #define PERIASTRON_SEARCH_SCREENING_H
 
-#include "search/canary.h"
+#include "screen/canary.h"
 #include "search/checkpoint.h"
 
 /* Feeds a bank to an engine in batches, and turns what comes back into contenders. */

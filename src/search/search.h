@@ -1,7 +1,7 @@
 #ifndef PERIASTRON_SEARCH_SEARCH_H
 #define PERIASTRON_SEARCH_SEARCH_H
 
-#include "core/row.h"
+#include "model/row.h"
 #include "search/prepared.h"
 
 typedef enum { ENGINE_AUTO, ENGINE_OPENCL, ENGINE_CPU } EngineChoice;

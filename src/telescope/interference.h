@@ -1,7 +1,7 @@
 #ifndef PERIASTRON_TELESCOPE_INTERFERENCE_H
 #define PERIASTRON_TELESCOPE_INTERFERENCE_H
 
-#include "core/series.h"
+#include "model/series.h"
 #include "telescope/reader_options.h"
 
 /* The kind that the extension names (.zap, .zaplist, .birds), or ZAP_BY_EXTENSION for any other. */

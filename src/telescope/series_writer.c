@@ -2,9 +2,9 @@
 
 #include "base/memory.h"
 #include "os/staged_file.h"
-#include "telescope/presto_writer.h"
-#include "telescope/sigproc_writer.h"
-#include "telescope/workunit_writer.h"
+#include "telescope/presto/writer.h"
+#include "telescope/sigproc/writer.h"
+#include "telescope/workunit/writer.h"
 
 #include <math.h>
 #include <stdlib.h>

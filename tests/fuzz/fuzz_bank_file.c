@@ -1,6 +1,6 @@
-#include "core/resample.h"
 #include "formats/bank_file.h"
 #include "formats/workunit.h"
+#include "model/resample.h"
 #include "scratch_file.h"
 
 #include <math.h>

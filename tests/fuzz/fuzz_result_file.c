@@ -1,4 +1,4 @@
-#include "app/agreement.h"
+#include "cli/checks/agreement.h"
 #include "scratch_file.h"
 
 #include <gsl/gsl_errno.h>

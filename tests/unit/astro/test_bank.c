@@ -1,4 +1,4 @@
-#include "astro/bank_builder.h"
+#include "bank/builder.h"
 #include "check.h"
 
 #include <stdlib.h>

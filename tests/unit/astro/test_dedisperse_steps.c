@@ -1,9 +1,9 @@
-#include "astro/add_rows.h"
-#include "astro/flatten.h"
-#include "astro/subband_plan.h"
 #include "base/vectors.h"
 #include "check.h"
-#include "telescope/workunit_writer.h"
+#include "clean/add_rows.h"
+#include "clean/normalise.h"
+#include "dedisperse/subband_plan.h"
+#include "telescope/workunit/writer.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,6 @@
-#include "astro/dm_plan.h"
-#include "astro/fold_refine.h"
 #include "check.h"
+#include "dedisperse/dm_plan.h"
+#include "fold/refine.h"
 
 #include <stdio.h>
 

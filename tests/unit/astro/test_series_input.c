@@ -1,5 +1,5 @@
-#include "astro/series_input.h"
 #include "check.h"
+#include "dedisperse/series_input.h"
 
 #include <fftw3.h>
 

@@ -1,5 +1,5 @@
 #include "check.h"
-#include "core/resample.h"
+#include "model/resample.h"
 
 #include <stdio.h>
 #include <stdlib.h>

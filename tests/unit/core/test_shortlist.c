@@ -1,7 +1,7 @@
 #include "check.h"
-#include "core/shortlist.h"
-#include "core/statistics.h"
 #include "core/top_list.h"
+#include "model/shortlist.h"
+#include "model/statistics.h"
 #include "search/finalists.h"
 
 #include <stdio.h>

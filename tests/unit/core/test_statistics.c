@@ -1,5 +1,5 @@
 #include "check.h"
-#include "core/statistics.h"
+#include "model/statistics.h"
 
 TEST(statistics_give_the_known_thresholds)
 {

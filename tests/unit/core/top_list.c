@@ -1,8 +1,8 @@
 #include "core/top_list.h"
 
 #include "check.h"
-#include "core/statistics.h"
 #include "formats/result_file.h"
+#include "model/statistics.h"
 
 #include <stdlib.h>
 #include <string.h>

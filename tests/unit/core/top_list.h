@@ -1,11 +1,11 @@
 #ifndef PERIASTRON_TESTS_CORE_TOP_LIST_H
 #define PERIASTRON_TESTS_CORE_TOP_LIST_H
 
-#include "core/harmonic.h"
-#include "core/row.h"
+#include "model/harmonic.h"
+#include "model/row.h"
 
 /* The top list exactly as docs/search.md words it, with no floors and no pruning: the plain twin
- * of core/shortlist.h. It lives in test_memory(). */
+ * of model/shortlist.h. It lives in test_memory(). */
 
 typedef struct {
     double sum, significance;

@@ -1,7 +1,7 @@
 #include "base/vectors.h"
 #include "check.h"
-#include "cpu/cpu_engine.h"
 #include "engine/engine_check.h"
+#include "screen/cpu/cpu_engine.h"
 
 #include <stdio.h>
 #include <string.h>

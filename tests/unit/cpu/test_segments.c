@@ -1,7 +1,7 @@
 #include "base/memory.h"
 #include "check.h"
-#include "cpu/segments.h"
 #include "engine/engine_check.h"
+#include "screen/cpu/segments.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 #include "base/vectors.h"
 #include "check.h"
-#include "cpu/sieve.h"
+#include "screen/cpu/sieve.h"
 
 enum { N_BLOCKS = 600, N_BINS = N_BLOCKS * SIEVE_BLOCK + 64 };
 

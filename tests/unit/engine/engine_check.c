@@ -1,7 +1,7 @@
 #include "engine/engine_check.h"
 
 #include "check.h"
-#include "engine/margin.h"
+#include "screen/margin.h"
 
 #include <fftw3.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #ifndef PERIASTRON_TESTS_ENGINE_CHECK_H
 #define PERIASTRON_TESTS_ENGINE_CHECK_H
 
-#include "engine/engine.h"
+#include "screen/engine.h"
 
 /* Compares any engine with the plain twins: resample_centred(), a double FFT, harmonic_sums(). */
 

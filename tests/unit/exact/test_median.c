@@ -1,6 +1,6 @@
 #include "check.h"
-#include "core/flatten.h"
 #include "exact/median.h"
+#include "model/flatten.h"
 
 enum { NOISE, FALLING, RISING_NOISE, FEW_VALUES, ZEROS, STEPS, WIDE_RANGE, N_SHAPES };
 

@@ -1,6 +1,6 @@
 #include "check.h"
 #include "engine/engine_check.h"
-#include "opencl/opencl_engine.h"
+#include "screen/gpu/gpu_engine.h"
 
 #include <stdio.h>
 

@@ -1,8 +1,8 @@
 #include "search/plain_search.h"
 
 #include "check.h"
-#include "core/resample.h"
 #include "core/top_list.h"
+#include "model/resample.h"
 #include "search/finalists.h"
 
 #include <fftw3.h>

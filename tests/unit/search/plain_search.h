@@ -1,7 +1,7 @@
 #ifndef PERIASTRON_TESTS_SEARCH_PLAIN_SEARCH_H
 #define PERIASTRON_TESTS_SEARCH_PLAIN_SEARCH_H
 
-#include "core/row.h"
+#include "model/row.h"
 #include "search/prepared.h"
 
 /* The search with no screen: every sum of every template, from FFTW in double precision. */

@@ -1,10 +1,10 @@
 #include "base/memory.h"
 #include "base/vectors.h"
 #include "check.h"
-#include "telescope/lag_transform.h"
 #include "telescope/samples.h"
-#include "telescope/van_vleck.h"
-#include "telescope/van_vleck_table.h"
+#include "telescope/wapp/lag_transform.h"
+#include "telescope/wapp/van_vleck.h"
+#include "telescope/wapp/van_vleck_table.h"
 
 #include <string.h>
 

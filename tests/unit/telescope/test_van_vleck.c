@@ -1,5 +1,5 @@
 #include "check.h"
-#include "telescope/van_vleck.h"
+#include "telescope/wapp/van_vleck.h"
 
 /* Worked out independently, to five decimals. */
 TEST(van_vleck_gives_known_values)

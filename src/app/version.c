@@ -1,4 +1,0 @@
-#include "app/command.h"
-
-const char program_version[] = PERIASTRON_VERSION;
-const char program_revision[] = PERIASTRON_REVISION;

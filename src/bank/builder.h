@@ -1,0 +1,43 @@
+#ifndef PERIASTRON_BANK_BUILDER_H
+#define PERIASTRON_BANK_BUILDER_H
+
+#include "bank/coverage.h"
+
+#include <stdbool.h>
+
+/* A request that is estimated to need more is refused. */
+enum { MAX_BUILT_TEMPLATES = 2000000 };
+
+#define MIN_MISMATCH 0.01
+#define MAX_MISMATCH 0.6
+#define MIN_COVERAGE 0.01
+#define MAX_COVERAGE 0.999
+
+/* At the tight mismatch, a bank covers at least this share of the coverage asked for. */
+#define TIGHT_COVERAGE_SHARE 0.8
+
+typedef struct {
+    OrbitSpace space;
+    /* The share `coverage` of signals loses at most `mismatch` of its power. */
+    double mismatch, coverage;
+    uint32_t seed;
+    unsigned n_threads; /* Changes only the speed. */
+    /* May be NULL. Called on the caller's thread; false ends the work with STATUS_STOPPED. */
+    bool (*keep_going)(void *context, double fraction_done);
+    void *context;
+} BankRequest;
+
+/* The caller sets space.duration_s and n_threads. */
+#define DEFAULT_BANK_REQUEST                                                                       \
+    ((BankRequest){.space = DEFAULT_ORBIT_SPACE,                                                   \
+                   .mismatch = 0.3,                                                                \
+                   .coverage = 0.9,                                                                \
+                   .seed = 1,                                                                      \
+                   .n_threads = 1})
+
+/* The first template is always no orbit at all, and for a short observation the only one. The same
+ * request gives the same bank. One that makes no sense, or needs too many templates, is refused
+ * quickly with STATUS_BAD_VALUE. */
+Status bank_build(Bank *bank, const BankRequest *request, Error *err);
+
+#endif

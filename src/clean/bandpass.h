@@ -1,0 +1,60 @@
+#ifndef PERIASTRON_CLEAN_BANDPASS_H
+#define PERIASTRON_CLEAN_BANDPASS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Follows each channel's level and noise from one chunk of spectra to the next, and decides which
+ * channels of a chunk to mask. */
+
+/* One channel in one chunk. A variance of 0 means that it is dead there. */
+typedef struct {
+    float mean, variance;
+    float correlation; /* Between neighbouring samples. */
+} ChannelMoments;
+
+/* Measures spectra[count][n_channels] without the samples flagged in `skipped`, and returns how
+ * many that leaves. */
+size_t channel_moments_measure(ChannelMoments *moments, const float *spectra, size_t count,
+                               size_t n_channels, const bool *skipped);
+
+/* What is known of one channel. Starts zeroed, but for `ignored`. */
+typedef struct {
+    float level, variance;
+    uint32_t n_chunks; /* That went into those two; 0 while they are unknown. */
+    uint32_t n_wild;   /* The latest chunks in a row that were far from them. */
+    bool ignored;
+    bool unlike_neighbours;
+} ChannelState;
+
+/* Sample x, a share u of the way through its chunk, becomes (x - level - u * rise) * gain.
+ * All are 0 for a masked channel. */
+typedef struct {
+    float level, rise, gain;
+} ChannelScale;
+
+typedef enum {
+    MASK_NOTHING,
+    MASK_NARROW, /* Leaves what hits all channels alike, so that bursts can be found in it. */
+    MASK_ALL,
+} MaskRule;
+
+typedef struct {
+    ChannelState *channels;
+    size_t n_channels;
+    double chunk_s;
+    float *scratch; /* Room for n_channels values, and for as many as a batch has chunks. */
+} Bandpass;
+
+/* Call before each batch of chunks, with their moments[n_chunks][n_channels]. Channels that are
+ * still unknown start from the batch's medians. */
+void bandpass_begin_batch(Bandpass *band, const ChannelMoments *moments, size_t n_chunks,
+                          MaskRule rule);
+
+/* Takes in the next chunk, measured over n_measured samples. Returns true if MASK_ALL would have
+ * masked more than `rule` did. */
+bool bandpass_follow(Bandpass *band, ChannelScale *scales, const ChannelMoments *moments,
+                     size_t n_measured, MaskRule rule);
+
+#endif

@@ -1,0 +1,162 @@
+#include "cli/astronomy/describe.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* Without the digits that a float never had: 0.12, not 0.119999997318. */
+static double float_digits(double value)
+{
+    char text[32];
+    snprintf(text, sizeof text, "%.7g", value);
+    return strtod(text, NULL);
+}
+
+static void describe_position(DetailList *list, double ra_deg, double dec_deg)
+{
+    if ((ra_deg == 0 && dec_deg == 0) || !(fabs(ra_deg) <= 360 && fabs(dec_deg) <= 90))
+        return;
+    char text[SEXAGESIMAL_SIZE];
+    sexagesimal_format(text, ra_deg / 15);
+    detail_text(list, "ra", "Right ascension (J2000)", text);
+    sexagesimal_format(text, dec_deg);
+    detail_text(list, "dec", "Declination (J2000)", text);
+    detail_number(list, "ra_deg", "Right ascension (degrees)", ra_deg);
+    detail_number(list, "dec_deg", "Declination (degrees)", dec_deg);
+}
+
+static void describe_band(DetailList *list, const Observation *facts)
+{
+    detail_number(list, "channels", "Channels", facts->n_channels);
+    if (!facts->is_series) {
+        detail_number(list, "highest_mhz", "Highest channel (MHz)", facts->channel_mhz[0]);
+        detail_number(list, "lowest_mhz", "Lowest channel (MHz)",
+                      facts->channel_mhz[facts->n_channels - 1]);
+    } else {
+        detail_number(list, "dm", "DM (pc/cm^3)", facts->dm);
+        if (facts->channel_mhz[0] > 0)
+            detail_number(list, "frequency_mhz", "Frequency (MHz)", facts->channel_mhz[0]);
+    }
+    if (facts->channel_width_mhz > 0)
+        detail_number(list, "channel_width_mhz", "Channel width (MHz)", facts->channel_width_mhz);
+    if (facts->bandwidth_mhz > 0)
+        detail_number(list, "bandwidth_mhz", "Bandwidth (MHz)", facts->bandwidth_mhz);
+}
+
+void describe_observation(DetailList *list, const Reader *reader)
+{
+    const Observation *facts = reader_observation(reader);
+    detail_text(list, "kind", "Kind", facts->is_series ? "time series" : "spectra");
+    detail_text(list, "format", "Format", data_format_name(facts->format));
+    detail_flag(list, "has_data", "Samples are present", reader_has_data(reader));
+    detail_text(list, "source", "Source", facts->source);
+    detail_text(list, "telescope", "Telescope", facts->telescope);
+    detail_text(list, "instrument", "Instrument", facts->instrument);
+    if (facts->beam >= 0)
+        detail_number(list, "beam", "Beam", facts->beam);
+    describe_position(list, facts->ra_deg, facts->dec_deg);
+    if (facts->start.day != 0) {
+        detail_number(list, "start_mjd", "Start (MJD)", mjd_to_days(facts->start));
+        detail_number(list, "start_second", "Start (second of the day)",
+                      facts->start.fraction * 86400);
+    }
+    detail_flag(list, "barycentred", "Barycentred", facts->barycentred);
+    detail_number(list, "samples", "Samples", (double)facts->n_samples);
+    detail_number(list, "sample_time_s", "Sample time (s)", facts->sample_time_s);
+    detail_number(list, "duration_s", "Duration (s)",
+                  (double)facts->n_samples * facts->sample_time_s);
+    describe_band(list, facts);
+}
+
+void describe_zaps(DetailList *list, const ZapList *zaps, ZapFormat format)
+{
+    static const char *const names[] = {[ZAP_RANGES] = "zap",
+                                        [ZAP_ZAPLIST] = "zaplist",
+                                        [ZAP_BIRDS] = "birds",
+                                        [ZAP_PEASOUP] = "peasoup"};
+    detail_text(list, "kind", "Kind", "interference list");
+    detail_text(list, "format", "Format", names[format]);
+    detail_number(list, "ranges", "Ranges", (double)zaps->count);
+    if (zaps->count == 0)
+        return;
+    double lowest_hz = INFINITY, highest_hz = -INFINITY, summed_hz = 0;
+    for (const ZapRange *range = zaps->ranges; range < zaps->ranges + zaps->count; range++) {
+        lowest_hz = fmin(lowest_hz, range->low_hz);
+        highest_hz = fmax(highest_hz, range->high_hz);
+        summed_hz += range->high_hz - range->low_hz;
+    }
+    detail_number(list, "lowest_hz", "Lowest frequency (Hz)", lowest_hz);
+    detail_number(list, "highest_hz", "Highest frequency (Hz)", highest_hz);
+    detail_number(list, "summed_width_hz", "Sum of the widths (Hz)", summed_hz);
+}
+
+void describe_bank(DetailList *list, const Bank *bank)
+{
+    double shortest_s = INFINITY, longest_s = 0, largest_lt_s = 0, n_isolated = 0;
+    for (const Template *orbit = bank->templates; orbit < bank->templates + bank->count; orbit++) {
+        if (orbit->radius_lt_s == 0) {
+            n_isolated++;
+            continue;
+        }
+        shortest_s = fmin(shortest_s, fabsf(orbit->period_s));
+        longest_s = fmax(longest_s, fabsf(orbit->period_s));
+        largest_lt_s = fmax(largest_lt_s, fabsf(orbit->radius_lt_s));
+    }
+    detail_text(list, "kind", "Kind", "bank");
+    detail_number(list, "templates", "Templates", (double)bank->count);
+    detail_number(list, "isolated_templates", "Those without an orbit", n_isolated);
+    if (largest_lt_s == 0)
+        return;
+    detail_number(list, "shortest_period_s", "Shortest period (s)", float_digits(shortest_s));
+    detail_number(list, "longest_period_s", "Longest period (s)", float_digits(longest_s));
+    detail_number(list, "largest_radius_lt_s", "Largest radius (light-s)",
+                  float_digits(largest_lt_s));
+}
+
+static void describe_code(DetailList *list, const char *key, const char *label, uint64_t code,
+                          int n_digits)
+{
+    char text[sizeof code * 2 + 1];
+    snprintf(text, sizeof text, "%0*" PRIx64, n_digits, code);
+    detail_text(list, key, label, text);
+}
+
+void describe_result(DetailList *list, const Result *result)
+{
+    const ResultFacts *facts = &result->facts;
+    detail_text(list, "kind", "Kind", "result");
+    if (facts->present) {
+        describe_position(list, 15 * sexagesimal_unpack(facts->ra_hhmmss),
+                          sexagesimal_unpack(facts->dec_ddmmss));
+        if (facts->start_mjd != 0)
+            detail_number(list, "start_mjd", "Start (MJD)", facts->start_mjd);
+        detail_number(list, "dm", "DM (pc/cm^3)", facts->dm_pc_cm3);
+        detail_number(list, "duration_s", "Duration (s)", facts->duration_s);
+        detail_number(list, "templates", "Templates", facts->n_templates);
+    }
+    detail_number(list, "rows", "Rows", (double)result->rows.count);
+    describe_code(list, "digest", "Digest of the rows", rows_digest(&result->rows), 8);
+    if (result->rows.count == 0)
+        return;
+    const Row *best = &result->rows.rows[0];
+    detail_number(list, "best_frequency_hz", "Best: frequency (Hz)", best->frequency_hz);
+    detail_number(list, "best_significance", "Best: significance", best->significance);
+    detail_number(list, "best_harmonics", "Best: harmonics", best->n_harmonics);
+    detail_number(list, "best_period_s", "Best: orbit (s)", float_digits(best->orbit.period_s));
+    detail_number(list, "best_radius_lt_s", "Best: radius (light-s)",
+                  float_digits(best->orbit.radius_lt_s));
+    detail_number(list, "best_phase_rad", "Best: phase (rad)", float_digits(best->orbit.phase_rad));
+}
+
+void describe_checkpoint(DetailList *list, const CheckpointFacts *facts)
+{
+    detail_text(list, "kind", "Kind", "checkpoint");
+    detail_number(list, "version", "Version", facts->version);
+    detail_number(list, "templates", "Templates", facts->identity.n_templates);
+    detail_number(list, "templates_done", "Templates done", facts->n_templates_done);
+    detail_number(list, "contenders", "Candidates kept", facts->n_contenders);
+    describe_code(list, "series_fingerprint", "Series fingerprint",
+                  facts->identity.series_fingerprint, 16);
+    describe_code(list, "bank_checksum", "Bank checksum", facts->identity.bank_checksum, 8);
+}

@@ -1,0 +1,282 @@
+#include "base/memory.h"
+#include "base/parse.h"
+#include "cli/astronomy/describe.h"
+#include "cli/astronomy/detail_printer.h"
+#include "cli/command.h"
+#include "formats/bank_file.h"
+#include "os/input_file.h"
+#include "telescope/data_file.h"
+#include "telescope/interference.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { BLOCK_VALUES = 1 << 16, SAMPLE_DIGITS = 9, FREQUENCY_DIGITS = 12 };
+
+static const char help[] =
+    "Usage: periastron info [FLAG]... FILE...\n"
+    "\n"
+    "Shows what each file holds: raw WAPP, SIGPROC, PRESTO or PSRFITS data, a work unit,\n"
+    "an interference list, a bank, a result or a checkpoint.\n"
+    "\n"
+    "  --json                print a JSON array, with an object for each file\n"
+    "  --join                take the files as the pieces and bands of one observation\n"
+    "  --values N            also print up to N samples, or ranges of an interference list\n"
+    "  --skip N              start those values after the first N\n";
+
+typedef struct {
+    ReaderOptions reader;
+    bool json, join, wants_help;
+    uint32_t n_values, n_skipped;
+    DetailPrinter printer;
+    bool has_record; /* For the file in hand. */
+} Job;
+
+enum { FLAG_JSON = 256, FLAG_JOIN, FLAG_VALUES, FLAG_SKIP };
+
+static const struct option long_flags[] = {
+    {"json", no_argument, NULL, FLAG_JSON},
+    {"join", no_argument, NULL, FLAG_JOIN},
+    {"values", required_argument, NULL, FLAG_VALUES},
+    {"skip", required_argument, NULL, FLAG_SKIP},
+    {"help", no_argument, NULL, 'h'},
+    READER_LONG_OPTIONS,
+    ZAP_FORMAT_LONG_OPTION,
+    {0},
+};
+
+static Status parse_flags(Job *job, int argc, char **argv, Error *err)
+{
+    for (int code; (code = getopt_long(argc, argv, ":h", long_flags, NULL)) != -1;) {
+        if (code == FLAG_JSON)
+            job->json = true;
+        else if (code == FLAG_JOIN)
+            job->join = true;
+        else if (code == FLAG_VALUES)
+            TRY(parse_count(&job->n_values, optarg, "--values", 0, UINT32_MAX, err));
+        else if (code == FLAG_SKIP)
+            TRY(parse_count(&job->n_skipped, optarg, "--skip", 0, UINT32_MAX, err));
+        else if (code == 'h')
+            job->wants_help = true;
+        else if (is_reader_flag(code))
+            TRY(reader_flag_parse(&job->reader, code, optarg, err));
+        else
+            return command_bad_option(code, argv, err);
+    }
+    if (optind == argc && !job->wants_help)
+        return fail(err, STATUS_BAD_VALUE, "no file is named; see --help");
+    return STATUS_OK;
+}
+
+static void show(Job *job, const char *path, const DetailList *details)
+{
+    printer_start_record(&job->printer, path);
+    printer_details(&job->printer, details);
+    job->has_record = true;
+}
+
+/* ---- Each kind of file ---- */
+
+static Status print_spectra(Job *job, Reader *reader, float *block, double *row, Error *err)
+{
+    const Observation *facts = reader_observation(reader);
+    const size_t n_channels = facts->n_channels, block_samples = BLOCK_VALUES / n_channels;
+    const uint64_t end = MIN((uint64_t)job->n_skipped + job->n_values, facts->n_samples);
+    for (uint64_t first = job->n_skipped; first < end; first += block_samples) {
+        const size_t count = (size_t)MIN(block_samples, end - first);
+        TRY(reader_read(reader, first, count, block, err));
+        for (size_t t = 0; t < count; t++) {
+            for (size_t c = 0; c < n_channels; c++)
+                row[c] = block[t * n_channels + c];
+            printer_table_row(&job->printer, row, n_channels, SAMPLE_DIGITS);
+        }
+    }
+    return STATUS_OK;
+}
+
+static Status show_samples(Job *job, Reader *reader, Error *err)
+{
+    _Static_assert((int)BLOCK_VALUES >= MAX_CHANNELS, "a block holds a spectrum");
+    float *block = allocate(BLOCK_VALUES, sizeof *block, err);
+    double *row = allocate(MAX_CHANNELS, sizeof *row, err);
+    Status status = STATUS_NO_MEMORY;
+    if (block && row) {
+        printer_start_table(&job->printer, "values", "Samples, a line each, highest channel first");
+        status = print_spectra(job, reader, block, row, err);
+        printer_finish_table(&job->printer);
+    }
+    free(block);
+    free(row);
+    return status;
+}
+
+static Status show_observation(Job *job, const char *const *paths, size_t n_paths, Error *err)
+{
+    Reader *reader;
+    TRY(reader_open(&reader, paths, n_paths, &job->reader, err));
+    DetailList details = {0};
+    describe_observation(&details, reader);
+    if (job->join)
+        detail_number(&details, "files", "Files", (double)n_paths);
+    show(job, paths[0], &details);
+    printer_details(&job->printer, reader_details(reader));
+    const Status status =
+        job->n_values > 0 && reader_has_data(reader) ? show_samples(job, reader, err) : STATUS_OK;
+    reader_close(reader);
+    return status;
+}
+
+static Status show_zaps(Job *job, const char *path, ZapFormat format, Error *err)
+{
+    ZapList zaps;
+    TRY(interference_read(&zaps, path, format, 0, err));
+    DetailList details = {0};
+    describe_zaps(&details, &zaps, format);
+    show(job, path, &details);
+    if (job->n_values > 0) {
+        printer_start_table(&job->printer, "values", "Ranges (Hz)");
+        for (size_t i = job->n_skipped; i < zaps.count && i - job->n_skipped < job->n_values; i++) {
+            const double hz[] = {zaps.ranges[i].low_hz, zaps.ranges[i].high_hz};
+            printer_table_row(&job->printer, hz, COUNT_OF(hz), FREQUENCY_DIGITS);
+        }
+        printer_finish_table(&job->printer);
+    }
+    free(zaps.ranges);
+    return STATUS_OK;
+}
+
+static Status read_bank(DetailList *details, const char *path, Error *err)
+{
+    Bank bank;
+    TRY(bank_read(&bank, path, err));
+    describe_bank(details, &bank);
+    free(bank.templates);
+    return STATUS_OK;
+}
+
+static Status read_result(DetailList *details, const char *path, Error *err)
+{
+    Result result;
+    TRY(result_read(&result, path, err));
+    describe_result(details, &result);
+    return STATUS_OK;
+}
+
+static Status read_checkpoint(DetailList *details, const char *path, Error *err)
+{
+    CheckpointFacts facts;
+    TRY(checkpoint_describe(&facts, path, err));
+    describe_checkpoint(details, &facts);
+    return STATUS_OK;
+}
+
+static Status show_summary(Job *job, const char *path,
+                           Status (*read)(DetailList *, const char *, Error *), Error *err)
+{
+    DetailList details = {0};
+    TRY(read(&details, path, err));
+    show(job, path, &details);
+    return STATUS_OK;
+}
+
+/* ---- Telling the kinds apart ---- */
+
+/* Each is followed by a NUL. */
+typedef struct {
+    char head[2048], tail[32];
+    size_t head_bytes;
+} FileEnds;
+
+static Status read_ends(FileEnds *ends, const char *path, Error *err)
+{
+    InputFile input;
+    TRY(input_file_open(&input, path, err));
+    *ends = (FileEnds){.head_bytes = (size_t)MIN(input.size, sizeof ends->head - 1)};
+    const size_t tail_bytes = (size_t)MIN(input.size, sizeof ends->tail - 1);
+    Status status = input_file_read(&input, 0, ends->head, ends->head_bytes, err);
+    if (status == STATUS_OK)
+        status = input_file_read(&input, input.size - tail_bytes, ends->tail, tail_bytes, err);
+    input_file_close(&input);
+    return status;
+}
+
+static Status show_file(Job *job, const char *path, Error *err)
+{
+    FileEnds ends;
+    DataFormat format;
+    TRY(read_ends(&ends, path, err));
+    TRY(reader_identify(&format, path, err));
+
+    /* Content first, then names. */
+    if (format == FORMAT_WAPP || format == FORMAT_SIGPROC || format == FORMAT_PSRFITS)
+        return show_observation(job, &path, 1, err);
+    if (checkpoint_recognise((const uint8_t *)ends.head, ends.head_bytes))
+        return show_summary(job, path, read_checkpoint, err);
+    if (strstr(ends.head, "% ERP git id") || strstr(ends.tail, "%DONE%") ||
+        path_has_extension(path, ".cand"))
+        return show_summary(job, path, read_result, err);
+    if (path_has_extension(path, ".bank"))
+        return show_summary(job, path, read_bank, err);
+    const ZapFormat asked = job->reader.zap_format, named = interference_format_of(path);
+    if (named != ZAP_BY_EXTENSION || (asked != ZAP_BY_EXTENSION && format == FORMAT_UNKNOWN))
+        return show_zaps(job, path, asked != ZAP_BY_EXTENSION ? asked : named, err);
+    if (format != FORMAT_UNKNOWN)
+        return show_observation(job, &path, 1, err);
+    if (isdigit((unsigned char)ends.head[0]) &&
+        show_summary(job, path, read_bank, err) == STATUS_OK)
+        return STATUS_OK;
+    return fail(err, STATUS_UNKNOWN_INPUT,
+                "%s: unknown format: %s. PRESTO series, work units, banks and interference lists "
+                "go by their extension; see --zap-format",
+                path, ends.head_bytes == 0 ? "the file is empty" : "it has no header that we know");
+}
+
+/* A failure is logged, and for scripts also kept in the file's record. Returns the exit code. */
+static int show_record(Job *job, const char *const *paths, size_t n_paths)
+{
+    Error err;
+    job->has_record = false;
+    const Status status =
+        job->join ? show_observation(job, paths, n_paths, &err) : show_file(job, paths[0], &err);
+    if (status != STATUS_OK && job->json) {
+        if (!job->has_record)
+            show(job, paths[0], &(DetailList){0});
+        printer_text(&job->printer, "error", "Error", err.text);
+    }
+    if (job->has_record)
+        printer_finish_record(&job->printer);
+    if (status != STATUS_OK) /* The message may quote the header. */
+        printer_make_harmless(&job->printer, err.text);
+    fflush(stdout); /* So that messages about the next file come after this record. */
+    return command_finish(status, &err);
+}
+
+static int run(int argc, char **argv)
+{
+    Error err;
+    Job job = {.reader.header_is_enough = true};
+    Status status = parse_flags(&job, argc, argv, &err);
+    if (status == STATUS_OK && job.wants_help) {
+        printf("%s%s%s  -h, --help            show this text\n", help, reader_flags_help,
+               zap_format_help);
+        return 0;
+    }
+    if (status == STATUS_OK)
+        status = printer_start(&job.printer, job.json, &err);
+    if (status != STATUS_OK)
+        return command_finish(status, &err);
+
+    const char *const *paths = (const char *const *)argv + optind;
+    const size_t n_paths = (size_t)(argc - optind), per_record = job.join ? n_paths : 1;
+    int first_failure = 0;
+    for (size_t i = 0; i < n_paths; i += per_record) {
+        const int exit_code = show_record(&job, paths + i, per_record);
+        first_failure = first_failure != 0 ? first_failure : exit_code;
+    }
+    printer_finish(&job.printer);
+    return first_failure;
+}
+
+const Command info_command = {"info", "Show what data files, banks, results and checkpoints hold",
+                              run};

@@ -1,0 +1,262 @@
+#include "base/memory.h"
+#include "base/parallel.h"
+#include "cli/boinc/boinc_shim.h"
+#include "cli/boinc/screensaver.h"
+#include "cli/command.h"
+#include "cli/search/hosts.h"
+#include "os/clock.h"
+#include "os/file.h"
+#include "os/process.h"
+#include "os/thread.h"
+
+#include <boinc/error_numbers.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { SHORTAGE_DELAY_S = 60, PATH_BYTES = 4096 };
+/* The log grows over all the starts of a task. Past these sizes it takes only warnings, and then
+ * only errors. */
+enum { LOG_BYTES_FOR_INFO = 4500, LOG_BYTES_FOR_WARNINGS = 6500 };
+
+static const double POLL_PERIOD_S = 0.05, SCREENSAVER_PERIOD_S = 0.5;
+/* How long a stop may take before the watchdog forces it. The library needs 0.1 s to notice. */
+static const double STOP_GRACE_S = 1.5;
+
+/* Plain files in the slot survive a restart. */
+static const char DEFAULT_CHECKPOINT[] = "periastron.checkpoint";
+static const char JOURNAL[] = "periastron.device";
+
+/* Static like the API's own state: the watchdog and the exit handler never let go of it. */
+static struct {
+    ClientFacts client;
+    char cache_folder[PATH_BYTES];
+    char **resolved_names;
+    size_t n_resolved_names;
+    /* The most that any start has reported, which a kill can leave ahead of the checkpoint. */
+    double *best_fraction;
+    char *screensaver; /* May be NULL. */
+    Mutex lock;        /* Guards `shown` and the screensaver's memory. */
+    ScreensaverState shown;
+    Thread watchdog;
+    int exit_code;
+} task = {.lock = MUTEX_INITIALIZER};
+
+bool is_under_boinc(void)
+{
+    return file_exists("init_data.xml");
+}
+
+static BOINC_STATUS client_status(void)
+{
+    BOINC_STATUS status = {0};
+    boinc_get_status(&status);
+    return status;
+}
+
+static bool must_stop(void)
+{
+    const BOINC_STATUS status = client_status();
+    return status.quit_request || status.no_heartbeat || status.abort_request;
+}
+
+/* The client restarts a task that exits with 0 and has not called boinc_finish(). */
+static int exit_code_for_stop(void)
+{
+    return client_status().abort_request ? EXIT_ABORTED_BY_CLIENT : 0;
+}
+
+static void wait_while_suspended(void)
+{
+    while (client_status().suspended && !must_stop())
+        clock_sleep_s(POLL_PERIOD_S);
+}
+
+static void update_screensaver(void)
+{
+    struct timespec now;
+    if (!task.screensaver || !timespec_get(&now, TIME_UTC))
+        return;
+    mutex_lock(&task.lock);
+    task.shown.client = client_status();
+    task.shown.cpu_time_s = task.client.earlier_cpu_s + clock_process_cpu_s();
+    task.shown.unix_time_s = (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+    screensaver_write(task.screensaver, &task.shown);
+    mutex_unlock(&task.lock);
+}
+
+/* Obeys the client even while the main thread reads, builds kernels or is stuck in a driver. Every
+ * file is written atomically, so the last checkpoint stays good. */
+static void watch_client(void *unused)
+{
+    (void)unused;
+    for (double shown_s = 0; !must_stop(); clock_sleep_s(POLL_PERIOD_S)) {
+        if (clock_monotonic_s() - shown_s >= SCREENSAVER_PERIOD_S) {
+            update_screensaver();
+            shown_s = clock_monotonic_s();
+        }
+    }
+    update_screensaver();
+    clock_sleep_s(STOP_GRACE_S);
+    log_line(LOG_WARN, "Stopping took too long; the last checkpoint stands");
+    process_exit_now(exit_code_for_stop());
+}
+
+static void report_progress(double fraction_done)
+{
+    *task.best_fraction = fmax(*task.best_fraction, fraction_done);
+    boinc_fraction_done(*task.best_fraction);
+    mutex_lock(&task.lock);
+    task.shown.fraction_done = *task.best_fraction;
+    mutex_unlock(&task.lock);
+}
+
+static bool keep_going(void *context, double fraction_done, const ResultFacts *facts,
+                       const SearchProgress *progress)
+{
+    (void)context;
+    mutex_lock(&task.lock);
+    task.shown.facts = *facts;
+    task.shown.progress = *progress;
+    mutex_unlock(&task.lock);
+    report_progress(fraction_done);
+    wait_while_suspended();
+    return !must_stop();
+}
+
+static bool checkpoint_due(void *context)
+{
+    (void)context;
+    return boinc_time_to_checkpoint() != 0;
+}
+
+static void checkpoint_done(void *context)
+{
+    (void)context;
+    boinc_checkpoint_completed();
+}
+
+static LogLevel log_allowance(void *context)
+{
+    (void)context;
+    uint64_t size = 0;
+    Error ignored;
+    file_size(&size, "stderr.txt", &ignored);
+    return size < LOG_BYTES_FOR_INFO       ? LOG_INFO
+           : size < LOG_BYTES_FOR_WARNINGS ? LOG_WARN
+                                           : LOG_ERROR;
+}
+
+static Status resolve_name(const char **path, Error *err)
+{
+    if (!*path)
+        return STATUS_OK;
+    char resolved[PATH_BYTES];
+    if (boinc_resolve_filename(*path, resolved, sizeof resolved) != 0)
+        return fail(err, STATUS_FILE, "%s: BOINC cannot resolve this name", *path);
+    *path = task.resolved_names[task.n_resolved_names++] = format_text(err, "%s", resolved);
+    return *path ? STATUS_OK : STATUS_NO_MEMORY;
+}
+
+static Status resolve_names(SearchFlags *flags, Error *err)
+{
+    task.resolved_names = allocate(2 * flags->n_pairs + 3, sizeof *task.resolved_names, err);
+    if (!task.resolved_names)
+        return STATUS_NO_MEMORY;
+    for (size_t i = 0; i < flags->n_pairs; i++) {
+        TRY(resolve_name(&flags->pairs[i].input, err));
+        TRY(resolve_name(&flags->pairs[i].output, err));
+    }
+    TRY(resolve_name(&flags->bank_path, err));
+    TRY(resolve_name(&flags->zap_path, err));
+    return resolve_name(&flags->checkpoint_path, err);
+}
+
+static void take_client_resources(EngineOptions *engine)
+{
+    const ClientFacts *client = &task.client;
+    if (engine->n_threads == 0)
+        engine->n_threads = (unsigned)fmin(fmax(client->n_cpus, 1), MAX_THREADS);
+    if (client->gpu_number >= 0)
+        engine->device_number = client->gpu_number;
+    if (*client->gpu_type)
+        engine->device_vendor = client->gpu_type;
+    else if (engine->engine == ENGINE_AUTO && engine->device_number < 0 && !boinc_is_standalone())
+        engine->engine = ENGINE_CPU; /* The GPUs are other tasks', or the volunteer's. */
+    if (*client->project_folder) {
+        snprintf(task.cache_folder, sizeof task.cache_folder, "%s/periastron-cache",
+                 client->project_folder);
+        engine->cache_folder = task.cache_folder;
+    }
+    engine->journal_path = JOURNAL;
+    engine->wait_out_shortage = !engine->no_fallback;
+}
+
+static void open_shared_memory(void)
+{
+    static double unshared_fraction;
+    task.screensaver = boinc_shim_shared_memory(SCREENSAVER_MEMORY_NAME, SCREENSAVER_BYTES);
+    task.best_fraction = boinc_shim_shared_memory("progress", sizeof *task.best_fraction);
+    if (!task.best_fraction)
+        task.best_fraction = &unshared_fraction;
+    /* At 1 it is an earlier task's, unless every result exists and we finish at once. */
+    if (!(*task.best_fraction >= 0 && *task.best_fraction < 1))
+        *task.best_fraction = 0;
+}
+
+static Status search(SearchFlags *flags, ResultOrigin origin, Error *err)
+{
+    open_shared_memory();
+    report_progress(0);
+    if (!thread_start(&task.watchdog, watch_client, NULL))
+        return fail(err, STATUS_NO_MEMORY, "out of memory: cannot start a thread");
+    parallel_set_gate(wait_while_suspended);
+    if (!flags->debug)
+        log_set_level(log_allowance(NULL));
+    log_line(LOG_INFO, "Periastron %s (%.12s)", program_version, program_revision);
+
+    if (!flags->checkpoint_path)
+        flags->checkpoint_path = DEFAULT_CHECKPOINT;
+    TRY(resolve_names(flags, err));
+    take_client_resources(&flags->engine);
+    origin.user_id = task.client.user_id;
+    origin.user_name = task.client.user_name;
+    origin.host_id = task.client.host_id;
+    origin.host_cross_project_id = task.client.host_cross_project_id;
+    const TaskHost host = {NULL,           origin,          keep_going,
+                           checkpoint_due, checkpoint_done, .log_allowance = log_allowance};
+    TRY(bundle_run(flags, &host, err));
+    report_progress(1);
+    update_screensaver();
+    return STATUS_OK;
+}
+
+static void skip_teardown(void)
+{
+    exit_without_teardown(task.exit_code);
+}
+
+void run_under_boinc(SearchFlags *flags, ResultOrigin origin, Status parsed, Error *err)
+{
+    const int boinc_error = boinc_shim_start(&task.client);
+    Status status = parsed;
+    if (boinc_error != 0)
+        status = fail(err, STATUS_OTHER, "the BOINC API cannot start: error %d", boinc_error);
+    if (status == STATUS_OK)
+        status = search(flags, origin, err);
+    free(flags->pairs);
+
+    /* The API ends with exit(), which runs the latest handler first, so before any driver's. */
+    atexit(skip_teardown);
+    if (status == STATUS_STOPPED) {
+        log_line(LOG_INFO, "%s", err->text);
+        exit_without_teardown(exit_code_for_stop());
+    }
+    if (status == STATUS_DEVICE_MEMORY && flags->engine.wait_out_shortage) {
+        log_line(LOG_WARN, "%s; trying again in %d s", err->text, SHORTAGE_DELAY_S);
+        boinc_shim_temporary_exit(SHORTAGE_DELAY_S, "Waiting for free GPU memory");
+    }
+    task.exit_code = command_finish(status, err);
+    boinc_finish(task.exit_code);
+    exit_without_teardown(task.exit_code);
+}

@@ -1,0 +1,81 @@
+#include "cli/checks/known_search.h"
+
+#include "base/memory.h"
+#include "formats/result_file.h"
+
+#include <math.h>
+
+enum { N_SAMPLES = 100000, PADDED_LENGTH = 3 << 18, N_TEMPLATES = 12, PULSAR_TEMPLATE = 7 };
+
+static const double SAMPLE_TIME_S = 128e-6, SPIN_HZ = 173.3, DUTY_CYCLE = 0.1, PULSE_HEIGHT = 0.25;
+
+static Template trial_orbit(size_t number)
+{
+    const float step = (float)number;
+    return (Template){40 + 2 * step, step / 512, step / 2};
+}
+
+/* Whole numbers and a square pulse, so that no maths library's last digit can reach a sample. */
+static Status make_series(Series *series, Error *err)
+{
+    *series = (Series){allocate_large(N_SAMPLES, sizeof(float), err), N_SAMPLES, SAMPLE_TIME_S};
+    if (!series->samples)
+        return STATUS_NO_MEMORY;
+    const Template orbit = trial_orbit(PULSAR_TEMPLATE);
+    uint64_t state = 1;
+    for (size_t i = 0; i < N_SAMPLES; i++) {
+        state = state * 6364136223846793005U + 1442695040888963407U;
+        const int noise = __builtin_popcountll(state >> 52);
+        const double time_s = (double)i * SAMPLE_TIME_S;
+        const double delay_s =
+            orbit.radius_lt_s * sin(2 * PI * time_s / orbit.period_s + orbit.phase_rad);
+        const double turns = SPIN_HZ * (time_s + delay_s);
+        series->samples[i] = (float)(noise + (turns - floor(turns) < DUTY_CYCLE) * PULSE_HEIGHT);
+    }
+    return STATUS_OK;
+}
+
+static Status search_prepared(RowList *rows, const PreparedSeries *prepared,
+                              const EngineOptions *options, Error *err)
+{
+    Template templates[N_TEMPLATES];
+    for (size_t t = 0; t < N_TEMPLATES; t++)
+        templates[t] = trial_orbit(t);
+    Searcher *searcher;
+    TRY(searcher_open(&searcher, options, err));
+    const Status status =
+        searcher_run(searcher, prepared, &(Bank){templates, N_TEMPLATES}, NULL, NULL, rows, err);
+    searcher_close(searcher);
+    return status;
+}
+
+Status known_search_run(RowList *rows, const EngineOptions *options, Error *err)
+{
+    /* The threshold is low enough for noise to fill the list, from every part of the spectrum. */
+    const SearchSettings settings = {.f0_hz = 400,
+                                     .false_alarm = 0.9999,
+                                     .box = 1000,
+                                     .whiten = true,
+                                     .padded_length = PADDED_LENGTH};
+    ZapRange hum = {59.5, 60.5};
+    Series series;
+    PreparedSeries prepared;
+    TRY(make_series(&series, err));
+    TRY(prepare_series(&prepared, &series, &settings, &(ZapList){&hum, 1}, options->n_threads,
+                       err));
+    const Status status = search_prepared(rows, &prepared, options, err);
+    prepared_series_free(&prepared);
+    return status;
+}
+
+Status known_search_check(const RowList *rows, Error *err)
+{
+    const Row *best = &rows->rows[0];
+    if (rows->count == 0 || best->orbit.period_s != trial_orbit(PULSAR_TEMPLATE).period_s ||
+        fabs(best->frequency_hz - SPIN_HZ) > 1 / (PADDED_LENGTH * SAMPLE_TIME_S))
+        return fail(err, STATUS_WRONG_ANSWER, "the planted pulsar was not found");
+    if (rows_digest(rows) != KNOWN_SEARCH_DIGEST)
+        return fail(err, STATUS_WRONG_ANSWER, "the digest is %08x, not %08x", rows_digest(rows),
+                    KNOWN_SEARCH_DIGEST);
+    return STATUS_OK;
+}

@@ -1,0 +1,195 @@
+#include "base/log.h"
+#include "base/vectors.h"
+#include "cli/checks/inventory.h"
+#include "cli/checks/known_search.h"
+#include "cli/command.h"
+#include "cli/engine_flags.h"
+#include "formats/result_file.h"
+#include "os/clock.h"
+#include "os/machine.h"
+
+#include <string.h>
+
+enum { MAX_WARNINGS = 4 };
+
+typedef struct {
+    EngineOptions options;
+    const Variant *only_variant; /* NULL for all. */
+    unsigned n_passed, n_failed;
+} Selftest;
+
+/* What a search logged. It survives most failures, and then only the log tells of them. */
+typedef struct {
+    Error warnings[MAX_WARNINGS];
+    size_t n_warnings;
+} Overheard;
+
+static void print_help(void)
+{
+    fputs("Usage: periastron selftest [FLAGS]\n"
+          "Searches a made-up pulsar with each kind of CPU code and on each OpenCL device, and\n"
+          "checks that all give the known rows. The output is meant to be pasted into a forum.\n\n"
+          "      --engine NAME            auto (default): everything; opencl or cpu: only that\n"
+          "  -D, --device N               of the devices, only this one\n"
+          "      --kernels NAME           of the OpenCL kernels, only this variant\n"
+          "      --nthreads N             CPU threads (default: all cores)\n"
+          "      --device-memory-limit MIB  use no more device memory than this\n"
+          "  -h, --help                   show this text\n\n"
+          "Exit code: 0 all is sound, 4 a bad flag, 5 a check failed.\n",
+          stdout);
+}
+
+static Status parse_flags(Selftest *test, bool *wants_help, int argc, char **argv, Error *err)
+{
+    static const struct option table[] = {ENGINE_LONG_FLAGS, {"help", no_argument, NULL, 'h'}, {0}};
+    EngineOptions *options = &test->options;
+    for (int flag; (flag = getopt_long(argc, argv, ":h" ENGINE_SHORT_FLAGS, table, NULL)) != -1;) {
+        if (flag == 'h')
+            *wants_help = true;
+        else if (is_engine_flag(flag))
+            TRY(engine_flag_parse(options, flag, optarg, err));
+        else
+            return command_bad_option(flag, argv, err);
+    }
+    if (optind < argc)
+        return fail(err, STATUS_BAD_VALUE, "unexpected '%s'; see --help", argv[optind]);
+    engine_options_for_user(options);
+    options->no_fallback = true;
+    return options->kernels ? variant_find(&test->only_variant, options->kernels, err) : STATUS_OK;
+}
+
+static void overhear(void *context, LogLevel level, const char *text)
+{
+    Overheard *heard = context;
+    if (level <= LOG_WARN && heard->n_warnings < MAX_WARNINGS)
+        error_set(&heard->warnings[heard->n_warnings++], "%s", text);
+}
+
+/* An older NVIDIA card tells only in this way that it is too small for a variant. */
+static bool is_too_small(const Overheard *heard)
+{
+    return heard->n_warnings == 1 && strstr(heard->warnings[0].text, "uses too much shared data");
+}
+
+/* Prints a line, and any warnings below it. Returns how the search itself ended. */
+static Status check_search(Selftest *test, const char *name, const EngineOptions *options)
+{
+    /* If a driver takes the program down, the output ends with the name of the check. */
+    printf("  %-10s", name);
+    fflush(stdout);
+    Overheard heard = {.n_warnings = 0};
+    RowList rows;
+    Error err;
+    const double started_s = clock_monotonic_s();
+    log_divert(overhear, &heard);
+    const Status status = known_search_run(&rows, options, &err);
+    log_divert(NULL, NULL);
+    const bool is_right = status == STATUS_OK && known_search_check(&rows, &err) == STATUS_OK;
+    if (is_right && heard.n_warnings == 0) {
+        printf("ok      digest %08x, %.2f s\n", rows_digest(&rows),
+               clock_monotonic_s() - started_s);
+        test->n_passed++;
+    } else if (is_right && !test->only_variant && is_too_small(&heard)) {
+        puts("skipped: the card has too little local memory for these kernels");
+    } else {
+        printf("FAILED: %s\n", is_right ? "the rows were right only after a retry" : err.text);
+        test->n_failed++;
+    }
+    for (size_t w = 0; w < heard.n_warnings; w++)
+        printf("%12s%s\n", "", heard.warnings[w].text);
+    return status;
+}
+
+static void check_cpu(Selftest *test)
+{
+    EngineOptions options = test->options;
+    options.engine = ENGINE_CPU;
+    const VectorLevel widest = vector_level();
+    for (VectorLevel level = VECTORS_PLAIN; level <= widest; level++) {
+        vector_set_limit(level);
+        check_search(test, vector_level_name(level), &options);
+    }
+}
+
+static void check_device(Selftest *test, const Device *device, int number)
+{
+    EngineOptions options = test->options;
+    options.engine = ENGINE_OPENCL;
+    options.device_number = number;
+    Error err;
+    if (device_check(device, &err) != STATUS_OK) {
+        printf("  skipped: %s\n", err.text);
+        return;
+    }
+    for (const Variant *variant = variants; variant < variants + N_VARIANTS; variant++) {
+        if (test->only_variant && variant != test->only_variant)
+            continue;
+        options.kernels = variant->name;
+        if (inventory_check_variant(variant, device, &err) != STATUS_OK)
+            printf("  %-10sskipped: %s\n", variant->name, err.text);
+        else if (check_search(test, variant->name, &options) != STATUS_OK)
+            return; /* It has been through every rung, and may hang again. */
+    }
+}
+
+static Status check_devices(Selftest *test, Error *err)
+{
+    const EngineOptions *options = &test->options;
+    const Inventory *inventory;
+    fflush(stdout);
+    TRY(inventory_take(&inventory, err));
+    const DeviceList *list = &inventory->list;
+    if (list->count == 0)
+        printf("No OpenCL devices: %s\n", inventory->why_none.text);
+    const unsigned n_checks_before = test->n_passed + test->n_failed;
+    for (int number = 0; number < (int)list->count; number++) {
+        if (options->device_number >= 0 && number != options->device_number)
+            continue;
+        inventory_print_title(inventory, &list->devices[number]);
+        check_device(test, &list->devices[number], number);
+    }
+    const bool device_was_asked_for =
+        options->engine == ENGINE_OPENCL || options->device_number >= 0 || options->kernels;
+    if (device_was_asked_for && test->n_passed + test->n_failed == n_checks_before)
+        return fail(err, STATUS_DEVICE,
+                    "no usable device fits the flags (see `periastron devices`)");
+    return STATUS_OK;
+}
+
+static Status check_all(Selftest *test, Error *err)
+{
+    const Machine machine = machine_describe();
+    printf("Periastron %s (revision %.12s) on %s\n", program_version, program_revision,
+           machine.system);
+    printf("CPU: %s, %s code, threads: %u\n", machine.processor, vector_level_name(vector_level()),
+           test->options.n_threads);
+    if (test->options.engine != ENGINE_OPENCL)
+        check_cpu(test);
+    const Status status = test->options.engine == ENGINE_CPU ? STATUS_OK : check_devices(test, err);
+    if (status == STATUS_BAD_VALUE)
+        return status;
+    if (status != STATUS_OK) {
+        printf("FAILED: %s\n", err->text);
+        test->n_failed++;
+    }
+    printf("%s: %u passed, %u failed.\n", test->n_failed > 0 ? "NOT SOUND" : "Sound",
+           test->n_passed, test->n_failed);
+    return test->n_failed > 0 ? fail(err, STATUS_WRONG_ANSWER, "The self-test failed") : STATUS_OK;
+}
+
+static int run(int argc, char **argv)
+{
+    Selftest test = {.options = DEFAULT_ENGINE_OPTIONS};
+    bool wants_help = false;
+    Error err;
+    const Status status = parse_flags(&test, &wants_help, argc, argv, &err);
+    if (status != STATUS_OK)
+        return command_finish(status, &err);
+    if (wants_help) {
+        print_help();
+        return 0;
+    }
+    inventory_finish(check_all(&test, &err), &err);
+}
+
+const Command selftest_command = {"selftest", "Check this machine's CPU and devices", run};

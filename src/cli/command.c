@@ -1,0 +1,53 @@
+#include "cli/command.h"
+
+#include "base/log.h"
+#include "os/process.h"
+
+#include <getopt.h>
+#include <string.h>
+
+enum { EXIT_INTERRUPTED = 130 };
+
+/* Defined only in a build with AddressSanitizer. */
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
+void __lsan_do_leak_check(void) __attribute__((weak));
+
+void exit_without_teardown(int exit_code)
+{
+    if (__lsan_do_leak_check)
+        __lsan_do_leak_check();
+    process_exit_now(exit_code);
+}
+
+int command_finish(Status status, const Error *err)
+{
+    if (status != STATUS_OK)
+        log_line(status == STATUS_STOPPED ? LOG_INFO : LOG_ERROR, "%s", err->text);
+    switch (status) {
+    case STATUS_OK:
+        return 0;
+    case STATUS_NO_MEMORY:
+    case STATUS_DEVICE_MEMORY:
+        return 1;
+    case STATUS_UNKNOWN_INPUT:
+        return 2;
+    case STATUS_FILE:
+        return 3;
+    case STATUS_BAD_VALUE:
+        return 4;
+    case STATUS_STOPPED:
+        return EXIT_INTERRUPTED;
+    default:
+        return 5;
+    }
+}
+
+Status command_bad_option(int getopt_result, char **argv, Error *err)
+{
+    const char *word = argv[optind - 1];
+    if (getopt_result == ':')
+        return fail(err, STATUS_BAD_VALUE, "%s needs a value", word);
+    if (optopt > ' ' && optopt <= '~' && strncmp(word, "--", 2) != 0)
+        return fail(err, STATUS_BAD_VALUE, "unknown flag -%c; see --help", optopt);
+    return fail(err, STATUS_BAD_VALUE, "unknown flag %s; see --help", word);
+}

@@ -1,0 +1,33 @@
+#ifndef PERIASTRON_CLI_COMMAND_H
+#define PERIASTRON_CLI_COMMAND_H
+
+#include "base/status.h"
+
+#include <stdio.h>
+
+/* A subcommand. The Makefile lists every src/FOLDER/NAME_command.c, and each defines
+ * `const Command NAME_command`, so a build holds just the commands whose folders it links. */
+typedef struct {
+    const char *name;
+    const char *summary; /* One line for --help. */
+    /* argv[0] is the program as it was called; the command's name is not among the arguments.
+     * Returns the exit code. */
+    int (*run)(int argc, char **argv);
+} Command;
+
+/* Logs err unless the status is STATUS_OK, and returns the exit code for the status. */
+int command_finish(Status status, const Error *err);
+
+/* process_exit_now(), after the check for leaks in a build that has one. */
+_Noreturn void exit_without_teardown(int exit_code);
+
+/* The failure for a '?' or ':' from getopt_long, whose option string must start with ':'. */
+Status command_bad_option(int getopt_result, char **argv, Error *err);
+
+/* The list of commands, a line each. */
+void command_print_list(FILE *stream);
+
+extern const char program_version[];  /* Such as 1.0.0. */
+extern const char program_revision[]; /* The git commit it was built from, or "unknown". */
+
+#endif

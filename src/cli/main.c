@@ -1,0 +1,65 @@
+#include "base/vectors.h"
+#include "cli/command.h"
+#include "os/process.h"
+
+#include <fenv.h>
+#include <fftw3.h>
+#include <gsl/gsl_errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define DECLARE_COMMAND(name) extern const Command name##_command;
+#define LIST_COMMAND(name) &name##_command,
+
+EACH_COMMAND(DECLARE_COMMAND)
+static const Command *const commands[] = {EACH_COMMAND(LIST_COMMAND) NULL};
+
+void command_print_list(FILE *stream)
+{
+    for (const Command *const *command = commands; *command; command++)
+        fprintf(stream, "  %-11s %s\n", (*command)->name, (*command)->summary);
+}
+
+static const Command *find_command(const char *name)
+{
+    for (const Command *const *command = commands; *command; command++)
+        if (strcmp((*command)->name, name) == 0)
+            return *command;
+    return NULL;
+}
+
+static int run(int argc, char **argv)
+{
+    Error err;
+    const Status status = vector_limit_from_environment(&err);
+    if (status != STATUS_OK)
+        return command_finish(status, &err);
+    /* Flags with no command before them are a search, as in the application this one replaces. */
+    const bool is_named = argc > 1 && argv[1][0] != '-';
+    const char *name = is_named ? argv[1] : "search";
+    const Command *command = find_command(name);
+    if (!command)
+        return command_finish(
+            fail(&err, STATUS_BAD_VALUE, "unknown command '%s'; see --help", name), &err);
+    if (!is_named)
+        return command->run(argc, argv);
+    argv[1] = argv[0];
+    return command->run(argc - 1, argv + 1);
+}
+
+int main(int argc, char **argv)
+{
+    /* Loading Debian's libboinc turns on flush-to-zero, which results must not depend on. */
+    fesetenv(FE_DFL_ENV);
+    gsl_set_error_handler_off();
+    fftw_make_planner_thread_safe();
+    fftwf_make_planner_thread_safe();
+    process_survive_file_limit();
+    int exit_code = run(argc, argv);
+    if ((fflush(stdout) != 0 || ferror(stdout)) && exit_code == 0) {
+        Error err;
+        exit_code =
+            command_finish(fail(&err, STATUS_FILE, "cannot write to standard output"), &err);
+    }
+    exit_without_teardown(exit_code);
+}

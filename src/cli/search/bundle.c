@@ -1,0 +1,250 @@
+#include "cli/search/bundle.h"
+
+#include "base/memory.h"
+#include "cli/search/search_input.h"
+#include "formats/bank_file.h"
+#include "model/statistics.h"
+#include "os/clock.h"
+#include "os/file.h"
+#include "os/thread.h"
+
+#include <stdlib.h>
+
+/* A long bundle logs only trouble after this many pairs, which keeps its log to a few kilobytes. */
+enum { MAX_LOGGED_PAIRS = 10 };
+
+typedef struct {
+    const SearchFlags *flags;
+    const TaskHost *host;
+    bool *is_finished; /* For each pair. */
+    size_t n_logged;
+    uint32_t digest; /* The sum of the finished results' digests. */
+    Searcher *searcher;
+    Bank bank;
+    ZapList zaps;
+} Bundle;
+
+/* One pair, which may be loaded on its own thread while the one before is searched. */
+typedef struct {
+    const Bundle *bundle;
+    size_t index;
+    unsigned n_threads;
+    Thread thread;
+    bool is_loading_ahead;
+    SearchInput input;
+    Status status;
+    Error err;
+} Pair;
+
+static void allow_logging(Bundle *bundle)
+{
+    const TaskHost *host = bundle->host;
+    if (bundle->flags->debug)
+        return;
+    if (bundle->n_logged++ == MAX_LOGGED_PAIRS)
+        log_line(LOG_INFO, "For the other pairs only trouble is logged; -z logs them all");
+    const LogLevel own = bundle->n_logged > MAX_LOGGED_PAIRS ? LOG_WARN : LOG_INFO;
+    const LogLevel allowed = host->log_allowance ? host->log_allowance(host->context) : own;
+    log_set_level(MIN(own, allowed));
+}
+
+static void find_finished_pairs(Bundle *bundle)
+{
+    const SearchFlags *flags = bundle->flags;
+    size_t n_finished = 0;
+    const char *first = NULL;
+    for (size_t i = 0; i < flags->n_pairs && !flags->overwrite; i++) {
+        const char *path = flags->pairs[i].output;
+        uint64_t size;
+        Result result;
+        Error err;
+        if (file_size(&size, path, &err) != STATUS_OK)
+            continue;
+        bundle->is_finished[i] = result_read(&result, path, &err) == STATUS_OK;
+        if (!bundle->is_finished[i])
+            continue;
+        bundle->digest += rows_digest(&result.rows);
+        first = n_finished++ == 0 ? path : first;
+    }
+    if (n_finished == 1)
+        log_line(LOG_INFO, "%s exists, so its search is skipped; --overwrite searches again",
+                 first);
+    else if (n_finished > 1)
+        log_line(LOG_INFO,
+                 "%s and %zu more results exist, so their searches are skipped; --overwrite "
+                 "searches again",
+                 first, n_finished - 1);
+}
+
+/* n_pairs if there is none. */
+static size_t next_unfinished(const Bundle *bundle, size_t from)
+{
+    while (from < bundle->flags->n_pairs && bundle->is_finished[from])
+        from++;
+    return from;
+}
+
+/* So that a search does not run for an hour to no purpose. */
+static Status check_writable(const char *path, Error *err)
+{
+    AtomicFile file;
+    TRY(atomic_file_open(&file, path, err));
+    atomic_file_discard(&file);
+    return STATUS_OK;
+}
+
+static void load_pair(void *argument)
+{
+    Pair *pair = argument;
+    const SearchFlags *flags = pair->bundle->flags;
+    const FilePair *files = &flags->pairs[pair->index];
+    pair->status = check_writable(files->output, &pair->err);
+    if (pair->status == STATUS_OK)
+        pair->status = search_input_load(&pair->input, files->input, flags, &pair->bundle->zaps,
+                                         pair->n_threads, &pair->err);
+}
+
+/* The CPU engine has no thread to spare. */
+static void load_ahead(Pair *pair)
+{
+    const SearchFlags *flags = pair->bundle->flags;
+    if (pair->index == flags->n_pairs || pair->n_threads == 1 || flags->engine.engine == ENGINE_CPU)
+        return;
+    pair->n_threads--;
+    pair->is_loading_ahead = thread_start(&pair->thread, load_pair, pair);
+}
+
+static bool keep_going(void *context, const SearchProgress *progress)
+{
+    const Pair *pair = context;
+    const TaskHost *host = pair->bundle->host;
+    const double fraction_done =
+        ((double)pair->index + progress->fraction_done) / (double)pair->bundle->flags->n_pairs;
+    return host->keep_going(host->context, fraction_done, &pair->input.facts, progress);
+}
+
+static bool checkpoint_due(void *context)
+{
+    const TaskHost *host = ((const Pair *)context)->bundle->host;
+    return host->checkpoint_due(host->context);
+}
+
+static void checkpoint_done(void *context)
+{
+    const TaskHost *host = ((const Pair *)context)->bundle->host;
+    host->checkpoint_done(host->context);
+}
+
+static void log_thresholds(const PreparedSeries *series)
+{
+    const Geometry *geometry = &series->geometry;
+    const float chance = single_bin_chance(series->settings.false_alarm, geometry->n_bins);
+    log_line(LOG_DEBUG,
+             "Padded length %u (%.12g s), %u bins, spin bins %u to %u, chance for one bin %g\n"
+             "thresholds for 1, 2, 4, 8 and 16 harmonics: %g %g %g %g %g",
+             geometry->padded_length, geometry->padded_duration_s, geometry->n_bins, geometry->edge,
+             geometry->top, chance, sum_at_chance(chance, 0), sum_at_chance(chance, 1),
+             sum_at_chance(chance, 2), sum_at_chance(chance, 3), sum_at_chance(chance, 4));
+}
+
+static Status search_pair(Bundle *bundle, Pair *pair, Error *err)
+{
+    const SearchFlags *flags = bundle->flags;
+    const TaskHost *host = bundle->host;
+    const FilePair *files = &flags->pairs[pair->index];
+    const PreparedSeries *series = &pair->input.series;
+    result_facts_describe_search(&pair->input.facts, &series->geometry, bundle->bank.count);
+    log_line(LOG_INFO, "Searching %s: %u samples, %zu templates", files->input,
+             series->geometry.n_samples, bundle->bank.count);
+    if (flags->debug)
+        log_thresholds(series);
+    if (pair->input.facts.n_bins_searched == 0)
+        log_line(LOG_WARN,
+                 "%s: nothing is searched: --box leaves out the %u bins (%.3g Hz) at each end of "
+                 "the spectrum, and no bin below --f0 remains",
+                 files->input, series->geometry.edge,
+                 series->geometry.edge / series->geometry.padded_duration_s);
+
+    const SearchHost search_host = {pair, keep_going, checkpoint_due, checkpoint_done};
+    Result result = {.facts = pair->input.facts};
+    TRY(searcher_run(bundle->searcher, series, &bundle->bank, flags->checkpoint_path, &search_host,
+                     &result.rows, err));
+    TRY(result_write(files->output, &result, &host->origin, err));
+    const uint32_t digest = rows_digest(&result.rows);
+    bundle->digest += digest;
+    log_line(LOG_INFO, "Wrote %s: %zu rows, digest %08x", files->output, result.rows.count, digest);
+    /* One that stays is foreign to the next pair, and does no harm. */
+    if (flags->checkpoint_path && file_remove(flags->checkpoint_path, err) != STATUS_OK)
+        log_line(LOG_WARN, "%s", err->text);
+    if (host->show_result)
+        host->show_result(host->context, files->output, &result);
+    return STATUS_OK;
+}
+
+static Status search_pairs(Bundle *bundle, size_t first, Error *err)
+{
+    const SearchFlags *flags = bundle->flags;
+    const unsigned n_threads = flags->engine.n_threads;
+    Pair pairs[2] = {{bundle, first, .n_threads = n_threads}};
+    Pair *current = &pairs[0], *next = &pairs[1];
+    Status status = STATUS_OK;
+    while (status == STATUS_OK && current->index < flags->n_pairs) {
+        if (current->is_loading_ahead)
+            thread_join(&current->thread);
+        allow_logging(bundle);
+        if (!current->is_loading_ahead)
+            load_pair(current);
+        *next = (Pair){bundle, next_unfinished(bundle, current->index + 1), .n_threads = n_threads};
+        if (current->status == STATUS_OK) {
+            load_ahead(next);
+            status = search_pair(bundle, current, err);
+        } else {
+            status = fail(err, current->status, "%s", current->err.text);
+        }
+        prepared_series_free(&current->input.series);
+        Pair *const done = current;
+        current = next;
+        next = done;
+    }
+    if (current->is_loading_ahead) {
+        thread_join(&current->thread);
+        prepared_series_free(&current->input.series);
+    }
+    return status;
+}
+
+static Status search_unfinished(Bundle *bundle, Error *err)
+{
+    const SearchFlags *flags = bundle->flags;
+    const size_t first = next_unfinished(bundle, 0);
+    if (first == flags->n_pairs)
+        return STATUS_OK;
+    if (flags->checkpoint_path)
+        TRY(check_writable(flags->checkpoint_path, err));
+    /* Before any input is read, since a driver takes long to wake. */
+    TRY(searcher_open(&bundle->searcher, &flags->engine, err));
+    TRY(bank_read(&bundle->bank, flags->bank_path, err));
+    TRY(search_zaps_read(&bundle->zaps, flags, err));
+    return search_pairs(bundle, first, err);
+}
+
+Status bundle_run(const SearchFlags *flags, const TaskHost *host, Error *err)
+{
+    const double start_s = clock_monotonic_s();
+    TRY(search_flags_check_paths(flags, err));
+    Bundle bundle = {flags, host, .is_finished = allocate(flags->n_pairs, sizeof(bool), err)};
+    if (!bundle.is_finished)
+        return STATUS_NO_MEMORY;
+    find_finished_pairs(&bundle);
+    const Status status = search_unfinished(&bundle, err);
+    searcher_close(bundle.searcher);
+    if (status == STATUS_OK && flags->n_pairs > 1) {
+        log_set_level(LOG_INFO);
+        log_line(LOG_INFO, "All %zu results are done after %.1f s; their digests add up to %08x",
+                 flags->n_pairs, clock_monotonic_s() - start_s, bundle.digest);
+    }
+    free(bundle.zaps.ranges);
+    free(bundle.bank.templates);
+    free(bundle.is_finished);
+    return status;
+}

@@ -1,0 +1,86 @@
+#include "base/memory.h"
+#include "cli/command.h"
+#include "cli/engine_flags.h"
+#include "cli/progress.h"
+#include "cli/search/hosts.h"
+#include "os/clock.h"
+#include "os/process.h"
+
+#include <stdlib.h>
+
+enum { TABLE_ROWS = 10 };
+
+typedef struct {
+    ProgressBar bar;
+    double checkpoint_interval_s, last_checkpoint_s;
+} Terminal;
+
+static bool keep_going(void *context, double fraction_done, const ResultFacts *facts,
+                       const SearchProgress *progress)
+{
+    (void)facts, (void)progress;
+    progress_update(&((Terminal *)context)->bar, fraction_done);
+    return !process_was_interrupted();
+}
+
+static bool checkpoint_due(void *context)
+{
+    const Terminal *terminal = context;
+    return clock_monotonic_s() - terminal->last_checkpoint_s >= terminal->checkpoint_interval_s;
+}
+
+static void checkpoint_done(void *context)
+{
+    ((Terminal *)context)->last_checkpoint_s = clock_monotonic_s();
+}
+
+static void print_best_candidates(void *context, const char *path, const Result *result)
+{
+    (void)context;
+    const size_t count = MIN(result->rows.count, TABLE_ROWS);
+    log_status("");
+    fputc('\n', stdout);
+    for (const char *c = path; *c; c++)
+        fputc((unsigned char)*c < ' ' || *c == 127 ? '?' : *c, stdout);
+    if (count == 0)
+        puts(": no candidate passes the threshold.");
+    else
+        printf(": the best %zu of %zu candidates\n%14s %12s %12s %12s %11s %9s %9s %12s\n", count,
+               result->rows.count, "spin (Hz)", "period (ms)", "orbit (s)", "radius (ls)",
+               "phase (rad)", "harmonics", "power", "significance");
+    for (const Row *row = result->rows.rows; row < result->rows.rows + count; row++)
+        printf("%14.6f %12.6f %12.3f %12.6f %11.4f %9u %9.2f %12.2f\n", row->frequency_hz,
+               1000 / row->frequency_hz, row->orbit.period_s, row->orbit.radius_lt_s,
+               row->orbit.phase_rad, row->n_harmonics, row->power, row->significance);
+    fflush(stdout);
+}
+
+static Status search(SearchFlags *flags, ResultOrigin origin, Error *err)
+{
+    /* Static, because a thread that is stuck in a driver may outlive the searcher. */
+    static char *journal_path;
+    engine_options_for_user(&flags->engine);
+    if (flags->checkpoint_path) {
+        flags->engine.journal_path = journal_path =
+            format_text(err, "%s.device", flags->checkpoint_path);
+        if (!journal_path)
+            return STATUS_NO_MEMORY;
+        /* With nothing to save, Ctrl-C may as well end the process at once. */
+        process_catch_interrupts();
+    }
+    Terminal terminal = {{.label = "Searching"}, flags->checkpoint_interval_s, clock_monotonic_s()};
+    const TaskHost host = {&terminal,      origin,          keep_going,
+                           checkpoint_due, checkpoint_done, .show_result = print_best_candidates};
+    const Status status = bundle_run(flags, &host, err);
+    progress_finish(&terminal.bar);
+    if (status == STATUS_OK && ferror(stdout))
+        return fail(err, STATUS_FILE, "cannot write to standard output");
+    return status;
+}
+
+void run_by_hand(SearchFlags *flags, ResultOrigin origin, Status parsed, Error *err)
+{
+    const Status status = parsed == STATUS_OK ? search(flags, origin, err) : parsed;
+    free(flags->pairs);
+    exit_without_teardown(command_finish(status, err));
+}

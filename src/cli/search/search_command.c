@@ -1,0 +1,31 @@
+#include "cli/command.h"
+#include "cli/search/hosts.h"
+#include "os/path.h"
+
+#include <boinc/version.h>
+#include <stdlib.h>
+
+static int run(int argc, char **argv)
+{
+    Error err;
+    SearchFlags flags;
+    const Status parsed = search_flags_parse(&flags, argc, argv, &err);
+    if (flags.help || flags.version) {
+        if (flags.help)
+            search_flags_print_help();
+        else
+            printf("periastron %s (revision %s, BOINC %s)\n", program_version, program_revision,
+                   BOINC_VERSION_STRING);
+        free(flags.pairs);
+        return 0;
+    }
+    log_set_level(flags.debug ? LOG_DEBUG : LOG_INFO);
+    const ResultOrigin origin = {.program_name = path_base_name(argv[0]),
+                                 .revision = program_revision,
+                                 .boinc_version = BOINC_VERSION_STRING};
+    if (is_under_boinc())
+        run_under_boinc(&flags, origin, parsed, &err);
+    run_by_hand(&flags, origin, parsed, &err);
+}
+
+const Command search_command = {"search", "Search for pulsars (the default command)", run};

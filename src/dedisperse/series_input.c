@@ -1,0 +1,148 @@
+#include "dedisperse/series_input.h"
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "dedisperse/dedisperse.h"
+#include "exact/redness.h"
+#include "formats/workunit.h"
+#include "telescope/downsample.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define LOWEST_SPIN_HZ 1.0
+#define FEWEST_CYCLES 3.0
+/* Headers round a DM to about this. */
+#define SAME_DM 0.01
+/* A running median over fewer independent bins more than doubles the false alarms. */
+enum { NARROWEST_SOUND_MEDIAN = 300 };
+
+double default_padding(uint32_t n_samples)
+{
+    const double cheap_length = 3 << 19;
+    return fmin(fmax(cheap_length / n_samples, 2), 10);
+}
+
+static uint32_t box_for_low_spins(const Series *series, uint32_t padded_length)
+{
+    const double default_edge = DEFAULT_SEARCH_SETTINGS.box / 2.0;
+    const double spin_edge = floor(LOWEST_SPIN_HZ * padded_length * series->sample_time_s);
+    const double cycles_edge = round(FEWEST_CYCLES * padded_length / series->n_samples);
+    const uint32_t edge = (uint32_t)fmax(fmin(spin_edge, default_edge), cycles_edge);
+    return MIN(2 * edge, padded_length / 2 + 1);
+}
+
+Status series_make_searchable(Series *series, SearchSettings *settings,
+                              const SearchRequest *request, Error *err)
+{
+    *settings = request->settings;
+    const double least_length = fmax(round(settings->padding * series->n_samples), 2);
+    settings->padded_length = next_tuned_length((uint32_t)least_length);
+    if (!request->box_given) {
+        settings->box = box_for_low_spins(series, settings->padded_length);
+        settings->whiten = false;
+    }
+    Geometry geometry;
+    TRY(geometry_init(&geometry, settings, series->n_samples, series->sample_time_s, err));
+    if (!settings->whiten)
+        return series_deredden(series, &geometry, request->settings.whiten ? request->zaps : NULL,
+                               err);
+    if ((double)settings->box * series->n_samples / settings->padded_length <
+        NARROWEST_SOUND_MEDIAN)
+        log_line(LOG_WARN,
+                 "a running median of %u bins makes noise look more significant than it is; "
+                 "leave out -B for sound significances",
+                 settings->box);
+    series_standardise(series, &geometry);
+    return STATUS_OK;
+}
+
+static Status series_allocate(Series *series, const Observation *observation, Error *err)
+{
+    if (observation->n_samples > MAX_SAMPLES)
+        return fail(err, STATUS_BAD_VALUE,
+                    "%" PRIu64
+                    " samples are more than the %d that a search takes; use --downsample",
+                    observation->n_samples, MAX_SAMPLES);
+    if (observation->sample_time_s < MIN_SAMPLE_TIME_S ||
+        observation->sample_time_s > MAX_SAMPLE_TIME_S)
+        return fail(err, STATUS_BAD_VALUE, "the sample time of %g s is outside the range %g to %g",
+                    observation->sample_time_s, MIN_SAMPLE_TIME_S, MAX_SAMPLE_TIME_S);
+    series->n_samples = (uint32_t)observation->n_samples;
+    series->sample_time_s = observation->sample_time_s;
+    series->samples = allocate_large(series->n_samples, sizeof *series->samples, err);
+    return series->samples ? STATUS_OK : STATUS_NO_MEMORY;
+}
+
+static Status load_stored(Series *series, Observation *facts, Reader *reader,
+                          const SeriesChoice *choice, Error *err)
+{
+    const uint32_t factor = MAX(choice->cleaning.downsample, 1);
+    TRY(observation_downsample(facts, reader_observation(reader), factor, err));
+    if (choice->has_dm && fabs(choice->dm - facts->dm) > SAME_DM)
+        return fail(err, STATUS_BAD_VALUE,
+                    "a time series at DM %g, which cannot be changed to --dm %g", facts->dm,
+                    choice->dm);
+    TRY(series_allocate(series, facts, err));
+    return read_downsampled(reader, factor, 0, series->n_samples, series->samples, err);
+}
+
+static Status keep_block(void *context, const TrialBlock *block, Error *err)
+{
+    (void)err;
+    const Series *series = context;
+    memcpy(series->samples + block->first_sample, block->samples, block->count * sizeof(float));
+    return STATUS_OK;
+}
+
+static Status load_dedispersed(Series *series, Observation *facts, Reader *reader,
+                               const SeriesChoice *choice, Error *err)
+{
+    const Observation *raw = reader_observation(reader);
+    if (!choice->has_dm)
+        return fail(err, STATUS_BAD_VALUE, "has %u channels, so it needs --dm VALUE",
+                    raw->n_channels);
+    DmPlan plan;
+    TRY(dm_plan_make(&plan, &(DmRange){choice->dm, choice->dm, 0}, raw, choice->cleaning.downsample,
+                     err));
+    Cleaner *cleaner;
+    Status status = cleaner_open(&cleaner, reader, &choice->cleaning, err);
+    if (status == STATUS_OK) {
+        *facts = *cleaner_observation(cleaner);
+        facts->dm = choice->dm;
+        status = series_allocate(series, facts, err);
+    }
+    if (status == STATUS_OK)
+        status = dedisperse(cleaner, &plan, DEDISPERSE_SUBBANDS, choice->cleaning.n_threads,
+                            &(TrialSink){.context = series, .take = keep_block}, err);
+    if (status == STATUS_OK)
+        cleaner_log_masked(cleaner);
+    cleaner_close(cleaner);
+    free(plan.dms);
+    return status;
+}
+
+Status series_load(Series *series, Observation *facts, const char *const *paths, size_t n_paths,
+                   const SeriesChoice *choice, Error *err)
+{
+    *series = (Series){0};
+    Reader *reader;
+    TRY(reader_open(&reader, paths, n_paths, &choice->reading, err));
+    const Status status = reader_observation(reader)->is_series
+                              ? load_stored(series, facts, reader, choice, err)
+                              : load_dedispersed(series, facts, reader, choice, err);
+    reader_close(reader);
+    if (status != STATUS_OK) {
+        free_large(series->samples);
+        *series = (Series){0};
+        /* The reader's own failures name their file already. */
+        return status == STATUS_BAD_VALUE ? fail(err, status, "%s: %s", paths[0], err->text)
+                                          : status;
+    }
+    facts->is_series = true;
+    facts->n_channels = 1;
+    facts->channel_mhz = NULL;
+    return STATUS_OK;
+}

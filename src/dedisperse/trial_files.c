@@ -1,0 +1,147 @@
+#include "dedisperse/trial_files.h"
+
+#include "base/memory.h"
+#include "base/parallel.h"
+#include "os/file.h"
+#include "os/thread.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* For all series together, and for one. */
+enum { TOTAL_BUFFER_BYTES = 128 << 20, MOST_BUFFER_BYTES = 128 << 10 };
+/* Waiting for the disk takes no processor, so more files do it at once than there are cores. */
+enum { FLUSHING_THREADS = 8 };
+enum { FEWEST_DECIMALS = 2, MOST_DECIMALS = 6 };
+
+typedef struct {
+    SeriesWriter *writer;
+    BrightestSample brightest;
+} Output;
+
+typedef struct {
+    const TrialFiles *files;
+    Output *outputs;
+    Mutex failure_lock;
+    Status status;
+    Error *err;
+} Job;
+
+/* Enough to tell the closest two trials apart. */
+static int decimals_for(const DmPlan *plan)
+{
+    int decimals = FEWEST_DECIMALS;
+    double unit = pow(10, -decimals);
+    for (size_t i = 1; i < plan->count; i++) {
+        for (; plan->dms[i] - plan->dms[i - 1] < 2 * unit && decimals < MOST_DECIMALS; decimals++)
+            unit /= 10;
+    }
+    return decimals;
+}
+
+static char *path_with_decimals(const TrialFiles *files, double dm, int decimals, Error *err)
+{
+    return format_text(err, "%s/%s_DM%.*f%s", files->folder, files->name, decimals, dm,
+                       series_format_extension(files->format));
+}
+
+char *trial_file_path(const TrialFiles *files, const DmPlan *plan, size_t trial, Error *err)
+{
+    return path_with_decimals(files, plan->dms[trial], decimals_for(plan), err);
+}
+
+static Status open_outputs(Job *job, const Observation *observation, const DmPlan *plan, Error *err)
+{
+    const int decimals = decimals_for(plan);
+    const size_t share = MIN(TOTAL_BUFFER_BYTES / plan->count, MOST_BUFFER_BYTES);
+    TRY(folder_create(job->files->folder, err));
+    for (size_t i = 0; i < plan->count; i++) {
+        char *path = path_with_decimals(job->files, plan->dms[i], decimals, err);
+        if (!path)
+            return STATUS_NO_MEMORY;
+        job->outputs[i].brightest = (BrightestSample){plan->dms[i], -INFINITY, 0};
+        const Status status = series_writer_open(&job->outputs[i].writer, path, job->files->format,
+                                                 observation, plan->dms[i], share, err);
+        free(path);
+        TRY(status);
+    }
+    return STATUS_OK;
+}
+
+static void note_brightest(BrightestSample *brightest, const TrialBlock *block)
+{
+    /* Few runs hold a new record, and a loop of a fixed length rules them out in vectors. */
+    enum { RUN = 256 };
+    for (size_t first = 0; first < block->count; first += RUN) {
+        const float *run = block->samples + first, record = (float)brightest->sigmas;
+        const size_t count = MIN(RUN, block->count - first);
+        int n_above = count < RUN;
+        if (count == RUN) {
+#pragma GCC unroll 8
+            for (size_t t = 0; t < RUN; t++)
+                n_above += run[t] > record;
+        }
+        for (size_t t = 0; n_above > 0 && t < count; t++) {
+            if (run[t] > brightest->sigmas) {
+                brightest->sigmas = run[t];
+                brightest->sample = block->first_sample + first + t;
+            }
+        }
+    }
+}
+
+static Status take_block(void *context, const TrialBlock *block, Error *err)
+{
+    Output *output = &((Job *)context)->outputs[block->trial];
+    note_brightest(&output->brightest, block);
+    return series_writer_append(output->writer, block->samples, block->count, err);
+}
+
+static bool keep_going(void *context, double fraction_done)
+{
+    const TrialFiles *files = ((Job *)context)->files;
+    return !files->keep_going || files->keep_going(files->context, fraction_done);
+}
+
+static void finish_output(void *context, size_t trial, unsigned worker)
+{
+    (void)worker;
+    Job *job = context;
+    Error err;
+    const Status status = series_writer_finish(job->outputs[trial].writer, &err);
+    mutex_lock(&job->failure_lock);
+    if (status != STATUS_OK && job->status == STATUS_OK) {
+        job->status = status;
+        *job->err = err;
+    }
+    mutex_unlock(&job->failure_lock);
+}
+
+static Status write_outputs(Job *job, Cleaner *cleaner, const DmPlan *plan, Error *err)
+{
+    TRY(open_outputs(job, cleaner_observation(cleaner), plan, err));
+    TRY(dedisperse(cleaner, plan, DEDISPERSE_SUBBANDS, job->files->n_threads,
+                   &(TrialSink){job, take_block, keep_going}, err));
+    parallel_for(FLUSHING_THREADS, plan->count, finish_output, job);
+    TRY(job->status);
+    for (size_t i = 0; i < plan->count; i++)
+        TRY(series_writer_publish(job->outputs[i].writer, err));
+    return STATUS_OK;
+}
+
+Status trial_files_write(const TrialFiles *files, Cleaner *cleaner, const DmPlan *plan,
+                         BrightestSample *brightest, Error *err)
+{
+    Job job = {files, allocate(plan->count, sizeof(Output), err), MUTEX_INITIALIZER, STATUS_OK,
+               err};
+    if (!job.outputs)
+        return STATUS_NO_MEMORY;
+    const Status status = write_outputs(&job, cleaner, plan, err);
+    for (size_t i = 0; i < plan->count; i++) {
+        if (brightest && (i == 0 || job.outputs[i].brightest.sigmas > brightest->sigmas))
+            *brightest = job.outputs[i].brightest;
+        series_writer_close(job.outputs[i].writer);
+    }
+    free(job.outputs);
+    return status;
+}

@@ -1,0 +1,39 @@
+#ifndef PERIASTRON_FOLD_REFINE_H
+#define PERIASTRON_FOLD_REFINE_H
+
+#include "fold/score.h"
+
+/* Finding the model under which a folded pulsar is strongest. docs/fold.md gives the method. */
+
+/* A pulsar that also shows without an orbit gets one only if that lowers chi-squared this much. */
+#define ORBIT_GAIN_NEEDED 25.0
+
+typedef struct {
+    double low, high;
+} Range;
+
+typedef struct {
+    SpinModel model; /* With the pulse's peak at phase 0. */
+    /* What the data allow, to 95%. The orbit's ranges are 0 for an isolated pulsar. */
+    Range frequency_hz, dm_pc_cm3, orbit_period_s, radius_lt_s;
+    /* The data also fit the longest or shortest period that was tried, so the ranges of frequency,
+     * period and radius may reach further. */
+    bool orbit_is_open;
+    double orbit_gain; /* In chi-squared, of the best orbit over none; kept or not. */
+    double signal_to_noise, width_turns;
+    uint32_t n_harmonics;
+} FoldFit;
+
+/* How far from the cube's model to look. */
+typedef struct {
+    double spin_turns; /* Gained or lost over the observation. */
+    double dm_turns;   /* Of delay across the band. */
+    /* Periods from a third of this to three times it are tried, and it is favoured where the data
+     * cannot tell. 0 stands for four times the observation's length. */
+    double orbit_period_s;
+} FoldReach;
+
+/* `stack` is scratch memory. */
+FoldFit fold_refine(const FoldSpectra *spectra, const FoldReach *reach, ProfileStack *stack);
+
+#endif

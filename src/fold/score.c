@@ -1,0 +1,252 @@
+#include "fold/score.h"
+
+#include <gsl/gsl_fft_real.h>
+#include <gsl/gsl_statistics_double.h>
+#include <math.h>
+
+/* That of de Jager's H-test: twice what noise brings. */
+static const double HARMONIC_PRICE = 4;
+enum { PROFILE_STEPS = 4096 };
+
+static double power_of(double complex value)
+{
+    return creal(value) * creal(value) + cimag(value) * cimag(value);
+}
+
+/* Without the operator's care for infinities, which costs more than the product. */
+static double complex times(double complex a, double complex b)
+{
+    return (creal(a) * creal(b) - cimag(a) * cimag(b)) +
+           (creal(a) * cimag(b) + cimag(a) * creal(b)) * I;
+}
+
+/* Multiplying harmonic h by the hth power of this moves a profile to later phases. */
+static double complex rotor(double turns)
+{
+    const double angle = 2 * PI * (turns - floor(turns));
+    return cos(angle) - sin(angle) * I;
+}
+
+static void transform_profile(float complex *harmonics, const float *profile)
+{
+    double bins[FOLD_BINS];
+    for (size_t bin = 0; bin < FOLD_BINS; bin++)
+        bins[bin] = profile[bin];
+    gsl_fft_real_radix2_transform(bins, 1, FOLD_BINS);
+    /* A bin's samples lie, on average, half a bin after its start. */
+    const double complex half_bin = rotor(0.5 / FOLD_BINS);
+    double complex turn = 1;
+    for (size_t h = 1; h <= MAX_FOLD_HARMONICS; h++) {
+        turn = times(turn, half_bin);
+        harmonics[h - 1] = (float complex)times(bins[h] + bins[FOLD_BINS - h] * I, turn);
+    }
+}
+
+/* Summing the bands first counts the noise that they share. */
+static double complex slice_harmonic(const FoldSpectra *spectra, uint32_t slice, uint32_t h)
+{
+    double complex sum = 0;
+    for (uint32_t band = 0; band < spectra->cube->n_bands; band++)
+        sum += spectra->harmonics[slice][band][h];
+    return sum;
+}
+
+/* The noise power of one harmonic, from those of the slices. Their median takes no notice of
+ * bursts, nor of the few harmonics that most pulsars fill. A bright, narrow pulse fills them all,
+ * but drops out of the differences between neighbouring slices. */
+static double noise_power(const FoldSpectra *spectra)
+{
+    enum { ROOM = MAX_FOLD_SLICES * MAX_FOLD_HARMONICS, FEWEST_DIFFERENCES = 300 };
+    double powers[ROOM], differences[ROOM];
+    size_t n_powers = 0, n_differences = 0;
+    for (uint32_t h = 0; h < MAX_FOLD_HARMONICS; h++) {
+        double complex previous = 0;
+        for (uint32_t slice = 0; slice < spectra->cube->n_slices; slice++) {
+            const double complex value = slice_harmonic(spectra, slice, h);
+            if (power_of(value) == 0) /* Padding. */
+                continue;
+            powers[n_powers++] = power_of(value);
+            if (power_of(previous) > 0)
+                differences[n_differences++] = power_of(value - previous) / 2;
+            previous = value;
+        }
+    }
+    double median = gsl_stats_median(powers, 1, n_powers);
+    /* The floor is for data without any noise. */
+    if (n_differences >= FEWEST_DIFFERENCES)
+        median = fmin(median, fmax(gsl_stats_median(differences, 1, n_differences), 1e-9 * median));
+    const double n_slices_with_data = (double)n_powers / MAX_FOLD_HARMONICS;
+    return n_slices_with_data * median / log(2);
+}
+
+void fold_spectra_init(FoldSpectra *spectra, const FoldCube *cube)
+{
+    spectra->cube = cube;
+    const double below_nyquist =
+        0.5 / (cube->folded.model.frequency_hz * cube->observation->sample_time_s);
+    spectra->n_harmonics = (uint32_t)fmax(1, fmin(below_nyquist, MAX_FOLD_HARMONICS));
+    const float *profile = cube->folded.sums;
+    for (uint32_t slice = 0; slice < cube->n_slices; slice++)
+        for (uint32_t band = 0; band < cube->n_bands; band++, profile += FOLD_BINS)
+            transform_profile(spectra->harmonics[slice][band], profile);
+
+    const double variance = noise_power(spectra);
+    spectra->sample_noise = sqrt(variance / (double)cube->observation->n_samples);
+    const double scale = variance > 0 ? sqrt(2 / variance) : 0;
+    for (uint32_t slice = 0; slice < cube->n_slices; slice++)
+        for (uint32_t band = 0; band < cube->n_bands; band++)
+            for (uint32_t h = 0; h < MAX_FOLD_HARMONICS; h++)
+                spectra->harmonics[slice][band][h] =
+                    (float complex)(spectra->harmonics[slice][band][h] * scale);
+}
+
+void fold_slice_turns(double *turns, const FoldCube *cube, const SpinModel *model)
+{
+    for (uint32_t slice = 0; slice < cube->n_slices; slice++)
+        turns[slice] =
+            spin_model_turns(model, cube->slice_centres_s[slice]) - cube->slice_turns[slice];
+}
+
+void fold_band_turns(double *turns, const FoldCube *cube, double dm_pc_cm3)
+{
+    /* This also makes up for the rounding of the delays to whole samples. */
+    for (uint32_t band = 0; band < cube->n_bands; band++) {
+        const double delay_s =
+            (dm_pc_cm3 - cube->observation->dm) * cube->band_delay_s_per_dm[band];
+        turns[band] = (cube->band_shift_s[band] - delay_s) * cube->steady.model.frequency_hz;
+    }
+}
+
+/* Adds the turned bands of each slice, or the turned slices of each band. */
+static void stack_profiles(ProfileStack *stack, const FoldSpectra *spectra, const double *turns,
+                           bool keep_slices)
+{
+    const FoldCube *cube = spectra->cube;
+    *stack = (ProfileStack){.n_profiles = keep_slices ? cube->n_slices : cube->n_bands,
+                            .n_harmonics = spectra->n_harmonics};
+    for (uint32_t slice = 0; slice < cube->n_slices; slice++) {
+        for (uint32_t band = 0; band < cube->n_bands; band++) {
+            const double complex step = rotor(turns[keep_slices ? band : slice]);
+            double complex turn = 1;
+            for (uint32_t h = 0; h < stack->n_harmonics; h++) {
+                turn = times(turn, step);
+                stack->harmonics[h][keep_slices ? slice : band] +=
+                    times(spectra->harmonics[slice][band][h], turn);
+            }
+        }
+    }
+}
+
+void fold_stack_slices(ProfileStack *stack, const FoldSpectra *spectra, double dm_pc_cm3)
+{
+    double turns[MAX_FOLD_BANDS] = {0};
+    fold_band_turns(turns, spectra->cube, dm_pc_cm3);
+    stack_profiles(stack, spectra, turns, true);
+}
+
+void fold_stack_bands(ProfileStack *stack, const FoldSpectra *spectra, const SpinModel *model)
+{
+    double turns[MAX_FOLD_SLICES] = {0};
+    fold_slice_turns(turns, spectra->cube, model);
+    stack_profiles(stack, spectra, turns, false);
+}
+
+FoldScore fold_score(const ProfileStack *stack, const double *turns)
+{
+    double complex steps[MAX_FOLD_SLICES], rotors[MAX_FOLD_SLICES];
+    for (uint32_t i = 0; i < stack->n_profiles; i++)
+        rotors[i] = steps[i] = rotor(turns[i]);
+    FoldScore best = {.score = -INFINITY, .n_harmonics = 1};
+    double score = HARMONIC_PRICE;
+    for (uint32_t h = 0; h < stack->n_harmonics; h++) {
+        double complex sum = 0;
+        for (uint32_t i = 0; i < stack->n_profiles; i++) {
+            sum += times(stack->harmonics[h][i], rotors[i]);
+            rotors[i] = times(rotors[i], steps[i]);
+        }
+        best.profile[h] = sum;
+        score += power_of(sum) - HARMONIC_PRICE;
+        if (score > best.score) {
+            best.score = score;
+            best.n_harmonics = h + 1;
+        }
+    }
+    return best;
+}
+
+double fold_signal_to_noise(const double complex *profile, uint32_t n_harmonics, double share)
+{
+    double excess = 0;
+    for (uint32_t h = 0; h < n_harmonics; h++)
+        excess += power_of(profile[h]) / share - 2;
+    return sqrt(fmax(excess, 0));
+}
+
+/* The sum over harmonics of h^2 times the power. */
+static double sharpness(const FoldScore *score)
+{
+    double sum = 0;
+    for (uint32_t h = 1; h <= score->n_harmonics; h++)
+        sum += h * h * power_of(score->profile[h - 1]);
+    return sum;
+}
+
+double fold_phase_error_turns(const FoldScore *score)
+{
+    return 1 / (2 * PI * sqrt(fmax(sharpness(score), 1)));
+}
+
+double fold_phase_scatter(const ProfileStack *stack, const double *turns)
+{
+    const FoldScore total = fold_score(stack, turns);
+    const uint32_t n_profiles = stack->n_profiles;
+    if (n_profiles < 2 || sharpness(&total) == 0)
+        return 1;
+    /* Each profile's pull on the phase. Differences between neighbours leave out what a better
+     * orbit would explain. */
+    double sum_of_squares = 0, previous = 0;
+    for (uint32_t i = 0; i < n_profiles; i++) {
+        double pull = 0;
+        for (uint32_t h = 1; h <= total.n_harmonics; h++)
+            pull += h * cimag(times(times(stack->harmonics[h - 1][i], rotor(h * turns[i])),
+                                    conj(total.profile[h - 1])));
+        sum_of_squares += i > 0 ? (pull - previous) * (pull - previous) : 0;
+        previous = pull;
+    }
+    return fmax(1, sum_of_squares / (2 * (n_profiles - 1)) / (sharpness(&total) / n_profiles));
+}
+
+/* The smooth profile that the significant harmonics make. Returns the step of its peak. */
+static size_t draw_profile(double heights[PROFILE_STEPS], const FoldScore *score)
+{
+    size_t peak = 0;
+    for (size_t step = 0; step < PROFILE_STEPS; step++) {
+        const double complex advance = conj(rotor((double)step / PROFILE_STEPS));
+        double complex turn = 1;
+        heights[step] = 0;
+        for (uint32_t h = 0; h < score->n_harmonics; h++) {
+            turn = times(turn, advance);
+            heights[step] += creal(times(score->profile[h], turn));
+        }
+        if (heights[step] > heights[peak])
+            peak = step;
+    }
+    return peak;
+}
+
+double fold_peak_turns(const FoldScore *score)
+{
+    double heights[PROFILE_STEPS];
+    return (double)draw_profile(heights, score) / PROFILE_STEPS;
+}
+
+double fold_width_turns(const FoldScore *score)
+{
+    double heights[PROFILE_STEPS];
+    const double top = heights[draw_profile(heights, score)];
+    const double half = (top + gsl_stats_median(heights, 1, PROFILE_STEPS)) / 2;
+    size_t n_above = 0;
+    for (size_t step = 0; step < PROFILE_STEPS; step++)
+        n_above += heights[step] >= half;
+    return (double)n_above / PROFILE_STEPS;
+}

@@ -1,0 +1,25 @@
+#ifndef PERIASTRON_SCREEN_CANARY_H
+#define PERIASTRON_SCREEN_CANARY_H
+
+#include "screen/margin.h"
+
+enum { CANARY_HITS_PER_LEVEL = 64 };
+
+/* A template whose strongest sums in this very series the CPU has found. It goes to a device before
+ * any other and then among them, and the device must find the same. */
+typedef struct {
+    ScreenItem item;
+    Hit hits[N_LEVELS * CANARY_HITS_PER_LEVEL];
+    size_t n_hits;
+    float peak_power;
+} Canary;
+
+/* `scratch` is overwritten. The bank must not be empty. */
+Status canary_make(Canary *canary, const ScreenSeries *series, const Bank *bank,
+                   ScreenBatch *scratch, unsigned n_threads, Error *err);
+
+/* STATUS_WRONG_ANSWER unless the batch's hits for `item` are the canary's, to within the margin. */
+Status canary_check(const Canary *canary, const ScreenBatch *batch, uint32_t item, Margin margin,
+                    Error *err);
+
+#endif

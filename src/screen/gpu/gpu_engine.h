@@ -1,0 +1,22 @@
+#ifndef PERIASTRON_SCREEN_GPU_GPU_ENGINE_H
+#define PERIASTRON_SCREEN_GPU_GPU_ENGINE_H
+
+#include "screen/gpu/pipeline.h"
+
+/* A session has one engine open at a time, and must outlive it. Every call has a deadline, and
+ * every batch is checked as screen/gpu/transfer.h says. */
+Status opencl_engine_open(Engine **engine, Session *session, const Layout *layout,
+                          const ScreenSeries *series, unsigned n_threads, Error *err);
+
+typedef struct {
+    const char *names[MAX_STAGES];
+    double seconds[MAX_STAGES]; /* For one template. */
+    size_t count;
+} StageTimes;
+
+/* Times each stage by itself, for about `duration_s` each, on the first launch of `batch`. The
+ * engine must have no batch under way. */
+Status opencl_engine_time_stages(StageTimes *times, Engine *engine, const ScreenBatch *batch,
+                                 double duration_s, Error *err);
+
+#endif

@@ -1,0 +1,71 @@
+#include "screen/gpu/library_fft.h"
+
+#include "os/environment.h"
+#include "os/shared_library.h"
+
+#include <clFFT.h>
+
+#define EACH_CLFFT_FUNCTION(X)                                                                     \
+    X(Setup)                                                                                       \
+    X(Teardown)                                                                                    \
+    X(CreateDefaultPlan)                                                                           \
+    X(BakePlan)                                                                                    \
+    X(GetTmpBufSize)                                                                               \
+    X(EnqueueTransform)                                                                            \
+    X(DestroyPlan)
+
+#define DECLARE_FUNCTION(name) __typeof__(clfft##name) *(name);
+typedef struct {
+    EACH_CLFFT_FUNCTION(DECLARE_FUNCTION)
+} ClfftApi;
+
+static ClfftApi clfft;
+
+/* clFFT takes no build options, and PoCL would count its kernels' warnings on stderr. */
+__attribute__((constructor)) static void silence_pocl(void)
+{
+    environment_suggest("POCL_EXTRA_BUILD_FLAGS", "-w");
+}
+
+/* clFFT's codes extend OpenCL's. */
+#define CLFFT(err, name, ...) opencl_status((cl_int)clfft.name(__VA_ARGS__), "clfft" #name, err)
+
+Status library_fft_open(LibraryFft *fft, const Session *session, uint32_t n_points, Error *err)
+{
+#define LIST_FUNCTION(name) {"clfft" #name, offsetof(ClfftApi, name)},
+    static const LibraryFunction functions[] = {EACH_CLFFT_FUNCTION(LIST_FUNCTION)};
+    *fft = (LibraryFft){0};
+    if (shared_library_load(&clfft, "clFFT", 2, functions, COUNT_OF(functions), err) != STATUS_OK)
+        return STATUS_DEVICE;
+    const clfftSetupData setup = {clfftVersionMajor, clfftVersionMinor, clfftVersionPatch, 0};
+    TRY(CLFFT(err, Setup, &setup));
+    fft->is_set_up = true;
+    /* The default plan is what we want: float32, interleaved, in place, and unscaled forwards. */
+    const size_t length = n_points;
+    TRY(CLFFT(err, CreateDefaultPlan, &fft->plan, session->context, CLFFT_1D, &length));
+    fft->has_plan = true;
+    cl_command_queue queue = session->queue;
+    const Status status = CLFFT(err, BakePlan, fft->plan, 1, &queue, NULL, NULL);
+    if (status != STATUS_OK) {
+        /* Destroying a half-baked plan can corrupt the context, so it is left alone. */
+        *fft = (LibraryFft){0};
+        return status;
+    }
+    return CLFFT(err, GetTmpBufSize, fft->plan, &fft->scratch_bytes);
+}
+
+Status library_fft_enqueue(const LibraryFft *fft, cl_command_queue queue, cl_mem points,
+                           cl_mem scratch, Error *err)
+{
+    return CLFFT(err, EnqueueTransform, fft->plan, CLFFT_FORWARD, 1, &queue, 0, NULL, NULL, &points,
+                 NULL, scratch);
+}
+
+void library_fft_close(LibraryFft *fft)
+{
+    if (fft->has_plan)
+        opencl_note_teardown((cl_int)clfft.DestroyPlan(&fft->plan), "clfftDestroyPlan");
+    if (fft->is_set_up)
+        opencl_note_teardown((cl_int)clfft.Teardown(), "clfftTeardown");
+    *fft = (LibraryFft){0};
+}

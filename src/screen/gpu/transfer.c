@@ -1,0 +1,158 @@
+#include "screen/gpu/transfer.h"
+
+#include "base/memory.h"
+#include "base/parallel.h"
+#include "screen/margin.h"
+
+#include <math.h>
+#include <string.h>
+
+_Static_assert((int)HIT_CAPACITY == (int)MAX_BATCH_HITS, "a batch holds what the device returns");
+
+enum { PACK_TASK_SAMPLES = 1 << 17 };
+
+/* How far the spectrum's energy may be from the series', as a share of it. */
+static const double ENERGY_TOLERANCE = 1e-4;
+/* What float16 could do to it if every rounding went the same way, as when all bins are equal. */
+static const double WORST_COARSE_ENERGY_ERROR = 4e-3;
+
+static uint32_t bits_of(float value)
+{
+    uint32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+/* To nearest. The value must be within float16's range. */
+static uint16_t to_float16(float value)
+{
+    const float size = fabsf(value);
+    const uint32_t bits = bits_of(size);
+    const uint32_t normal = (bits - (112U << 23) + 0xFFFU + (bits >> 13 & 1)) >> 13;
+    /* Next to one half, float32's last place is float16's smallest step. */
+    const uint32_t subnormal = bits_of(size + 0.5F) - bits_of(0.5F);
+    return (uint16_t)((bits_of(value) >> 16 & 0x8000) | (size < 0x1p-14F ? subnormal : normal));
+}
+
+typedef struct {
+    const ScreenSeries *series;
+    Precision precision;
+    void *values;
+} Packing;
+
+static void pack_part(void *context, size_t task, unsigned worker)
+{
+    (void)worker;
+    const Packing *packing = context;
+    const double *samples = packing->series->samples, scale = packing->series->scale;
+    const size_t first = task * PACK_TASK_SAMPLES;
+    const size_t end = MIN(first + PACK_TASK_SAMPLES, packing->series->geometry.n_samples);
+    uint16_t *coarse = packing->values;
+    float *fine = packing->values;
+    if (packing->precision == PRECISION_COARSE)
+        for (size_t i = first; i < end; i++)
+            coarse[i] = to_float16((float)(samples[i] * scale));
+    else
+        for (size_t i = first; i < end; i++)
+            fine[i] = (float)(samples[i] * scale);
+}
+
+void *transfer_pack_series(const ScreenSeries *series, Precision precision, unsigned n_threads,
+                           Error *err)
+{
+    const size_t n_samples = series->geometry.n_samples;
+    const size_t value_bytes = precision == PRECISION_COARSE ? sizeof(uint16_t) : sizeof(float);
+    Packing packing = {series, precision, allocate_large(n_samples, value_bytes, err)};
+    if (packing.values)
+        parallel_for(n_threads, (n_samples - 1) / PACK_TASK_SAMPLES + 1, pack_part, &packing);
+    return packing.values;
+}
+
+static DeviceItem device_item(const ScreenItem *item)
+{
+    const Resampler *resampler = &item->resampler;
+    DeviceItem packed = {
+        .radius_lt_s = resampler->radius_lt_s,
+        .omega_rad_per_s = resampler->omega_rad_per_s,
+        .phase_rad = resampler->phase_rad,
+        .first_delay = resampler->first_delay,
+        .n_valid = resampler->n_valid,
+    };
+    memcpy(packed.floors, item->floors, sizeof packed.floors);
+    return packed;
+}
+
+void transfer_pack(Transfer *transfer, const ScreenBatch *batch)
+{
+    for (size_t i = 0; i < batch->n_items; i++)
+        transfer->items[i] = device_item(&batch->items[i]);
+    transfer->tally = (DeviceTally){0};
+}
+
+static Status wrong(Error *err, const char *what)
+{
+    return fail(err, STATUS_WRONG_ANSWER, "it returned wrong numbers (%s)", what);
+}
+
+/* Parseval's theorem, with room for random rounding in the strongest bins. */
+static double energy_excess(const DeviceItem *item, float peak_power, Precision precision)
+{
+    const double whole = fmax(item->energy_with_mean, 1e-20);
+    const double error = fabs((double)item->spectrum_share / WHOLE_SHARE - item->energy / whole);
+    const double unit = margin_for(precision, 0).relative;
+    return error - 8 * unit * sqrt(peak_power / whole);
+}
+
+static Status check_item(float *peak_power, const DeviceItem *item, const ScreenItem *sent,
+                         const Layout *layout, Error *err)
+{
+    const DeviceItem expected = device_item(sent);
+    if (memcmp((const char *)item, (const char *)&expected, offsetof(DeviceItem, mean)) != 0)
+        return wrong(err, "a template was altered");
+    memcpy(peak_power, &item->peak_bits, sizeof *peak_power);
+    if (!(item->energy_with_mean >= 0 && isfinite(item->energy_with_mean) && *peak_power >= 0))
+        return wrong(err, "an energy is not a number");
+    const bool is_coarse = layout->precision == PRECISION_COARSE;
+    if (is_coarse && *peak_power > COARSE_PEAK_LIMIT)
+        return STATUS_OK; /* Nothing adds up after an overflow, and the search discards the batch.
+                           */
+    const double excess = energy_excess(item, *peak_power, layout->precision);
+    if (!(excess <= (is_coarse ? WORST_COARSE_ENERGY_ERROR : ENERGY_TOLERANCE)) ||
+        *peak_power > 1.01F * item->energy_with_mean + 1e-6F)
+        return wrong(err, "a spectrum does not hold its series' energy");
+    if (excess > ENERGY_TOLERANCE)
+        *peak_power = INFINITY; /* Rounding or a fault: a fine screen will tell. */
+    if (item->cells_read_checksum != item->cells_written_checksum ||
+        item->n_groups_screened != layout->n_screen_groups)
+        return wrong(err, "the screen did not see the spectrum that was computed");
+    return STATUS_OK;
+}
+
+Status transfer_unpack(ScreenBatch *batch, const Transfer *transfer, const Layout *layout,
+                       Error *err)
+{
+    batch->peak_power = 0;
+    batch->n_hits = 0;
+    batch->overflowed = transfer->tally.n_hits > HIT_CAPACITY;
+    for (size_t i = 0; i < batch->n_items; i++) {
+        float peak_power;
+        TRY(check_item(&peak_power, &transfer->items[i], &batch->items[i], layout, err));
+        batch->peak_power = fmaxf(batch->peak_power, peak_power);
+    }
+    if (layout->precision == PRECISION_COARSE && batch->peak_power > COARSE_PEAK_LIMIT)
+        return STATUS_OK;
+    uint32_t checksum = 0;
+    for (; batch->n_hits < MIN(transfer->tally.n_hits, HIT_CAPACITY); batch->n_hits++) {
+        const DeviceHit hit = transfer->hits[batch->n_hits];
+        if (hit.item >= batch->n_items || hit.level >= N_LEVELS ||
+            !sum_is_searched(&layout->geometry, hit.index, hit.level) || !isfinite(hit.sum) ||
+            !(hit.sum > batch->items[hit.item].floors[hit.level]))
+            return wrong(err, "a candidate is impossible");
+        checksum += HIT_CHECKSUM(hit.item, hit.index, hit.level, bits_of(hit.sum));
+        batch->hits[batch->n_hits] = (Hit){hit.item, hit.index, hit.level, hit.sum};
+    }
+    if (checksum + HITS_CHECKSUM_PER_GROUP * layout->n_screen_groups * (uint32_t)batch->n_items !=
+        transfer->tally.hits_checksum)
+        return wrong(err, "the candidates' checksum fails");
+    return STATUS_OK;
+}

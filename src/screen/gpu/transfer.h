@@ -1,0 +1,19 @@
+#ifndef PERIASTRON_SCREEN_GPU_TRANSFER_H
+#define PERIASTRON_SCREEN_GPU_TRANSFER_H
+
+#include "screen/gpu/layout.h"
+
+/* The host's side of what goes to a device and comes back. No OpenCL calls. */
+
+/* The scaled samples as float16 or float32, from allocate_large(). */
+void *transfer_pack_series(const ScreenSeries *series, Precision precision, unsigned n_threads,
+                           Error *err);
+
+void transfer_pack(Transfer *transfer, const ScreenBatch *batch);
+
+/* Fills the batch's results. STATUS_WRONG_ANSWER if, for any template, the spectrum lacks the
+ * series' energy or a stage did not read what the one before it wrote. */
+Status transfer_unpack(ScreenBatch *batch, const Transfer *transfer, const Layout *layout,
+                       Error *err);
+
+#endif

@@ -1,0 +1,23 @@
+#ifndef PERIASTRON_SCREEN_GPU_VARIANT_H
+#define PERIASTRON_SCREEN_GPU_VARIANT_H
+
+#include "opencl/device.h"
+
+/* One way to build the kernels. */
+typedef struct {
+    const char *name; /* As --kernels takes it. */
+    const char *options;
+    unsigned local_memory_bytes;
+    bool uses_library_fft;
+} Variant;
+
+enum { VARIANT_PORTABLE, VARIANT_WIDE, VARIANT_CLFFT, N_VARIANTS };
+extern const Variant variants[N_VARIANTS];
+
+/* STATUS_BAD_VALUE for an unknown name. */
+Status variant_find(const Variant **variant, const char *name, Error *err);
+
+/* STATUS_DEVICE with the unmet need. */
+Status variant_check(const Variant *variant, const Device *device, Error *err);
+
+#endif

@@ -1,0 +1,120 @@
+#include "sift/sift.h"
+
+#include <math.h>
+#include <string.h>
+
+void source_flags_format(char text[SOURCE_FLAGS_BYTES], unsigned flags)
+{
+    static const char *const names[] = {"zero_dm", "listed_line", "many_beams", "inferred_spin",
+                                        "guessed_trials"};
+    size_t length = 0;
+    text[0] = '\0';
+    for (size_t bit = 0; bit < COUNT_OF(names); bit++)
+        if (flags >> bit & 1)
+            length += (size_t)snprintf(text + length, SOURCE_FLAGS_BYTES - length, "%s%s",
+                                       length ? " " : "", names[bit]);
+}
+
+/* Quoted, and marked as text where a spreadsheet would take it for a formula. */
+static void write_csv_text(FILE *stream, const char *text)
+{
+    fputs(*text && strchr("=+-@\t\r", *text) ? "\"'" : "\"", stream);
+    for (; *text; text++) {
+        if (*text == '"')
+            fputc('"', stream);
+        fputc(*text, stream);
+    }
+    fputc('"', stream);
+}
+
+/* With its comma. An unknown value is an empty field. */
+static void write_csv_dm(FILE *stream, double dm_pc_cm3)
+{
+    if (!isnan(dm_pc_cm3))
+        fprintf(stream, "%.9g", dm_pc_cm3);
+    fputc(',', stream);
+}
+
+void source_csv_write_titles(FILE *stream)
+{
+    fputs("rank,frequency_hz,dm,significance,harmonics,orbit_period_s,orbit_radius_lt_s,"
+          "orbit_phase_rad,flags,single_trial_significance,observed_frequency_hz,dm_low,dm_high,"
+          "rows,results,beams,best_result",
+          stream);
+}
+
+void source_csv_write_fields(FILE *stream, const SourceList *list, size_t index,
+                             const SiftInput *inputs)
+{
+    const Source *source = &list->sources[index];
+    char flags[SOURCE_FLAGS_BYTES];
+    source_flags_format(flags, source->flags);
+    fprintf(stream, "%zu,%.10g,", index + 1, source->frequency_hz);
+    write_csv_dm(stream, source->dm_pc_cm3);
+    fprintf(stream, "%.6g,%u,%.9g,%.9g,%.9g,%s,%.6g,%.10g,", source->significance,
+            source->n_harmonics, source->orbit.period_s, source->orbit.radius_lt_s,
+            source->orbit.phase_rad, flags, source->single_trial_significance,
+            source->observed_frequency_hz);
+    write_csv_dm(stream, source->low_dm_pc_cm3);
+    write_csv_dm(stream, source->high_dm_pc_cm3);
+    fprintf(stream, "%zu,%zu,%zu,", source->n_rows, source->n_results, source->n_beams);
+    write_csv_text(stream, inputs[source->input].name);
+}
+
+void source_csv_write_members(FILE *stream, const SourceList *list, const SiftInput *inputs,
+                              size_t n_inputs)
+{
+    fputs("rank,frequency_hz,harmonics,single_trial_significance,row,result\n", stream);
+    for (size_t i = 0; i < n_inputs; i++) {
+        for (size_t r = 0; r < inputs[i].result.rows.count; r++) {
+            const Row *row = &inputs[i].result.rows.rows[r];
+            fprintf(stream, "%u,%.10g,%u,%.6g,%zu,", list->source_of_row[i * MAX_ROWS + r] + 1,
+                    row->frequency_hz, row->n_harmonics, row->significance, r + 1);
+            write_csv_text(stream, inputs[i].name);
+            fputc('\n', stream);
+        }
+    }
+}
+
+static void write_table_line(FILE *stream, const Source *source, size_t rank)
+{
+    fprintf(stream, "%4zu %12.6f ", rank, source->frequency_hz);
+    if (isnan(source->dm_pc_cm3))
+        fprintf(stream, "%8s", "-");
+    else
+        fprintf(stream, "%8.2f", source->dm_pc_cm3);
+    fprintf(stream, " %12.1f %5u", source->significance, source->n_harmonics);
+    if (source->orbit.radius_lt_s == 0)
+        fprintf(stream, " %9s %7s %6s", "-", "-", "-");
+    else
+        fprintf(stream, " %9.1f %7.4f %6.3f", source->orbit.period_s, source->orbit.radius_lt_s,
+                source->orbit.phase_rad);
+    char flags[SOURCE_FLAGS_BYTES];
+    source_flags_format(flags, source->flags);
+    fprintf(stream, " %6zu%s%s\n", source->n_rows, *flags ? "  " : "", flags);
+}
+
+void source_table_write(FILE *stream, const SourceList *list, size_t max_shown)
+{
+    const size_t n_shown = MIN(list->count, max_shown);
+    if (n_shown > 0)
+        fprintf(stream, "%4s %12s %8s %12s %5s %9s %7s %6s %6s  %s\n", "rank", "spin (Hz)", "DM",
+                "significance", "harm.", "orbit (s)", "radius", "phase", "rows", "flags");
+    size_t n_rows_hidden = 0, n_significant = 0, n_interference = 0;
+    for (size_t i = 0; i < list->count; i++) {
+        const Source *source = &list->sources[i];
+        if (i < n_shown)
+            write_table_line(stream, source, i + 1);
+        else
+            n_rows_hidden += source->n_rows;
+        if (source->significance >= SIGNIFICANT) {
+            n_significant++;
+            n_interference += (source->flags & SOURCE_INTERFERENCE) != 0;
+        }
+    }
+    if (n_shown < list->count)
+        fprintf(stream, "Sources not shown: %zu. Their rows: %zu.\n", list->count - n_shown,
+                n_rows_hidden);
+    fprintf(stream, "Significant sources (%g or more): %zu. Likely interference among them: %zu.\n",
+            SIGNIFICANT, n_significant, n_interference);
+}

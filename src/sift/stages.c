@@ -1,0 +1,35 @@
+#include "sift/stages.h"
+
+#include <stdlib.h>
+
+static int compare_keys(const void *left, const void *right)
+{
+    const GroupKey *a = left, *b = right;
+    if (a->key != b->key)
+        return a->key < b->key ? -1 : 1;
+    return (a->group > b->group) - (a->group < b->group);
+}
+
+void group_keys_sort(GroupKey *keys, size_t count)
+{
+    qsort(keys, count, sizeof *keys, compare_keys);
+}
+
+size_t group_keys_find(const GroupKey *keys, size_t count, double key)
+{
+    size_t low = 0, high = count;
+    while (low < high) {
+        const size_t middle = low + (high - low) / 2;
+        if (keys[middle].key < key)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+Tone group_head(const Sifter *sifter, const Group *group)
+{
+    const SiftResult *result = &sifter->results[group->result];
+    return tone_make(&result->input->result.rows.rows[group->head_row], &result->scope);
+}

@@ -1,0 +1,60 @@
+#ifndef PERIASTRON_SIFT_STAGES_H
+#define PERIASTRON_SIFT_STAGES_H
+
+#include "sift/comb.h"
+#include "sift/sift.h"
+
+/* What the stages of sift() share. Rows form groups within a result, groups join across the DMs of
+ * a beam, and those join across beams. A group that joins no other leads a source. */
+
+typedef struct {
+    const SiftInput *input;
+    SearchScope scope;
+    double dm_pc_cm3; /* NAN if unknown. */
+    double start_mjd; /* With the position, it tells beams apart. */
+    double ra_rad, dec_rad;
+    uint32_t beam;
+    double beam_trials;        /* Of all results of the beam. */
+    double floor_significance; /* Weaker rows than this may be missing. */
+} SiftResult;
+
+typedef struct {
+    double spin_hz; /* As observed. */
+    double rank, significance;
+    uint32_t result;
+    uint32_t leader; /* The group it has joined, or its own index. */
+    uint8_t head_row, naming_row;
+    Ratio ratio;
+    uint8_t flags;
+    bool is_settled; /* Within the current stage. */
+} Group;
+
+typedef struct {
+    SiftResult *results; /* By beam, then by DM. */
+    size_t n_results, n_beams;
+    Group *groups; /* In the results' order. */
+    size_t n_groups;
+} Sifter;
+
+/* An entry of an index of groups. */
+typedef struct {
+    double key;
+    uint32_t group;
+} GroupKey;
+
+void group_keys_sort(GroupKey *keys, size_t count);
+
+/* The first position in sorted keys whose key is at least this. */
+size_t group_keys_find(const GroupKey *keys, size_t count, double key);
+
+Tone group_head(const Sifter *sifter, const Group *group);
+
+/* Appends the groups of one result, and gives each row's group. */
+void sift_result(Sifter *sifter, uint32_t result, uint32_t *group_of_row);
+
+/* Joins groups first ... end - 1, which are those of one beam. */
+Status sift_beam(Sifter *sifter, size_t first, size_t end, Error *err);
+
+Status sift_sky(Sifter *sifter, Error *err);
+
+#endif

@@ -1,0 +1,48 @@
+#ifndef PERIASTRON_SIMULATE_PULSE_TRAIN_H
+#define PERIASTRON_SIMULATE_PULSE_TRAIN_H
+
+#include "base/status.h"
+#include "telescope/observation.h"
+
+#include <stddef.h>
+
+/* A simulated pulsar. It shares no code with the search, so that each can test the other. */
+
+#define MIN_DUTY_CYCLE 0.0005
+#define MAX_DUTY_CYCLE 0.5
+
+/* With t the time since the first sample, in the highest channel, a pulse peaks whenever
+ * spin_hz * (t + radius * sin(2 pi t / period + phase)) is a whole number. */
+typedef struct {
+    double spin_hz;
+    double dm;
+    double orbit_period_s, orbit_radius_lt_s, orbit_phase_rad; /* Radius 0: no orbit. */
+    double duty_cycle; /* The Gaussian pulse's width at half height, in turns. */
+    /* What a matched filter would get from the whole observation, if neither the sample time nor
+     * the channel width smeared the pulse. */
+    double snr;
+} SimulatedPulsar;
+
+typedef struct {
+    SimulatedPulsar pulsar;
+    const Observation *observation;
+    /* One turn for each part of the band, in standard deviations of a sample's noise. */
+    float *profiles;
+    size_t n_profiles, n_phases;
+    float mean;              /* Of any profile. */
+    size_t straight_samples; /* So few that the phase runs evenly across them. */
+} PulseTrain;
+
+/* The observation must outlive the train. STATUS_BAD_VALUE for a spin above the Nyquist frequency
+ * or an orbit faster than light. */
+Status pulse_train_make(PulseTrain *train, const SimulatedPulsar *pulsar,
+                        const Observation *observation, Error *err);
+
+/* Adds noise_sigma times the channel's pulses, from sample `first` on, to values[t * stride]. */
+void pulse_train_add(const PulseTrain *train, size_t channel, uint64_t first, size_t count,
+                     float noise_sigma, float *values, size_t stride);
+
+/* Accepts a zeroed train. */
+void pulse_train_free(PulseTrain *train);
+
+#endif

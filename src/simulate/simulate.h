@@ -1,0 +1,34 @@
+#ifndef PERIASTRON_SIMULATE_SIMULATE_H
+#define PERIASTRON_SIMULATE_SIMULATE_H
+
+#include "simulate/pulse_train.h"
+
+#include <gsl/gsl_rng.h>
+
+/* A pulsar in Gaussian noise. The file depends on the seed, and not on the number of threads. */
+typedef struct {
+    SimulatedPulsar pulsar;
+    uint64_t n_samples;
+    double sample_time_s;
+    uint32_t n_channels; /* At least 2. A series takes only its header from the band. */
+    double centre_mhz, bandwidth_mhz;
+    uint32_t filterbank_bits; /* 8 or 32. */
+    uint32_t wapp_levels;     /* 3 or 9. */
+    uint32_t seed;
+    uint32_t n_threads;
+    /* May be NULL. Called on the caller's thread; false ends the run with STATUS_STOPPED. */
+    bool (*keep_going)(void *context, double fraction_done);
+    void *context;
+} Simulation;
+
+/* The name's end gives the format: .bin4, .binary, .dat, .tim, .fil or .wapp. The file appears
+ * whole or not at all. */
+Status simulation_write(const Simulation *simulation, const char *path, Error *err);
+
+/* NULL if memory runs out. Released with gsl_rng_free(). */
+gsl_rng *simulation_random_open(Error *err);
+
+/* Each block of a seed has its own stream, so that blocks can be made in any order. */
+void simulation_random_seed(gsl_rng *random, uint32_t seed, uint64_t block);
+
+#endif

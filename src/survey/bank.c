@@ -1,0 +1,86 @@
+#include "survey/bank.h"
+
+#include "bank/builder.h"
+#include "base/log.h"
+#include "base/memory.h"
+#include "formats/bank_file.h"
+#include "os/file.h"
+
+#include <math.h>
+
+/* Up to this length the default periods are searched. Beyond it they grow as this power of the
+ * length, which keeps the largest change of frequency, in bins, as it is. So the bank grows no
+ * more. */
+static const double FULL_RANGE_DURATION_S = 300, PERIOD_GROWTH = 1.5;
+
+static BankRequest request_for(const SurveyPlan *plan)
+{
+    const SurveyOptions *options = plan->options;
+    const Observation *observation = &plan->observation;
+    const double nyquist_hz =
+        0.5 / (observation->sample_time_s * MAX(options->cleaning.downsample, 1));
+    BankRequest request = DEFAULT_BANK_REQUEST;
+    OrbitSpace *space = &request.space;
+    space->duration_s = observation_duration_s(observation);
+    space->f0_hz = fmin(space->f0_hz, nyquist_hz);
+    const double stretch = pow(fmax(1, space->duration_s / FULL_RANGE_DURATION_S), PERIOD_GROWTH);
+    space->min_period_s *= stretch;
+    space->max_period_s *= stretch;
+    request.n_threads = options->engine.n_threads;
+    return request;
+}
+
+static bool keep_building(void *context, double fraction_done)
+{
+    const SurveyOptions *options = ((SurveyPlan *)context)->options;
+    return options->keep_going(options->context, "Building the bank", fraction_done);
+}
+
+static Status build_or_take_up(Survey *survey, Error *err)
+{
+    SurveyPlan *plan = &survey->plan;
+    const char *path = survey->folder.bank_path;
+    BankRequest request = request_for(plan);
+    request.keep_going = keep_building;
+    request.context = plan;
+    if (file_exists(path)) {
+        TRY(bank_read(&survey->bank, path, err));
+    } else {
+        const Status status = bank_build(&survey->bank, &request, err);
+        if (status == STATUS_BAD_VALUE)
+            return fail(err, status, "%s. Make a bank with `periastron bank` and pass it with -t",
+                        err->text);
+        TRY(status);
+        TRY(bank_write(path, &survey->bank, err));
+    }
+    const OrbitSpace *space = &request.space;
+    if (space->duration_s > FULL_RANGE_DURATION_S)
+        log_line(LOG_WARN,
+                 "So long an observation is searched for orbits of %.0f to %.0f minutes. For "
+                 "shorter ones, make a bank with `periastron bank` and pass it with -t",
+                 space->min_period_s / 60, space->max_period_s / 60);
+    return survey_plan_note(
+        plan, "Orbits covered",
+        format_text(err,
+                    "periods of %.0f to %.0f s, companions up to %g solar masses: %g%% at a "
+                    "mismatch of %g, up to %.4g Hz",
+                    space->min_period_s, space->max_period_s, space->companion_mass,
+                    100 * request.coverage, request.mismatch, space->f0_hz),
+        false);
+}
+
+Status survey_choose_bank(Survey *survey, Error *err)
+{
+    SurveyPlan *plan = &survey->plan;
+    if (plan->options->bank_path) {
+        survey->bank = plan->given_bank;
+        plan->given_bank = (Bank){0};
+    } else if (plan->options->no_orbits) {
+        if (!(survey->bank.templates = allocate(1, sizeof(Template), err)))
+            return STATUS_NO_MEMORY;
+        survey->bank.templates[survey->bank.count++] = (Template){.period_s = 1};
+    } else {
+        TRY(build_or_take_up(survey, err));
+    }
+    return survey_plan_note(plan, "Templates", format_text(err, "%zu", survey->bank.count), false);
+}

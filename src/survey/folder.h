@@ -1,0 +1,34 @@
+#ifndef PERIASTRON_SURVEY_FOLDER_H
+#define PERIASTRON_SURVEY_FOLDER_H
+
+#include "os/folder.h"
+#include "survey/plan.h"
+
+/* A survey's output folder. survey.txt holds the settings that decide the results, and is written
+ * only once no file of any other survey is left. So whenever a run is killed, all that the folder
+ * holds belongs to that file. */
+
+/* Names within the folder. Those with a number take a size_t that counts from 1. */
+#define SURVEY_PAGE "index.html"
+#define SURVEY_TABLE "candidates.csv"
+#define SURVEY_CANDIDATE "candidates/candidate-%03zu"
+#define SURVEY_RESULT "results/trial-%05zu.cand"
+
+typedef struct {
+    FolderLock lock;
+    char *record_path, *bank_path, *checkpoint_path, *page_path, *table_path;
+    char *results, *candidates, *scratch; /* Folders. */
+    bool is_ours;
+} SurveyFolder;
+
+/* Makes and locks the folder. One that holds another survey is STATUS_BAD_VALUE, with the setting
+ * that differs, unless the options say to overwrite it. To be closed even after a failure. */
+Status survey_folder_open(SurveyFolder *folder, const SurveyPlan *plan, Error *err);
+
+/* Removes the page, the table and the candidates' files, before new ones are written. */
+Status survey_folder_remove_report(const SurveyFolder *folder, Error *err);
+
+/* Removes the scratch files too. Accepts a zeroed folder. */
+void survey_folder_close(SurveyFolder *folder);
+
+#endif

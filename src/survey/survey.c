@@ -1,0 +1,202 @@
+#include "survey/survey.h"
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "survey/bank.h"
+#include "survey/search.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* Unless a count is given, every significant source is folded, within these limits. */
+enum { FEWEST_FOLDS = 8, MOST_FOLDS = 64 };
+/* The search has tried everything further away. */
+static const double SPIN_REACH_TURNS = 1.5, DM_REACH_TURNS = 0.3;
+/* In ranges of 95%, so about 6 sigma. */
+static const double DM_RANGES_FROM_ZERO = 3;
+
+bool source_is_promising(const Source *source)
+{
+    return source->significance >= SIGNIFICANT && !(source->flags & SOURCE_INTERFERENCE);
+}
+
+const FoldJob *survey_fold_of(const Survey *survey, size_t source)
+{
+    return source < survey->n_folds && survey->folds[source].is_folded ? &survey->folds[source]
+                                                                       : NULL;
+}
+
+SourceValues source_search_values(const Source *source)
+{
+    const Template orbit = source->orbit.radius_lt_s != 0 ? source->orbit : (Template){0};
+    return (SourceValues){source->frequency_hz, isnan(source->dm_pc_cm3) ? 0 : source->dm_pc_cm3,
+                          orbit.period_s, orbit.radius_lt_s, orbit.phase_rad};
+}
+
+SourceValues survey_best_values(const Survey *survey, size_t source)
+{
+    const FoldJob *fold = survey_fold_of(survey, source);
+    if (!fold)
+        return source_search_values(&survey->sources.sources[source]);
+    const SpinModel *model = &fold->fit.model;
+    return (SourceValues){model->frequency_hz, model->dm_pc_cm3, spin_model_orbit_period_s(model),
+                          model->radius_lt_s, model->phase_rad};
+}
+
+static size_t count_folds(const Survey *survey)
+{
+    const SurveyOptions *options = survey->plan.options;
+    size_t n_significant = 0;
+    for (size_t i = 0; i < survey->sources.count; i++)
+        n_significant += survey->sources.sources[i].significance >= SIGNIFICANT;
+    const size_t wanted = options->has_fold_count
+                              ? options->n_folds
+                              : MAX(FEWEST_FOLDS, MIN(n_significant, MOST_FOLDS));
+    return MIN(wanted, survey->sources.count);
+}
+
+/* The folds that read the same data. */
+typedef struct {
+    const Survey *survey;
+    FoldJob **jobs;
+    size_t count, n_before;
+} FoldGroup;
+
+static bool keep_folding(void *context, double fraction_done)
+{
+    const FoldGroup *group = context;
+    const SurveyOptions *options = group->survey->plan.options;
+    const double n_done = (double)group->n_before + fraction_done * (double)group->count;
+    return options->keep_going(options->context, "Folding",
+                               n_done / (double)group->survey->n_folds);
+}
+
+static Status fold_group(FoldGroup *group, size_t trial, Error *err)
+{
+    const SurveyPlan *plan = &group->survey->plan;
+    const FoldOptions options = {plan->options->cleaning, keep_folding, group};
+    if (plan->reader)
+        return fold_jobs(group->jobs, group->count, plan->reader, &options, err);
+    Reader *reader;
+    TRY(reader_open(&reader, &plan->trials[trial].path, 1, &plan->options->reading, err));
+    const Status status = fold_jobs(group->jobs, group->count, reader, &options, err);
+    reader_close(reader);
+    return status;
+}
+
+/* Channels are folded for all sources at once; a series for those that are strongest in it. */
+static Status fold_groups(Survey *survey, FoldJob **jobs, Error *err)
+{
+    const SurveyPlan *plan = &survey->plan;
+    FoldGroup group = {.survey = survey, .jobs = jobs};
+    for (size_t trial = 0; trial < (plan->reader ? 1 : plan->n_trials); trial++) {
+        group.n_before += group.count;
+        group.count = 0;
+        for (size_t i = 0; i < survey->n_folds; i++)
+            if (plan->reader || survey->sources.sources[i].input == trial)
+                jobs[group.count++] = &survey->folds[i];
+        if (group.count > 0)
+            TRY(fold_group(&group, trial, err));
+    }
+    for (size_t i = 0; i < survey->n_folds; i++)
+        if (!survey->folds[i].is_folded)
+            log_line(LOG_WARN, "Candidate %zu is not folded: %s", i + 1,
+                     survey->folds[i].refusal.text);
+    return STATUS_OK;
+}
+
+static Status fold_sources(Survey *survey, Error *err)
+{
+    const size_t n_folds = count_folds(survey);
+    if (!(survey->folds = allocate(n_folds, sizeof(FoldJob), err)))
+        return STATUS_NO_MEMORY;
+    for (; survey->n_folds < n_folds; survey->n_folds++) {
+        const Source *source = &survey->sources.sources[survey->n_folds];
+        FoldJob *job = &survey->folds[survey->n_folds];
+        job->start = spin_model_from_template(source->frequency_hz, &source->orbit,
+                                              survey->plan.trials[source->input].dm);
+        job->spin_turns = SPIN_REACH_TURNS;
+        job->dm_turns = DM_REACH_TURNS;
+    }
+    FoldJob **jobs = allocate(n_folds, sizeof(FoldJob *), err);
+    const Status status = jobs ? fold_groups(survey, jobs, err) : STATUS_NO_MEMORY;
+    free(jobs);
+    return status;
+}
+
+static bool fold_rules_out_zero_dm(const FoldJob *fold)
+{
+    const double dm = fold->fit.model.dm_pc_cm3;
+    return dm - DM_RANGES_FROM_ZERO * (dm - fold->fit.dm_pc_cm3.low) > ZERO_DM_PC_CM3;
+}
+
+static bool ranks_higher(const Source *a, const Source *b)
+{
+    return source_is_promising(a) &&
+           (!source_is_promising(b) || a->single_trial_significance > b->single_trial_significance);
+}
+
+/* Moves a folded source up the list, past those from `to` on. */
+static void promote(Survey *survey, size_t from, size_t to)
+{
+    SourceList *list = &survey->sources;
+    for (size_t i = from; i > to; i--) {
+        const Source source = list->sources[i];
+        list->sources[i] = list->sources[i - 1];
+        list->sources[i - 1] = source;
+        const FoldJob fold = survey->folds[i];
+        survey->folds[i] = survey->folds[i - 1];
+        survey->folds[i - 1] = fold;
+    }
+    for (size_t i = 0; i < survey->plan.n_trials * MAX_ROWS; i++) {
+        uint32_t *index = &list->source_of_row[i];
+        if (*index >= to && *index <= from)
+            *index = *index == from ? (uint32_t)to : *index + 1;
+    }
+}
+
+/* A slow pulsar's power hardly changes with DM, so the search can take it for interference. The
+ * fold times the pulse across the band, which tells far more. */
+static void acquit_dispersed_sources(Survey *survey)
+{
+    Source *sources = survey->sources.sources;
+    for (size_t i = 0; i < survey->n_folds && survey->plan.reader; i++) {
+        const FoldJob *fold = survey_fold_of(survey, i);
+        if (!(sources[i].flags & SOURCE_ZERO_DM) || !fold || !fold_rules_out_zero_dm(fold))
+            continue;
+        sources[i].flags &= ~(unsigned)SOURCE_ZERO_DM;
+        size_t to = i;
+        while (to > 0 && ranks_higher(&sources[i], &sources[to - 1]))
+            to--;
+        promote(survey, i, to);
+    }
+}
+
+Status survey_run(Survey *survey, const SurveyOptions *options, Error *err)
+{
+    *survey = (Survey){0};
+    const SurveyPlan *plan = &survey->plan;
+    TRY(survey_plan_make(&survey->plan, options, err));
+    TRY(survey_folder_open(&survey->folder, plan, err));
+    TRY(survey_choose_bank(survey, err));
+    log_line(LOG_INFO, "%.4g s of %s. %s: %zu, from DM %g to %g. Templates: %zu",
+             observation_duration_s(&plan->observation), data_format_name(plan->observation.format),
+             plan->reader ? "Trials" : "Separate series", plan->n_trials, plan->trials[0].dm,
+             plan->trials[plan->n_trials - 1].dm, survey->bank.count);
+    TRY(survey_search(survey, err));
+    TRY(sift(&survey->sources, survey->results, plan->n_trials, &plan->zaps, err));
+    TRY(fold_sources(survey, err));
+    acquit_dispersed_sources(survey);
+    return STATUS_OK;
+}
+
+void survey_free(Survey *survey)
+{
+    survey_folder_close(&survey->folder);
+    survey_plan_free(&survey->plan);
+    source_list_free(&survey->sources);
+    free(survey->bank.templates);
+    free(survey->results);
+    free(survey->folds);
+    *survey = (Survey){0};
+}

@@ -1,0 +1,41 @@
+#ifndef PERIASTRON_SURVEY_SURVEY_H
+#define PERIASTRON_SURVEY_SURVEY_H
+
+#include "fold/fold.h"
+#include "sift/sift.h"
+#include "survey/folder.h"
+
+/* From an observation to folded candidates. report/survey_report.h writes them out. */
+
+typedef struct {
+    SurveyPlan plan;
+    SurveyFolder folder;
+    Bank bank;
+    SiftInput *results; /* One for each trial. */
+    SourceList sources;
+    FoldJob *folds; /* Of the first n_folds sources. */
+    size_t n_folds;
+} Survey;
+
+/* Takes up what an earlier run has left in the folder. The options must outlive the survey, which
+ * is to be freed even after a failure. */
+Status survey_run(Survey *survey, const SurveyOptions *options, Error *err);
+
+/* Significant, and not likely interference. */
+bool source_is_promising(const Source *source);
+
+/* NULL if the source was not folded. */
+const FoldJob *survey_fold_of(const Survey *survey, size_t source);
+
+/* The best that is known of a source: from its fold if it has one, or else from the search. */
+typedef struct {
+    double frequency_hz, dm_pc_cm3;
+    double orbit_period_s, orbit_radius_lt_s, orbit_phase_rad; /* All 0 without an orbit. */
+} SourceValues;
+
+SourceValues survey_best_values(const Survey *survey, size_t source);
+SourceValues source_search_values(const Source *source);
+
+void survey_free(Survey *survey);
+
+#endif

@@ -1,0 +1,187 @@
+/* SIGPROC filterbanks and time series. */
+#include "base/log.h"
+#include "base/memory.h"
+#include "telescope/samples.h"
+#include "telescope/sigproc/header.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { TYPE_FILTERBANK = 1, TYPE_SERIES = 2, TYPE_SUBBANDS = 6, MAX_IFS = 4 };
+
+typedef struct {
+    size_t header_bytes, n_ifs;
+    SampleCoding coding;
+} Sigproc;
+
+static bool recognise(const char *head, const char *path)
+{
+    (void)path;
+    return sigproc_header_starts(head);
+}
+
+static void name_site(Observation *facts, const SigprocHeader *header)
+{
+    static const char *const telescopes[] = {
+        [0] = "Fake", [1] = "Arecibo", [4] = "Parkes",     [5] = "Jodrell",
+        [6] = "GBT",  [7] = "GMRT",    [8] = "Effelsberg", [64] = "MeerKAT",
+    };
+    const size_t id = (size_t)(int64_t)header->telescope_id;
+    if (id < COUNT_OF(telescopes) && telescopes[id])
+        observation_text_set(facts->telescope, telescopes[id], SIZE_MAX);
+    if (header->machine_id == 2)
+        observation_text_set(facts->instrument, "WAPP", SIZE_MAX);
+}
+
+/* Programs disagree on what signed = 1 means. The wrong reading splits the noise between the two
+ * ends of the range, so the right one has the smaller variance. */
+static Status guess_sign(bool *is_signed, const DataFile *file, size_t header_bytes, Error *err)
+{
+    uint8_t bytes[1 << 14];
+    const uint64_t data_bytes = file->input.size - header_bytes;
+    const size_t count = (size_t)MIN(data_bytes, sizeof bytes);
+    TRY(input_file_read(&file->input, header_bytes + (data_bytes - count) / 2, bytes, count, err));
+    int64_t spread[2];
+    for (int reading = 0; reading < 2; reading++) {
+        int64_t sum = 0, squares = 0;
+        for (size_t i = 0; i < count; i++) {
+            const int64_t value = reading ? bytes_to_signed(bytes + i, 1, false) : bytes[i];
+            sum += value;
+            squares += value * value;
+        }
+        spread[reading] = squares * (int64_t)count - sum * sum;
+    }
+    *is_signed = spread[1] <= spread[0];
+    return STATUS_OK;
+}
+
+static Status set_coding(DataFile *file, const SigprocHeader *header, SampleSign sign, Error *err)
+{
+    Sigproc *sigproc = file->state;
+    if (!sample_bits_are_known(header->nbits))
+        return refuse(file, err, "nbits is %g, not 1, 2, 4, 8, 16 or 32", header->nbits);
+    if (header->nifs < 1 || header->nifs > MAX_IFS)
+        return refuse(file, err, "nifs is %g, not 1 to %d", header->nifs, MAX_IFS);
+    if (header->nifs > 2)
+        log_line(LOG_WARN, "%s: of its %g IFs, the first two are taken as the polarisations",
+                 file->input.path, header->nifs);
+    sigproc->header_bytes = header->n_bytes;
+    sigproc->n_ifs = (size_t)header->nifs;
+    SampleCoding *coding = &sigproc->coding;
+    coding->bits = (unsigned)header->nbits;
+    coding->high_first = header->big_endian && coding->bits > 8;
+    if (coding->bits != 8)
+        return STATUS_OK;
+    if (sign == SIGN_FROM_FILE && header->sign > 0)
+        return guess_sign(&coding->is_signed, file, header->n_bytes, err);
+    coding->is_signed = sign == SIGN_FROM_FILE ? header->sign < 0 : sign == SIGN_SIGNED;
+    return STATUS_OK;
+}
+
+static Status set_channels(DataFile *file, const SigprocHeader *header, Error *err)
+{
+    if (header->data_type == TYPE_SERIES || header->nchans == 1) {
+        /* Some programs leave the filterbank's nchans and foff in a series. */
+        file->facts.channel_width_mhz = fabs(header->foff);
+        file->facts.bandwidth_mhz = fabs(header->foff) * fmax(header->nchans, 1);
+        file->facts.dm = header->refdm;
+        return data_file_set_channels(file, 1, header->fch1, 0, err);
+    }
+    TRY(data_file_set_channels(file, header->nchans, header->fch1, header->foff, err));
+    if (header->refdm != 0)
+        detail_number(&file->details, "channel_dm", "DM within channels", header->refdm);
+    if (!header->fchannel)
+        return STATUS_OK;
+    if (header->n_fchannels != file->facts.n_channels)
+        return refuse(file, err, "nchans is %u, but the header lists %zu frequencies",
+                      file->facts.n_channels, header->n_fchannels);
+    memcpy(file->channel_mhz, header->fchannel, header->n_fchannels * sizeof(double));
+    return STATUS_OK;
+}
+
+static Status adopt_header(DataFile *file, const SigprocHeader *header, SampleSign sign, Error *err)
+{
+    const double type = header->data_type;
+    if (type != 0 && type != TYPE_FILTERBANK && type != TYPE_SERIES && type != TYPE_SUBBANDS)
+        return refuse(file, err,
+                      "data_type %g is no filterbank or time series; folded profiles and spectra "
+                      "cannot be searched",
+                      type);
+    TRY(set_coding(file, header, sign, err));
+    TRY(set_channels(file, header, err));
+
+    Observation *facts = &file->facts;
+    observation_text_set(facts->source, header->source_name, SIZE_MAX);
+    name_site(facts, header);
+    facts->ra_deg = 15 * sexagesimal_unpack(header->src_raj);
+    facts->dec_deg = sexagesimal_unpack(header->src_dej);
+    facts->start = mjd_from_days(header->tstart);
+    facts->barycentred = header->barycentric != 0;
+    facts->sample_time_s = header->tsamp;
+    if (header->nbeams > 1 && header->ibeam >= 0)
+        facts->beam = (int)header->ibeam;
+
+    const Sigproc *sigproc = file->state;
+    const size_t sample_bits = facts->n_channels * sigproc->n_ifs * sigproc->coding.bits;
+    data_file_count_samples(file, header->n_bytes, sample_bits);
+    file->scratch_bytes =
+        facts->n_channels * sizeof(float) + data_file_chunk_samples(file) * sample_bits / 8 + 2;
+    detail_number(&file->details, "bits", "Bits per value", header->nbits);
+    if (header->nbits == 8)
+        detail_flag(&file->details, "signed", "Signed", sigproc->coding.is_signed);
+    detail_number(&file->details, "ifs", "IFs", header->nifs);
+    if (header->telescope_id >= 0)
+        detail_number(&file->details, "telescope_id", "Telescope number", header->telescope_id);
+    detail_text(&file->details, "original_file", "Original file", header->rawdatafile);
+    return STATUS_OK;
+}
+
+static Status open_sigproc(DataFile *file, const ReaderOptions *options, Error *err)
+{
+    file->state = allocate(1, sizeof(Sigproc), err);
+    if (!file->state)
+        return STATUS_NO_MEMORY;
+    SigprocHeader header;
+    Status status = sigproc_header_read(&header, &file->input, err);
+    if (status == STATUS_OK)
+        status = adopt_header(file, &header, options->sign, err);
+    free(header.fchannel);
+    return status;
+}
+
+static Status read_sigproc(DataFile *file, Chunk *chunk, Error *err)
+{
+    const Sigproc *sigproc = file->state;
+    const SampleCoding coding = sigproc->coding;
+    const size_t n_channels = file->facts.n_channels, stride = n_channels * sigproc->n_ifs;
+    float *second_if = chunk->scratch;
+    uint8_t *bytes = (uint8_t *)(second_if + n_channels);
+
+    /* With few channels and few bits, a sample can start within a byte. */
+    const uint64_t first_bit = chunk->first * stride * coding.bits;
+    const size_t skipped = first_bit % 8 / coding.bits;
+    const size_t n_bytes = ((skipped + chunk->count * stride) * coding.bits + 7) / 8;
+    TRY(input_file_read(&file->input, sigproc->header_bytes + first_bit / 8, bytes, n_bytes, err));
+    chunk->has_missing = coding.bits == 32;
+    if (sigproc->n_ifs == 1) {
+        samples_unpack(chunk->spectra, bytes, skipped, chunk->count * n_channels, coding);
+        return STATUS_OK;
+    }
+    for (size_t t = 0; t < chunk->count; t++) {
+        float *spectrum = chunk->spectra + t * n_channels;
+        samples_unpack(spectrum, bytes, skipped + t * stride, n_channels, coding);
+        samples_unpack(second_if, bytes, skipped + t * stride + n_channels, n_channels, coding);
+        for (size_t c = 0; c < n_channels; c++)
+            spectrum[c] += second_if[c];
+    }
+    return STATUS_OK;
+}
+
+const FormatOps sigproc_format = {
+    .format = FORMAT_SIGPROC,
+    .reads_in_parallel = true,
+    .recognise = recognise,
+    .open = open_sigproc,
+    .read = read_sigproc,
+};
