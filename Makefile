@@ -19,7 +19,8 @@ SOURCES := $(call for_this_cpu,$(sort $(wildcard src/*/*.c src/*/*/*.c src/*/*/*
 SLIM_SOURCES := $(filter-out $(ASTRONOMY),$(SOURCES))
 # Text that is compiled in: kernels/power.cl becomes `const char embedded_power_cl[]`.
 EMBEDDED := $(wildcard kernels/*.cl src/*/*.css src/*/*.js)
-UNIT_SOURCES := $(call for_this_cpu,$(wildcard tests/unit/*.c tests/unit/*/*.c))
+UNIT_SOURCES := $(call for_this_cpu,$(filter-out tests/fuzz/% tests/shims/%,\
+	$(wildcard tests/*/*.c tests/*/*/*.c)))
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(1))
 commands = $(patsubst %_command.c,X(%),$(notdir $(filter %_command.c,$(1))))
 
@@ -34,7 +35,7 @@ AVX512 := $(AVX2) -mavx512f -mavx512bw -mavx512dq -mavx512vl
 file_flags = $(INCLUDES) $(LANGUAGE) $(WARNINGS) \
 	$(if $(filter %.cpp,$(1)),-std=c++17,-std=c11) \
 	$(if $(filter %_avx2.c,$(1)),$(AVX2)) $(if $(filter %_avx512.c,$(1)),$(AVX512)) \
-	$(if $(filter tests/%,$(1)),-Itests/unit) \
+	$(if $(filter tests/%,$(1)),-Itests/helpers) \
 	$(if $(filter src/cli/main.c,$(1)),'-DEACH_COMMAND(X)=$(call commands,$(or $(2),$(SOURCES)))') \
 	$(if $(filter src/cli/version.c,$(1)),\
 		'-DPERIASTRON_VERSION="$(VERSION)"' '-DPERIASTRON_REVISION="$(REVISION)"')

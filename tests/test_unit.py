@@ -1,4 +1,4 @@
-"""Runs each C test of tests/unit in a process of its own."""
+"""Runs each C test in a process of its own."""
 
 import subprocess
 

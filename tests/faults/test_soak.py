@@ -77,7 +77,7 @@ def test_a_checkpoint_moves_between_engines(tmp_path):
 
 @pytest.mark.unsanitized
 def test_a_checkpoint_cut_or_flipped_at_any_offset_is_reported(tmp_path):
-    """A narrow band keeps the file short. tests/unit/search flips every bit of a long one."""
+    """A narrow band keeps the file short. tests/search flips every bit of a long one."""
     rig = Rig(tmp_path, flags=["-f", "7", "-B", "10"])
     whole = crash_half_way(rig)
     assert 100 < len(whole) < 1500

@@ -1,6 +1,6 @@
 #include "base/vectors.h"
 #include "check.h"
-#include "engine/engine_check.h"
+#include "engine_check.h"
 #include "screen/cpu/cpu_engine.h"
 
 #include <stdio.h>

@@ -3,11 +3,11 @@
 #include "base/memory.h"
 #include "base/vectors.h"
 #include "check.h"
-#include "core/top_list.h"
 #include "model/statistics.h"
 #include "opencl/device.h"
-#include "search/plain_search.h"
+#include "plain_search.h"
 #include "search/search.h"
+#include "top_list.h"
 
 #include <stdio.h>
 

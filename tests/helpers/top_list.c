@@ -1,4 +1,4 @@
-#include "core/top_list.h"
+#include "top_list.h"
 
 #include "check.h"
 #include "formats/result_file.h"

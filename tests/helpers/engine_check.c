@@ -1,4 +1,4 @@
-#include "engine/engine_check.h"
+#include "engine_check.h"
 
 #include "check.h"
 #include "screen/margin.h"

@@ -1,5 +1,5 @@
 #include "check.h"
-#include "engine/engine_check.h"
+#include "engine_check.h"
 #include "screen/gpu/gpu_engine.h"
 
 #include <stdio.h>

@@ -1,9 +1,9 @@
-#include "search/plain_search.h"
+#include "plain_search.h"
 
 #include "check.h"
-#include "core/top_list.h"
 #include "model/resample.h"
 #include "search/finalists.h"
+#include "top_list.h"
 
 #include <fftw3.h>
 

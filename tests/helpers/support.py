@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).resolve().parent.parent
+ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / os.environ.get("PERIASTRON_BUILD", "build")
 PROGRAM = BUILD / "periastron"
 TESTDATA = ROOT / "testdata"

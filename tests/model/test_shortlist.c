@@ -1,8 +1,8 @@
 #include "check.h"
-#include "core/top_list.h"
 #include "model/shortlist.h"
 #include "model/statistics.h"
 #include "search/finalists.h"
+#include "top_list.h"
 
 #include <stdio.h>
 

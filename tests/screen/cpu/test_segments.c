@@ -1,6 +1,6 @@
 #include "base/memory.h"
 #include "check.h"
-#include "engine/engine_check.h"
+#include "engine_check.h"
 #include "screen/cpu/segments.h"
 
 #include <string.h>
