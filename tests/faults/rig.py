@@ -12,7 +12,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from cli.small_task import Task, header, samples
+from small_task import Task, header, samples
 from support import BUILD, PROGRAM, ROOT, periastron, rows_of
 
 # For the stand-in client, which imports its neighbours by their bare names.

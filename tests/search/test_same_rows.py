@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from cli.test_search_references import check_against
+from search.test_search_references import check_against
 from faults.rig import GPU, LAYER, pose
 from support import BUILD, PROGRAM, ROOT, TESTDATA, case_flags, periastron, rows_of, shared_file
 
