@@ -14,6 +14,7 @@
 #include "screen/cpu/cpu_engine.h"
 #include "screen/cpu/cpu_stages.h"
 #include "screen/margin.h"
+#include "with_threads.h"
 #include "yardstick.h"
 
 #include <gsl/gsl_randist.h>
@@ -146,17 +147,17 @@ static Status run_variant(Bench *bench, char *variant, Error *err)
     TRY(parse_count(&n_threads, threads ? threads : "", "THREADS", 1, 1024, err));
     VectorLevel level = VECTORS_AVX512;
     while (level > VECTORS_PLAIN && strcmp(vectors, "best") != 0 &&
-           strcmp(vectors, vector_level_name(level)) != 0)
+           strcmp(vectors, vector_level_names[level]) != 0)
         level--;
-    vector_set_limit(level);
-    if (vector_level() != level && strcmp(vectors, "best") != 0)
+    console.vectors = MIN(level, processor_vectors());
+    if (console.vectors != level && strcmp(vectors, "best") != 0)
         return STATUS_OK;
     Engine *engine;
     const double started_s = clock_process_cpu_s();
     TRY(cpu_engine_open(&engine, &bench->series, variant ? PRECISION_FINE : PRECISION_COARSE,
-                        n_threads, err));
+                        with_threads(n_threads), err));
     printf("vectors=%s threads=%u sample_bytes=%d length=%u end=%u yardstick_s=%g open_s=%g",
-           vector_level_name(vector_level()), n_threads,
+           vector_level_names[console.vectors], n_threads,
            engine->precision == PRECISION_COARSE ? 2 : 4, bench->series.geometry.padded_length,
            bench->series.geometry.end, bench->yardstick_s, clock_process_cpu_s() - started_s);
     printf(
@@ -205,7 +206,8 @@ int main(int n_arguments, char **arguments)
 {
     static Bench bench;
     Error err;
-    if (run_bench(&bench, n_arguments, arguments, &err) == STATUS_OK)
+    if (console_open(&err) == STATUS_OK &&
+        run_bench(&bench, n_arguments, arguments, &err) == STATUS_OK)
         return EXIT_SUCCESS;
     fprintf(stderr, "bench_cpu: %s\n", err.text);
     return EXIT_FAILURE;

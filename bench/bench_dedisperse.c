@@ -7,6 +7,7 @@
 #include "cli/command.h"
 #include "dedisperse/dedisperse.h"
 #include "os/clock.h"
+#include "with_threads.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -40,11 +41,11 @@ static Status measure(Reader *reader, const DmPlan *plan, DedisperseMethod metho
                       unsigned n_threads, Error *err)
 {
     /* At low DM, pulses this bright would be masked as bursts. */
-    const CleanOptions options = {.no_mask = true, .n_threads = n_threads};
+    const CleanOptions options = {.no_mask = true};
     const double start_s = clock_monotonic_s();
     Cleaner *cleaner;
-    TRY(cleaner_open(&cleaner, reader, &options, err));
-    const Status status = dedisperse(cleaner, plan, method, n_threads,
+    TRY(cleaner_open(&cleaner, reader, &options, &console, err));
+    const Status status = dedisperse(cleaner, plan, method, with_threads(n_threads),
                                      &(TrialSink){.context = &fold, .take = fold_block}, err);
     cleaner_close(cleaner);
     printf("%.6f %.6f\n", clock_monotonic_s() - start_s,
@@ -69,11 +70,11 @@ static Status run(int argc, char **argv, Error *err)
 {
     if (argc != 6)
         return fail(err, STATUS_BAD_VALUE, "usage: %s FILE DMS TRIAL PERIOD THREADS", argv[0]);
+    TRY(console_open(err));
     uint32_t n_threads;
     TRY(parse_count(&n_threads, argv[5], "THREADS", 1, 1024, err));
     Reader *reader;
-    TRY(reader_open(&reader, (const char *const *)&argv[1], 1,
-                    &(ReaderOptions){.n_threads = n_threads}, err));
+    TRY(reader_open(&reader, (const char *const *)&argv[1], 1, NULL, with_threads(n_threads), err));
     DmPlan plan = {0};
     const Status status = compare(reader, &plan, argv, n_threads, err);
     free(plan.dms);

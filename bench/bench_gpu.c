@@ -9,6 +9,7 @@
 #include "os/thread.h"
 #include "screen/canary.h"
 #include "screen/gpu/gpu_engine.h"
+#include "with_threads.h"
 
 #include <gsl/gsl_randist.h>
 #include <math.h>
@@ -69,7 +70,7 @@ static Status check_answer(Engine *engine, const ScreenSeries *series, ScreenBat
 {
     static Canary canary;
     Template orbit = nth_orbit(1);
-    TRY(canary_make(&canary, series, &(Bank){&orbit, 1}, batch, 1, err));
+    TRY(canary_make(&canary, series, &(Bank){&orbit, 1}, batch, with_threads(1), err));
     for (batch->n_items = 0; batch->n_items < engine->granule; batch->n_items++)
         batch->items[batch->n_items] = canary.item;
     TRY(engine->start(engine, batch, err));
@@ -109,7 +110,8 @@ static Status measure(Session *session, const ScreenSeries *series, const Reques
     TRY(layout_plan(&layout, &request->variant, &series->geometry,
                     request->bits == 16 ? PRECISION_COARSE : PRECISION_FINE, session->device,
                     &(LayoutLimits){0, request->launch_templates}, err));
-    TRY(opencl_engine_open(&engine, session, &layout, series, thread_count_available(), err));
+    TRY(opencl_engine_open(&engine, session, &layout, series,
+                           with_threads(thread_count_available()), err));
     Status status = check_answer(engine, series, &batch, err);
     if (status == STATUS_OK)
         status = print_stages(engine, &series->geometry, request, &batch, err);
@@ -123,9 +125,11 @@ int main(int argc, char **argv)
     Request request;
     ScreenSeries series = {0};
     Session *session = NULL;
-    Status status = parse_request(&request, argc, argv, &err);
+    Status status = console_open(&err);
     if (status == STATUS_OK)
-        status = session_open(&session, &(DeviceRequest){.number = -1}, NULL, &err);
+        status = parse_request(&request, argc, argv, &err);
+    if (status == STATUS_OK)
+        status = session_open(&session, &(DeviceRequest){.number = -1}, NULL, &console, &err);
     if (status == STATUS_OK)
         status = make_noise(&series, &request, &err);
     if (status == STATUS_OK)

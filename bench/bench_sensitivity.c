@@ -2,7 +2,7 @@
  * part_sensitivity.py runs it and explains the method. */
 
 #include "bank/coverage.h"
-#include "base/log.h"
+#include "base/caller.h"
 #include "base/memory.h"
 #include "base/parse.h"
 #include "cli/command.h"
@@ -13,6 +13,7 @@
 #include "search/search.h"
 #include "sift/sift.h"
 #include "simulate/inject.h"
+#include "with_threads.h"
 
 #include <fftw3.h>
 #include <gsl/gsl_errno.h>
@@ -63,8 +64,8 @@ static Status inject_and_prepare(PreparedSeries *prepared, const Bench *bench,
         pulse_train_add(&train, 0, 0, series.n_samples, bench->sigma, series.samples, 1);
         pulse_train_free(&train);
     }
-    return prepare_series(prepared, &series, &PRODUCTION, &bench->zaps, thread_count_available(),
-                          err);
+    return prepare_series(prepared, &series, &PRODUCTION, &bench->zaps,
+                          with_threads(thread_count_available()), err);
 }
 
 static bool is_found(const SourceList *list, const SimulatedPulsar *pulsar, double duration_s)
@@ -141,21 +142,20 @@ static Status run_all(Bench *bench, int argc, char **argv, Error *err)
     TRY(parse_count(&bench->n_runs, argv[5], "RUNS", 1, UINT32_MAX, err));
     TRY(parse_count(&bench->n_nearest, argv[6], "NEAREST", 0, MAX_NEAREST, err));
     WorkunitHeader header;
-    TRY(workunit_read(&header, &bench->noise, argv[1], err));
+    TRY(workunit_read(&header, &bench->noise, argv[1], &console, err));
     bench->sigma = (float)series_white_sigma(&bench->noise);
-    TRY(zap_list_read(&bench->zaps, argv[2], err));
+    TRY(zap_list_read(&bench->zaps, argv[2], &console, err));
     OrbitSpace space = DEFAULT_ORBIT_SPACE;
     space.duration_s = bench->noise.n_samples * bench->noise.sample_time_s;
     TRY(orbit_map_init(&bench->map, &space, err));
     for (int which = 0; which < N_BANKS; which++) {
-        TRY(bank_read(&bench->banks[which], argv[3 + which], err));
+        TRY(bank_read(&bench->banks[which], argv[3 + which], &console, err));
         TRY(bank_index(&bench->trees[which], &bench->banks[which], &bench->map, err));
     }
     /* A few templates do not repay a device's start. */
     const EngineOptions options = {.engine = bench->n_nearest ? ENGINE_CPU : ENGINE_AUTO,
-                                   .n_threads = thread_count_available(),
                                    .device_number = -1};
-    TRY(searcher_open(&bench->searcher, &options, err));
+    TRY(searcher_open(&bench->searcher, &options, &console, err));
     for (uint32_t run = 0; run < bench->n_runs; run++)
         TRY(run_once(bench, run, err));
     return STATUS_OK;
@@ -163,13 +163,12 @@ static Status run_all(Bench *bench, int argc, char **argv, Error *err)
 
 int main(int argc, char **argv)
 {
-    gsl_set_error_handler_off();
-    fftw_make_planner_thread_safe();
-    fftwf_make_planner_thread_safe();
-    log_set_level(LOG_WARN);
+    console_set_level(LOG_WARN);
     Error err;
     Bench bench = {0};
-    const Status status = run_all(&bench, argc, argv, &err);
+    Status status = console_open(&err);
+    if (status == STATUS_OK)
+        status = run_all(&bench, argc, argv, &err);
     searcher_close(bench.searcher);
     for (int which = 0; which < N_BANKS; which++) {
         free(bench.banks[which].templates);

@@ -12,6 +12,7 @@
 #include "formats/workunit.h"
 #include "os/clock.h"
 #include "os/thread.h"
+#include "with_threads.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -66,7 +67,7 @@ static Status write_workunit(Bench *bench, Error *err)
 static Status read_series(const Bench *bench, Series *series, Error *err)
 {
     WorkunitHeader header;
-    return workunit_read(&header, series, bench->path, err);
+    return workunit_read(&header, series, bench->path, &console, err);
 }
 
 static Status time_whitening(Bench *bench, unsigned n_threads, bool alone, Error *err)
@@ -81,7 +82,7 @@ static Status time_whitening(Bench *bench, unsigned n_threads, bool alone, Error
         TRY(read_series(bench, &series, err));
         lap(&read_s, &mark_s, clock_s);
         TRY(whiten_series(&bench->whitened, &series, &bench->geometry, &bench->settings,
-                          &bench->zaps, n_threads, err));
+                          &bench->zaps, with_threads(n_threads), err));
         lap(&whiten_s, &mark_s, clock_s);
     }
     if (alone)
@@ -97,13 +98,14 @@ static Status run_stages(Grid *grid, const Bench *bench, const float *samples, d
 {
     const uint32_t length = bench->geometry.padded_length;
     double mark_s = clock_process_cpu_s(), energy, *whitened;
-    TRY(grid_init(grid, N_SAMPLES, length, grid_best_passes(length), 1, err));
+    TRY(grid_init(grid, N_SAMPLES, length, grid_best_passes(length, console.vectors),
+                  with_threads(1), err));
     lap(&best_s[PLAN], &mark_s, clock_process_cpu_s);
     TRY(grid_forward(grid, (GridInput){.floats = samples}, &energy, err));
     lap(&best_s[FORWARD], &mark_s, clock_process_cpu_s);
-    TRY(grid_flatten(grid, bench->settings.box, 0, 1, err));
+    TRY(grid_flatten(grid, bench->settings.box, 0, err));
     lap(&best_s[FLATTEN], &mark_s, clock_process_cpu_s);
-    TRY(grid_flatten(grid, 250000, 0, 1, err));
+    TRY(grid_flatten(grid, 250000, 0, err));
     lap(&best_s[FLATTEN_WIDEST], &mark_s, clock_process_cpu_s);
     TRY(grid_inverse(grid, 1, &whitened, err));
     lap(&best_s[INVERSE], &mark_s, clock_process_cpu_s);
@@ -134,11 +136,12 @@ static Status measure_spread(const Bench *bench, Error *err)
 {
     Series series;
     TRY(read_series(bench, &series, err));
-    const VectorLevel level = vector_level();
-    vector_set_limit(VECTORS_PLAIN);
+    const VectorLevel level = console.vectors;
+    console.vectors = VECTORS_PLAIN;
     double *plain, energy = 0, error = 0;
-    TRY(whiten_series(&plain, &series, &bench->geometry, &bench->settings, &bench->zaps, 1, err));
-    vector_set_limit(level);
+    TRY(whiten_series(&plain, &series, &bench->geometry, &bench->settings, &bench->zaps,
+                      with_threads(1), err));
+    console.vectors = level;
     for (size_t i = 0; i < N_SAMPLES; i++) {
         energy += plain[i] * plain[i];
         error += (plain[i] - bench->whitened[i]) * (plain[i] - bench->whitened[i]);
@@ -177,13 +180,13 @@ static Status time_finalists(const Bench *bench, Error *err)
         double best_s = INFINITY, mark_s = clock_process_cpu_s();
         for (int repeat = 0; repeat < N_FINALISTS; repeat++) {
             TRY(exact_bin_powers(powers, bins, n_bins, bench->whitened, &resampler,
-                                 &bench->geometry, err));
+                                 &bench->geometry, &console, err));
             lap(&best_s, &mark_s, clock_process_cpu_s);
         }
         report(n_bins == 16 ? "bins_16" : "bins_48", best_s);
     }
     const double start_s = clock_process_cpu_s();
-    TRY(exact_spectrum(&spectrum, bench->whitened, &resampler, &bench->geometry, err));
+    TRY(exact_spectrum(&spectrum, bench->whitened, &resampler, &bench->geometry, &console, err));
     report("spectrum", clock_process_cpu_s() - start_s);
     for (size_t b = 0; b < MOST_BINS; b++)
         error = fmax(error, fabs(sqrt(powers[b]) - sqrt(spectrum[bins[b]])));
@@ -194,7 +197,8 @@ static Status time_finalists(const Bench *bench, Error *err)
 
 static Status run(Bench *bench, Error *err)
 {
-    TRY(vector_limit_from_environment(err));
+    TRY(console_open(err));
+    console.n_threads = 1;
     TRY(write_workunit(bench, err));
     TRY(time_whitening(bench, 1, true, err));
     struct rusage usage;

@@ -6,6 +6,7 @@
 #include "os/thread.h"
 #include "telescope/reader.h"
 #include "telescope/wapp/van_vleck.h"
+#include "with_threads.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -68,7 +69,7 @@ static Status time_reading(const char *name, const char *path, unsigned n_thread
     static float spectra[BLOCK_DUMPS * N_LAGS];
     const double start_s = clock_monotonic_s(), start_cpu_s = clock_process_cpu_s();
     Reader *reader;
-    TRY(reader_open(&reader, &path, 1, &(ReaderOptions){.n_threads = n_threads}, err));
+    TRY(reader_open(&reader, &path, 1, NULL, with_threads(n_threads), err));
     const uint64_t n_dumps = reader_observation(reader)->n_samples;
     Status status = STATUS_OK;
     for (uint64_t first = 0; first < n_dumps && status == STATUS_OK; first += BLOCK_DUMPS)
@@ -88,14 +89,14 @@ static Status run(const char *path, const char *dumps_text, Error *err)
     printf("observed_s %g\n", (n_dumps - n_dumps % BLOCK_DUMPS) * DUMP_US / 1e6);
     TRY(time_reading("threads", path, thread_count_available(), err));
     TRY(time_reading("vectors", path, 1, err));
-    vector_set_limit(VECTORS_PLAIN);
+    console.vectors = VECTORS_PLAIN;
     return time_reading("plain", path, 1, err);
 }
 
 int main(int argc, char **argv)
 {
     Error err = {"usage: bench_wapp SCRATCH_FILE DUMPS"};
-    if (argc == 3 && run(argv[1], argv[2], &err) == STATUS_OK)
+    if (argc == 3 && console_open(&err) == STATUS_OK && run(argv[1], argv[2], &err) == STATUS_OK)
         return 0;
     fprintf(stderr, "%s\n", err.text);
     return 1;

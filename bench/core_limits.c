@@ -1,6 +1,7 @@
 #include "core_limits.h"
 
 #include "base/vectors.h"
+#include "cli/console.h"
 #include "os/clock.h"
 #include "screen/cpu/inline.h"
 
@@ -45,7 +46,7 @@ double core_multiply_add_rate(void)
     double best = 0;
     for (int attempt = 0; attempt < N_TRIES; attempt++) {
         const double started_s = clock_process_cpu_s();
-        const double n_operations = chains_at[vector_level()]();
+        const double n_operations = chains_at[console.vectors]();
         best = fmax(best, n_operations / (clock_process_cpu_s() - started_s));
     }
     return best;

@@ -5,7 +5,7 @@
 
 /* What one core can do at best, by the process's CPU time. */
 
-/* Multiply-adds of single floats a second, at the present vector_level(). */
+/* Multiply-adds of single floats a second, with the console's vectors. */
 double core_multiply_add_rate(void);
 
 /* Bytes a second, reading this memory over and over. */

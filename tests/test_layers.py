@@ -1,4 +1,4 @@
-"""Which folders and system headers each source file may include."""
+"""What each folder of src may include, and what only the commands may do."""
 
 import re
 
@@ -7,43 +7,45 @@ from support import ROOT
 
 pytestmark = pytest.mark.unsanitized
 
-# A folder may use its own layer and those before it.
+# A subject uses only those of earlier layers. docs/architecture.md draws the same.
 LAYERS = [
-    {"os", "base"},
-    {"core"},
-    {"formats"},
-    {"engine"},
-    {"exact"},
-    {"cpu"},
-    {"opencl"},
-    {"search"},
-    {"telescope"},
-    {"astro"},
+    {"base"},
+    {"model"},
+    {"exact", "opencl", "formats"},
+    {"telescope", "screen", "bank"},
+    {"clean", "search", "sift"},
+    {"dedisperse", "fold"},
+    {"simulate", "survey"},
     {"report"},
-    {"app"},
-    {"tools"},
+    {"cli"},
 ]
-RANK = {folder: rank for rank, layer in enumerate(LAYERS) for folder in layer}
+RANK = {subject: rank for rank, layer in enumerate(LAYERS) for subject in layer}
 
 # Standard C less signals and threads, and what any C library adds to it.
 ANYWHERE = (
     "assert|complex|ctype|errno|fenv|float|inttypes|limits|math|stdalign|stdarg|stdatomic|stdbool"
-    "|stddef|stdint|stdio|stdlib|string|time|getopt|iconv|strings|immintrin|gsl/.*"
+    "|stddef|stdint|stdio|stdlib|string|time|iconv|strings|immintrin|gsl/.*"
 )
 LIBRARY_USERS = {
-    "boinc/.*": {"app"},
-    "CL/.*|clFFT": {"opencl"},
-    "fitsio": {"telescope"},
-    "libxml/.*": {"app", "report"},
-    "fftw3|zlib": set(RANK) - {"os", "base", "core"},
+    "boinc/.*|getopt": "cli/",
+    "CL/.*|clFFT": "opencl/|screen/gpu/",
+    "fitsio": "telescope/psrfits/",
+    "libxml/.*": "cli/|report/",
+    "fftw3|zlib": "(?!os/|base/|model/)",
 }
 
 
+def subject_of(path):
+    """`os` is the part of `base` that differs between systems."""
+    folder = path.split("/")[0]
+    return "base" if folder == "os" else folder
+
+
 def includes(opening):
-    """The file, its folder and the header's name without .h, for each such #include."""
+    """The file within src and the header's name without .h, for each such #include."""
     found = [
-        (str(path.relative_to(ROOT)), path.parent.name, header)
-        for path in sorted(ROOT.glob("src/*/*.[ch]*"))
+        (str(path.relative_to(ROOT / "src")), header)
+        for path in sorted(ROOT.glob("src/**/*.[ch]*"))
         if path.suffix != ".css"
         for header in re.findall(
             rf'^ *# *include {opening}(.*?)(?:\.h)?[">]', path.read_text(), re.M
@@ -53,24 +55,23 @@ def includes(opening):
     return found
 
 
-def test_folders_depend_one_way():
-    upward = [
+def test_subjects_depend_one_way():
+    wrong = [
         (path, header)
-        for path, folder, header in includes('"')
-        if not header.startswith("../../kernels/") and RANK[header.split("/")[0]] > RANK[folder]
+        for path, header in includes('"')
+        if "../kernels/" not in header
+        and subject_of(header) != subject_of(path)
+        and RANK[subject_of(header)] >= RANK[subject_of(path)]
     ]
-    assert upward == []
+    assert wrong == []
 
 
-def may_include(folder, header):
+def may_include(path, header):
     for pattern, users in LIBRARY_USERS.items():
         if re.fullmatch(pattern, header):
-            return folder in users
-    return folder == "os" or re.fullmatch(ANYWHERE, header)
+            return re.match(users, path)
+    return path.startswith("os/") or re.fullmatch(ANYWHERE, header)
 
 
 def test_system_headers_stay_in_os_and_libraries_in_their_folders():
-    strays = [
-        (path, header) for path, folder, header in includes("<") if not may_include(folder, header)
-    ]
-    assert strays == []
+    assert [found for found in includes("<") if not may_include(*found)] == []

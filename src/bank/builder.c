@@ -31,6 +31,7 @@ static const double MARGIN_TRIALS = 2500;
 
 typedef struct {
     const BankRequest *request;
+    const Caller *caller;
     OrbitMap map;
     BankDraft draft;
     double goal[N_COVERAGE_LEVELS];        /* By the true mismatch, margin included. */
@@ -38,12 +39,9 @@ typedef struct {
     double trials_per_template, tight_weight;
 } Builder;
 
-static Status report_progress(const Builder *builder, double fraction_done, Error *err)
+static Status report(const Builder *builder, double fraction_done, Error *err)
 {
-    const BankRequest *request = builder->request;
-    if (request->keep_going && !request->keep_going(request->context, fraction_done))
-        return fail(err, STATUS_STOPPED, "stopped while building the template bank");
-    return STATUS_OK;
+    return report_progress(builder->caller, "Building the bank", fraction_done, err);
 }
 
 static double surplus(const double *covered, const double *goal)
@@ -77,7 +75,7 @@ static Status grow(const Builder *builder, BankDraft *draft, size_t census_trial
                    Error *err)
 {
     for (;;) {
-        TRY(report_progress(builder, 0, err));
+        TRY(report(builder, 0, err));
         double covered[N_COVERAGE_LEVELS];
         const DraftRound census = {.n_trials = census_trials, .softness = 0.1};
         TRY(bank_draft_round(draft, &census, covered, err));
@@ -117,8 +115,8 @@ static Status estimate_size(const Builder *builder, BankDraft *pilot, double *si
 static Status start_draft(const Builder *builder, BankDraft *draft, Error *err)
 {
     const BankRequest *request = builder->request;
-    return bank_draft_init(draft, &builder->map, request->mismatch, request->seed,
-                           request->n_threads, err);
+    return bank_draft_init(draft, &builder->map, request->mismatch, request->seed, builder->caller,
+                           err);
 }
 
 static Status check_size(const Builder *builder, Error *err)
@@ -138,9 +136,9 @@ static Status prove(Builder *builder, Bank *bank, double *spare, Error *err)
     free(bank->templates);
     TRY(bank_draft_export(&builder->draft, bank, err));
     const CoverageTest test = {builder->request->space, builder->request->mismatch, PROOF_TRIALS,
-                               builder->draft.next_stream++, builder->request->n_threads};
+                               builder->draft.next_stream++};
     Coverage coverage;
-    TRY(bank_measure(&coverage, bank, &test, err));
+    TRY(bank_measure(&coverage, bank, &test, builder->caller, err));
     double covered[N_COVERAGE_LEVELS];
     for (int level = 0; level < N_COVERAGE_LEVELS; level++) {
         covered[level] = coverage_share(&coverage.all, level);
@@ -181,7 +179,7 @@ static Status refine(Builder *builder, Bank *bank, Error *err)
     const double affordable = budget / size / (2 * MIN_TRIALS_PER_TEMPLATE);
     const int n_cycles = (int)fmax(fmin(2 * sqrt(size), affordable), MIN_CYCLES);
     for (int cycle = 0; cycle < n_cycles; cycle++) {
-        TRY(report_progress(builder, (double)cycle / n_cycles, err));
+        TRY(report(builder, (double)cycle / n_cycles, err));
         builder->trials_per_template =
             fmin(fmax(budget / n_cycles / (double)builder->draft.count, MIN_TRIALS_PER_TEMPLATE),
                  MAX_TRIALS_PER_TEMPLATE);
@@ -209,7 +207,7 @@ static Status finish(Builder *builder, Bank *bank, Error *err)
         if (bank->count > (size_t)REFINEMENT_GAIN * MAX_BUILT_TEMPLATES || attempt == 100)
             return fail(err, STATUS_BAD_VALUE, "%zu templates still fall short of the coverage",
                         bank->count);
-        TRY(report_progress(builder, 1, err));
+        TRY(report(builder, 1, err));
         const double share = fmin(0.002 * (attempt + 1) - 4 * spare, 0.5);
         TRY(bank_draft_add(&builder->draft, (size_t)(share * (double)bank->count) + 1,
                            builder->tight_weight, err));
@@ -239,10 +237,10 @@ static Status build(Builder *builder, Bank *bank, Error *err)
     return finish(builder, bank, err);
 }
 
-Status bank_build(Bank *bank, const BankRequest *request, Error *err)
+Status bank_build(Bank *bank, const BankRequest *request, const Caller *caller, Error *err)
 {
     *bank = (Bank){0};
-    Builder builder = {.request = request, .tight_weight = 0.1};
+    Builder builder = {.request = request, .caller = caller, .tight_weight = 0.1};
     const Status status = build(&builder, bank, err);
     if (status != STATUS_OK) {
         free(bank->templates);

@@ -2,6 +2,7 @@
 #define PERIASTRON_BANK_BUILDER_H
 
 #include "bank/coverage.h"
+#include "base/caller.h"
 
 #include <stdbool.h>
 
@@ -21,23 +22,15 @@ typedef struct {
     /* The share `coverage` of signals loses at most `mismatch` of its power. */
     double mismatch, coverage;
     uint32_t seed;
-    unsigned n_threads; /* Changes only the speed. */
-    /* May be NULL. Called on the caller's thread; false ends the work with STATUS_STOPPED. */
-    bool (*keep_going)(void *context, double fraction_done);
-    void *context;
 } BankRequest;
 
-/* The caller sets space.duration_s and n_threads. */
+/* The caller sets space.duration_s. */
 #define DEFAULT_BANK_REQUEST                                                                       \
-    ((BankRequest){.space = DEFAULT_ORBIT_SPACE,                                                   \
-                   .mismatch = 0.3,                                                                \
-                   .coverage = 0.9,                                                                \
-                   .seed = 1,                                                                      \
-                   .n_threads = 1})
+    ((BankRequest){.space = DEFAULT_ORBIT_SPACE, .mismatch = 0.3, .coverage = 0.9, .seed = 1})
 
 /* The first template is always no orbit at all, and for a short observation the only one. The same
  * request gives the same bank. One that makes no sense, or needs too many templates, is refused
  * quickly with STATUS_BAD_VALUE. */
-Status bank_build(Bank *bank, const BankRequest *request, Error *err);
+Status bank_build(Bank *bank, const BankRequest *request, const Caller *caller, Error *err);
 
 #endif

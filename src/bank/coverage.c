@@ -183,7 +183,8 @@ Status bank_index(PointTree *tree, const Bank *bank, const OrbitMap *map, Error 
     return status;
 }
 
-Status bank_measure(Coverage *coverage, const Bank *bank, const CoverageTest *test, Error *err)
+Status bank_measure(Coverage *coverage, const Bank *bank, const CoverageTest *test,
+                    const Caller *caller, Error *err)
 {
     *coverage = (Coverage){0};
     Measurement measurement = {.test = test, .bank = bank};
@@ -191,14 +192,14 @@ Status bank_measure(Coverage *coverage, const Bank *bank, const CoverageTest *te
     if (status == STATUS_OK)
         status = bank_index(&measurement.tree, bank, &measurement.map, err);
     if (status == STATUS_OK) {
-        measurement.by_worker = allocate(test->n_threads, sizeof(Coverage), err);
+        measurement.by_worker = allocate(caller->n_threads, sizeof(Coverage), err);
         status = measurement.by_worker ? STATUS_OK : STATUS_NO_MEMORY;
     }
     if (status == STATUS_OK) {
         nodes_init(&measurement.nodes, measurement.map.high_angle_rad);
         const size_t n_tasks = ((size_t)test->n_trials + TRIALS_PER_TASK - 1) / TRIALS_PER_TASK;
-        parallel_for(test->n_threads, n_tasks, run_trials, &measurement);
-        for (unsigned worker = 0; worker < test->n_threads; worker++)
+        parallel_for(caller, n_tasks, run_trials, &measurement);
+        for (unsigned worker = 0; worker < caller->n_threads; worker++)
             add_coverage(coverage, &measurement.by_worker[worker]);
     }
     free(measurement.by_worker);

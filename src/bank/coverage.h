@@ -3,6 +3,7 @@
 
 #include "bank/orbit_map.h"
 #include "bank/point_tree.h"
+#include "base/caller.h"
 
 /* Coverage is counted at the mismatch asked for, and at this share of it. */
 #define TIGHT_MISMATCH_SHARE (2.0 / 3)
@@ -26,11 +27,11 @@ typedef struct {
     double mismatch;
     uint32_t n_trials;
     uint64_t seed; /* Below 2^32, the trials are never among those that a bank was built from. */
-    unsigned n_threads;
 } CoverageTest;
 
 /* Draws trial signals, and counts those that lose at most the mismatch at some template. */
-Status bank_measure(Coverage *coverage, const Bank *bank, const CoverageTest *test, Error *err);
+Status bank_measure(Coverage *coverage, const Bank *bank, const CoverageTest *test,
+                    const Caller *caller, Error *err);
 
 /* A tree of the templates' points, for finding those nearest to a signal. */
 Status bank_index(PointTree *tree, const Bank *bank, const OrbitMap *map, Error *err);

@@ -59,14 +59,14 @@ static Status rebuild_tree(BankDraft *draft, Error *err)
 }
 
 Status bank_draft_init(BankDraft *draft, const OrbitMap *map, double mismatch, uint32_t seed,
-                       unsigned n_threads, Error *err)
+                       const Caller *caller, Error *err)
 {
     *draft = (BankDraft){
         .map = map,
         .variance = {(float)variance_at_mismatch(mismatch),
                      (float)variance_at_mismatch(mismatch * TIGHT_MISMATCH_SHARE)},
         .next_stream = UINT64_C(1) << 63 | (uint64_t)seed << 24,
-        .n_threads = n_threads,
+        .caller = caller,
     };
     TRY(reserve(draft, 1, err));
     draft->templates[0] = (DraftTemplate){.wave = wave_of_template(&map->space, &NO_ORBIT)};
@@ -168,8 +168,8 @@ Status bank_draft_round(BankDraft *draft, const DraftRound *settings,
     if (!round.tallies)
         return STATUS_NO_MEMORY;
     const size_t n_tasks = settings->n_trials / TRIALS_PER_TASK + 1;
-    parallel_for(draft->n_threads, n_tasks, throw_signals, &round);
-    parallel_for(draft->n_threads, draft->count / TEMPLATES_PER_TASK + 1, move_templates, &round);
+    parallel_for(draft->caller, n_tasks, throw_signals, &round);
+    parallel_for(draft->caller, draft->count / TEMPLATES_PER_TASK + 1, move_templates, &round);
     free(round.tallies);
     const size_t n_trials = n_tasks * TRIALS_PER_TASK;
     for (int level = 0; level < N_COVERAGE_LEVELS; level++)

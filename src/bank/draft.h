@@ -4,6 +4,7 @@
 #include "bank/coverage.h"
 #include "bank/orbit_map.h"
 #include "bank/point_tree.h"
+#include "base/caller.h"
 
 /* A bank being built, and the moves that improve it. Each round throws fresh trial signals at the
  * templates, judged by the metric. No outcome depends on the number of threads. */
@@ -18,7 +19,7 @@ typedef struct {
     const OrbitMap *map;
     float variance[N_COVERAGE_LEVELS]; /* Up to which a signal is covered. */
     uint64_t next_stream;              /* Of random numbers. */
-    unsigned n_threads;
+    const Caller *caller;
 
     DraftTemplate *templates; /* The first is no orbit, and is never moved or removed. */
     float *points;
@@ -36,7 +37,7 @@ typedef struct {
 
 /* Starts with no orbit as the only template. The map must outlive the draft. */
 Status bank_draft_init(BankDraft *draft, const OrbitMap *map, double mismatch, uint32_t seed,
-                       unsigned n_threads, Error *err);
+                       const Caller *caller, Error *err);
 
 /* Gives the share covered, adds to each template's worth, and moves it to where it covers more. */
 Status bank_draft_round(BankDraft *draft, const DraftRound *settings,

@@ -5,43 +5,71 @@
 #include <stdatomic.h>
 
 typedef struct {
-    ParallelTask task;
+    const Caller *caller;
+    ParallelTask task; /* One of the two is set. */
+    FallibleTask fallible_task;
     void *context;
-    size_t n_tasks;
-    atomic_size_t next_task;
+    atomic_size_t next_task, end; /* A failure brings the end forward to its task. */
     atomic_uint next_worker;
+    Mutex failure_lock;
+    Status status;
+    Error *err;
 } Loop;
 
-static void (*task_gate)(void);
+static void try_task(Loop *loop, size_t task, unsigned worker)
+{
+    Error err;
+    const Status status = loop->fallible_task(loop->context, task, worker, &err);
+    if (status == STATUS_OK)
+        return;
+    mutex_lock(&loop->failure_lock);
+    if (task < loop->end) {
+        loop->end = task;
+        loop->status = status;
+        *loop->err = err;
+    }
+    mutex_unlock(&loop->failure_lock);
+}
 
 static void work(void *argument)
 {
     Loop *loop = argument;
-    const unsigned worker = atomic_fetch_add(&loop->next_worker, 1);
-    for (;;) {
-        const size_t task = atomic_fetch_add(&loop->next_task, 1);
-        if (task >= loop->n_tasks)
-            return;
-        if (task_gate)
-            task_gate();
-        loop->task(loop->context, task, worker);
+    const unsigned worker = loop->next_worker++;
+    for (size_t task = loop->next_task++; task < loop->end; task = loop->next_task++) {
+        if (loop->caller->pause)
+            loop->caller->pause();
+        if (loop->task)
+            loop->task(loop->context, task, worker);
+        else
+            try_task(loop, task, worker);
     }
 }
 
-void parallel_for(unsigned n_threads, size_t n_tasks, ParallelTask task, void *context)
+static Status run(Loop *loop)
 {
-    Loop loop = {.task = task, .context = context, .n_tasks = n_tasks};
+    const size_t n_workers = MIN(MIN(loop->caller->n_threads, loop->end), MAX_THREADS);
     Thread helpers[MAX_THREADS - 1];
     size_t n_helpers = 0;
-    while (n_helpers + 1 < n_threads && n_helpers + 1 < n_tasks && n_helpers + 1 < MAX_THREADS &&
-           thread_start(&helpers[n_helpers], work, &loop))
+    while (n_helpers + 1 < n_workers && thread_start(&helpers[n_helpers], work, loop))
         n_helpers++;
-    work(&loop);
+    work(loop);
     while (n_helpers > 0)
         thread_join(&helpers[--n_helpers]);
+    return loop->status;
 }
 
-void parallel_set_gate(void (*gate)(void))
+void parallel_for(const Caller *caller, size_t n_tasks, ParallelTask task, void *context)
 {
-    task_gate = gate;
+    run(&(Loop){.caller = caller, .task = task, .context = context, .end = n_tasks});
+}
+
+Status parallel_try(const Caller *caller, size_t n_tasks, FallibleTask task, void *context,
+                    Error *err)
+{
+    return run(&(Loop){.caller = caller,
+                       .fallible_task = task,
+                       .context = context,
+                       .end = n_tasks,
+                       .failure_lock = MUTEX_INITIALIZER,
+                       .err = err});
 }

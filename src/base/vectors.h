@@ -1,19 +1,22 @@
 #ifndef PERIASTRON_BASE_VECTORS_H
 #define PERIASTRON_BASE_VECTORS_H
 
-#include "base/status.h"
-
 /* Which vector code may run. Files named *_avx2.c (AVX2, FMA, F16C) and *_avx512.c (those and
  * AVX-512 F, BW, DQ, VL) are compiled with these instructions, and only for x86-64. */
-typedef enum { VECTORS_PLAIN, VECTORS_AVX2, VECTORS_AVX512 } VectorLevel;
+typedef enum { VECTORS_PLAIN, VECTORS_AVX2, VECTORS_AVX512, N_VECTOR_LEVELS } VectorLevel;
 
-/* The widest level that the processor has and the limit allows. */
-VectorLevel vector_level(void);
-const char *vector_level_name(VectorLevel level);
+extern const char *const vector_level_names[N_VECTOR_LEVELS];
 
-void vector_set_limit(VectorLevel limit);
+/* The widest level that this processor has. */
+VectorLevel processor_vectors(void);
 
-/* Takes the limit from PERIASTRON_VECTORS (plain, avx2 or avx512), if that is set. */
-Status vector_limit_from_environment(Error *err);
+/* The one of three variants that suits a level. Where only the first is built, the others need not
+ * exist. */
+#ifdef __x86_64__
+#define FOR_VECTORS(level, plain, avx2, avx512)                                                    \
+    ((level) == VECTORS_PLAIN ? (plain) : (level) == VECTORS_AVX2 ? (avx2) : (avx512))
+#else
+#define FOR_VECTORS(level, plain, avx2, avx512) ((void)(level), (plain))
+#endif
 
 #endif

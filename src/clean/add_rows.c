@@ -1,7 +1,5 @@
 #include "clean/add_rows.h"
 
-#include "base/vectors.h"
-
 /* Loops of a fixed length, which compilers turn into whatever vectors every such processor has. */
 enum { LANES = 32 };
 
@@ -28,13 +26,7 @@ void add_rows_plain(float *restrict out, size_t count, const float *restrict bas
     }
 }
 
-AddRows *add_rows_best(void)
+AddRows *add_rows_for(VectorLevel vectors)
 {
-#ifdef __x86_64__
-    if (vector_level() == VECTORS_AVX512)
-        return add_rows_avx512;
-    if (vector_level() == VECTORS_AVX2)
-        return add_rows_avx2;
-#endif
-    return add_rows_plain;
+    return FOR_VECTORS(vectors, add_rows_plain, add_rows_avx2, add_rows_avx512);
 }

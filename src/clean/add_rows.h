@@ -1,6 +1,8 @@
 #ifndef PERIASTRON_CLEAN_ADD_ROWS_H
 #define PERIASTRON_CLEAN_ADD_ROWS_H
 
+#include "base/vectors.h"
+
 #include <stddef.h>
 
 /* The inner loop of dedispersion: out[t] = scale * the sum over r of base[offsets[r] + t]. Rows are
@@ -10,7 +12,6 @@ typedef void AddRows(float *restrict out, size_t count, const float *restrict ba
 
 AddRows add_rows_plain, add_rows_avx2, add_rows_avx512;
 
-/* The variant for vector_level(). */
-AddRows *add_rows_best(void);
+AddRows *add_rows_for(VectorLevel vectors);
 
 #endif

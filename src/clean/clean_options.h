@@ -15,7 +15,6 @@ typedef struct {
     bool no_mask;        /* Look for no interference. */
     /* Frequencies to leave out whatever they hold: LOW:HIGH[,LOW:HIGH...] in MHz, or NULL. */
     const char *ignored_mhz;
-    unsigned n_threads; /* 0 means 1. No flag here sets it. */
 } CleanOptions;
 
 /* Used like READER_LONG_OPTIONS in telescope/reader_options.h. */

@@ -1,6 +1,6 @@
 #include "clean/cleaner.h"
 
-#include "base/log.h"
+#include "base/caller.h"
 #include "base/memory.h"
 #include "base/parallel.h"
 #include "clean/add_rows.h"
@@ -20,6 +20,7 @@ enum { CHUNK_LENGTH = 1024, MAX_CHUNKS = 16, BATCH_VALUES = 1 << 24 };
 
 struct Cleaner {
     Reader *reader;
+    Caller caller;
     Observation observation;
     CleanOptions options;
     Bandpass band;
@@ -81,7 +82,8 @@ static Status set_up(Cleaner *cleaner, Error *err)
     return STATUS_OK;
 }
 
-Status cleaner_open(Cleaner **cleaner, Reader *reader, const CleanOptions *options, Error *err)
+Status cleaner_open(Cleaner **cleaner, Reader *reader, const CleanOptions *options,
+                    const Caller *caller, Error *err)
 {
     *cleaner = NULL;
     Cleaner *opened = allocate(1, sizeof *opened, err);
@@ -90,7 +92,7 @@ Status cleaner_open(Cleaner **cleaner, Reader *reader, const CleanOptions *optio
     opened->reader = reader;
     opened->options = *options;
     opened->options.downsample = MAX(options->downsample, 1);
-    opened->options.n_threads = MAX(options->n_threads, 1);
+    opened->caller = *caller;
     const Status status = set_up(opened, err);
     if (status == STATUS_OK)
         *cleaner = opened;
@@ -125,19 +127,21 @@ static void measure_chunk(void *context, size_t chunk, unsigned worker)
         chunk_length(cleaner, chunk), n_channels, cleaner->is_not_noise + first);
 }
 
-static void flatten_and_sum(void *context, size_t chunk, unsigned worker)
+static void normalise_and_sum(void *context, size_t chunk, unsigned worker)
 {
     (void)worker;
     Cleaner *cleaner = context;
     const size_t n_channels = cleaner->observation.n_channels, first = chunk * CHUNK_LENGTH;
     const size_t length = chunk_length(cleaner, chunk);
-    flatten_chunk(cleaner->channels + first, cleaner->stride, cleaner->spectra + first * n_channels,
-                  length, n_channels, cleaner->scales + chunk * n_channels);
+    NormaliseChunk *normalise = FOR_VECTORS(cleaner->caller.vectors, normalise_chunk_plain,
+                                            normalise_chunk_avx2, normalise_chunk_avx2);
+    normalise(cleaner->channels + first, cleaner->stride, cleaner->spectra + first * n_channels,
+              length, n_channels, cleaner->scales + chunk * n_channels);
     const size_t bounds[] = {0, n_channels / 2, n_channels};
     for (size_t half = 0; half < 2 && !cleaner->options.no_mask; half++)
-        add_rows_best()(cleaner->half_sums + half * cleaner->count + first, length,
-                        cleaner->channels + first, cleaner->row_offsets + bounds[half],
-                        bounds[half + 1] - bounds[half], 1);
+        add_rows_for(cleaner->caller.vectors)(
+            cleaner->half_sums + half * cleaner->count + first, length, cleaner->channels + first,
+            cleaner->row_offsets + bounds[half], bounds[half + 1] - bounds[half], 1);
 }
 
 static size_t count_masked(const Cleaner *cleaner, size_t chunk)
@@ -149,12 +153,12 @@ static size_t count_masked(const Cleaner *cleaner, size_t chunk)
     return n_masked;
 }
 
-/* Flattens the batch, measured without the bursts and pulses flagged so far, and flags them afresh.
- * Returns true if it saw anything that calls for a second look. */
-static bool flatten_batch(Cleaner *cleaner, MaskRule rule)
+/* Normalises the batch, measured without the bursts and pulses flagged so far, and flags them
+ * afresh. Returns true if it saw anything that calls for a second look. */
+static bool normalise_batch(Cleaner *cleaner, MaskRule rule)
 {
     const size_t n_channels = cleaner->observation.n_channels;
-    parallel_for(cleaner->options.n_threads, cleaner->n_chunks, measure_chunk, cleaner);
+    parallel_for(&cleaner->caller, cleaner->n_chunks, measure_chunk, cleaner);
     bandpass_begin_batch(&cleaner->band, cleaner->moments, cleaner->n_chunks, rule);
     bool suspect = false;
     size_t most_live = 0;
@@ -164,7 +168,7 @@ static bool flatten_batch(Cleaner *cleaner, MaskRule rule)
         const size_t n_live = n_channels - count_masked(cleaner, k);
         most_live = MAX(most_live, n_live);
     }
-    parallel_for(cleaner->options.n_threads, cleaner->n_chunks, flatten_and_sum, cleaner);
+    parallel_for(&cleaner->caller, cleaner->n_chunks, normalise_and_sum, cleaner);
     if (rule == MASK_NOTHING)
         return false;
     const HalfBands halves = {cleaner->half_sums, cleaner->half_sums + cleaner->count,
@@ -189,10 +193,10 @@ static void clean_batch(Cleaner *cleaner)
     const size_t band_bytes = cleaner->observation.n_channels * sizeof(ChannelState);
     memset(cleaner->is_not_noise, 0, cleaner->count * sizeof(bool));
     memcpy(cleaner->band_before_batch, cleaner->band.channels, band_bytes);
-    /* Bursts show only in flattened data, and would spoil the levels that flatten it. */
-    if (flatten_batch(cleaner, cleaner->options.no_mask ? MASK_NOTHING : MASK_NARROW)) {
+    /* Bursts show only in normalised data, and would spoil the levels that normalise it. */
+    if (normalise_batch(cleaner, cleaner->options.no_mask ? MASK_NOTHING : MASK_NARROW)) {
         memcpy(cleaner->band.channels, cleaner->band_before_batch, band_bytes);
-        flatten_batch(cleaner, MASK_ALL);
+        normalise_batch(cleaner, MASK_ALL);
         blank_bursts(cleaner);
     }
     for (size_t k = 0; k < cleaner->n_chunks; k++)
@@ -236,7 +240,7 @@ void cleaner_log_masked(const Cleaner *cleaner)
     const double total = masked.in_bad_channels + masked.in_bursts;
     const bool worrying = total > WORRYING_SHARE && !cleaner->options.no_mask;
     if (total > 0)
-        log_line(worrying ? LOG_WARN : LOG_INFO,
+        log_line(&cleaner->caller, worrying ? LOG_WARN : LOG_INFO,
                  "masked %.3g%% of the data in bad channels and %.3g%% in bursts%s",
                  100 * masked.in_bad_channels, 100 * masked.in_bursts,
                  worrying ? "; for a very bright pulsar, try --no-mask" : "");

@@ -1,6 +1,7 @@
 #ifndef PERIASTRON_CLEAN_CLEANER_H
 #define PERIASTRON_CLEAN_CLEANER_H
 
+#include "base/caller.h"
 #include "clean/clean_options.h"
 #include "telescope/reader.h"
 
@@ -10,7 +11,8 @@
 typedef struct Cleaner Cleaner;
 
 /* Starts at the first spectrum. The reader must have channels, and outlive the cleaner. */
-Status cleaner_open(Cleaner **cleaner, Reader *reader, const CleanOptions *options, Error *err);
+Status cleaner_open(Cleaner **cleaner, Reader *reader, const CleanOptions *options,
+                    const Caller *caller, Error *err);
 
 /* The reader's, with the sample time and count after downsampling. */
 const Observation *cleaner_observation(const Cleaner *cleaner);

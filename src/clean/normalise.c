@@ -3,8 +3,8 @@
 #include "base/status.h"
 #include "base/vectors.h"
 
-void flatten_chunk_plain(float *restrict channels, size_t stride, const float *restrict spectra,
-                         size_t count, size_t n_channels, const ChannelScale *scales)
+void normalise_chunk_plain(float *restrict channels, size_t stride, const float *restrict spectra,
+                           size_t count, size_t n_channels, const ChannelScale *scales)
 {
     enum { CACHE_LINE_FLOATS = 16 };
     const float pace = 1 / (float)count;
@@ -13,18 +13,7 @@ void flatten_chunk_plain(float *restrict channels, size_t stride, const float *r
         for (size_t t = 0; t < count; t++) {
             for (size_t c = first; c < end; c++)
                 channels[c * stride + t] =
-                    flatten_sample(spectra[t * n_channels + c], &scales[c], t, pace);
+                    normalise_sample(spectra[t * n_channels + c], &scales[c], t, pace);
         }
     }
-}
-
-void flatten_chunk(float *restrict channels, size_t stride, const float *restrict spectra,
-                   size_t count, size_t n_channels, const ChannelScale *scales)
-{
-    FlattenChunk *best = flatten_chunk_plain;
-#ifdef __x86_64__
-    if (vector_level() >= VECTORS_AVX2)
-        best = flatten_chunk_avx2;
-#endif
-    best(channels, stride, spectra, count, n_channels, scales);
 }

@@ -8,13 +8,13 @@
 
 /* Turns one chunk, spectra[count][n_channels], into channels[c * stride + t], scaled as scales[c]
  * says and cut to LARGEST_SIGMAS. Every variant gives the same bits. */
-typedef void FlattenChunk(float *restrict channels, size_t stride, const float *restrict spectra,
-                          size_t count, size_t n_channels, const ChannelScale *scales);
+typedef void NormaliseChunk(float *restrict channels, size_t stride, const float *restrict spectra,
+                            size_t count, size_t n_channels, const ChannelScale *scales);
 
-FlattenChunk flatten_chunk, flatten_chunk_plain, flatten_chunk_avx2;
+NormaliseChunk normalise_chunk_plain, normalise_chunk_avx2;
 
 /* `pace` is 1 / count. */
-static inline float flatten_sample(float value, const ChannelScale *scale, size_t t, float pace)
+static inline float normalise_sample(float value, const ChannelScale *scale, size_t t, float pace)
 {
     const float sigmas = (value - scale->level - scale->rise * (pace * (float)t)) * scale->gain;
     const float capped = sigmas < LARGEST_SIGMAS ? sigmas : LARGEST_SIGMAS;

@@ -32,8 +32,8 @@ static inline void flatten_tile(float *restrict rows, size_t stride, const float
     store_scaled(rows + 3 * stride, _mm256_shuffle_ps(ab_high, cd_high, 0xEE), scales + 3, share);
 }
 
-void flatten_chunk_avx2(float *restrict channels, size_t stride, const float *restrict spectra,
-                        size_t count, size_t n_channels, const ChannelScale *scales)
+void normalise_chunk_avx2(float *restrict channels, size_t stride, const float *restrict spectra,
+                          size_t count, size_t n_channels, const ChannelScale *scales)
 {
     const float pace = 1 / (float)count;
     const size_t n_tiled = count - count % N_SAMPLES;
@@ -53,6 +53,6 @@ void flatten_chunk_avx2(float *restrict channels, size_t stride, const float *re
     for (size_t c = 0; c < n_channels; c++) {
         for (size_t t = c < n_tiled_channels ? n_tiled : 0; t < count; t++)
             channels[c * stride + t] =
-                flatten_sample(spectra[t * n_channels + c], &scales[c], t, pace);
+                normalise_sample(spectra[t * n_channels + c], &scales[c], t, pace);
     }
 }

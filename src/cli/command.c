@@ -1,6 +1,6 @@
 #include "cli/command.h"
 
-#include "base/log.h"
+#include "base/caller.h"
 #include "os/process.h"
 
 #include <getopt.h>
@@ -22,7 +22,7 @@ void exit_without_teardown(int exit_code)
 int command_finish(Status status, const Error *err)
 {
     if (status != STATUS_OK)
-        log_line(status == STATUS_STOPPED ? LOG_INFO : LOG_ERROR, "%s", err->text);
+        log_line(&console, status == STATUS_STOPPED ? LOG_INFO : LOG_ERROR, "%s", err->text);
     switch (status) {
     case STATUS_OK:
         return 0;

@@ -1,7 +1,7 @@
 #ifndef PERIASTRON_CLI_COMMAND_H
 #define PERIASTRON_CLI_COMMAND_H
 
-#include "base/status.h"
+#include "cli/console.h"
 
 #include <stdio.h>
 

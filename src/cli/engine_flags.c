@@ -2,8 +2,8 @@
 
 #include "base/parallel.h"
 #include "base/parse.h"
+#include "cli/console.h"
 #include "os/path.h"
-#include "os/thread.h"
 
 #include <string.h>
 
@@ -39,7 +39,7 @@ Status engine_flag_parse(EngineOptions *options, int flag, const char *value, Er
         break;
     case FLAG_NTHREADS:
         TRY(parse_count(&count, value, "--nthreads", 1, MAX_THREADS, err));
-        options->n_threads = count;
+        console.n_threads = count;
         break;
     case FLAG_DEVICE_MEMORY_LIMIT:
         TRY(parse_count(&count, value, "--device-memory-limit", 1, MAX_DEVICE_MEMORY_MIB, err));
@@ -57,8 +57,6 @@ Status engine_flag_parse(EngineOptions *options, int flag, const char *value, Er
 void engine_options_for_user(EngineOptions *options)
 {
     static char cache_folder[4096];
-    if (options->n_threads == 0)
-        options->n_threads = MIN(thread_count_available(), MAX_THREADS);
     if (path_of_user_cache(cache_folder, sizeof cache_folder, "periastron"))
         options->cache_folder = cache_folder;
 }

@@ -1,10 +1,5 @@
-#include "base/vectors.h"
 #include "cli/command.h"
-#include "os/process.h"
 
-#include <fenv.h>
-#include <fftw3.h>
-#include <gsl/gsl_errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -31,7 +26,7 @@ static const Command *find_command(const char *name)
 static int run(int argc, char **argv)
 {
     Error err;
-    const Status status = vector_limit_from_environment(&err);
+    const Status status = console_open(&err);
     if (status != STATUS_OK)
         return command_finish(status, &err);
     /* Flags with no command before them are a search, as in the application this one replaces. */
@@ -49,12 +44,6 @@ static int run(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-    /* Loading Debian's libboinc turns on flush-to-zero, which results must not depend on. */
-    fesetenv(FE_DFL_ENV);
-    gsl_set_error_handler_off();
-    fftw_make_planner_thread_safe();
-    fftwf_make_planner_thread_safe();
-    process_survive_file_limit();
     int exit_code = run(argc, argv);
     if ((fflush(stdout) != 0 || ferror(stdout)) && exit_code == 0) {
         Error err;

@@ -4,7 +4,6 @@
 #include "base/parallel.h"
 #include "clean/add_rows.h"
 #include "dedisperse/subband_plan.h"
-#include "os/thread.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -36,7 +35,7 @@ typedef struct {
     SubbandPlan plan;
     const TrialSink *sink;
     AddRows *add_rows;
-    unsigned n_threads;
+    const Caller *caller;
     Scratch *scratch;
 
     /* A row for each channel. Column `lead` holds the block's first sample. */
@@ -51,9 +50,6 @@ typedef struct {
     size_t row_stride, groups_per_round, first_group, n_groups;
     TrialTask *tasks;
 
-    Mutex failure_lock;
-    Status status;
-    Error *err;
 } Run;
 
 /* An odd number of cache lines, so that rows do not compete for the same places in a cache. */
@@ -92,10 +88,10 @@ static Status allocate_rounds(Run *run, Error *err)
     run->groups_per_round = MIN(MAX(n_fitting, FEWEST_ROUND_GROUPS), plan->n_groups);
     run->subbands = allocate_large(run->groups_per_round * group_floats, sizeof(float), err);
     run->tasks = allocate(plan->trials->count, sizeof *run->tasks, err);
-    run->scratch = allocate(run->n_threads, sizeof *run->scratch, err);
+    run->scratch = allocate(run->caller->n_threads, sizeof *run->scratch, err);
     if (!run->subbands || !run->tasks || !run->scratch)
         return STATUS_NO_MEMORY;
-    for (unsigned w = 0; w < run->n_threads; w++) {
+    for (unsigned w = 0; w < run->caller->n_threads; w++) {
         Scratch *scratch = &run->scratch[w];
         const size_t n_offsets = MAX(plan->n_channels, TRIALS_PER_TASK * plan->n_subbands);
         scratch->offsets = allocate(n_offsets, sizeof(size_t), err);
@@ -108,7 +104,7 @@ static Status allocate_rounds(Run *run, Error *err)
 
 static void release(Run *run)
 {
-    for (unsigned w = 0; run->scratch && w < run->n_threads; w++) {
+    for (unsigned w = 0; run->scratch && w < run->caller->n_threads; w++) {
         free(run->scratch[w].offsets);
         free_large(run->scratch[w].series);
     }
@@ -158,22 +154,7 @@ static void sum_subband(void *context, size_t task, unsigned worker)
     }
 }
 
-static void hand_over(Run *run, size_t trial, const float *samples)
-{
-    const TrialBlock block = {trial, run->first_sample, samples, run->block_length};
-    Error err;
-    const Status status = run->sink->take(run->sink->context, &block, &err);
-    if (status == STATUS_OK)
-        return;
-    mutex_lock(&run->failure_lock);
-    if (run->status == STATUS_OK) {
-        run->status = status;
-        *run->err = err;
-    }
-    mutex_unlock(&run->failure_lock);
-}
-
-static void sum_trials(void *context, size_t task_number, unsigned worker)
+static Status sum_trials(void *context, size_t task_number, unsigned worker, Error *err)
 {
     Run *run = context;
     const SubbandPlan *plan = &run->plan;
@@ -192,8 +173,12 @@ static void sum_trials(void *context, size_t task_number, unsigned worker)
                           MIN(TRIAL_TILE, run->block_length - t), run->subbands + t,
                           scratch->offsets + k * plan->n_subbands, plan->n_subbands, scale);
     }
-    for (size_t k = 0; k < task->n_trials; k++)
-        hand_over(run, task->first_trial + k, scratch->series + k * run->row_stride);
+    for (size_t k = 0; k < task->n_trials; k++) {
+        const TrialBlock block = {task->first_trial + k, run->first_sample,
+                                  scratch->series + k * run->row_stride, run->block_length};
+        TRY(run->sink->take(run->sink->context, &block, err));
+    }
+    return STATUS_OK;
 }
 
 static size_t list_trial_tasks(Run *run)
@@ -211,16 +196,16 @@ static size_t list_trial_tasks(Run *run)
     return count;
 }
 
-static Status dedisperse_block(Run *run)
+static Status dedisperse_block(Run *run, Error *err)
 {
     const SubbandPlan *plan = &run->plan;
-    for (run->first_group = 0; run->first_group < plan->n_groups && run->status == STATUS_OK;
+    for (run->first_group = 0; run->first_group < plan->n_groups;
          run->first_group += run->n_groups) {
         run->n_groups = MIN(run->groups_per_round, plan->n_groups - run->first_group);
-        parallel_for(run->n_threads, plan->n_subbands * count_subband_tiles(run), sum_subband, run);
-        parallel_for(run->n_threads, list_trial_tasks(run), sum_trials, run);
+        parallel_for(run->caller, plan->n_subbands * count_subband_tiles(run), sum_subband, run);
+        TRY(parallel_try(run->caller, list_trial_tasks(run), sum_trials, run, err));
     }
-    return run->status;
+    return STATUS_OK;
 }
 
 /* Reads until the window holds a block of at least half a batch with all that it reaches. */
@@ -257,26 +242,23 @@ static Status stream(Run *run, Cleaner *cleaner, Error *err)
     TRY(allocate_rounds(run, err));
     while (run->first_sample < n_samples) {
         const double fraction_done = (double)run->first_sample / (double)n_samples;
-        if (run->sink->keep_going && !run->sink->keep_going(run->sink->context, fraction_done))
-            return fail(err, STATUS_STOPPED, "stopped while dedispersing");
+        TRY(report_progress(run->caller, "Dedispersing", fraction_done, err));
         TRY(fill_window(run, cleaner, n_samples - run->first_sample, err));
-        TRY(dedisperse_block(run));
+        TRY(dedisperse_block(run, err));
         run->first_sample += run->block_length;
         run->n_filled -= run->block_length;
-        parallel_for(run->n_threads, run->plan.n_channels, slide_row, run);
+        parallel_for(run->caller, run->plan.n_channels, slide_row, run);
     }
     return STATUS_OK;
 }
 
-Status dedisperse(Cleaner *cleaner, const DmPlan *plan, DedisperseMethod method, unsigned n_threads,
-                  const TrialSink *sink, Error *err)
+Status dedisperse(Cleaner *cleaner, const DmPlan *plan, DedisperseMethod method,
+                  const Caller *caller, const TrialSink *sink, Error *err)
 {
     Run run = {
         .sink = sink,
-        .add_rows = add_rows_best(),
-        .n_threads = MAX(n_threads, 1),
-        .failure_lock = MUTEX_INITIALIZER,
-        .err = err,
+        .add_rows = add_rows_for(caller->vectors),
+        .caller = caller,
     };
     TRY(subband_plan_make(&run.plan, plan, cleaner_observation(cleaner),
                           method == DEDISPERSE_DIRECT, err));

@@ -1,6 +1,7 @@
 #ifndef PERIASTRON_DEDISPERSE_DEDISPERSE_H
 #define PERIASTRON_DEDISPERSE_DEDISPERSE_H
 
+#include "base/caller.h"
 #include "clean/cleaner.h"
 #include "dedisperse/dm_plan.h"
 
@@ -22,8 +23,6 @@ typedef struct {
     /* Called from several threads at once, but for each trial in order of time and never twice at
      * once. A failure ends the run. */
     Status (*take)(void *context, const TrialBlock *block, Error *err);
-    /* May be NULL. Called on the caller's thread; false ends the run with STATUS_STOPPED. */
-    bool (*keep_going)(void *context, double fraction_done);
 } TrialSink;
 
 typedef enum {
@@ -33,7 +32,7 @@ typedef enum {
 
 /* Runs a freshly opened cleaner to its end, in memory that does not depend on the observation's
  * length. For a plan of one trial the methods use the same delays. */
-Status dedisperse(Cleaner *cleaner, const DmPlan *plan, DedisperseMethod method, unsigned n_threads,
-                  const TrialSink *sink, Error *err);
+Status dedisperse(Cleaner *cleaner, const DmPlan *plan, DedisperseMethod method,
+                  const Caller *caller, const TrialSink *sink, Error *err);
 
 #endif

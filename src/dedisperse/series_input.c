@@ -1,6 +1,6 @@
 #include "dedisperse/series_input.h"
 
-#include "base/log.h"
+#include "base/caller.h"
 #include "base/memory.h"
 #include "dedisperse/dedisperse.h"
 #include "exact/redness.h"
@@ -35,7 +35,7 @@ static uint32_t box_for_low_spins(const Series *series, uint32_t padded_length)
 }
 
 Status series_make_searchable(Series *series, SearchSettings *settings,
-                              const SearchRequest *request, Error *err)
+                              const SearchRequest *request, const Caller *caller, Error *err)
 {
     *settings = request->settings;
     const double least_length = fmax(round(settings->padding * series->n_samples), 2);
@@ -51,7 +51,7 @@ Status series_make_searchable(Series *series, SearchSettings *settings,
                                err);
     if ((double)settings->box * series->n_samples / settings->padded_length <
         NARROWEST_SOUND_MEDIAN)
-        log_line(LOG_WARN,
+        log_line(caller, LOG_WARN,
                  "a running median of %u bins makes noise look more significant than it is; "
                  "leave out -B for sound significances",
                  settings->box);
@@ -98,7 +98,7 @@ static Status keep_block(void *context, const TrialBlock *block, Error *err)
 }
 
 static Status load_dedispersed(Series *series, Observation *facts, Reader *reader,
-                               const SeriesChoice *choice, Error *err)
+                               const SeriesChoice *choice, const Caller *caller, Error *err)
 {
     const Observation *raw = reader_observation(reader);
     if (!choice->has_dm)
@@ -108,14 +108,14 @@ static Status load_dedispersed(Series *series, Observation *facts, Reader *reade
     TRY(dm_plan_make(&plan, &(DmRange){choice->dm, choice->dm, 0}, raw, choice->cleaning.downsample,
                      err));
     Cleaner *cleaner;
-    Status status = cleaner_open(&cleaner, reader, &choice->cleaning, err);
+    Status status = cleaner_open(&cleaner, reader, &choice->cleaning, caller, err);
     if (status == STATUS_OK) {
         *facts = *cleaner_observation(cleaner);
         facts->dm = choice->dm;
         status = series_allocate(series, facts, err);
     }
     if (status == STATUS_OK)
-        status = dedisperse(cleaner, &plan, DEDISPERSE_SUBBANDS, choice->cleaning.n_threads,
+        status = dedisperse(cleaner, &plan, DEDISPERSE_SUBBANDS, caller,
                             &(TrialSink){.context = series, .take = keep_block}, err);
     if (status == STATUS_OK)
         cleaner_log_masked(cleaner);
@@ -125,14 +125,14 @@ static Status load_dedispersed(Series *series, Observation *facts, Reader *reade
 }
 
 Status series_load(Series *series, Observation *facts, const char *const *paths, size_t n_paths,
-                   const SeriesChoice *choice, Error *err)
+                   const SeriesChoice *choice, const Caller *caller, Error *err)
 {
     *series = (Series){0};
     Reader *reader;
-    TRY(reader_open(&reader, paths, n_paths, &choice->reading, err));
+    TRY(reader_open(&reader, paths, n_paths, &choice->reading, caller, err));
     const Status status = reader_observation(reader)->is_series
                               ? load_stored(series, facts, reader, choice, err)
-                              : load_dedispersed(series, facts, reader, choice, err);
+                              : load_dedispersed(series, facts, reader, choice, caller, err);
     reader_close(reader);
     if (status != STATUS_OK) {
         free_large(series->samples);

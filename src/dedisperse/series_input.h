@@ -1,6 +1,7 @@
 #ifndef PERIASTRON_DEDISPERSE_SERIES_INPUT_H
 #define PERIASTRON_DEDISPERSE_SERIES_INPUT_H
 
+#include "base/caller.h"
 #include "clean/clean_options.h"
 #include "model/geometry.h"
 #include "model/series.h"
@@ -15,7 +16,6 @@ typedef struct {
     bool box_given; /* -B was typed, so settings.box stays. */
     /* May be NULL. Only used with settings.whiten. */
     const ZapList *zaps;
-    unsigned n_threads; /* 0 means 1. */
 } SearchRequest;
 
 /* Unpadded, a pulsar between two bins loses over half its power, and a short series gives only a
@@ -29,7 +29,7 @@ double default_padding(uint32_t n_samples);
  *  - `whiten` stays on only if the box was given, since a running median narrow enough to reach so
  *    low would make noise look significant. Otherwise the ranges are zapped here. */
 Status series_make_searchable(Series *series, SearchSettings *settings,
-                              const SearchRequest *request, Error *err);
+                              const SearchRequest *request, const Caller *caller, Error *err);
 
 /* Which series to take from the files. All zeros are the defaults. */
 typedef struct {
@@ -43,6 +43,6 @@ typedef struct {
  * *facts describes the result: is_series is set, and channel_mhz is NULL. On failure *series is
  * zeroed; otherwise the caller releases its samples with free_large(). */
 Status series_load(Series *series, Observation *facts, const char *const *paths, size_t n_paths,
-                   const SeriesChoice *choice, Error *err);
+                   const SeriesChoice *choice, const Caller *caller, Error *err);
 
 #endif

@@ -3,7 +3,6 @@
 #include "base/memory.h"
 #include "base/parallel.h"
 #include "os/file.h"
-#include "os/thread.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -22,9 +21,6 @@ typedef struct {
 typedef struct {
     const TrialFiles *files;
     Output *outputs;
-    Mutex failure_lock;
-    Status status;
-    Error *err;
 } Job;
 
 /* Enough to tell the closest two trials apart. */
@@ -50,7 +46,8 @@ char *trial_file_path(const TrialFiles *files, const DmPlan *plan, size_t trial,
     return path_with_decimals(files, plan->dms[trial], decimals_for(plan), err);
 }
 
-static Status open_outputs(Job *job, const Observation *observation, const DmPlan *plan, Error *err)
+static Status open_outputs(Job *job, const Observation *observation, const DmPlan *plan,
+                           const Caller *caller, Error *err)
 {
     const int decimals = decimals_for(plan);
     const size_t share = MIN(TOTAL_BUFFER_BYTES / plan->count, MOST_BUFFER_BYTES);
@@ -61,7 +58,7 @@ static Status open_outputs(Job *job, const Observation *observation, const DmPla
             return STATUS_NO_MEMORY;
         job->outputs[i].brightest = (BrightestSample){plan->dms[i], -INFINITY, 0};
         const Status status = series_writer_open(&job->outputs[i].writer, path, job->files->format,
-                                                 observation, plan->dms[i], share, err);
+                                                 observation, plan->dms[i], share, caller, err);
         free(path);
         TRY(status);
     }
@@ -97,46 +94,32 @@ static Status take_block(void *context, const TrialBlock *block, Error *err)
     return series_writer_append(output->writer, block->samples, block->count, err);
 }
 
-static bool keep_going(void *context, double fraction_done)
-{
-    const TrialFiles *files = ((Job *)context)->files;
-    return !files->keep_going || files->keep_going(files->context, fraction_done);
-}
-
-static void finish_output(void *context, size_t trial, unsigned worker)
+static Status finish_output(void *context, size_t trial, unsigned worker, Error *err)
 {
     (void)worker;
-    Job *job = context;
-    Error err;
-    const Status status = series_writer_finish(job->outputs[trial].writer, &err);
-    mutex_lock(&job->failure_lock);
-    if (status != STATUS_OK && job->status == STATUS_OK) {
-        job->status = status;
-        *job->err = err;
-    }
-    mutex_unlock(&job->failure_lock);
+    return series_writer_finish(((Job *)context)->outputs[trial].writer, err);
 }
 
-static Status write_outputs(Job *job, Cleaner *cleaner, const DmPlan *plan, Error *err)
+static Status write_outputs(Job *job, Cleaner *cleaner, const DmPlan *plan, const Caller *caller,
+                            Error *err)
 {
-    TRY(open_outputs(job, cleaner_observation(cleaner), plan, err));
-    TRY(dedisperse(cleaner, plan, DEDISPERSE_SUBBANDS, job->files->n_threads,
-                   &(TrialSink){job, take_block, keep_going}, err));
-    parallel_for(FLUSHING_THREADS, plan->count, finish_output, job);
-    TRY(job->status);
+    TRY(open_outputs(job, cleaner_observation(cleaner), plan, caller, err));
+    TRY(dedisperse(cleaner, plan, DEDISPERSE_SUBBANDS, caller, &(TrialSink){job, take_block}, err));
+    Caller flushers = *caller;
+    flushers.n_threads = FLUSHING_THREADS;
+    TRY(parallel_try(&flushers, plan->count, finish_output, job, err));
     for (size_t i = 0; i < plan->count; i++)
         TRY(series_writer_publish(job->outputs[i].writer, err));
     return STATUS_OK;
 }
 
 Status trial_files_write(const TrialFiles *files, Cleaner *cleaner, const DmPlan *plan,
-                         BrightestSample *brightest, Error *err)
+                         BrightestSample *brightest, const Caller *caller, Error *err)
 {
-    Job job = {files, allocate(plan->count, sizeof(Output), err), MUTEX_INITIALIZER, STATUS_OK,
-               err};
+    Job job = {files, allocate(plan->count, sizeof(Output), err)};
     if (!job.outputs)
         return STATUS_NO_MEMORY;
-    const Status status = write_outputs(&job, cleaner, plan, err);
+    const Status status = write_outputs(&job, cleaner, plan, caller, err);
     for (size_t i = 0; i < plan->count; i++) {
         if (brightest && (i == 0 || job.outputs[i].brightest.sigmas > brightest->sigmas))
             *brightest = job.outputs[i].brightest;

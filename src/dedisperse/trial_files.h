@@ -1,6 +1,7 @@
 #ifndef PERIASTRON_DEDISPERSE_TRIAL_FILES_H
 #define PERIASTRON_DEDISPERSE_TRIAL_FILES_H
 
+#include "base/caller.h"
 #include "dedisperse/dedisperse.h"
 #include "telescope/series_writer.h"
 
@@ -8,10 +9,6 @@
 typedef struct {
     const char *folder, *name;
     SeriesFormat format;
-    unsigned n_threads;
-    /* As in TrialSink; may be NULL. */
-    bool (*keep_going)(void *context, double fraction_done);
-    void *context;
 } TrialFiles;
 
 /* The largest sample of all trials, before any packing. */
@@ -27,6 +24,6 @@ char *trial_file_path(const TrialFiles *files, const DmPlan *plan, size_t trial,
  * whole, and a failure before that leaves none. Only a few are ever open at once.
  * `brightest` may be NULL. */
 Status trial_files_write(const TrialFiles *files, Cleaner *cleaner, const DmPlan *plan,
-                         BrightestSample *brightest, Error *err);
+                         BrightestSample *brightest, const Caller *caller, Error *err);
 
 #endif

@@ -17,12 +17,13 @@ static size_t divide_up(size_t count, size_t unit)
     return (count + unit - 1) / unit;
 }
 
-const GridPasses *grid_best_passes(uint32_t length)
+const GridPasses *grid_best_passes(uint32_t length, VectorLevel vectors)
 {
-    return length >= 4096 && length_is_tuned(length) ? &exact_kernels()->passes : &grid_fftw_passes;
+    return length >= 4096 && length_is_tuned(length) ? &exact_loops(vectors)->passes
+                                                     : &grid_fftw_passes;
 }
 
-/* About the square root; for our own kernels, a power of two. */
+/* About the square root; for our own loops, a power of two. */
 static size_t choose_n_rows(uint32_t length)
 {
     const bool is_tuned = length_is_tuned(length);
@@ -38,7 +39,7 @@ static size_t count_tasks(const Grid *grid, size_t count)
 }
 
 Status grid_init(Grid *grid, uint32_t n_samples, uint32_t length, const GridPasses *passes,
-                 unsigned n_threads, Error *err)
+                 const Caller *caller, Error *err)
 {
     const size_t n_rows = choose_n_rows(length), n_columns = length / n_rows / 2 + 1;
     *grid = (Grid){
@@ -52,13 +53,14 @@ Status grid_init(Grid *grid, uint32_t n_samples, uint32_t length, const GridPass
     };
     TRY(root_table_init(&grid->roots, length, err));
     TRY(passes->plan(grid, err));
-    grid->n_threads = (unsigned)MIN(MAX(n_threads, 1), count_tasks(grid, n_rows));
+    grid->caller = caller_with_at_most(caller, count_tasks(grid, n_rows));
     grid->scratch_bytes = 4096 * divide_up(grid->scratch_bytes, 4096);
     const size_t head_groups = divide_up(n_samples, 2 * grid->row_stride * grid->group);
     grid->n_head_rows = MIN(head_groups * grid->group, n_rows);
     const size_t row_bytes = grid->row_stride * sizeof(Amplitude);
     const bool allocated =
-        (grid->scratch = allocate_large(grid->n_threads, grid->scratch_bytes, err)) != NULL &&
+        (grid->scratch = allocate_large(grid->caller.n_threads, grid->scratch_bytes, err)) !=
+            NULL &&
         (grid->head = allocate_large(grid->n_head_rows, row_bytes, err)) != NULL &&
         (grid->tail = allocate_large(n_rows - grid->n_head_rows, row_bytes, err)) != NULL;
     return allocated ? STATUS_OK : STATUS_NO_MEMORY;
@@ -100,7 +102,7 @@ static void run_task(void *context, size_t task, unsigned worker)
 
 static void run_pass(Pass pass)
 {
-    parallel_for(pass.grid->n_threads, count_tasks(pass.grid, pass.end - pass.first), run_task,
+    parallel_for(&pass.grid->caller, count_tasks(pass.grid, pass.end - pass.first), run_task,
                  &pass);
 }
 
@@ -155,8 +157,8 @@ Status grid_forward(Grid *grid, GridInput input, double *energy, Error *err)
     double *energies = allocate(n_groups, sizeof *energies, err);
     if (!energies)
         return STATUS_NO_MEMORY;
-    if (grid->n_threads > 1)
-        parallel_for(grid->n_threads,
+    if (grid->caller.n_threads > 1)
+        parallel_for(&grid->caller,
                      block_bytes(grid, grid->n_head_rows) / HUGE_PAGE_BYTES +
                          block_bytes(grid, grid->n_rows - grid->n_head_rows) / HUGE_PAGE_BYTES,
                      touch_huge_page, grid);
@@ -182,10 +184,10 @@ BinStretch grid_bins(const Grid *grid, size_t first, size_t end)
 
 void grid_powers(const Grid *grid, double *powers, size_t first, size_t end)
 {
-    const ExactKernels *kernels = exact_kernels();
+    const ExactLoops *loops = exact_loops(grid->caller.vectors);
     for (size_t k = first; k < end;) {
         const BinStretch bins = grid_bins(grid, k, end);
-        kernels->powers(powers + (k - first), bins);
+        loops->powers(powers + (k - first), bins);
         k += bins.end - bins.first;
     }
 }
@@ -249,7 +251,7 @@ Status grid_inverse(Grid *grid, double scale, double **samples, Error *err)
     run_pass(head);
     run_pass((Pass){grid, n_head_rows, grid->n_rows, rows_inverse,
                     .output = {(double *)grid->head, grid->n_rows}, .scale = scale});
-    parallel_for(grid->n_threads, divide_up(samples_per_row, SPREAD_SAMPLES_PER_TASK),
+    parallel_for(&grid->caller, divide_up(samples_per_row, SPREAD_SAMPLES_PER_TASK),
                  spread_head_rows, &head);
     free_large(waiting);
     *samples = (double *)grid->head;

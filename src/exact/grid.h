@@ -1,6 +1,7 @@
 #ifndef PERIASTRON_EXACT_GRID_H
 #define PERIASTRON_EXACT_GRID_H
 
+#include "base/caller.h"
 #include "exact/roots.h"
 
 #include <stdbool.h>
@@ -62,7 +63,7 @@ struct Grid {
      * pages for the processor to remember their addresses. */
     size_t n_woven_rows;
     char *scratch;
-    unsigned n_threads;
+    Caller caller;
 };
 
 static inline Amplitude *grid_row(const Grid *grid, size_t row)
@@ -86,12 +87,12 @@ static inline Amplitude *grid_at(const Grid *grid, size_t row, size_t column)
 }
 
 /* Our own vector code for lengths 2^n and 3 * 2^n that are not tiny, and else grid_fftw_passes. */
-const GridPasses *grid_best_passes(uint32_t length);
+const GridPasses *grid_best_passes(uint32_t length, VectorLevel vectors);
 extern const GridPasses grid_fftw_passes;
 
 /* The grid must be freed, success or not. */
 Status grid_init(Grid *grid, uint32_t n_samples, uint32_t length, const GridPasses *passes,
-                 unsigned n_threads, Error *err);
+                 const Caller *caller, Error *err);
 void grid_free(Grid *grid);
 
 /* Unnormalised. *energy is the sum of the squared samples. */

@@ -11,7 +11,7 @@
  * were before its neighbours changed them. Those at each border are therefore saved first. */
 typedef struct {
     const Grid *grid;
-    const ExactKernels *kernels;
+    const ExactLoops *loops;
     size_t edge, end; /* The bins to flatten. */
     size_t chunk_bins, n_chunks;
     uint32_t box;
@@ -56,13 +56,12 @@ static void flatten_chunk(void *context, size_t chunk, unsigned worker)
     const double negligible_level = job->box > 0 ? job->negligible_power : 0;
     for (size_t k = first; k < end;) {
         const BinStretch bins = grid_bins(job->grid, k, end);
-        job->kernels->flatten(bins, levels + (k - first), negligible_level);
+        job->loops->flatten(bins, levels + (k - first), negligible_level);
         k += bins.end - bins.first;
     }
 }
 
-Status grid_flatten(const Grid *grid, uint32_t box, double negligible_power, unsigned n_threads,
-                    Error *err)
+Status grid_flatten(const Grid *grid, uint32_t box, double negligible_power, Error *err)
 {
     const size_t n_bins = grid->length / 2 + 1, edge = (box + 1) / 2;
     if (n_bins <= 2 * edge)
@@ -71,7 +70,7 @@ Status grid_flatten(const Grid *grid, uint32_t box, double negligible_power, uns
     const size_t chunk_bins = MIN(count, MAX(LEAST_CHUNK_BINS, LEAST_CHUNK_BOXES * (size_t)box));
     Flattening job = {
         .grid = grid,
-        .kernels = exact_kernels(),
+        .loops = exact_loops(grid->caller.vectors),
         .edge = edge,
         .end = n_bins - edge,
         .chunk_bins = chunk_bins,
@@ -80,13 +79,13 @@ Status grid_flatten(const Grid *grid, uint32_t box, double negligible_power, uns
         .negligible_power = negligible_power,
         .scratch_count = chunk_bins + 2 * edge + box + 1,
     };
-    const unsigned n_workers = (unsigned)MIN(MAX(n_threads, 1), job.n_chunks);
+    const Caller workers = caller_with_at_most(&grid->caller, job.n_chunks);
     job.borders = allocate_large(2 * edge * (job.n_chunks + 1), sizeof(double), err);
-    job.scratch = allocate_large(n_workers * job.scratch_count, sizeof(double), err);
+    job.scratch = allocate_large(workers.n_threads * job.scratch_count, sizeof(double), err);
     const Status status = job.borders && job.scratch ? STATUS_OK : STATUS_NO_MEMORY;
     if (status == STATUS_OK) {
-        parallel_for(n_workers, job.n_chunks + 1, save_border, &job);
-        parallel_for(n_workers, job.n_chunks, flatten_chunk, &job);
+        parallel_for(&workers, job.n_chunks + 1, save_border, &job);
+        parallel_for(&workers, job.n_chunks, flatten_chunk, &job);
     }
     free_large(job.borders);
     free_large(job.scratch);

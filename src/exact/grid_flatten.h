@@ -3,8 +3,7 @@
 
 #include "exact/grid.h"
 
-/* Does to the grid's bins what flatten_spectrum_plain() does, in place and on n_threads threads. */
-Status grid_flatten(const Grid *grid, uint32_t box, double negligible_power, unsigned n_threads,
-                    Error *err);
+/* Does to the grid's bins what flatten_spectrum_plain() does, in place. */
+Status grid_flatten(const Grid *grid, uint32_t box, double negligible_power, Error *err);
 
 #endif

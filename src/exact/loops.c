@@ -62,14 +62,8 @@ static inline void join(Amplitude *at, Vector re, Vector im)
 
 #include "exact/loops_body.h"
 
-const ExactKernels *exact_kernels(void)
+const ExactLoops *exact_loops(VectorLevel vectors)
 {
-    static const ExactKernels plain = EXACT_KERNELS;
-#ifdef __x86_64__
-    if (vector_level() == VECTORS_AVX512)
-        return &exact_kernels_avx512;
-    if (vector_level() == VECTORS_AVX2)
-        return &exact_kernels_avx2;
-#endif
-    return &plain;
+    static const ExactLoops plain = EXACT_LOOPS;
+    return FOR_VECTORS(vectors, &plain, &exact_loops_avx2, &exact_loops_avx512);
 }

@@ -3,7 +3,7 @@
 
 #include "exact/grid.h"
 
-/* The inner loops, written once in kernels_body.h and compiled for each vector level. */
+/* The inner loops, written once in loops_body.h and compiled for each vector level. */
 
 /* The direct sums take the series as blocks of lines. A block is folded about its middle. */
 enum { LINE_SAMPLES = 16, FOLDED_LINES = 64, BLOCK_LINES = 2 * FOLDED_LINES };
@@ -30,12 +30,11 @@ typedef struct {
     double (*fold_block)(FoldedLine *folded, const double *const *lines);
     /* Adds a block to each sum and steps its phase. Prefetches a block's worth from `ahead`. */
     void (*add_block)(BinSum *sums, size_t n_sums, const FoldedLine *folded, const double *ahead);
-} ExactKernels;
+} ExactLoops;
 
-/* For vector_level(). */
-const ExactKernels *exact_kernels(void);
+const ExactLoops *exact_loops(VectorLevel vectors);
 
-extern const ExactKernels exact_kernels_avx2, exact_kernels_avx512;
+extern const ExactLoops exact_loops_avx2, exact_loops_avx512;
 
 /* A short complex FFT by decimation in frequency, of length 2^n or 3 * 2^n. */
 typedef struct {

@@ -64,4 +64,4 @@ static inline void join(Amplitude *at, Vector re, Vector im)
 
 #include "exact/loops_body.h"
 
-const ExactKernels exact_kernels_avx512 = EXACT_KERNELS;
+const ExactLoops exact_loops_avx512 = EXACT_LOOPS;

@@ -127,7 +127,7 @@ static void flatten(BinStretch bins, const double *medians, double negligible_po
     }
 }
 
-#define EXACT_KERNELS                                                                              \
+#define EXACT_LOOPS                                                                                \
     {                                                                                              \
         {plan, short_ffts_free, rows_forward, columns, rows_inverse}, powers, flatten, fold_block, \
             add_block                                                                              \

@@ -1,4 +1,4 @@
-/* Part of kernels_body.h: the grid's passes. Each lane carries a transform of its own, so no
+/* Part of loops_body.h: the grid's passes. Each lane carries a transform of its own, so no
  * butterfly shuffles. An inverse is the same transform with the two parts of each point swapped. */
 
 /* Memory that the next transform will want, fetched a little at a time during this one: `count`

@@ -1,4 +1,4 @@
-/* Part of kernels_body.h: the direct sums of exact_bin_powers(). */
+/* Part of loops_body.h: the direct sums of exact_bin_powers(). */
 
 enum { LINE_VECTORS = LINE_SAMPLES / LANES, TILE_SAMPLES = TILE_VECTORS * LANES };
 

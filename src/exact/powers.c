@@ -117,9 +117,9 @@ static Walker start_walker(const BinRequest *request, size_t first_bin, BinSum *
     return walker;
 }
 
-static void walk_stretch(Walker *walker, uint64_t first_block, uint32_t length, Workspace *work)
+static void walk_stretch(Walker *walker, uint64_t first_block, uint32_t length, Workspace *work,
+                         const ExactLoops *loops)
 {
-    const ExactKernels *kernels = exact_kernels();
     const BinRequest *request = &walker->request;
     LineReader *reader = &walker->reader;
     for (uint64_t block = first_block;
@@ -130,10 +130,10 @@ static void walk_stretch(Walker *walker, uint64_t first_block, uint32_t length, 
             walker->sums[b].phase = unit_root(request->bins[b] * middle, length);
         const double *lines[BLOCK_LINES];
         read_block(reader, lines, work->spare);
-        walker->series_total += kernels->fold_block(work->folded, lines);
+        walker->series_total += loops->fold_block(work->folded, lines);
         const bool has_more = reader->run.source + BLOCK_SAMPLES <= request->resampler.n_samples;
-        kernels->add_block(walker->sums, request->n_bins, work->folded,
-                           has_more ? reader->samples + reader->run.source : (const double *)work);
+        loops->add_block(walker->sums, request->n_bins, work->folded,
+                         has_more ? reader->samples + reader->run.source : (const double *)work);
     }
 }
 
@@ -146,7 +146,7 @@ static void finish_walker(const Walker *walker, uint32_t length)
 }
 
 Status exact_requested_powers(const BinRequest *requests, size_t n_requests, const double *samples,
-                              const Geometry *geometry, Error *err)
+                              const Geometry *geometry, const Caller *caller, Error *err)
 {
     const uint32_t length = geometry->padded_length;
     size_t n_bins = 0;
@@ -168,7 +168,7 @@ Status exact_requested_powers(const BinRequest *requests, size_t n_requests, con
     }
     for (uint64_t block = 0; block * BLOCK_SAMPLES < geometry->n_samples; block += STRETCH_BLOCKS)
         for (size_t w = 0; w < n_walkers; w++)
-            walk_stretch(&walkers[w], block, length, work);
+            walk_stretch(&walkers[w], block, length, work, exact_loops(caller->vectors));
     for (size_t w = 0; w < n_walkers; w++)
         finish_walker(&walkers[w], length);
     free_large(work);
@@ -177,10 +177,11 @@ Status exact_requested_powers(const BinRequest *requests, size_t n_requests, con
 }
 
 Status exact_bin_powers(double *powers, const uint32_t *bins, size_t n_bins, const double *samples,
-                        const Resampler *resampler, const Geometry *geometry, Error *err)
+                        const Resampler *resampler, const Geometry *geometry, const Caller *caller,
+                        Error *err)
 {
     return exact_requested_powers(&(BinRequest){*resampler, bins, n_bins, powers}, 1, samples,
-                                  geometry, err);
+                                  geometry, caller, err);
 }
 
 /* Writes the n_valid outputs of resample_centred(), times `scale`. */
@@ -200,7 +201,7 @@ static void resample_by_runs(double *out, const double *samples, const Resampler
 }
 
 Status exact_spectrum(double **powers, const double *samples, const Resampler *resampler,
-                      const Geometry *geometry, Error *err)
+                      const Geometry *geometry, const Caller *caller, Error *err)
 {
     const uint32_t length = geometry->padded_length;
     /* The series first, and then its powers. */
@@ -210,7 +211,8 @@ Status exact_spectrum(double **powers, const double *samples, const Resampler *r
     resample_by_runs(values, samples, resampler, 1 / sqrt(length));
     Grid grid;
     double energy;
-    Status status = grid_init(&grid, resampler->n_valid, length, grid_best_passes(length), 1, err);
+    Status status = grid_init(&grid, resampler->n_valid, length,
+                              grid_best_passes(length, caller->vectors), caller, err);
     if (status == STATUS_OK)
         status = grid_forward(&grid, (GridInput){.doubles = values}, &energy, err);
     if (status == STATUS_OK) {

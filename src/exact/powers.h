@@ -1,10 +1,11 @@
 #ifndef PERIASTRON_EXACT_POWERS_H
 #define PERIASTRON_EXACT_POWERS_H
 
+#include "base/caller.h"
 #include "model/resample.h"
 
-/* Powers of one template's spectrum in double precision, with bin 0 as 0. Each call runs on the
- * caller's thread, and several may run at once. */
+/* Powers of one template's spectrum in double precision, with bin 0 as 0. Several calls may run at
+ * once. */
 
 typedef struct {
     Resampler resampler;
@@ -16,14 +17,15 @@ typedef struct {
 /* A few bins of each of several templates, straight from the series, which is read from memory only
  * once. Takes 1.3 KiB a bin. A bin's value does not depend on what else is asked for. */
 Status exact_requested_powers(const BinRequest *requests, size_t n_requests, const double *samples,
-                              const Geometry *geometry, Error *err);
+                              const Geometry *geometry, const Caller *caller, Error *err);
 
 /* The same for one template. */
 Status exact_bin_powers(double *powers, const uint32_t *bins, size_t n_bins, const double *samples,
-                        const Resampler *resampler, const Geometry *geometry, Error *err);
+                        const Resampler *resampler, const Geometry *geometry, const Caller *caller,
+                        Error *err);
 
 /* All K bins, through an FFT. *powers comes from allocate_large(). */
 Status exact_spectrum(double **powers, const double *samples, const Resampler *resampler,
-                      const Geometry *geometry, Error *err);
+                      const Geometry *geometry, const Caller *caller, Error *err);
 
 #endif

@@ -19,16 +19,17 @@ static void drop_samples(Series *series)
 
 static Status whiten_on_grid(double **whitened, Grid *grid, Series *series,
                              const Geometry *geometry, const SearchSettings *settings,
-                             const ZapList *zaps, unsigned n_threads, Error *err)
+                             const ZapList *zaps, const Caller *caller, Error *err)
 {
     const uint32_t length = geometry->padded_length;
-    TRY(grid_init(grid, geometry->n_samples, length, grid_best_passes(length), n_threads, err));
+    TRY(grid_init(grid, geometry->n_samples, length, grid_best_passes(length, caller->vectors),
+                  caller, err));
     double energy;
     TRY(grid_forward(grid, (GridInput){.floats = series->samples}, &energy, err));
     const float first_sample = series->samples[0];
     drop_samples(series);
 
-    TRY(grid_flatten(grid, settings->box, NEGLIGIBLE_POWER_SHARE * energy, n_threads, err));
+    TRY(grid_flatten(grid, settings->box, NEGLIGIBLE_POWER_SHARE * energy, err));
     TRY(zap_draw_noise(zaps, geometry, settings, first_sample, set_bin, grid, err));
     for (uint32_t k = 0; k < geometry->edge; k++) {
         set_bin(grid, k, (Amplitude){0});
@@ -38,13 +39,13 @@ static Status whiten_on_grid(double **whitened, Grid *grid, Series *series,
 }
 
 Status whiten_series(double **whitened, Series *series, const Geometry *geometry,
-                     const SearchSettings *settings, const ZapList *zaps, unsigned n_threads,
+                     const SearchSettings *settings, const ZapList *zaps, const Caller *caller,
                      Error *err)
 {
     *whitened = NULL;
     Grid grid;
     const Status status =
-        whiten_on_grid(whitened, &grid, series, geometry, settings, zaps, n_threads, err);
+        whiten_on_grid(whitened, &grid, series, geometry, settings, zaps, caller, err);
     grid_free(&grid);
     drop_samples(series);
     return status;

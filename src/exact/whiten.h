@@ -1,6 +1,7 @@
 #ifndef PERIASTRON_EXACT_WHITEN_H
 #define PERIASTRON_EXACT_WHITEN_H
 
+#include "base/caller.h"
 #include "model/geometry.h"
 #include "model/series.h"
 
@@ -9,7 +10,7 @@
  * a reversed one is empty. To keep the peak of memory low it takes over series->samples, success
  * or not, and sets it to NULL. *whitened gets N samples from allocate_large(). */
 Status whiten_series(double **whitened, Series *series, const Geometry *geometry,
-                     const SearchSettings *settings, const ZapList *zaps, unsigned n_threads,
+                     const SearchSettings *settings, const ZapList *zaps, const Caller *caller,
                      Error *err);
 
 #endif

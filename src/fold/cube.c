@@ -1,7 +1,7 @@
 #include "fold/cube.h"
 
 #include "base/memory.h"
-#include "dedisperse/dm_plan.h"
+#include "model/dispersion.h"
 
 #include <math.h>
 #include <stdlib.h>

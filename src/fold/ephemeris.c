@@ -1,6 +1,6 @@
 #include "fold/ephemeris.h"
 
-#include "dedisperse/dm_plan.h"
+#include "model/dispersion.h"
 #include "os/file.h"
 
 #include <ctype.h>

@@ -26,8 +26,9 @@ typedef struct {
     FoldJob *const *jobs;
     size_t n_jobs;
     Reader *reader;
-    const FoldOptions *options;
-    unsigned n_threads;
+    const CleanOptions *cleaning;
+    const Caller *caller;
+    Caller workers; /* No more than there are jobs. */
     int number;
     double first_fraction, fraction_span; /* Its part of the progress. */
 
@@ -67,15 +68,16 @@ static Status open_pass(Pass *pass, Error *err)
     const Observation *observation = reader_observation(pass->reader);
     pass->block_length = SERIES_BLOCK_SAMPLES;
     if (!observation->is_series) {
-        CleanOptions cleaning = pass->options->cleaning;
+        CleanOptions cleaning = *pass->cleaning;
         cleaning.downsample = 0;
-        TRY(cleaner_open(&pass->cleaner, pass->reader, &cleaning, err));
+        TRY(cleaner_open(&pass->cleaner, pass->reader, &cleaning, pass->caller, err));
         pass->block_length = cleaner_batch_length(pass->cleaner);
     }
     TRY(open_cubes(pass, err));
     pass->block = allocate_large(pass->block_length, observation->n_channels * sizeof(float), err);
-    pass->scratch = allocate_large(pass->scratch_length, pass->n_threads * sizeof(float), err);
-    pass->benches = allocate(pass->n_threads, sizeof(Workbench), err);
+    pass->scratch =
+        allocate_large(pass->scratch_length, pass->workers.n_threads * sizeof(float), err);
+    pass->benches = allocate(pass->workers.n_threads, sizeof(Workbench), err);
     return pass->block && pass->scratch && pass->benches ? STATUS_OK : STATUS_NO_MEMORY;
 }
 
@@ -155,17 +157,15 @@ static Status run_pass(Pass *pass, Error *err)
     bool has_work = false;
     for (size_t i = 0; i < pass->n_jobs; i++)
         has_work |= pass->jobs[i]->is_folded;
-    const FoldOptions *options = pass->options;
     const uint64_t n_samples = reader_observation(pass->reader)->n_samples;
     for (; has_work && pass->first < n_samples; pass->first += pass->count) {
         const double fraction =
             pass->first_fraction + pass->fraction_span * (double)pass->first / (double)n_samples;
-        if (options->keep_going && !options->keep_going(options->context, fraction))
-            return fail(err, STATUS_STOPPED, "stopped while folding");
+        TRY(report_progress(pass->caller, "Folding", fraction, err));
         TRY(read_block(pass, err));
-        parallel_for(pass->n_threads, pass->n_jobs, add_block, pass);
+        parallel_for(&pass->workers, pass->n_jobs, add_block, pass);
     }
-    parallel_for(pass->n_threads, pass->n_jobs, refine_job, pass);
+    parallel_for(&pass->workers, pass->n_jobs, refine_job, pass);
     return STATUS_OK;
 }
 
@@ -181,8 +181,8 @@ static void describe_data(FoldJob *job, const Observation *observation)
         job->start.dm_pc_cm3 = observation->dm;
 }
 
-Status fold_jobs(FoldJob *const *jobs, size_t n_jobs, Reader *reader, const FoldOptions *options,
-                 Error *err)
+Status fold_jobs(FoldJob *const *jobs, size_t n_jobs, Reader *reader, const CleanOptions *cleaning,
+                 const Caller *caller, Error *err)
 {
     for (size_t i = 0; i < n_jobs; i++)
         describe_data(jobs[i], reader_observation(reader));
@@ -193,8 +193,9 @@ Status fold_jobs(FoldJob *const *jobs, size_t n_jobs, Reader *reader, const Fold
             Pass pass = {.jobs = jobs + first,
                          .n_jobs = count,
                          .reader = reader,
-                         .options = options,
-                         .n_threads = (unsigned)MAX(1, MIN(options->cleaning.n_threads, count)),
+                         .cleaning = cleaning,
+                         .caller = caller,
+                         .workers = caller_with_at_most(caller, count),
                          .number = number,
                          .first_fraction = (double)first / (double)n_jobs + number * span,
                          .fraction_span = span};

@@ -1,6 +1,7 @@
 #ifndef PERIASTRON_FOLD_FOLD_H
 #define PERIASTRON_FOLD_FOLD_H
 
+#include "base/caller.h"
 #include "clean/clean_options.h"
 #include "fold/views.h"
 #include "telescope/reader.h"
@@ -23,16 +24,10 @@ typedef struct {
     double top_mhz, bottom_mhz;
 } FoldJob;
 
-typedef struct {
-    CleanOptions cleaning; /* Its n_threads counts for all the work. Nothing is downsampled. */
-    /* May be NULL. Called on the caller's thread; false ends the work with STATUS_STOPPED. */
-    bool (*keep_going)(void *context, double fraction_done);
-    void *context;
-} FoldOptions;
-
 /* Reads the observation twice for every 64 jobs, in memory that does not depend on its length. A
- * job that the data cannot show is refused on its own, and is no failure. */
-Status fold_jobs(FoldJob *const *jobs, size_t n_jobs, Reader *reader, const FoldOptions *options,
-                 Error *err);
+ * job that the data cannot show is refused on its own, and is no failure. Nothing is downsampled.
+ */
+Status fold_jobs(FoldJob *const *jobs, size_t n_jobs, Reader *reader, const CleanOptions *cleaning,
+                 const Caller *caller, Error *err);
 
 #endif

@@ -55,11 +55,11 @@ static Status read_templates(Bank *bank, TextTable *table, Error *err)
     }
 }
 
-Status bank_read(Bank *bank, const char *path, Error *err)
+Status bank_read(Bank *bank, const char *path, const Caller *caller, Error *err)
 {
     *bank = (Bank){0};
     TextTable *table;
-    TRY(text_table_open(&table, path, err));
+    TRY(text_table_open(&table, path, caller, err));
     Status status = read_templates(bank, table, err);
     text_table_close(table);
     if (status == STATUS_OK && bank->count == 0)

@@ -1,7 +1,7 @@
 #ifndef PERIASTRON_FORMATS_BANK_FILE_H
 #define PERIASTRON_FORMATS_BANK_FILE_H
 
-#include "base/status.h"
+#include "base/caller.h"
 #include "model/series.h"
 
 /* A text table of templates: period (s), projected radius (light-seconds), phase (rad). */
@@ -10,7 +10,7 @@
 const char *template_fault(const Template *orbit);
 
 /* Gives 1 to MAX_TEMPLATES templates, none with a fault. On failure *bank is zeroed. */
-Status bank_read(Bank *bank, const char *path, Error *err);
+Status bank_read(Bank *bank, const char *path, const Caller *caller, Error *err);
 
 /* Writes atomically, with the digits that bring back the same float32 values and nothing else in
  * the file, so that the original application can read it too. */

@@ -1,6 +1,6 @@
 #include "formats/text_table.h"
 
-#include "base/log.h"
+#include "base/caller.h"
 #include "base/memory.h"
 
 #include <errno.h>
@@ -18,6 +18,7 @@ static const char SEPARATORS[] = " \t,;";
 struct TextTable {
     FILE *stream;
     const char *path;
+    const Caller *caller;
     size_t line_number;
     unsigned n_titles;
     bool has_rows;
@@ -55,13 +56,14 @@ static Status refill(TextTable *table, Error *err)
     return STATUS_OK;
 }
 
-Status text_table_open(TextTable **table, const char *path, Error *err)
+Status text_table_open(TextTable **table, const char *path, const Caller *caller, Error *err)
 {
     TextTable *opened = allocate(1, sizeof *opened, err);
     *table = NULL;
     if (!opened)
         return STATUS_NO_MEMORY;
     opened->path = path;
+    opened->caller = caller;
     opened->stream = fopen(path, "rb");
     const Status status =
         opened->stream ? refill(opened, err)
@@ -272,7 +274,7 @@ Status text_table_next_row(TextTable *table, double *values, const char *const *
             return text_table_blame(table, err);
         }
         table->n_titles++;
-        log_line(LOG_INFO, "%s: line %zu is taken for a title: %.*s", table->path,
+        log_line(table->caller, LOG_INFO, "%s: line %zu is taken for a title: %.*s", table->path,
                  table->line_number, quoted_length(line, strlen(line)), line);
         TRY(text_table_next_line(table, &line, err));
     }

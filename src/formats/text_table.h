@@ -1,7 +1,7 @@
 #ifndef PERIASTRON_FORMATS_TEXT_TABLE_H
 #define PERIASTRON_FORMATS_TEXT_TABLE_H
 
-#include "base/status.h"
+#include "base/caller.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -13,7 +13,7 @@
 typedef struct TextTable TextTable;
 
 /* `path` must outlive the table. */
-Status text_table_open(TextTable **table, const char *path, Error *err);
+Status text_table_open(TextTable **table, const char *path, const Caller *caller, Error *err);
 
 /* Fills `values` with the first n_columns finite numbers of the next row, and ignores further
  * columns. `names` are the columns' names, for messages. At the end of the file *found is false. */

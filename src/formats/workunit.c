@@ -1,6 +1,6 @@
 #include "formats/workunit.h"
 
-#include "base/log.h"
+#include "base/caller.h"
 #include "base/memory.h"
 #include "os/file.h"
 #include "os/path.h"
@@ -106,7 +106,7 @@ static void unpack(float *samples, const uint8_t *bytes, size_t n_bytes, unsigne
 
 /* Goes on to the end of the file, where gzip keeps its checksum. */
 static Status read_samples(float *samples, const WorkunitHeader *header, gzFile file,
-                           const char *path, Error *err)
+                           const char *path, const Caller *caller, Error *err)
 {
     const unsigned bits = workunit_sample_bits(path), per_byte = bits == 4 ? 2 : 1;
     float levels[256];
@@ -129,13 +129,15 @@ static Status read_samples(float *samples, const WorkunitHeader *header, gzFile 
         return fail(err, STATUS_FILE, "%s: cut short after %zu of its header's %u samples", path,
                     done * per_byte, header->n_samples);
     if (done > n_bytes + 1)
-        log_line(LOG_WARN, "%s: ignoring %zu bytes after its header's %u samples of %u bits", path,
+        log_line(caller, LOG_WARN,
+                 "%s: ignoring %zu bytes after its header's %u samples of %u bits", path,
                  done - n_bytes, header->n_samples, bits);
     return STATUS_OK;
 }
 
 /* With no `series`, stops after the header. */
-static Status read_file(WorkunitHeader *header, Series *series, const char *path, Error *err)
+static Status read_file(WorkunitHeader *header, Series *series, const char *path,
+                        const Caller *caller, Error *err)
 {
     TRY(check_name(path, err));
     gzFile file = gzopen(path, "rb");
@@ -146,7 +148,8 @@ static Status read_file(WorkunitHeader *header, Series *series, const char *path
     Status status = read_header(header, file, path, err);
     if (status == STATUS_OK && series) {
         float *samples = allocate_large(header->n_samples, sizeof *samples, err);
-        status = samples ? read_samples(samples, header, file, path, err) : STATUS_NO_MEMORY;
+        status =
+            samples ? read_samples(samples, header, file, path, caller, err) : STATUS_NO_MEMORY;
         if (status == STATUS_OK)
             *series = (Series){samples, header->n_samples, header->sample_time_us * 1e-6};
         else
@@ -156,15 +159,17 @@ static Status read_file(WorkunitHeader *header, Series *series, const char *path
     return status;
 }
 
-Status workunit_read_header(WorkunitHeader *header, const char *path, Error *err)
+Status workunit_read_header(WorkunitHeader *header, const char *path, const Caller *caller,
+                            Error *err)
 {
-    return read_file(header, NULL, path, err);
+    return read_file(header, NULL, path, caller, err);
 }
 
-Status workunit_read(WorkunitHeader *header, Series *series, const char *path, Error *err)
+Status workunit_read(WorkunitHeader *header, Series *series, const char *path, const Caller *caller,
+                     Error *err)
 {
     *series = (Series){0};
-    return read_file(header, series, path, err);
+    return read_file(header, series, path, caller, err);
 }
 
 /* With a NULL `packer` the bytes go out as they are. The commit catches errors of the stream. */

@@ -1,7 +1,7 @@
 #ifndef PERIASTRON_FORMATS_WORKUNIT_H
 #define PERIASTRON_FORMATS_WORKUNIT_H
 
-#include "base/status.h"
+#include "base/caller.h"
 #include "model/series.h"
 
 #include <stdbool.h>
@@ -36,9 +36,11 @@ unsigned workunit_sample_bits(const char *path);
 
 /* Both check the sample count, sample time and scale (STATUS_BAD_VALUE). A name of unknown type is
  * STATUS_UNKNOWN_INPUT, and a missing, short or corrupt file STATUS_FILE. */
-Status workunit_read_header(WorkunitHeader *header, const char *path, Error *err);
+Status workunit_read_header(WorkunitHeader *header, const char *path, const Caller *caller,
+                            Error *err);
 /* On failure *series is zeroed. */
-Status workunit_read(WorkunitHeader *header, Series *series, const char *path, Error *err);
+Status workunit_read(WorkunitHeader *header, Series *series, const char *path, const Caller *caller,
+                     Error *err);
 
 /* Writes header->n_samples values atomically, in the depth that the name asks for. Each is the
  * integer to store: 0 to 15 at 4 bits (an odd count loses its last), -128 to 127 at 8. */

@@ -34,11 +34,11 @@ static Status read_ranges(ZapList *zaps, TextTable *table, Error *err)
     }
 }
 
-Status zap_list_read(ZapList *zaps, const char *path, Error *err)
+Status zap_list_read(ZapList *zaps, const char *path, const Caller *caller, Error *err)
 {
     *zaps = (ZapList){0};
     TextTable *table;
-    Status status = text_table_open(&table, path, err);
+    Status status = text_table_open(&table, path, caller, err);
     if (status != STATUS_OK)
         return status == STATUS_FILE ? STATUS_UNKNOWN_INPUT : status;
     status = read_ranges(zaps, table, err);

@@ -1,7 +1,7 @@
 #ifndef PERIASTRON_FORMATS_ZAP_FILE_H
 #define PERIASTRON_FORMATS_ZAP_FILE_H
 
-#include "base/status.h"
+#include "base/caller.h"
 #include "model/series.h"
 
 enum { MAX_ZAP_RANGES = 1 << 20 };
@@ -9,6 +9,6 @@ enum { MAX_ZAP_RANGES = 1 << 20 };
 /* Reads a text table of frequency ranges: lowest and highest (Hz). It may be empty. A reversed
  * range is STATUS_BAD_VALUE, and a file that cannot be opened STATUS_UNKNOWN_INPUT. Ranges may
  * reach outside any band. On failure *zaps is zeroed. */
-Status zap_list_read(ZapList *zaps, const char *path, Error *err);
+Status zap_list_read(ZapList *zaps, const char *path, const Caller *caller, Error *err);
 
 #endif

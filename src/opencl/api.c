@@ -1,6 +1,6 @@
 #include "opencl/api.h"
 
-#include "base/log.h"
+#include "base/caller.h"
 #include "os/shared_library.h"
 
 #include <stdbool.h>
@@ -73,6 +73,5 @@ Status opencl_claim_status(cl_int code, const char *call, Error *err)
 void opencl_note_teardown(cl_int code, const char *call)
 {
     Error err;
-    if (opencl_status(code, call, &err) != STATUS_OK)
-        log_line(LOG_DEBUG, "%s", err.text);
+    (void)opencl_status(code, call, &err);
 }

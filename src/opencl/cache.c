@@ -1,6 +1,6 @@
 #include "opencl/cache.h"
 
-#include "base/log.h"
+#include "base/caller.h"
 #include "base/memory.h"
 #include "screen/gpu/sources.h"
 
@@ -84,7 +84,7 @@ void cache_store(const Session *session, const char *subject, const void *value,
         return;
     if (folder_create(session->cache_folder, &err) != STATUS_OK ||
         write_entry(&entry, value, size, &err) != STATUS_OK)
-        log_line(LOG_DEBUG, "Kernel cache: %s", err.text);
+        log_line(&session->caller, LOG_DEBUG, "Kernel cache: %s", err.text);
     free(entry.path);
 }
 
@@ -95,6 +95,6 @@ void cache_remove(const Session *session, const char *subject)
     if (!entry_locate(&entry, session, subject))
         return;
     if (file_remove(entry.path, &err) != STATUS_OK)
-        log_line(LOG_DEBUG, "Kernel cache: %s", err.text);
+        log_line(&session->caller, LOG_DEBUG, "Kernel cache: %s", err.text);
     free(entry.path);
 }

@@ -26,13 +26,14 @@ static Status find_and_open(void *argument, Error *err)
 }
 
 Status session_open(Session **session, const DeviceRequest *request, const char *cache_folder,
-                    Error *err)
+                    const Caller *caller, Error *err)
 {
     Session *fresh = allocate(1, sizeof *fresh, err);
     *session = NULL;
     if (!fresh)
         return STATUS_NO_MEMORY;
     fresh->request = *request;
+    fresh->caller = *caller;
     fresh->cache_folder = cache_folder;
     const Status status = guard_open(&fresh->guard, err);
     if (status != STATUS_OK) {

@@ -1,6 +1,7 @@
 #ifndef PERIASTRON_OPENCL_SESSION_H
 #define PERIASTRON_OPENCL_SESSION_H
 
+#include "base/caller.h"
 #include "opencl/device.h"
 #include "opencl/guard.h"
 
@@ -10,6 +11,7 @@ enum { BUILD_OPTIONS_SIZE = 256 };
  * thread. */
 typedef struct {
     Guard *guard;
+    Caller caller;
     DeviceRequest request;
     const char *cache_folder; /* NULL for none. */
     DeviceList list;
@@ -29,7 +31,7 @@ typedef struct {
 
 /* Starts to look for the device and to open it. The strings must outlive the session. */
 Status session_open(Session **session, const DeviceRequest *request, const char *cache_folder,
-                    Error *err);
+                    const Caller *caller, Error *err);
 
 /* Whether that worked. Call it once, before anything else uses the session. */
 Status session_wait(Session *session, Error *err);

@@ -62,7 +62,7 @@ static Status find_hits(Canary *canary, Engine *engine, ScreenBatch *batch, Erro
 }
 
 Status canary_make(Canary *canary, const ScreenSeries *series, const Bank *bank,
-                   ScreenBatch *scratch, unsigned n_threads, Error *err)
+                   ScreenBatch *scratch, const Caller *caller, Error *err)
 {
     const Geometry *geometry = &series->geometry;
     canary->item.resampler = resampler_make(liveliest_template(bank), geometry);
@@ -71,7 +71,7 @@ Status canary_make(Canary *canary, const ScreenSeries *series, const Bank *bank,
         canary->item.floors[level] = (float)sum_at_chance(NOISE_HITS_PER_LEVEL / n_sums, level);
     }
     Engine *engine;
-    TRY(cpu_engine_open(&engine, series, PRECISION_FINE, n_threads, err));
+    TRY(cpu_engine_open(&engine, series, PRECISION_FINE, caller, err));
     const Status status = find_hits(canary, engine, scratch, err);
     engine->close(engine);
     return status;

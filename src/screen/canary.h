@@ -1,6 +1,7 @@
 #ifndef PERIASTRON_SCREEN_CANARY_H
 #define PERIASTRON_SCREEN_CANARY_H
 
+#include "base/caller.h"
 #include "screen/margin.h"
 
 enum { CANARY_HITS_PER_LEVEL = 64 };
@@ -16,7 +17,7 @@ typedef struct {
 
 /* `scratch` is overwritten. The bank must not be empty. */
 Status canary_make(Canary *canary, const ScreenSeries *series, const Bank *bank,
-                   ScreenBatch *scratch, unsigned n_threads, Error *err);
+                   ScreenBatch *scratch, const Caller *caller, Error *err);
 
 /* STATUS_WRONG_ANSWER unless the batch's hits for `item` are the canary's, to within the margin. */
 Status canary_check(const Canary *canary, const ScreenBatch *batch, uint32_t item, Margin margin,

@@ -37,13 +37,12 @@ typedef struct {
     const Group *groups;
     size_t n_groups;
     bool screen_was_wrong;
-    Status status;
-    Error err;
 } Task;
 
 typedef struct {
     const Shortlist *list;
     const PreparedSeries *series;
+    Caller worker; /* The caller, with one thread. */
     Group groups[MAX_ROUND_TEMPLATES];
     Task tasks[MAX_ROUND_TEMPLATES];
     size_t n_groups, n_tasks;
@@ -89,10 +88,12 @@ static size_t list_bins(uint32_t *bins, const Group *group)
     return n_distinct;
 }
 
-static Status powers_by_fft(const BinRequest *request, const PreparedSeries *series, Error *err)
+static Status powers_by_fft(const BinRequest *request, const PreparedSeries *series,
+                            const Caller *caller, Error *err)
 {
     double *spectrum;
-    TRY(exact_spectrum(&spectrum, series->samples, &request->resampler, &series->geometry, err));
+    TRY(exact_spectrum(&spectrum, series->samples, &request->resampler, &series->geometry, caller,
+                       err));
     for (size_t b = 0; b < request->n_bins; b++)
         request->powers[b] = spectrum[request->bins[b]];
     free_large(spectrum);
@@ -121,8 +122,9 @@ static bool settle_sums(const Group *group, const BinRequest *request, double me
 
 /* There is room for a request for each group, and for a bin and a power for each term. */
 static Status settle_task(Task *task, const Round *round, BinRequest *requests, uint32_t *bins,
-                          double *powers)
+                          double *powers, Error *err)
 {
+    const Caller *caller = &round->worker;
     const PreparedSeries *series = round->series;
     for (size_t g = 0, n_used = 0; g < task->n_groups; n_used += task->groups[g++].n_terms) {
         const Group *group = &task->groups[g];
@@ -132,15 +134,15 @@ static Status settle_task(Task *task, const Round *round, BinRequest *requests, 
     }
     /* A template with that many bins has a task to itself. */
     TRY(requests->n_bins > MAX_DIRECT_BINS
-            ? powers_by_fft(requests, series, &task->err)
+            ? powers_by_fft(requests, series, caller, err)
             : exact_requested_powers(requests, task->n_groups, series->samples, &series->geometry,
-                                     &task->err));
+                                     caller, err));
     for (size_t g = 0; g < task->n_groups; g++)
         task->screen_was_wrong |= !settle_sums(&task->groups[g], &requests[g], series->mean_power);
     return STATUS_OK;
 }
 
-static void run_task(void *context, size_t number, unsigned worker)
+static Status run_task(void *context, size_t number, unsigned worker, Error *err)
 {
     (void)worker;
     Round *round = context;
@@ -148,14 +150,16 @@ static void run_task(void *context, size_t number, unsigned worker)
     size_t n_terms = 0;
     for (size_t g = 0; g < task->n_groups; g++)
         n_terms += task->groups[g].n_terms;
-    BinRequest *requests = allocate(task->n_groups, sizeof *requests, &task->err);
-    uint32_t *bins = allocate(n_terms, sizeof *bins, &task->err);
-    double *powers = allocate(n_terms, sizeof *powers, &task->err);
-    task->status = requests && bins && powers ? settle_task(task, round, requests, bins, powers)
-                                              : STATUS_NO_MEMORY;
+    BinRequest *requests = allocate(task->n_groups, sizeof *requests, err);
+    uint32_t *bins = allocate(n_terms, sizeof *bins, err);
+    double *powers = allocate(n_terms, sizeof *powers, err);
+    const Status status = requests && bins && powers
+                              ? settle_task(task, round, requests, bins, powers, err)
+                              : STATUS_NO_MEMORY;
     free(requests);
     free(bins);
     free(powers);
+    return status;
 }
 
 /* The list must be sorted by template. */
@@ -215,31 +219,27 @@ bool finalists_bear_out_floors(Shortlist *list)
 }
 
 Status finalists_refine(FinalistRound *outcome, Shortlist *list, const PreparedSeries *series,
-                        unsigned n_threads, Error *err)
+                        const Caller *caller, Error *err)
 {
     Round *round = allocate(1, sizeof *round, err);
     if (!round)
         return STATUS_NO_MEMORY;
     round->list = list;
     round->series = series;
+    round->worker = caller_with_at_most(caller, 1);
     const size_t per_thread = ROUND_SAMPLES_PER_THREAD / series->geometry.n_samples;
-    const size_t most = MIN(MAX(per_thread, 1) * n_threads, MAX_ROUND_TEMPLATES);
+    const size_t most = MIN(MAX(per_thread, 1) * caller->n_threads, MAX_ROUND_TEMPLATES);
     if (list->count > 0)
         qsort(list->contenders, list->count, sizeof *list->contenders, by_template);
     /* The sure ones raise the floors, which spares about half of the doubtful ones. */
     choose_groups(round, list, true, most);
     if (round->n_groups == 0)
         choose_groups(round, list, false, most);
-    share_out(round, n_threads);
-    parallel_for(n_threads, round->n_tasks, run_task, round);
-
-    Status status = STATUS_OK;
+    share_out(round, caller->n_threads);
+    const Status status = parallel_try(caller, round->n_tasks, run_task, round, err);
     *outcome = (FinalistRound){.n_templates = round->n_groups};
-    for (const Task *task = round->tasks; task < round->tasks + round->n_tasks; task++) {
+    for (const Task *task = round->tasks; task < round->tasks + round->n_tasks; task++)
         outcome->screen_was_wrong |= task->screen_was_wrong;
-        if (task->status != STATUS_OK)
-            status = fail(err, task->status, "%s", task->err.text);
-    }
     free(round);
     shortlist_prune(list);
     return status;
@@ -270,12 +270,12 @@ static Status add_all_sums(Shortlist *list, const double *powers, const Prepared
 }
 
 Status finalists_add_template(Shortlist *list, const PreparedSeries *series,
-                              uint32_t template_number, Error *err)
+                              uint32_t template_number, const Caller *caller, Error *err)
 {
     const Geometry *geometry = &series->geometry;
     const Resampler resampler = resampler_make(&list->templates[template_number], geometry);
     double *powers;
-    TRY(exact_spectrum(&powers, series->samples, &resampler, geometry, err));
+    TRY(exact_spectrum(&powers, series->samples, &resampler, geometry, caller, err));
     const Status status = add_all_sums(list, powers, series, template_number, err);
     free_large(powers);
     return status;

@@ -1,6 +1,7 @@
 #ifndef PERIASTRON_SEARCH_FINALISTS_H
 #define PERIASTRON_SEARCH_FINALISTS_H
 
+#include "base/caller.h"
 #include "model/shortlist.h"
 #include "search/prepared.h"
 
@@ -13,7 +14,7 @@ typedef struct {
  * short, so that the caller can attend to its host in between. If an exact sum lies outside what
  * the screen promised, nothing in the list can be trusted. */
 Status finalists_refine(FinalistRound *outcome, Shortlist *list, const PreparedSeries *series,
-                        unsigned n_threads, Error *err);
+                        const Caller *caller, Error *err);
 
 /* To 32 bits, and to 0 if it is mere rounding, so that sums which are equal in theory tie however
  * they were computed. */
@@ -26,6 +27,6 @@ bool finalists_bear_out_floors(Shortlist *list);
 /* Adds every sum of one template exactly, without a screen. Slow: for spectra that no screen can
  * thin out, such as one whose bins are all equal. */
 Status finalists_add_template(Shortlist *list, const PreparedSeries *series,
-                              uint32_t template_number, Error *err);
+                              uint32_t template_number, const Caller *caller, Error *err);
 
 #endif

@@ -1,6 +1,6 @@
 #include "search/journal.h"
 
-#include "base/log.h"
+#include "base/caller.h"
 #include "os/file.h"
 
 #include <stdlib.h>
@@ -38,7 +38,7 @@ Journal journal_load(const EngineOptions *options)
     return journal;
 }
 
-void journal_save(const EngineOptions *options, Journal journal)
+void journal_save(const EngineOptions *options, const Caller *caller, Journal journal)
 {
     if (!options->journal_path)
         return;
@@ -53,5 +53,5 @@ void journal_save(const EngineOptions *options, Journal journal)
             ? file_remove(options->journal_path, &err)
             : file_write_atomically(options->journal_path, text, length, &err);
     if (status != STATUS_OK)
-        log_line(LOG_DEBUG, "Device journal: %s", err.text);
+        log_line(caller, LOG_DEBUG, "Device journal: %s", err.text);
 }

@@ -1,6 +1,7 @@
 #ifndef PERIASTRON_SEARCH_JOURNAL_H
 #define PERIASTRON_SEARCH_JOURNAL_H
 
+#include "base/caller.h"
 #include "search/search.h"
 
 /* What one start of a task tells the next about its device. A start is counted before the driver
@@ -15,6 +16,6 @@ typedef struct {
 Journal journal_load(const EngineOptions *options);
 
 /* An empty journal removes the file. A failure is only logged: the task matters more. */
-void journal_save(const EngineOptions *options, Journal journal);
+void journal_save(const EngineOptions *options, const Caller *caller, Journal journal);
 
 #endif

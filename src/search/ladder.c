@@ -1,6 +1,6 @@
 #include "search/ladder.h"
 
-#include "base/log.h"
+#include "base/caller.h"
 #include "base/memory.h"
 #include "opencl/program.h"
 #include "screen/cpu/cpu_engine.h"
@@ -17,6 +17,7 @@ typedef enum { RUNG_FASTEST, RUNG_PORTABLE, RUNG_CLFFT, RUNG_CPU } Rung;
 
 struct Ladder {
     const EngineOptions *options;
+    const Caller *caller;
     const Variant *forced;
     Session *session; /* NULL on the last rung. */
     bool is_awake;    /* The session has been waited for. */
@@ -34,7 +35,7 @@ static void record_start(Ladder *ladder)
 {
     Journal journal = ladder->journal;
     journal.n_fruitless_starts++;
-    journal_save(ladder->options, journal);
+    journal_save(ladder->options, ladder->caller, journal);
 }
 
 static void leave_device(Ladder *ladder)
@@ -63,9 +64,9 @@ static Status refuse_fallback(Status cause, Error *err)
     return fail(err, cause, "%s; --no-fallback forbids moving to the CPU", err->text);
 }
 
-static void announce_cpu(const Error *reason)
+static void announce_cpu(const Ladder *ladder, const Error *reason)
 {
-    log_line(LOG_WARN, "%s; falling back to FFTW on the CPU", reason->text);
+    log_line(ladder->caller, LOG_WARN, "%s; falling back to FFTW on the CPU", reason->text);
 }
 
 /* For the rest of the bundle. */
@@ -73,10 +74,10 @@ static Status fall_back(Ladder *ladder, Status cause, Error *err)
 {
     ladder->journal.n_wrong_answers += cause == STATUS_WRONG_ANSWER;
     leave_device(ladder);
-    journal_save(ladder->options, ladder->journal);
+    journal_save(ladder->options, ladder->caller, ladder->journal);
     if (ladder->options->no_fallback)
         return refuse_fallback(cause, err);
-    announce_cpu(err);
+    announce_cpu(ladder, err);
     return STATUS_OK;
 }
 
@@ -105,20 +106,22 @@ static Status open_session(Ladder *ladder, Error *err)
     if (is_last_chance)
         ladder->rung = MAX(ladder->rung, RUNG_PORTABLE);
     if (ladder->journal.n_fruitless_starts > 0)
-        log_line(LOG_INFO, "The last start on the device ended abruptly; trying it again%s",
+        log_line(ladder->caller, LOG_INFO,
+                 "The last start on the device ended abruptly; trying it again%s",
                  is_last_chance ? " with freshly built, plain kernels" : "");
     record_start(ladder);
     const DeviceRequest request = {options->device_number, options->device_vendor,
                                    options->engine == ENGINE_AUTO};
-    const Status status = session_open(&ladder->session, &request,
-                                       is_last_chance ? NULL : options->cache_folder, err);
+    const Status status =
+        session_open(&ladder->session, &request, is_last_chance ? NULL : options->cache_folder,
+                     ladder->caller, err);
     if (status != STATUS_DEVICE)
         return status;
     name_device(ladder, err);
     return fall_back(ladder, status, err);
 }
 
-Status ladder_open(Ladder **ladder, const EngineOptions *options, Error *err)
+Status ladder_open(Ladder **ladder, const EngineOptions *options, const Caller *caller, Error *err)
 {
     const Variant *forced = NULL;
     *ladder = NULL;
@@ -128,6 +131,7 @@ Status ladder_open(Ladder **ladder, const EngineOptions *options, Error *err)
         return STATUS_NO_MEMORY;
     **ladder = (Ladder){
         .options = options,
+        .caller = caller,
         .forced = forced,
         .rung = options->engine == ENGINE_CPU        ? RUNG_CPU
                 : forced && forced->uses_library_fft ? RUNG_CLFFT
@@ -147,7 +151,7 @@ void ladder_close(Ladder *ladder, bool is_done)
     if (!ladder)
         return;
     if (ladder->keeps_journal || is_done)
-        journal_save(ladder->options, is_done ? (Journal){0} : ladder->journal);
+        journal_save(ladder->options, ladder->caller, is_done ? (Journal){0} : ladder->journal);
     session_close(ladder->session);
     free(ladder);
 }
@@ -167,7 +171,7 @@ static Status meet_shortage(Ladder *ladder, Error *err)
         ladder->journal.n_shortages >= MAX_SHORTAGES)
         return fall_back(ladder, STATUS_DEVICE_MEMORY, err);
     ladder->journal.n_shortages++;
-    journal_save(options, ladder->journal);
+    journal_save(options, ladder->caller, ladder->journal);
     /* Without a record the waiting would never end. */
     if (journal_load(options).n_shortages != ladder->journal.n_shortages)
         return fall_back(ladder, STATUS_DEVICE_MEMORY, err);
@@ -193,7 +197,7 @@ Status ladder_step_down(Ladder *ladder, Status cause, bool had_passed_test, Erro
         ladder->rung++;
     ladder->limits.most_launch_templates = MAX(launch_templates / LAUNCH_SHRINK, 1);
     ladder->session->is_suspect = true;
-    log_line(LOG_WARN, "%s; going on with %s", err->text,
+    log_line(ladder->caller, LOG_WARN, "%s; going on with %s", err->text,
              cause == STATUS_DEVICE_MEMORY   ? "smaller batches"
              : ladder->rung == RUNG_PORTABLE ? "the portable kernels in smaller batches"
                                              : "clFFT");
@@ -211,9 +215,9 @@ static Status wake(Ladder *ladder, Error *err)
     const bool none_was_asked_for =
         options->engine == ENGINE_AUTO && options->device_number < 0 && !options->device_vendor;
     if (!is_lost && !ladder->session->device && none_was_asked_for) {
-        log_line(LOG_INFO, "Searching on the CPU: %s", err->text);
+        log_line(ladder->caller, LOG_INFO, "Searching on the CPU: %s", err->text);
         leave_device(ladder);
-        journal_save(options, ladder->journal);
+        journal_save(options, ladder->caller, ladder->journal);
         return STATUS_OK;
     }
     name_device(ladder, err);
@@ -225,9 +229,9 @@ static const Variant *own_variant(Ladder *ladder, const ScreenSeries *series, Pr
 {
     if (ladder->rung != RUNG_FASTEST)
         return &variants[VARIANT_PORTABLE];
-    return ladder->forced ? ladder->forced
-                          : tuning_choose(ladder->session, series, precision, &ladder->limits,
-                                          ladder->options->n_threads);
+    return ladder->forced
+               ? ladder->forced
+               : tuning_choose(ladder->session, series, precision, &ladder->limits, ladder->caller);
 }
 
 static Status plan_with(Ladder *ladder, const Variant *variant, const ScreenSeries *series,
@@ -246,7 +250,7 @@ static Status plan(Ladder *ladder, const ScreenSeries *series, Precision precisi
     const Variant *variant = own_variant(ladder, series, precision);
     Status status = plan_with(ladder, variant, series, precision, err);
     if (status == STATUS_DEVICE && variant != portable) {
-        log_line(LOG_WARN, "%s: %s; going on with the portable kernels",
+        log_line(ladder->caller, LOG_WARN, "%s: %s; going on with the portable kernels",
                  ladder->session->device->name, err->text);
         ladder->forced = portable;
         status = plan_with(ladder, portable, series, precision, err);
@@ -267,17 +271,16 @@ static Status refuse_series(Ladder *ladder, Status cause, Error *err)
     if (ladder->options->no_fallback)
         return refuse_fallback(cause, err);
     if (strcmp(err->text, ladder->last_refusal.text) != 0)
-        announce_cpu(err);
+        announce_cpu(ladder, err);
     ladder->last_refusal = *err;
     /* The device is idle now, so if this start is cut short it is not to blame. */
-    journal_save(ladder->options, ladder->journal);
+    journal_save(ladder->options, ladder->caller, ladder->journal);
     return STATUS_OK;
 }
 
 Status ladder_open_engine(Ladder *ladder, Engine **engine, bool *is_on_device,
                           const ScreenSeries *series, Precision precision, Error *err)
 {
-    const unsigned n_threads = ladder->options->n_threads;
     if (ladder->session && !ladder->is_awake)
         TRY(wake(ladder, err));
     *is_on_device = true;
@@ -290,14 +293,14 @@ Status ladder_open_engine(Ladder *ladder, Engine **engine, bool *is_on_device,
         if (ladder->last_refusal.text[0])
             record_start(ladder);
         ladder->last_refusal.text[0] = '\0';
-        status =
-            opencl_engine_open(engine, ladder->session, &ladder->layout, series, n_threads, err);
+        status = opencl_engine_open(engine, ladder->session, &ladder->layout, series,
+                                    ladder->caller, err);
         if (status == STATUS_OK || status == STATUS_NO_MEMORY)
             return status;
         TRY(ladder_step_down(ladder, status, false, err));
     }
     *is_on_device = false;
-    return cpu_engine_open(engine, series, precision, n_threads, err);
+    return cpu_engine_open(engine, series, precision, ladder->caller, err);
 }
 
 void ladder_note_progress(Ladder *ladder)

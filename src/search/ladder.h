@@ -1,6 +1,7 @@
 #ifndef PERIASTRON_SEARCH_LADDER_H
 #define PERIASTRON_SEARCH_LADDER_H
 
+#include "base/caller.h"
 #include "screen/engine.h"
 #include "search/search.h"
 
@@ -9,7 +10,7 @@
 typedef struct Ladder Ladder;
 
 /* Starts to open the device in the background. `options` must outlive the ladder. */
-Status ladder_open(Ladder **ladder, const EngineOptions *options, Error *err);
+Status ladder_open(Ladder **ladder, const EngineOptions *options, const Caller *caller, Error *err);
 
 /* `is_done` says that nothing is left for a later start to know. Accepts NULL. */
 void ladder_close(Ladder *ladder, bool is_done);

@@ -67,9 +67,9 @@ static void centre_slice(void *context, size_t slice, unsigned worker)
     slices->totals[slice] = energy;
 }
 
-static double total_over_slices(Slices *slices, ParallelTask task, unsigned n_threads)
+static double total_over_slices(Slices *slices, ParallelTask task, const Caller *caller)
 {
-    parallel_for(n_threads, N_SLICES, task, slices);
+    parallel_for(caller, N_SLICES, task, slices);
     double total = 0;
     for (size_t slice = 0; slice < N_SLICES; slice++)
         total += slices->totals[slice];
@@ -78,9 +78,9 @@ static double total_over_slices(Slices *slices, ParallelTask task, unsigned n_th
 
 /* Part of the checkpoint format: the input's checksum above that of everything else. */
 static uint64_t fingerprint(Slices *slices, const PreparedSeries *prepared, const ZapList *zaps,
-                            unsigned n_threads)
+                            const Caller *caller)
 {
-    parallel_for(n_threads, N_SLICES, checksum_slice, slices);
+    parallel_for(caller, N_SLICES, checksum_slice, slices);
     const Geometry *geometry = &prepared->geometry;
     const SearchSettings *settings = &prepared->settings;
     const double input[] = {geometry->n_samples, geometry->sample_time_s};
@@ -95,34 +95,34 @@ static uint64_t fingerprint(Slices *slices, const PreparedSeries *prepared, cons
 }
 
 static Status prepare(PreparedSeries *prepared, Series *series, const ZapList *zaps,
-                      unsigned n_threads, Error *err)
+                      const Caller *caller, Error *err)
 {
     TRY(geometry_init(&prepared->geometry, &prepared->settings, series->n_samples,
                       series->sample_time_s, err));
     Slices slices = {.input = series->samples, .n_samples = series->n_samples};
-    prepared->fingerprint = fingerprint(&slices, prepared, zaps, n_threads);
+    prepared->fingerprint = fingerprint(&slices, prepared, zaps, caller);
     if (prepared->settings.whiten) {
         TRY(whiten_series(&prepared->samples, series, &prepared->geometry, &prepared->settings,
-                          zaps, n_threads, err));
+                          zaps, caller, err));
         slices.samples = prepared->samples;
     } else {
         prepared->samples = slices.samples = allocate_large(slices.n_samples, sizeof(double), err);
         if (!prepared->samples)
             return STATUS_NO_MEMORY;
-        parallel_for(n_threads, N_SLICES, widen_slice, &slices);
+        parallel_for(caller, N_SLICES, widen_slice, &slices);
     }
-    slices.offset = total_over_slices(&slices, sum_slice, n_threads) / (double)slices.n_samples;
+    slices.offset = total_over_slices(&slices, sum_slice, caller) / (double)slices.n_samples;
     prepared->mean_power =
-        total_over_slices(&slices, centre_slice, n_threads) / prepared->geometry.padded_length;
+        total_over_slices(&slices, centre_slice, caller) / prepared->geometry.padded_length;
     return STATUS_OK;
 }
 
 Status prepare_series(PreparedSeries *prepared, Series *series, const SearchSettings *settings,
-                      const ZapList *zaps, unsigned n_threads, Error *err)
+                      const ZapList *zaps, const Caller *caller, Error *err)
 {
     static const ZapList no_zaps;
     *prepared = (PreparedSeries){.settings = *settings};
-    const Status status = prepare(prepared, series, zaps ? zaps : &no_zaps, n_threads, err);
+    const Status status = prepare(prepared, series, zaps ? zaps : &no_zaps, caller, err);
     free_large(series->samples);
     series->samples = NULL;
     if (status != STATUS_OK)

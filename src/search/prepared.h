@@ -1,6 +1,7 @@
 #ifndef PERIASTRON_SEARCH_PREPARED_H
 #define PERIASTRON_SEARCH_PREPARED_H
 
+#include "base/caller.h"
 #include "model/geometry.h"
 #include "model/series.h"
 
@@ -16,7 +17,7 @@ typedef struct {
 /* Takes over series->samples, success or not. `zaps` may be NULL. Needs no Searcher, so the next
  * series can be prepared on another thread while this one is searched. */
 Status prepare_series(PreparedSeries *prepared, Series *series, const SearchSettings *settings,
-                      const ZapList *zaps, unsigned n_threads, Error *err);
+                      const ZapList *zaps, const Caller *caller, Error *err);
 
 /* Accepts a zeroed series. */
 void prepared_series_free(PreparedSeries *prepared);

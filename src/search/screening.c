@@ -19,13 +19,14 @@ static const double FIRST_PEAK_LIMIT = 64;
 static const double WIDEST_COARSE_MARGIN = 0.02;
 
 Status screening_open(Screening *screening, const PreparedSeries *series, const Bank *bank,
-                      Error *err)
+                      const Caller *caller, Error *err)
 {
     /* Samples with few distinct values do not round to float16 independently of each other. */
     const bool is_whitened = series->settings.whiten && series->settings.box > 0;
     *screening = (Screening){
         .series = series,
         .bank = bank,
+        .caller = caller,
         .screen_series = {series->samples, 1 / sqrt(series->mean_power), series->geometry},
         .precision = is_whitened ? PRECISION_COARSE : PRECISION_FINE,
         .peak_limit = FIRST_PEAK_LIMIT,
@@ -209,7 +210,7 @@ static Status make_room_for_hits(Screening *screening, const Flight *flight, Err
     if (flight->n_templates == 0)
         return fail(err, STATUS_WRONG_ANSWER, "it failed a known-answer test (far too many sums)");
     TRY(finalists_add_template(&screening->state.shortlist, screening->series,
-                               (uint32_t)flight->first_template, err));
+                               (uint32_t)flight->first_template, screening->caller, err));
     screening->state.n_templates_done++;
     return STATUS_OK;
 }

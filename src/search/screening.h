@@ -1,6 +1,7 @@
 #ifndef PERIASTRON_SEARCH_SCREENING_H
 #define PERIASTRON_SEARCH_SCREENING_H
 
+#include "base/caller.h"
 #include "screen/canary.h"
 #include "search/checkpoint.h"
 
@@ -16,6 +17,7 @@ typedef struct {
 typedef struct {
     const PreparedSeries *series;
     const Bank *bank;
+    const Caller *caller;
     ScreenSeries screen_series;
 
     SearchState state;
@@ -36,7 +38,7 @@ typedef struct {
 
 /* The series' mean power must be above 0. */
 Status screening_open(Screening *screening, const PreparedSeries *series, const Bank *bank,
-                      Error *err);
+                      const Caller *caller, Error *err);
 void screening_close(Screening *screening);
 
 /* Goes on with another engine, or with none. The last one's unfinished batches are forgotten. */

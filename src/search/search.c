@@ -1,6 +1,6 @@
 #include "search/search.h"
 
-#include "base/log.h"
+#include "base/caller.h"
 #include "base/memory.h"
 #include "os/clock.h"
 #include "os/file.h"
@@ -22,6 +22,7 @@ enum {
 
 struct Searcher {
     EngineOptions options;
+    Caller caller;
     Ladder *ladder;
     bool is_done, warned_of_checkpoint;
     char logged_engine[sizeof((Engine *)NULL)->description];
@@ -42,13 +43,15 @@ typedef struct {
     SearchProgress progress;
 } Run;
 
-Status searcher_open(Searcher **searcher, const EngineOptions *options, Error *err)
+Status searcher_open(Searcher **searcher, const EngineOptions *options, const Caller *caller,
+                     Error *err)
 {
     if (!(*searcher = allocate(1, sizeof **searcher, err)))
         return STATUS_NO_MEMORY;
     (*searcher)->options = *options;
-    (*searcher)->options.n_threads = MAX(options->n_threads, 1);
-    const Status status = ladder_open(&(*searcher)->ladder, &(*searcher)->options, err);
+    (*searcher)->caller = *caller;
+    const Status status =
+        ladder_open(&(*searcher)->ladder, &(*searcher)->options, &(*searcher)->caller, err);
     if (status != STATUS_OK) {
         free(*searcher);
         *searcher = NULL;
@@ -71,15 +74,17 @@ static Status resume(Run *run, Error *err)
     const Status status = checkpoint_load(&screening->state, run->checkpoint_path, &run->identity,
                                           &screening->series->geometry, err);
     if (status == STATUS_FILE) {
-        log_line(LOG_WARN, "Checkpoint %s; starting again from the first template", err->text);
+        log_line(&run->searcher->caller, LOG_WARN,
+                 "Checkpoint %s; starting again from the first template", err->text);
         screening_restart(screening);
         return STATUS_OK;
     }
     TRY(status);
     run->has_others_work = true;
     run->n_templates_saved = screening->state.n_templates_done;
-    log_line(LOG_INFO, "Resuming from checkpoint %s after %zu of %zu templates",
-             run->checkpoint_path, run->n_templates_saved, screening->bank->count);
+    log_line(&run->searcher->caller, LOG_INFO,
+             "Resuming from checkpoint %s after %zu of %zu templates", run->checkpoint_path,
+             run->n_templates_saved, screening->bank->count);
     return screening_trust(screening, err);
 }
 
@@ -92,7 +97,7 @@ static bool save_checkpoint(Run *run)
         return false;
     if (checkpoint_save(run->checkpoint_path, &run->identity, state, &err) != STATUS_OK) {
         if (!run->searcher->warned_of_checkpoint)
-            log_line(LOG_WARN, "No checkpoint was saved: %s", err.text);
+            log_line(&run->searcher->caller, LOG_WARN, "No checkpoint was saved: %s", err.text);
         run->searcher->warned_of_checkpoint = true;
         return false;
     }
@@ -116,8 +121,9 @@ static Status open_engine(Run *run, Error *err)
     Screening *screening = &run->screening;
     /* Before the device is waited for, since a driver can take longer to start than this does. */
     if (!run->has_canary && ladder_may_use_device(searcher->ladder)) {
+        const Caller one_thread = caller_with_at_most(&searcher->caller, 1);
         TRY(canary_make(&run->canary, &screening->screen_series, screening->bank,
-                        screening->flights[0].batch, 1, err));
+                        screening->flights[0].batch, &one_thread, err));
         run->has_canary = true;
         if (run->canary.peak_power > COARSE_PEAK_LIMIT)
             screening->precision = PRECISION_FINE;
@@ -129,7 +135,7 @@ static Status open_engine(Run *run, Error *err)
     screening_use_engine(screening, engine, is_on_device ? &run->canary : NULL);
     run->has_others_work |= is_on_device;
     if (strcmp(searcher->logged_engine, engine->description) != 0)
-        log_line(LOG_INFO, "Engine: %s", engine->description);
+        log_line(&run->searcher->caller, LOG_INFO, "Engine: %s", engine->description);
     memcpy(searcher->logged_engine, engine->description, sizeof searcher->logged_engine);
     return STATUS_OK;
 }
@@ -156,8 +162,8 @@ static Status recover(Run *run, Status status, Error *err)
         run->has_others_work = n_kept > 0;
         return ladder_step_down(run->searcher->ladder, status, had_passed_test, err);
     }
-    log_line(LOG_WARN, "The search so far cannot be trusted: %s; searching again more precisely",
-             err->text);
+    log_line(&run->searcher->caller, LOG_WARN,
+             "The search so far cannot be trusted: %s; searching again more precisely", err->text);
     screening->precision = PRECISION_FINE;
     run->n_cpu_mistakes += !run->has_others_work;
     run->has_others_work = false;
@@ -224,7 +230,7 @@ static Status refine(Run *run, Error *err)
     for (FinalistRound round = {.n_templates = 1}; round.n_templates > 0;) {
         const double started_s = clock_monotonic_s();
         TRY(finalists_refine(&round, &screening->state.shortlist, screening->series,
-                             run->searcher->options.n_threads, err));
+                             &run->searcher->caller, err));
         run->finalists_s += clock_monotonic_s() - started_s;
         run->n_finalist_templates += round.n_templates;
         const bool is_complete = round.n_templates == 0 && bank_is_done(screening);
@@ -243,7 +249,7 @@ static Status add_template_unscreened(Screening *screening, Error *err)
 {
     SearchState *state = &screening->state;
     TRY(finalists_add_template(&state->shortlist, screening->series,
-                               (uint32_t)state->n_templates_done, err));
+                               (uint32_t)state->n_templates_done, screening->caller, err));
     state->n_templates_done++;
     return screening_trust(screening, err);
 }
@@ -294,7 +300,7 @@ static Status search(Run *run, RowList *rows, Error *err)
     shortlist_rows(rows, &screening->state.shortlist,
                    screening->series->geometry.padded_duration_s);
     log_line(
-        LOG_DEBUG,
+        &run->searcher->caller, LOG_DEBUG,
         "Times: set-up %.4f s, screen %.4f s (%.4f s of CPU), finalists %.4f s (%zu templates)",
         run->set_up_s, run->screen_s, run->screen_cpu_s, run->finalists_s,
         run->n_finalist_templates);
@@ -316,7 +322,7 @@ Status searcher_run(Searcher *searcher, const PreparedSeries *series, const Bank
         .checkpoint_path = checkpoint_path,
         .identity = search_identity(series, bank),
     };
-    Status status = screening_open(&run.screening, series, bank, err);
+    Status status = screening_open(&run.screening, series, bank, &searcher->caller, err);
     if (status == STATUS_OK)
         status = search(&run, rows, err);
     close_engine(&run);

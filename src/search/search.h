@@ -1,6 +1,7 @@
 #ifndef PERIASTRON_SEARCH_SEARCH_H
 #define PERIASTRON_SEARCH_SEARCH_H
 
+#include "base/caller.h"
 #include "model/row.h"
 #include "search/prepared.h"
 
@@ -8,7 +9,6 @@ typedef enum { ENGINE_AUTO, ENGINE_OPENCL, ENGINE_CPU } EngineChoice;
 
 typedef struct {
     EngineChoice engine;
-    unsigned n_threads;
     bool no_fallback;
     uint64_t device_memory_limit_bytes; /* 0: none. */
     /* -1 takes the best device. Otherwise it counts as `periastron devices` does or, with a vendor
@@ -51,7 +51,8 @@ typedef struct Searcher Searcher;
 
 /* Returns at once and opens the device in the background: call it before reading the input.
  * The strings in `options` must outlive the searcher. */
-Status searcher_open(Searcher **searcher, const EngineOptions *options, Error *err);
+Status searcher_open(Searcher **searcher, const EngineOptions *options, const Caller *caller,
+                     Error *err);
 
 /* Every template must be physical. Resumes from checkpoint_path if it fits this search, and leaves
  * the file for the caller to remove once the result is safe; NULL keeps no checkpoint. */

@@ -63,12 +63,13 @@ static void round_by_chance(int8_t *values, const Series *series, double scale, 
 }
 
 static Status inject_into_workunit(const char *output_path, const char *input_path,
-                                   const SimulatedPulsar *pulsar, uint32_t seed, Error *err)
+                                   const SimulatedPulsar *pulsar, uint32_t seed,
+                                   const Caller *caller, Error *err)
 {
     const unsigned bits = workunit_sample_bits(output_path);
     WorkunitHeader header;
     Series series;
-    TRY(workunit_read(&header, &series, input_path, err));
+    TRY(workunit_read(&header, &series, input_path, caller, err));
     int8_t *values = allocate(series.n_samples, sizeof *values, err);
     gsl_rng *random = simulation_random_open(err);
     Status status = values && random ? series_inject(&series, pulsar, err) : STATUS_NO_MEMORY;
@@ -85,14 +86,14 @@ static Status inject_into_workunit(const char *output_path, const char *input_pa
 
 static Status inject_into_floats(const char *output_path, SeriesFormat format,
                                  const char *input_path, const Observation *origin,
-                                 const SimulatedPulsar *pulsar, Error *err)
+                                 const SimulatedPulsar *pulsar, const Caller *caller, Error *err)
 {
     Series series;
     Observation facts;
-    TRY(series_load(&series, &facts, &input_path, 1, &(SeriesChoice){0}, err));
+    TRY(series_load(&series, &facts, &input_path, 1, &(SeriesChoice){0}, caller, err));
     Status status = series_inject(&series, pulsar, err);
     if (status == STATUS_OK)
-        status = series_write_whole(output_path, format, origin, series.samples, err);
+        status = series_write_whole(output_path, format, origin, series.samples, caller, err);
     free_large(series.samples);
     return status;
 }
@@ -113,7 +114,8 @@ static Status check_input_is_spared(const char *output_path, SeriesFormat format
 }
 
 Status inject_into_file(const char *output_path, const char *input_path,
-                        const SimulatedPulsar *pulsar, uint32_t seed, Error *err)
+                        const SimulatedPulsar *pulsar, uint32_t seed, const Caller *caller,
+                        Error *err)
 {
     SeriesFormat format;
     if (!series_format_of(&format, output_path))
@@ -121,16 +123,16 @@ Status inject_into_file(const char *output_path, const char *input_path,
                     output_path);
     TRY(check_input_is_spared(output_path, format, input_path, err));
     Reader *reader;
-    TRY(reader_open(&reader, &input_path, 1, NULL, err));
+    TRY(reader_open(&reader, &input_path, 1, NULL, caller, err));
     const Observation *origin = reader_observation(reader);
     Status status;
     if (!origin->is_series)
         status = fail(err, STATUS_BAD_VALUE, "%s: has channels; dedisperse it first", input_path);
     else if (format == SERIES_PRESTO || format == SERIES_SIGPROC)
-        status = inject_into_floats(output_path, format, input_path, origin, pulsar, err);
+        status = inject_into_floats(output_path, format, input_path, origin, pulsar, caller, err);
     else if (origin->format == FORMAT_WORKUNIT &&
              workunit_sample_bits(input_path) <= workunit_sample_bits(output_path))
-        status = inject_into_workunit(output_path, input_path, pulsar, seed, err);
+        status = inject_into_workunit(output_path, input_path, pulsar, seed, caller, err);
     else
         status = fail(err, STATUS_BAD_VALUE, "%s: has too few bits for %s; write a .dat or .tim",
                       output_path, input_path);

@@ -1,6 +1,7 @@
 #ifndef PERIASTRON_SIMULATE_INJECT_H
 #define PERIASTRON_SIMULATE_INJECT_H
 
+#include "base/caller.h"
 #include "model/series.h"
 #include "simulate/pulse_train.h"
 
@@ -15,6 +16,7 @@ Status series_inject(Series *series, const SimulatedPulsar *pulsar, Error *err);
 /* Copies a series file with the pulsar added, to a .dat or .tim, or from a work unit to one of at
  * least its depth. That keeps its header, and the seed decides how its samples are rounded. */
 Status inject_into_file(const char *output_path, const char *input_path,
-                        const SimulatedPulsar *pulsar, uint32_t seed, Error *err);
+                        const SimulatedPulsar *pulsar, uint32_t seed, const Caller *caller,
+                        Error *err);
 
 #endif

@@ -1,7 +1,7 @@
 #include "simulate/pulse_train.h"
 
 #include "base/memory.h"
-#include "dedisperse/dm_plan.h"
+#include "model/dispersion.h"
 
 #include <fftw3.h>
 #include <math.h>

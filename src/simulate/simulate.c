@@ -67,7 +67,7 @@ static void fill_with_noise(float *values, size_t count, gsl_rng *random)
 }
 
 static Status write_series(const Simulation *simulation, const Observation *band, const char *path,
-                           SeriesFormat format, Error *err)
+                           SeriesFormat format, const Caller *caller, Error *err)
 {
     if (band->n_samples > MAX_SAMPLES)
         return fail(err, STATUS_BAD_VALUE, "%s: %" PRIu64 " samples are more than a series' %d",
@@ -88,7 +88,7 @@ static Status write_series(const Simulation *simulation, const Observation *band
             samples[i] -= train.mean;
         Observation origin = *band;
         origin.dm = simulation->pulsar.dm;
-        status = series_write_whole(path, format, &origin, samples, err);
+        status = series_write_whole(path, format, &origin, samples, caller, err);
     }
     gsl_rng_free(random);
     free_large(samples);
@@ -132,7 +132,8 @@ static void record_block(void *context, size_t slot, unsigned worker)
     }
 }
 
-static Status prepare_recording(Recording *recording, const Observation *observation, Error *err)
+static Status prepare_recording(Recording *recording, const Observation *observation,
+                                const Caller *caller, Error *err)
 {
     const Simulation *simulation = recording->simulation;
     const size_t n_channels = observation->n_channels;
@@ -145,7 +146,7 @@ static Status prepare_recording(Recording *recording, const Observation *observa
     recording->spectrum_bytes = recording->wapp ? wapp_writer_dump_bytes(recording->wapp)
                                                 : n_channels * simulation->filterbank_bits / 8;
     recording->block_length = BLOCK_VALUES / n_channels;
-    recording->n_blocks = MIN(MAX(simulation->n_threads, 1) * BLOCKS_PER_THREAD, MOST_BLOCKS);
+    recording->n_blocks = MIN(caller->n_threads * BLOCKS_PER_THREAD, MOST_BLOCKS);
     const size_t n_spectra = recording->n_blocks * recording->block_length;
     recording->band_shape = allocate(n_channels, sizeof(float), err);
     recording->spectra = allocate_large(n_spectra * n_channels, sizeof(float), err);
@@ -165,10 +166,10 @@ static Status prepare_recording(Recording *recording, const Observation *observa
 }
 
 static Status record(Recording *recording, const Observation *observation, AtomicFile *file,
-                     Error *err)
+                     const Caller *caller, Error *err)
 {
     const Simulation *simulation = recording->simulation;
-    TRY(prepare_recording(recording, observation, err));
+    TRY(prepare_recording(recording, observation, caller, err));
     if (recording->wapp) {
         wapp_writer_put_header(recording->wapp, file->stream);
     } else {
@@ -178,12 +179,10 @@ static Status record(Recording *recording, const Observation *observation, Atomi
     }
     /* The commit reports a failed write. */
     for (uint64_t done = 0; done < simulation->n_samples && !ferror(file->stream);) {
-        if (simulation->keep_going &&
-            !simulation->keep_going(simulation->context,
-                                    (double)done / (double)simulation->n_samples))
-            return fail(err, STATUS_STOPPED, "stopped while simulating");
+        TRY(report_progress(caller, "Simulating", (double)done / (double)simulation->n_samples,
+                            err));
         const size_t count = count_spectra(recording, 0, recording->n_blocks);
-        parallel_for(simulation->n_threads, recording->n_blocks, record_block, recording);
+        parallel_for(caller, recording->n_blocks, record_block, recording);
         fwrite(recording->bytes, recording->spectrum_bytes, count, file->stream);
         recording->first_block += recording->n_blocks;
         done += count;
@@ -192,7 +191,7 @@ static Status record(Recording *recording, const Observation *observation, Atomi
 }
 
 static Status write_spectra(const Simulation *simulation, const Observation *observation,
-                            const char *path, bool as_wapp, Error *err)
+                            const char *path, bool as_wapp, const Caller *caller, Error *err)
 {
     PulseTrain train;
     TRY(pulse_train_make(&train, &simulation->pulsar, observation, err));
@@ -204,7 +203,7 @@ static Status write_spectra(const Simulation *simulation, const Observation *obs
     if (status == STATUS_OK)
         status = atomic_file_open(&file, path, err);
     if (status == STATUS_OK)
-        status = record(&recording, observation, &file, err);
+        status = record(&recording, observation, &file, caller, err);
     atomic_file_discard(&file);
     for (size_t slot = 0; slot < recording.n_blocks; slot++)
         gsl_rng_free(recording.random[slot]);
@@ -216,7 +215,8 @@ static Status write_spectra(const Simulation *simulation, const Observation *obs
     return status;
 }
 
-Status simulation_write(const Simulation *simulation, const char *path, Error *err)
+Status simulation_write(const Simulation *simulation, const char *path, const Caller *caller,
+                        Error *err)
 {
     const char *dot = strrchr(path, '.');
     const bool as_wapp = dot && strcasecmp(dot, ".wapp") == 0;
@@ -251,8 +251,9 @@ Status simulation_write(const Simulation *simulation, const char *path, Error *e
         .bandwidth_mhz = simulation->bandwidth_mhz,
         .beam = -1,
     };
-    const Status status = as_series ? write_series(simulation, &observation, path, format, err)
-                                    : write_spectra(simulation, &observation, path, as_wapp, err);
+    const Status status = as_series
+                              ? write_series(simulation, &observation, path, format, caller, err)
+                              : write_spectra(simulation, &observation, path, as_wapp, caller, err);
     free(channel_mhz);
     return status;
 }

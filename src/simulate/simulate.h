@@ -1,6 +1,7 @@
 #ifndef PERIASTRON_SIMULATE_SIMULATE_H
 #define PERIASTRON_SIMULATE_SIMULATE_H
 
+#include "base/caller.h"
 #include "simulate/pulse_train.h"
 
 #include <gsl/gsl_rng.h>
@@ -15,15 +16,12 @@ typedef struct {
     uint32_t filterbank_bits; /* 8 or 32. */
     uint32_t wapp_levels;     /* 3 or 9. */
     uint32_t seed;
-    uint32_t n_threads;
-    /* May be NULL. Called on the caller's thread; false ends the run with STATUS_STOPPED. */
-    bool (*keep_going)(void *context, double fraction_done);
-    void *context;
 } Simulation;
 
 /* The name's end gives the format: .bin4, .binary, .dat, .tim, .fil or .wapp. The file appears
  * whole or not at all. */
-Status simulation_write(const Simulation *simulation, const char *path, Error *err);
+Status simulation_write(const Simulation *simulation, const char *path, const Caller *caller,
+                        Error *err);
 
 /* NULL if memory runs out. Released with gsl_rng_free(). */
 gsl_rng *simulation_random_open(Error *err);

@@ -1,7 +1,7 @@
 #include "survey/bank.h"
 
 #include "bank/builder.h"
-#include "base/log.h"
+#include "base/caller.h"
 #include "base/memory.h"
 #include "formats/bank_file.h"
 #include "os/file.h"
@@ -26,14 +26,7 @@ static BankRequest request_for(const SurveyPlan *plan)
     const double stretch = pow(fmax(1, space->duration_s / FULL_RANGE_DURATION_S), PERIOD_GROWTH);
     space->min_period_s *= stretch;
     space->max_period_s *= stretch;
-    request.n_threads = options->engine.n_threads;
     return request;
-}
-
-static bool keep_building(void *context, double fraction_done)
-{
-    const SurveyOptions *options = ((SurveyPlan *)context)->options;
-    return options->keep_going(options->context, "Building the bank", fraction_done);
 }
 
 static Status build_or_take_up(Survey *survey, Error *err)
@@ -41,12 +34,10 @@ static Status build_or_take_up(Survey *survey, Error *err)
     SurveyPlan *plan = &survey->plan;
     const char *path = survey->folder.bank_path;
     BankRequest request = request_for(plan);
-    request.keep_going = keep_building;
-    request.context = plan;
     if (file_exists(path)) {
-        TRY(bank_read(&survey->bank, path, err));
+        TRY(bank_read(&survey->bank, path, plan->caller, err));
     } else {
-        const Status status = bank_build(&survey->bank, &request, err);
+        const Status status = bank_build(&survey->bank, &request, plan->caller, err);
         if (status == STATUS_BAD_VALUE)
             return fail(err, status, "%s. Make a bank with `periastron bank` and pass it with -t",
                         err->text);
@@ -55,7 +46,7 @@ static Status build_or_take_up(Survey *survey, Error *err)
     }
     const OrbitSpace *space = &request.space;
     if (space->duration_s > FULL_RANGE_DURATION_S)
-        log_line(LOG_WARN,
+        log_line(plan->caller, LOG_WARN,
                  "So long an observation is searched for orbits of %.0f to %.0f minutes. For "
                  "shorter ones, make a bank with `periastron bank` and pass it with -t",
                  space->min_period_s / 60, space->max_period_s / 60);

@@ -1,6 +1,6 @@
 #include "survey/inputs.h"
 
-#include "base/log.h"
+#include "base/caller.h"
 #include "base/memory.h"
 #include "fold/cube.h"
 #include "os/file.h"
@@ -25,9 +25,10 @@ uint64_t survey_digest(uint64_t digest, const void *bytes, size_t size)
            crc32_z((uLong)(digest & UINT32_MAX), bytes, size);
 }
 
-static Status digest_file(uint64_t *digest, const SurveyOptions *options, size_t index, void *block,
+static Status digest_file(uint64_t *digest, const SurveyPlan *plan, size_t index, void *block,
                           Error *err)
 {
+    const SurveyOptions *options = plan->options;
     const char *path = options->paths[index];
     uint64_t size, done = 0;
     TRY(file_size(&size, path, err));
@@ -39,7 +40,7 @@ static Status digest_file(uint64_t *digest, const SurveyOptions *options, size_t
         *digest = survey_digest(*digest, block, count);
         done += count;
         const double n_files_done = (double)index + (double)done / (double)size;
-        status = survey_progress(options, STAGE, n_files_done / (double)options->n_paths, err);
+        status = report_progress(plan->caller, STAGE, n_files_done / (double)options->n_paths, err);
     }
     if (status == STATUS_OK && ferror(stream))
         status = fail(err, STATUS_FILE, "%s: cannot read: %s", path, strerror(errno));
@@ -79,7 +80,8 @@ static Status plan_dms(SurveyPlan *plan, Error *err)
 static Status open_channels(SurveyPlan *plan, uint64_t *digest, void *block, Error *err)
 {
     const SurveyOptions *options = plan->options;
-    TRY(reader_open(&plan->reader, options->paths, options->n_paths, &options->reading, err));
+    TRY(reader_open(&plan->reader, options->paths, options->n_paths, &options->reading,
+                    plan->caller, err));
     plan->observation = *reader_observation(plan->reader);
     if (!options->has_dms)
         return fail(err, STATUS_BAD_VALUE, "%s: has %u channels, so it needs --dm LOW:HIGH",
@@ -92,7 +94,7 @@ static Status open_channels(SurveyPlan *plan, uint64_t *digest, void *block, Err
     *digest = survey_digest(0, place, sizeof place);
     for (size_t i = 0; i < options->n_paths; i++) {
         uint64_t of_file = 0;
-        TRY(digest_file(&of_file, options, i, block, err));
+        TRY(digest_file(&of_file, plan, i, block, err));
         *digest += of_file;
     }
     return STATUS_OK;
@@ -124,7 +126,8 @@ static Status add_series(SurveyPlan *plan, Reader *reader, const char *path, flo
                     options->paths[0]);
     if (options->has_dms &&
         (series->dm < options->dms.low - SAME_DM || series->dm > options->dms.high + SAME_DM)) {
-        log_line(LOG_WARN, "%s: left out, since its DM of %g is outside --dm", path, series->dm);
+        log_line(plan->caller, LOG_WARN, "%s: left out, since its DM of %g is outside --dm", path,
+                 series->dm);
         return STATUS_OK;
     }
     TRY(check_length(series, options, path, err));
@@ -149,9 +152,9 @@ static Status open_series(SurveyPlan *plan, uint64_t *digest, float *block, Erro
     if (!(plan->trials = allocate(options->n_paths, sizeof(SurveyTrial), err)))
         return STATUS_NO_MEMORY;
     for (size_t i = 0; i < options->n_paths; i++) {
-        TRY(survey_progress(options, STAGE, (double)i / (double)options->n_paths, err));
+        TRY(report_progress(plan->caller, STAGE, (double)i / (double)options->n_paths, err));
         Reader *reader;
-        TRY(reader_open(&reader, &options->paths[i], 1, &options->reading, err));
+        TRY(reader_open(&reader, &options->paths[i], 1, &options->reading, plan->caller, err));
         const Status status = add_series(plan, reader, options->paths[i], block, err);
         reader_close(reader);
         TRY(status);
@@ -165,8 +168,8 @@ static Status open_series(SurveyPlan *plan, uint64_t *digest, float *block, Erro
     for (size_t i = 0; i < plan->n_trials; i++) {
         const SurveyTrial trial = plan->trials[i];
         if (n_distinct > 0 && trial.digest == plan->trials[n_distinct - 1].digest) {
-            log_line(LOG_INFO, "%s: the same series as %s, so searched once", trial.path,
-                     plan->trials[n_distinct - 1].path);
+            log_line(plan->caller, LOG_INFO, "%s: the same series as %s, so searched once",
+                     trial.path, plan->trials[n_distinct - 1].path);
             continue;
         }
         plan->trials[n_distinct++] = trial;
@@ -178,15 +181,16 @@ static Status open_series(SurveyPlan *plan, uint64_t *digest, float *block, Erro
 
 /* Raw formats are not opened alone, since a beam or band that is asked for may be in another file.
  */
-static Status first_is_series(bool *is_series, const SurveyOptions *options, Error *err)
+static Status first_is_series(bool *is_series, const SurveyPlan *plan, Error *err)
 {
+    const SurveyOptions *options = plan->options;
     DataFormat format;
     TRY(reader_identify(&format, options->paths[0], err));
     *is_series = false;
     if (format == FORMAT_WAPP)
         return STATUS_OK;
     Reader *reader;
-    TRY(reader_open(&reader, options->paths, 1, &options->reading, err));
+    TRY(reader_open(&reader, options->paths, 1, &options->reading, plan->caller, err));
     *is_series = reader_observation(reader)->is_series;
     reader_close(reader);
     return STATUS_OK;
@@ -195,7 +199,7 @@ static Status first_is_series(bool *is_series, const SurveyOptions *options, Err
 Status survey_inputs_open(SurveyPlan *plan, uint64_t *digest, Error *err)
 {
     bool is_series;
-    TRY(first_is_series(&is_series, plan->options, err));
+    TRY(first_is_series(&is_series, plan, err));
     float *block = allocate(BLOCK_BYTES, 1, err);
     if (!block)
         return STATUS_NO_MEMORY;

@@ -10,14 +10,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-Status survey_progress(const SurveyOptions *options, const char *stage, double fraction_done,
-                       Error *err)
-{
-    if (options->keep_going(options->context, stage, fraction_done))
-        return STATUS_OK;
-    return fail(err, STATUS_STOPPED, "stopped");
-}
-
 Status survey_plan_note(SurveyPlan *plan, const char *name, char *value, bool decides_results)
 {
     assert(plan->n_settings < MAX_SURVEY_SETTINGS);
@@ -116,11 +108,12 @@ static Status note_settings(SurveyPlan *plan, uint64_t input_digest, Error *err)
         format_text(err, "%s", options->no_orbits ? "no orbits" : "built for the observation"));
 }
 
-Status survey_plan_make(SurveyPlan *plan, const SurveyOptions *options, Error *err)
+Status survey_plan_make(SurveyPlan *plan, const SurveyOptions *options, const Caller *caller,
+                        Error *err)
 {
-    *plan = (SurveyPlan){.options = options};
+    *plan = (SurveyPlan){.options = options, .caller = caller};
     if (options->bank_path)
-        TRY(bank_read(&plan->given_bank, options->bank_path, err));
+        TRY(bank_read(&plan->given_bank, options->bank_path, plan->caller, err));
     uint64_t input_digest;
     TRY(survey_inputs_open(plan, &input_digest, err));
     if (plan->reader)
@@ -128,7 +121,7 @@ Status survey_plan_make(SurveyPlan *plan, const SurveyOptions *options, Error *e
     const double duration_s = observation_duration_s(&plan->observation);
     if (options->zap_path)
         TRY(interference_read(&plan->zaps, options->zap_path, options->reading.zap_format,
-                              duration_s, err));
+                              duration_s, plan->caller, err));
     return note_settings(plan, input_digest, err);
 }
 

@@ -1,6 +1,7 @@
 #ifndef PERIASTRON_SURVEY_PLAN_H
 #define PERIASTRON_SURVEY_PLAN_H
 
+#include "base/caller.h"
 #include "clean/clean_options.h"
 #include "dedisperse/dm_plan.h"
 #include "search/search.h"
@@ -25,12 +26,8 @@ typedef struct {
     bool has_fold_count;
     uint32_t n_folds;
 
-    EngineOptions engine; /* Its n_threads counts for all the work. */
+    EngineOptions engine;
     const char *version, *revision;
-    /* Called on the caller's thread, with a constant name for the stage under way. False ends the
-     * work with STATUS_STOPPED. */
-    bool (*keep_going)(void *context, const char *stage, double fraction_done);
-    void *context;
 } SurveyOptions;
 
 /* One time series to search. */
@@ -51,6 +48,7 @@ enum { MAX_SURVEY_SETTINGS = 32 };
 
 typedef struct {
     const SurveyOptions *options;
+    const Caller *caller;
     Reader *reader;          /* Of the observation with channels; NULL if the inputs are series. */
     Observation observation; /* That one, or the longest series. Without channel_mhz. */
     SurveyTrial *trials;     /* By rising DM. */
@@ -64,14 +62,11 @@ typedef struct {
 
 /* Reads all inputs once, to know them again later, and writes nothing. The options must outlive
  * the plan, which is to be freed even after a failure. */
-Status survey_plan_make(SurveyPlan *plan, const SurveyOptions *options, Error *err);
+Status survey_plan_make(SurveyPlan *plan, const SurveyOptions *options, const Caller *caller,
+                        Error *err);
 
 /* Takes over `value`, from format_text(): NULL gives STATUS_NO_MEMORY. */
 Status survey_plan_note(SurveyPlan *plan, const char *name, char *value, bool decides_results);
-
-/* Asks the host whether to go on; STATUS_STOPPED if not. */
-Status survey_progress(const SurveyOptions *options, const char *stage, double fraction_done,
-                       Error *err);
 
 void survey_plan_free(SurveyPlan *plan);
 

@@ -1,6 +1,6 @@
 #include "survey/search.h"
 
-#include "base/log.h"
+#include "base/caller.h"
 #include "base/memory.h"
 #include "os/clock.h"
 #include "os/file.h"
@@ -19,7 +19,7 @@ typedef struct {
     Searcher *searcher;
     TrialFeed *feed;
     double checkpoint_time_s;
-} Progress;
+} Searching;
 
 static char *result_path(const Survey *survey, size_t trial, Error *err)
 {
@@ -36,7 +36,7 @@ static Status read_earlier_result(const Survey *survey, size_t trial, const char
     return STATUS_OK;
 }
 
-static Status take_up_results(Progress *progress, Error *err)
+static Status take_up_results(Searching *progress, Error *err)
 {
     Survey *survey = progress->survey;
     for (size_t trial = 0; trial < survey->plan.n_trials; trial++) {
@@ -47,21 +47,21 @@ static Status take_up_results(Progress *progress, Error *err)
         const bool is_done = exists && read_earlier_result(survey, trial, path, err) == STATUS_OK;
         free(path);
         if (exists && !is_done)
-            log_line(LOG_WARN, "%s; searching that trial again", err->text);
+            log_line(survey->plan.caller, LOG_WARN, "%s; searching that trial again", err->text);
         progress->is_wanted[trial] = !is_done;
         progress->n_done += is_done;
     }
     progress->n_done_before = progress->n_done;
     if (progress->n_done > 0)
-        log_line(LOG_INFO, "Resuming: %zu of %zu trials were searched before", progress->n_done,
-                 survey->plan.n_trials);
+        log_line(survey->plan.caller, LOG_INFO, "Resuming: %zu of %zu trials were searched before",
+                 progress->n_done, survey->plan.n_trials);
     return STATUS_OK;
 }
 
-static Status report(const Progress *progress, double share_of_trial, Error *err)
+static Status report(const Searching *progress, double share_of_trial, Error *err)
 {
     const SurveyPlan *plan = &progress->survey->plan;
-    return survey_progress(plan->options, STAGE,
+    return report_progress(plan->caller, STAGE,
                            ((double)progress->n_done + share_of_trial) / (double)plan->n_trials,
                            err);
 }
@@ -74,26 +74,26 @@ static bool keep_going(void *context, const SearchProgress *search)
 
 static bool checkpoint_due(void *context)
 {
-    const Progress *progress = context;
+    const Searching *progress = context;
     return clock_monotonic_s() >= progress->checkpoint_time_s + CHECKPOINT_PERIOD_S;
 }
 
 static void checkpoint_done(void *context)
 {
-    Progress *progress = context;
+    Searching *progress = context;
     progress->checkpoint_time_s = clock_monotonic_s();
 }
 
 /* Only the first batch is a stage of its own. A later wait is part of the search's pace. */
-static Status await_trial(Progress *progress, FedTrial *fed, Error *err)
+static Status await_trial(Searching *progress, FedTrial *fed, Error *err)
 {
-    const SurveyOptions *options = progress->survey->plan.options;
     const bool is_first = progress->n_done == progress->n_done_before;
     for (double batch_fraction; !trial_feed_is_ready(progress->feed, &batch_fraction);) {
         if (!is_first)
             TRY(report(progress, 0, err));
         else if (batch_fraction >= 0)
-            TRY(survey_progress(options, "Dedispersing", batch_fraction, err));
+            TRY(report_progress(progress->survey->plan.caller, "Dedispersing", batch_fraction,
+                                err));
         clock_sleep_s(POLL_PERIOD_S);
     }
     return trial_feed_next(progress->feed, fed, err);
@@ -119,7 +119,7 @@ static Status keep_result(const Survey *survey, const FedTrial *fed, Error *err)
     return status;
 }
 
-static Status search_next(Progress *progress, Error *err)
+static Status search_next(Searching *progress, Error *err)
 {
     Survey *survey = progress->survey;
     const char *checkpoint_path = survey->folder.checkpoint_path;
@@ -138,13 +138,14 @@ static Status search_next(Progress *progress, Error *err)
     return report(progress, 0, err);
 }
 
-static Status search_all(Progress *progress, Error *err)
+static Status search_all(Searching *progress, Error *err)
 {
     const Survey *survey = progress->survey;
     TRY(take_up_results(progress, err));
     if (progress->n_done == survey->plan.n_trials)
         return file_remove(survey->folder.checkpoint_path, err);
-    TRY(searcher_open(&progress->searcher, &survey->plan.options->engine, err));
+    TRY(searcher_open(&progress->searcher, &survey->plan.options->engine, survey->plan.caller,
+                      err));
     TRY(trial_feed_open(&progress->feed, &survey->plan, progress->is_wanted, survey->folder.scratch,
                         err));
     while (progress->n_done < survey->plan.n_trials)
@@ -155,7 +156,7 @@ static Status search_all(Progress *progress, Error *err)
 Status survey_search(Survey *survey, Error *err)
 {
     const size_t n_trials = survey->plan.n_trials;
-    Progress progress = {.survey = survey, .is_wanted = allocate(n_trials, sizeof(bool), err)};
+    Searching progress = {.survey = survey, .is_wanted = allocate(n_trials, sizeof(bool), err)};
     survey->results = allocate(n_trials, sizeof(SiftInput), err);
     for (size_t trial = 0; survey->results && trial < n_trials; trial++) {
         const char *path = survey->plan.trials[trial].path;

@@ -1,6 +1,6 @@
 #include "survey/survey.h"
 
-#include "base/log.h"
+#include "base/caller.h"
 #include "base/memory.h"
 #include "survey/bank.h"
 #include "survey/search.h"
@@ -62,24 +62,28 @@ typedef struct {
     size_t count, n_before;
 } FoldGroup;
 
-static bool keep_folding(void *context, double fraction_done)
+static bool keep_folding(void *context, const char *stage, double fraction_done)
 {
     const FoldGroup *group = context;
-    const SurveyOptions *options = group->survey->plan.options;
+    const Progress *whole = &group->survey->plan.caller->progress;
     const double n_done = (double)group->n_before + fraction_done * (double)group->count;
-    return options->keep_going(options->context, "Folding",
-                               n_done / (double)group->survey->n_folds);
+    return !whole->keep_going ||
+           whole->keep_going(whole->context, stage, n_done / (double)group->survey->n_folds);
 }
 
 static Status fold_group(FoldGroup *group, size_t trial, Error *err)
 {
     const SurveyPlan *plan = &group->survey->plan;
-    const FoldOptions options = {plan->options->cleaning, keep_folding, group};
+    Caller caller = *plan->caller;
+    caller.progress = (Progress){keep_folding, group};
     if (plan->reader)
-        return fold_jobs(group->jobs, group->count, plan->reader, &options, err);
+        return fold_jobs(group->jobs, group->count, plan->reader, &plan->options->cleaning, &caller,
+                         err);
     Reader *reader;
-    TRY(reader_open(&reader, &plan->trials[trial].path, 1, &plan->options->reading, err));
-    const Status status = fold_jobs(group->jobs, group->count, reader, &options, err);
+    TRY(reader_open(&reader, &plan->trials[trial].path, 1, &plan->options->reading, plan->caller,
+                    err));
+    const Status status =
+        fold_jobs(group->jobs, group->count, reader, &plan->options->cleaning, &caller, err);
     reader_close(reader);
     return status;
 }
@@ -100,7 +104,7 @@ static Status fold_groups(Survey *survey, FoldJob **jobs, Error *err)
     }
     for (size_t i = 0; i < survey->n_folds; i++)
         if (!survey->folds[i].is_folded)
-            log_line(LOG_WARN, "Candidate %zu is not folded: %s", i + 1,
+            log_line(plan->caller, LOG_WARN, "Candidate %zu is not folded: %s", i + 1,
                      survey->folds[i].refusal.text);
     return STATUS_OK;
 }
@@ -172,14 +176,14 @@ static void acquit_dispersed_sources(Survey *survey)
     }
 }
 
-Status survey_run(Survey *survey, const SurveyOptions *options, Error *err)
+Status survey_run(Survey *survey, const SurveyOptions *options, const Caller *caller, Error *err)
 {
     *survey = (Survey){0};
     const SurveyPlan *plan = &survey->plan;
-    TRY(survey_plan_make(&survey->plan, options, err));
+    TRY(survey_plan_make(&survey->plan, options, caller, err));
     TRY(survey_folder_open(&survey->folder, plan, err));
     TRY(survey_choose_bank(survey, err));
-    log_line(LOG_INFO, "%.4g s of %s. %s: %zu, from DM %g to %g. Templates: %zu",
+    log_line(plan->caller, LOG_INFO, "%.4g s of %s. %s: %zu, from DM %g to %g. Templates: %zu",
              observation_duration_s(&plan->observation), data_format_name(plan->observation.format),
              plan->reader ? "Trials" : "Separate series", plan->n_trials, plan->trials[0].dm,
              plan->trials[plan->n_trials - 1].dm, survey->bank.count);

@@ -1,6 +1,7 @@
 #ifndef PERIASTRON_SURVEY_SURVEY_H
 #define PERIASTRON_SURVEY_SURVEY_H
 
+#include "base/caller.h"
 #include "fold/fold.h"
 #include "sift/sift.h"
 #include "survey/folder.h"
@@ -19,7 +20,7 @@ typedef struct {
 
 /* Takes up what an earlier run has left in the folder. The options must outlive the survey, which
  * is to be freed even after a failure. */
-Status survey_run(Survey *survey, const SurveyOptions *options, Error *err);
+Status survey_run(Survey *survey, const SurveyOptions *options, const Caller *caller, Error *err);
 
 /* Significant, and not likely interference. */
 bool source_is_promising(const Source *source);

@@ -22,6 +22,7 @@ typedef struct {
 
 struct TrialFeed {
     const SurveyPlan *plan;
+    Caller caller; /* The plan's, but its progress comes here, for the plan's thread to pass on. */
     const bool *is_wanted;
     const char *scratch_folder;
     double *dms;
@@ -63,8 +64,9 @@ static size_t first_wanted_from(const TrialFeed *feed, size_t trial)
     return MIN(trial, feed->plan->n_trials);
 }
 
-static bool note_batch_progress(void *context, double fraction_done)
+static bool note_batch_progress(void *context, const char *stage, double fraction_done)
 {
+    (void)stage;
     TrialFeed *feed = context;
     feed->batch_permille = (int)(1000 * fraction_done);
     return !feed->is_closing;
@@ -86,12 +88,8 @@ static void describe_batch(Batch *batch, TrialFeed *feed, size_t number)
     batch->first_trial = number * plan->batch_trials;
     batch->plan = (DmPlan){feed->dms + batch->first_trial,
                            MIN(plan->batch_trials, plan->n_trials - batch->first_trial)};
-    batch->files = (TrialFiles){.folder = feed->scratch_folder,
-                                .name = batch->name,
-                                .format = SERIES_SIGPROC,
-                                .n_threads = plan->options->engine.n_threads,
-                                .keep_going = note_batch_progress,
-                                .context = feed};
+    batch->files =
+        (TrialFiles){.folder = feed->scratch_folder, .name = batch->name, .format = SERIES_SIGPROC};
 }
 
 static Status write_batch(TrialFeed *feed, Error *err)
@@ -99,8 +97,9 @@ static Status write_batch(TrialFeed *feed, Error *err)
     Batch batch;
     describe_batch(&batch, feed, feed->batch_under_way);
     Cleaner *cleaner;
-    TRY(cleaner_open(&cleaner, feed->plan->reader, &feed->plan->options->cleaning, err));
-    Status status = trial_files_write(&batch.files, cleaner, &batch.plan, NULL, err);
+    TRY(cleaner_open(&cleaner, feed->plan->reader, &feed->plan->options->cleaning, &feed->caller,
+                     err));
+    Status status = trial_files_write(&batch.files, cleaner, &batch.plan, NULL, &feed->caller, err);
     if (status == STATUS_OK && feed->n_batches_ready == 0)
         cleaner_log_masked(cleaner);
     cleaner_close(cleaner);
@@ -146,8 +145,8 @@ static Status load_dedispersed(TrialFeed *feed, Series *series, FedTrial *fed, E
     char *path = trial_file_path(&batch.files, &batch.plan, fed->trial - batch.first_trial, err);
     if (!path)
         return STATUS_NO_MEMORY;
-    Status status =
-        series_load(series, &fed->facts, &(const char *){path}, 1, &(SeriesChoice){0}, err);
+    Status status = series_load(series, &fed->facts, &(const char *){path}, 1, &(SeriesChoice){0},
+                                &feed->caller, err);
     if (status == STATUS_OK)
         status = file_remove(path, err);
     free(path);
@@ -164,17 +163,15 @@ static Status prepare_trial(TrialFeed *feed, FedTrial *fed, Error *err)
                                                 .false_alarm = FALSE_ALARM,
                                                 .padding = options->padding,
                                                 .whiten = true},
-                                   .zaps = &plan->zaps,
-                                   .n_threads = options->engine.n_threads};
+                                   .zaps = &plan->zaps};
     Series series = {0};
     SearchSettings settings;
-    Status status = *path ? series_load(&series, &fed->facts, path, 1, &choice, err)
+    Status status = *path ? series_load(&series, &fed->facts, path, 1, &choice, &feed->caller, err)
                           : load_dedispersed(feed, &series, fed, err);
     if (status == STATUS_OK)
-        status = series_make_searchable(&series, &settings, &request, err);
+        status = series_make_searchable(&series, &settings, &request, &feed->caller, err);
     if (status == STATUS_OK)
-        return prepare_series(&fed->series, &series, &settings, request.zaps, request.n_threads,
-                              err);
+        return prepare_series(&fed->series, &series, &settings, request.zaps, &feed->caller, err);
     free_large(series.samples);
     return status;
 }
@@ -204,6 +201,8 @@ Status trial_feed_open(TrialFeed **opened, const SurveyPlan *plan, const bool *i
         return STATUS_NO_MEMORY;
     }
     feed->plan = plan;
+    feed->caller = *plan->caller;
+    feed->caller.progress = (Progress){note_batch_progress, feed};
     feed->is_wanted = is_wanted;
     feed->scratch_folder = scratch_folder;
     for (size_t i = 0; i < plan->n_trials; i++)

@@ -1,6 +1,6 @@
 #include "telescope/data_file.h"
 
-#include "base/log.h"
+#include "base/caller.h"
 #include "base/memory.h"
 #include "formats/workunit.h"
 #include "telescope/reader.h"
@@ -81,8 +81,8 @@ static Status check_facts(DataFile *file, const ReaderOptions *options, Error *e
     if (!(fabs(facts->dm) <= MAX_DM))
         return refuse(file, err, "the header gives a DM of %g", facts->dm);
     if (!(fabs(facts->ra_deg) <= 360 && fabs(facts->dec_deg) <= 90)) {
-        log_line(LOG_WARN, "%s: the header's position is not on the sky; it counts as unknown",
-                 path);
+        log_line(file->caller, LOG_WARN,
+                 "%s: the header's position is not on the sky; it counts as unknown", path);
         facts->ra_deg = facts->dec_deg = 0;
     }
     if (facts->n_samples == 0)
@@ -90,16 +90,18 @@ static Status check_facts(DataFile *file, const ReaderOptions *options, Error *e
     if (file->lacks_data && !options->header_is_enough)
         return refuse(file, err, "%s", "there are no samples after the header");
     if (options->has_beam && facts->beam < 0)
-        log_line(LOG_WARN, "%s: --beam is ignored, since the file has no beams", path);
+        log_line(file->caller, LOG_WARN, "%s: --beam is ignored, since the file has no beams",
+                 path);
     else if (options->has_beam && facts->beam != (int)options->beam)
         return fail(err, STATUS_BAD_VALUE, "%s: holds beam %d, not beam %u", path, facts->beam,
                     options->beam);
     return STATUS_OK;
 }
 
-Status data_file_open(DataFile *file, const char *path, const ReaderOptions *options, Error *err)
+Status data_file_open(DataFile *file, const char *path, const ReaderOptions *options,
+                      const Caller *caller, Error *err)
 {
-    *file = (DataFile){.facts.beam = -1};
+    *file = (DataFile){.caller = caller, .facts.beam = -1};
     TRY(input_file_open(&file->input, path, err));
     TRY(recognise(&file->ops, &file->input, err));
     if (!file->ops && file->input.size == 0)
@@ -151,7 +153,8 @@ void data_file_count_samples(DataFile *file, uint64_t header_bytes, uint64_t bit
     const uint64_t bits = (file->input.size - header_bytes) * 8;
     file->facts.n_samples = bits / bits_per_sample;
     if (bits % bits_per_sample >= 8)
-        log_line(LOG_WARN, "%s: the file ends within a sample; its last %u bytes are left out",
+        log_line(file->caller, LOG_WARN,
+                 "%s: the file ends within a sample; its last %u bytes are left out",
                  file->input.path, (unsigned)(bits % bits_per_sample / 8));
     detail_number(&file->details, "header_bytes", "Header (bytes)", (double)header_bytes);
 }

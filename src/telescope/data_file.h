@@ -1,6 +1,7 @@
 #ifndef PERIASTRON_TELESCOPE_DATA_FILE_H
 #define PERIASTRON_TELESCOPE_DATA_FILE_H
 
+#include "base/caller.h"
 #include "os/input_file.h"
 #include "telescope/details.h"
 #include "telescope/observation.h"
@@ -12,6 +13,7 @@ typedef struct FormatOps FormatOps;
 
 typedef struct {
     const FormatOps *ops;
+    const Caller *caller;
     InputFile input;
     Observation facts;   /* Here the channels are in the file's own order, rising or falling. */
     double *channel_mhz; /* Owns what facts.channel_mhz points to. */
@@ -47,7 +49,8 @@ struct FormatOps {
 extern const FormatOps wapp_format, sigproc_format, psrfits_format, presto_format, workunit_format;
 
 /* Close the file whether or not this succeeds. */
-Status data_file_open(DataFile *file, const char *path, const ReaderOptions *options, Error *err);
+Status data_file_open(DataFile *file, const char *path, const ReaderOptions *options,
+                      const Caller *caller, Error *err);
 void data_file_close(DataFile *file);
 
 size_t data_file_chunk_samples(const DataFile *file);

@@ -1,6 +1,6 @@
 #include "telescope/interference.h"
 
-#include "base/log.h"
+#include "base/caller.h"
 #include "base/memory.h"
 #include "base/parse.h"
 #include "formats/text_table.h"
@@ -135,7 +135,7 @@ static Status read_line(ListReader *reader, char *line, Error *err)
     return add_bird(reader, &bird, err);
 }
 
-static Status read_lines(ListReader *reader, TextTable *table, Error *err)
+static Status read_lines(ListReader *reader, TextTable *table, const Caller *caller, Error *err)
 {
     for (;;) {
         char *line;
@@ -147,7 +147,7 @@ static Status read_lines(ListReader *reader, TextTable *table, Error *err)
             return status == STATUS_BAD_VALUE ? text_table_blame(table, err) : status;
     }
     if (reader->n_pulsars > 0)
-        log_line(LOG_WARN,
+        log_line(caller, LOG_WARN,
                  "%s: left out, for want of a pulsar catalogue: %u of its lines, marked P",
                  reader->path, reader->n_pulsars);
     else if (reader->n_titles > 0 && reader->zaps->count == 0)
@@ -156,22 +156,22 @@ static Status read_lines(ListReader *reader, TextTable *table, Error *err)
 }
 
 Status interference_read(ZapList *zaps, const char *path, ZapFormat format, double duration_s,
-                         Error *err)
+                         const Caller *caller, Error *err)
 {
     if (format == ZAP_BY_EXTENSION)
         format = interference_format_of(path);
     if (format == ZAP_BY_EXTENSION || format == ZAP_RANGES)
-        return zap_list_read(zaps, path, err);
+        return zap_list_read(zaps, path, caller, err);
 
     *zaps = (ZapList){0};
     ListReader reader = {.path = path, .format = format, .zaps = zaps};
     if (format != ZAP_PEASOUP && duration_s > 0)
         reader.min_width_hz = 1 / duration_s;
     TextTable *table;
-    Status status = text_table_open(&table, path, err);
+    Status status = text_table_open(&table, path, caller, err);
     if (status != STATUS_OK)
         return status == STATUS_FILE ? STATUS_UNKNOWN_INPUT : status;
-    status = read_lines(&reader, table, err);
+    status = read_lines(&reader, table, caller, err);
     text_table_close(table);
     if (status != STATUS_OK) {
         free(zaps->ranges);

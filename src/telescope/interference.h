@@ -1,6 +1,7 @@
 #ifndef PERIASTRON_TELESCOPE_INTERFERENCE_H
 #define PERIASTRON_TELESCOPE_INTERFERENCE_H
 
+#include "base/caller.h"
 #include "model/series.h"
 #include "telescope/reader_options.h"
 
@@ -11,6 +12,6 @@ ZapFormat interference_format_of(const char *path);
  * widened to one Fourier bin of a series that lasts duration_s, unless that is 0. A list that
  * cannot be opened is STATUS_UNKNOWN_INPUT. The caller frees zaps->ranges. */
 Status interference_read(ZapList *zaps, const char *path, ZapFormat format, double duration_s,
-                         Error *err);
+                         const Caller *caller, Error *err);
 
 #endif

@@ -1,6 +1,6 @@
 #include "telescope/layout.h"
 
-#include "base/log.h"
+#include "base/caller.h"
 #include "base/memory.h"
 
 #include <inttypes.h>
@@ -134,7 +134,8 @@ static Status measure_overlap(uint32_t *n_shared, const Tile *upper, const Tile 
         return mismatch(upper->file, lower->file, err, "their bands %s %.6g MHz",
                         shared < 0 ? "leave a gap of" : "overlap by", fabs(gap_mhz));
     if (shared > 0)
-        log_line(LOG_WARN, "%s and %s share %.0f channels; each gives the half nearer its centre",
+        log_line(upper->file->caller, LOG_WARN,
+                 "%s and %s share %.0f channels; each gives the half nearer its centre",
                  upper->file->input.path, lower->file->input.path, shared);
     *n_shared = (uint32_t)shared;
     return STATUS_OK;
@@ -166,7 +167,7 @@ static Status place_band(Layout *layout, Tile *tiles, size_t count, Tile *next, 
 
     const uint64_t n_samples = end_sample(&tiles[count - 1]);
     if (tiles->band > 0 && n_samples != facts->n_samples)
-        log_line(LOG_WARN,
+        log_line(tiles->file->caller, LOG_WARN,
                  "%s: this band has %" PRIu64 " samples and a higher one %" PRIu64
                  "; the observation ends with the shorter",
                  tiles[count - 1].file->input.path, n_samples, facts->n_samples);

@@ -1,6 +1,6 @@
 #include "telescope/reader.h"
 
-#include "base/log.h"
+#include "base/caller.h"
 #include "base/memory.h"
 #include "base/parallel.h"
 #include "telescope/layout.h"
@@ -14,9 +14,7 @@ enum { MAX_FILES = 1000, MAX_READ_THREADS = 32 };
 
 typedef struct {
     void *scratch;
-    float *spectra; /* For a chunk whose channels must be moved. */
-    Status status;
-    Error error;
+    float *spectra;         /* For a chunk whose channels must be moved. */
     uint64_t first_missing; /* A sample of the file, or UINT64_MAX. */
 } Worker;
 
@@ -25,7 +23,7 @@ struct Reader {
     size_t n_files;
     Layout layout;
     Worker workers[MAX_READ_THREADS];
-    unsigned n_workers;
+    Caller caller; /* With a thread for each worker. */
     Repairer repairer;
     bool saw_missing, has_warned;
 };
@@ -61,12 +59,10 @@ static void place_channels(float *joined, size_t n_joined, const Tile *tile, con
     }
 }
 
-static void read_chunk(void *context, size_t task, unsigned worker_index)
+static Status read_chunk(void *context, size_t task, unsigned worker_index, Error *err)
 {
     const Share *share = context;
     Worker *worker = &share->reader->workers[worker_index];
-    if (worker->status != STATUS_OK)
-        return;
     DataFile *file = share->tile->file;
     const size_t n_stored = file->facts.n_channels,
                  n_joined = share->reader->layout.facts.n_channels;
@@ -79,9 +75,7 @@ static void read_chunk(void *context, size_t task, unsigned worker_index)
         .spectra = in_place ? joined : worker->spectra,
         .scratch = worker->scratch,
     };
-    worker->status = file->ops->read(file, &chunk, &worker->error);
-    if (worker->status != STATUS_OK)
-        return;
+    TRY(file->ops->read(file, &chunk, err));
     if (chunk.has_missing) {
         const size_t sample = find_missing(chunk.spectra, chunk.count * n_stored) / n_stored;
         if (sample < chunk.count)
@@ -89,13 +83,14 @@ static void read_chunk(void *context, size_t task, unsigned worker_index)
     }
     if (!in_place)
         place_channels(joined, n_joined, share->tile, &chunk);
+    return STATUS_OK;
 }
 
 static void note_missing(Reader *reader, const DataFile *file, uint64_t sample)
 {
     if (!reader->has_warned)
         log_line(
-            LOG_WARN,
+            file->caller, LOG_WARN,
             "%s: sample %" PRIu64 " %s; such values are replaced by their channel's local mean",
             file->input.path, sample,
             file->facts.format == FORMAT_WAPP ? "has an impossible lag 0 (a dropout or overflow)"
@@ -108,19 +103,14 @@ static Status read_share(Share *share, Error *err)
 {
     Reader *reader = share->reader;
     const DataFile *file = share->tile->file;
-    const unsigned n_workers = file->ops->reads_in_parallel ? reader->n_workers : 1;
-    for (unsigned w = 0; w < n_workers; w++) {
-        reader->workers[w].status = STATUS_OK;
+    const unsigned n_workers = reader->caller.n_threads;
+    for (unsigned w = 0; w < n_workers; w++)
         reader->workers[w].first_missing = UINT64_MAX;
-    }
     const size_t n_chunks = (share->count - 1) / data_file_chunk_samples(file) + 1;
-    parallel_for(n_workers, n_chunks, read_chunk, share);
+    TRY(parallel_try(&reader->caller, n_chunks, read_chunk, share, err));
     uint64_t first_missing = UINT64_MAX;
-    for (const Worker *worker = reader->workers; worker < reader->workers + n_workers; worker++) {
-        if (worker->status != STATUS_OK)
-            return fail(err, worker->status, "%s", worker->error.text);
-        first_missing = MIN(first_missing, worker->first_missing);
-    }
+    for (unsigned w = 0; w < n_workers; w++)
+        first_missing = MIN(first_missing, reader->workers[w].first_missing);
     if (first_missing != UINT64_MAX)
         note_missing(reader, file, first_missing);
     return STATUS_OK;
@@ -171,14 +161,16 @@ static bool is_inf_of_listed_dat(const char *path, const char *const *paths, siz
     return false;
 }
 
-static Status make_workers(Reader *reader, unsigned n_threads, Error *err)
+static Status make_workers(Reader *reader, Error *err)
 {
     size_t scratch_bytes = 1;
     for (size_t i = 0; i < reader->n_files; i++)
         scratch_bytes = MAX(scratch_bytes, reader->files[i].scratch_bytes);
     const DataFile *any = &reader->files[0];
-    reader->n_workers = any->ops->reads_in_parallel ? MIN(MAX(n_threads, 1), MAX_READ_THREADS) : 1;
-    for (Worker *worker = reader->workers; worker < reader->workers + reader->n_workers; worker++) {
+    reader->caller =
+        caller_with_at_most(&reader->caller, any->ops->reads_in_parallel ? MAX_READ_THREADS : 1);
+    for (unsigned w = 0; w < reader->caller.n_threads; w++) {
+        Worker *worker = &reader->workers[w];
         worker->scratch = allocate_large(scratch_bytes, 1, err);
         worker->spectra = allocate_large(data_file_chunk_samples(any) * any->facts.n_channels,
                                          sizeof(float), err);
@@ -199,7 +191,8 @@ static Status open_files(Reader *reader, const char *const *paths, size_t n_path
         return STATUS_NO_MEMORY;
     for (size_t i = 0; i < n_paths; i++) {
         if (!is_inf_of_listed_dat(paths[i], paths, n_paths))
-            TRY(data_file_open(&reader->files[reader->n_files++], paths[i], options, err));
+            TRY(data_file_open(&reader->files[reader->n_files++], paths[i], options,
+                               &reader->caller, err));
     }
     TRY(layout_files(&reader->layout, reader->files, reader->n_files, err));
     reader->repairer = (Repairer){
@@ -208,16 +201,17 @@ static Status open_files(Reader *reader, const char *const *paths, size_t n_path
         .read_unrepaired = read_unrepaired,
         .context = reader,
     };
-    return make_workers(reader, options->n_threads, err);
+    return make_workers(reader, err);
 }
 
 Status reader_open(Reader **reader, const char *const *paths, size_t n_paths,
-                   const ReaderOptions *options, Error *err)
+                   const ReaderOptions *options, const Caller *caller, Error *err)
 {
     static const ReaderOptions defaults = {0};
     *reader = allocate(1, sizeof **reader, err);
     if (!*reader)
         return STATUS_NO_MEMORY;
+    (*reader)->caller = *caller;
     const Status status = open_files(*reader, paths, n_paths, options ? options : &defaults, err);
     if (status != STATUS_OK) {
         reader_close(*reader);
@@ -249,7 +243,7 @@ void reader_close(Reader *reader)
 {
     if (!reader)
         return;
-    for (unsigned w = 0; w < reader->n_workers; w++) {
+    for (unsigned w = 0; w < MAX_READ_THREADS; w++) {
         free_large(reader->workers[w].scratch);
         free_large(reader->workers[w].spectra);
     }

@@ -1,6 +1,7 @@
 #ifndef PERIASTRON_TELESCOPE_READER_H
 #define PERIASTRON_TELESCOPE_READER_H
 
+#include "base/caller.h"
 #include "telescope/details.h"
 #include "telescope/observation.h"
 #include "telescope/reader_options.h"
@@ -21,7 +22,7 @@ Status reader_identify(DataFormat *format, const char *path, Error *err);
  * STATUS_UNKNOWN_INPUT for an unknown format, STATUS_FILE for a damaged or unsupported file, and
  * STATUS_BAD_VALUE for files or options that do not fit together. Keeps none of its arguments. */
 Status reader_open(Reader **reader, const char *const *paths, size_t n_paths,
-                   const ReaderOptions *options, Error *err);
+                   const ReaderOptions *options, const Caller *caller, Error *err);
 
 /* Valid until the reader is closed. */
 const Observation *reader_observation(const Reader *reader);

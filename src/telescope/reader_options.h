@@ -25,7 +25,6 @@ typedef struct {
     SampleSign sign; /* Of 8-bit SIGPROC and PSRFITS samples. */
     LagWindow lag_window;
     ZapFormat zap_format;  /* For interference_read(). */
-    unsigned n_threads;    /* 0 means 1. No flag here sets it. */
     bool header_is_enough; /* Open a header whose samples are missing, only to describe it. */
 } ReaderOptions;
 

@@ -27,6 +27,7 @@ static const struct {
 struct SeriesWriter {
     StagedFile samples, inf;
     unsigned bits;
+    PackSamples *pack;
     uint8_t *buffer;
     size_t capacity, size;
     double variance; /* 0 before there is any. */
@@ -86,13 +87,16 @@ static Status begin(SeriesWriter *writer, const char *path, SeriesFormat format,
 }
 
 Status series_writer_open(SeriesWriter **writer, const char *path, SeriesFormat format,
-                          const Observation *origin, double dm, size_t buffer_bytes, Error *err)
+                          const Observation *origin, double dm, size_t buffer_bytes,
+                          const Caller *caller, Error *err)
 {
     *writer = NULL;
     SeriesWriter *opened = allocate(1, sizeof *opened, err);
     if (!opened)
         return STATUS_NO_MEMORY;
     opened->bits = formats[format].bits;
+    opened->pack =
+        FOR_VECTORS(caller->vectors, pack_samples_plain, pack_samples_avx2, pack_samples_avx2);
     opened->capacity = MAX(buffer_bytes, LEAST_BUFFER_BYTES);
     opened->buffer = allocate(opened->capacity, 1, err);
     const Status status =
@@ -125,7 +129,7 @@ static Status store(SeriesWriter *writer, const float *samples, size_t count,
             TRY(flush(writer, false, err));
         n_now = MIN(count - done, writer->capacity * 8 / writer->bits);
         if (quantiser)
-            pack_samples(writer->buffer + writer->size, samples + done, n_now, writer->bits,
+            writer->pack(writer->buffer + writer->size, samples + done, n_now, writer->bits,
                          quantiser);
         else
             memcpy(writer->buffer + writer->size, samples, n_bytes);
@@ -186,10 +190,10 @@ void series_writer_close(SeriesWriter *writer)
 }
 
 Status series_write_whole(const char *path, SeriesFormat format, const Observation *origin,
-                          const float *samples, Error *err)
+                          const float *samples, const Caller *caller, Error *err)
 {
     SeriesWriter *writer;
-    TRY(series_writer_open(&writer, path, format, origin, origin->dm, 1 << 20, err));
+    TRY(series_writer_open(&writer, path, format, origin, origin->dm, 1 << 20, caller, err));
     Status status = series_writer_append(writer, samples, origin->n_samples, err);
     if (status == STATUS_OK)
         status = series_writer_finish(writer, err);

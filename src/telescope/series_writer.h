@@ -1,7 +1,7 @@
 #ifndef PERIASTRON_TELESCOPE_SERIES_WRITER_H
 #define PERIASTRON_TELESCOPE_SERIES_WRITER_H
 
-#include "base/status.h"
+#include "base/caller.h"
 #include "telescope/observation.h"
 
 #include <stddef.h>
@@ -26,7 +26,8 @@ typedef struct SeriesWriter SeriesWriter;
 /* `origin` is the observation that the series comes from, with or without channels: it gives the
  * length, times, position and band. Up to about buffer_bytes are gathered between writes. */
 Status series_writer_open(SeriesWriter **writer, const char *path, SeriesFormat format,
-                          const Observation *origin, double dm, size_t buffer_bytes, Error *err);
+                          const Observation *origin, double dm, size_t buffer_bytes,
+                          const Caller *caller, Error *err);
 
 /* Floats are stored as they are. For a work unit they must have zero mean, and each call's samples
  * are scaled to fill the few levels, so that noise reads back with unit variance: pass thousands at
@@ -44,6 +45,6 @@ void series_writer_close(SeriesWriter *writer);
 
 /* All those steps for origin->n_samples samples at origin->dm. */
 Status series_write_whole(const char *path, SeriesFormat format, const Observation *origin,
-                          const float *samples, Error *err);
+                          const float *samples, const Caller *caller, Error *err);
 
 #endif

@@ -107,8 +107,9 @@ TEST(orbit_map_weighted_draws_have_the_uniform_spread)
     CHECK_CLOSE(weighted_near, plain_near, 0.01);
 }
 
-static bool stop_early(void *context, double fraction_done)
+static bool stop_early(void *context, const char *stage, double fraction_done)
 {
+    (void)stage;
     (void)context;
     return fraction_done < 0.02;
 }
@@ -117,8 +118,8 @@ TEST(bank_build_stops_when_asked)
 {
     BankRequest request = DEFAULT_BANK_REQUEST;
     request.space.duration_s = 60;
-    request.keep_going = stop_early;
+    test_caller.progress.keep_going = stop_early;
     Bank bank;
-    CHECK(bank_build(&bank, &request, &test_error) == STATUS_STOPPED);
+    CHECK(bank_build(&bank, &request, &test_caller, &test_error) == STATUS_STOPPED);
     CHECK(bank.templates == NULL && bank.count == 0);
 }

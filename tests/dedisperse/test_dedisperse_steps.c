@@ -25,12 +25,11 @@ TEST(dedisperse_add_rows_gives_the_same_bits_at_every_level)
     size_t offsets[N_ROWS];
     for (size_t r = 0; r < N_ROWS; r++)
         offsets[r] = test_random() % SPAN;
-    for (VectorLevel level = VECTORS_PLAIN; level <= VECTORS_AVX512; level++) {
-        vector_set_limit(level);
+    for (VectorLevel level = VECTORS_PLAIN; level <= processor_vectors(); level++) {
         for (size_t k = 0; k < COUNT_OF(awkward_counts); k++) {
             const size_t count = awkward_counts[k];
             float *out = test_memory(count + GUARD, sizeof *out);
-            add_rows_best()(out, count, base, offsets, N_ROWS, 0.3F);
+            add_rows_for(level)(out, count, base, offsets, N_ROWS, 0.3F);
             for (size_t t = 0; t < count + GUARD; t++) {
                 float sum = 0;
                 for (size_t r = 0; r < N_ROWS && t < count; r++)
@@ -53,8 +52,10 @@ TEST(dedisperse_flatten_matches_its_plain_twin)
         const float *spectra = gaussians(count * N_CHANNELS, 1);
         float *plain = test_memory(N_CHANNELS * STRIDE, sizeof(float));
         float *fast = test_memory(N_CHANNELS * STRIDE, sizeof(float));
-        flatten_chunk_plain(plain, STRIDE, spectra, count, N_CHANNELS, scales);
-        flatten_chunk(fast, STRIDE, spectra, count, N_CHANNELS, scales);
+        normalise_chunk_plain(plain, STRIDE, spectra, count, N_CHANNELS, scales);
+        FOR_VECTORS(test_caller.vectors, normalise_chunk_plain, normalise_chunk_avx2,
+                    normalise_chunk_avx2)
+        (fast, STRIDE, spectra, count, N_CHANNELS, scales);
         for (size_t i = 0; i < N_CHANNELS * STRIDE; i++)
             CHECK(plain[i] == fast[i] && fabsf(fast[i]) <= LARGEST_SIGMAS);
         CHECK_CLOSE(fast[STRIDE], (spectra[1] - scales[1].level) * scales[1].gain, 1e-6);
@@ -70,7 +71,9 @@ TEST(dedisperse_packing_matches_its_plain_twin)
             const float *samples = gaussians(count, bits == 4 ? 2 : 10);
             uint8_t *plain = test_memory(count + 32, 1), *fast = test_memory(count + 32, 1);
             pack_samples_plain(plain, samples, count, bits, &quantiser);
-            pack_samples(fast, samples, count, bits, &quantiser);
+            FOR_VECTORS(test_caller.vectors, pack_samples_plain, pack_samples_avx2,
+                        pack_samples_avx2)
+            (fast, samples, count, bits, &quantiser);
             CHECK(memcmp(plain, fast, count + 32) == 0);
         }
     }

@@ -55,7 +55,8 @@ TEST(series_input_noise_of_any_colour_is_as_significant_as_it_says)
             SearchSettings settings;
             Geometry geometry;
             fill_with_noise(&series, colour);
-            CHECK_OK(series_make_searchable(&series, &settings, &request, &test_error));
+            CHECK_OK(
+                series_make_searchable(&series, &settings, &request, &test_caller, &test_error));
             CHECK(!settings.whiten);
             CHECK_OK(geometry_init(&geometry, &settings, N_SAMPLES, 2e-4, &test_error));
             tally_powers(tallies, &series, &geometry);
@@ -73,7 +74,7 @@ static Geometry geometry_for(uint32_t n_samples, double sample_time_s, SearchReq
     Series series = {test_memory(n_samples, sizeof(float)), n_samples, sample_time_s};
     SearchSettings settings;
     Geometry geometry;
-    CHECK_OK(series_make_searchable(&series, &settings, &request, &test_error));
+    CHECK_OK(series_make_searchable(&series, &settings, &request, &test_caller, &test_error));
     CHECK(settings.whiten == (request.box_given && request.settings.whiten));
     CHECK_OK(geometry_init(&geometry, &settings, n_samples, sample_time_s, &test_error));
     CHECK(length_is_tuned(geometry.padded_length));

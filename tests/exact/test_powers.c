@@ -35,11 +35,11 @@ static void check_against_spectrum(const Case *input, size_t count)
     const uint32_t *bins = choose_bins(input, count);
     double *spectrum, *powers = test_memory(count, sizeof *powers);
     CHECK_OK(exact_spectrum(&spectrum, input->samples, &input->resampler, &input->geometry,
-                            &test_error));
-    for (VectorLevel level = VECTORS_PLAIN; level <= VECTORS_AVX512; level++) {
-        vector_set_limit(level);
+                            &test_caller, &test_error));
+    for (VectorLevel level = VECTORS_PLAIN; level <= processor_vectors(); level++) {
+        test_caller.vectors = level;
         CHECK_OK(exact_bin_powers(powers, bins, count, input->samples, &input->resampler,
-                                  &input->geometry, &test_error));
+                                  &input->geometry, &test_caller, &test_error));
         /* The rms amplitude is at most 1. The mean cancels only at the end, and until then is far
          * larger in the bins whose phase is nearly the same in every line of 16 samples. */
         for (size_t i = 0; i < count; i++) {
@@ -59,7 +59,7 @@ TEST(powers_of_the_spectrum_match_a_plain_sum)
         const Case input = make_case(shapes[s][0], length, (Template){0.2F, 0.002F, 1});
         double *spectrum, *series = test_memory(length, sizeof *series);
         CHECK_OK(exact_spectrum(&spectrum, input.samples, &input.resampler, &input.geometry,
-                                &test_error));
+                                &test_caller, &test_error));
         resample_centred(series, length, input.samples, &input.resampler);
         const uint32_t *bins = choose_bins(&input, 40);
         for (size_t b = 0; b < 40; b++) {
@@ -98,13 +98,13 @@ TEST(powers_do_not_depend_on_the_other_bins)
     enum { COUNT = 20 };
     const Case input = make_case(9000, 27000, (Template){3, 0.004F, 2});
     const uint32_t *bins = choose_bins(&input, COUNT);
-    for (VectorLevel level = VECTORS_PLAIN; level <= VECTORS_AVX512; level++) {
-        vector_set_limit(level);
+    for (VectorLevel level = VECTORS_PLAIN; level <= processor_vectors(); level++) {
+        test_caller.vectors = level;
         double all[COUNT], some[COUNT];
         for (size_t first = 0; first <= COUNT; first++) {
             CHECK_OK(exact_bin_powers(first ? some : all, bins + first, COUNT - first,
                                       input.samples, &input.resampler, &input.geometry,
-                                      &test_error));
+                                      &test_caller, &test_error));
             for (size_t i = first; first > 0 && i < COUNT; i++)
                 CHECK(some[i - first] == all[i]);
         }
@@ -122,12 +122,13 @@ TEST(powers_do_not_depend_on_the_other_templates)
                                    choose_bins(&input, counts[r] + 1), counts[r],
                                    test_memory(counts[r] + 1, sizeof(double))};
     CHECK_OK(exact_requested_powers(requests, COUNT_OF(requests), input.samples, &input.geometry,
-                                    &test_error));
+                                    &test_caller, &test_error));
     for (const BinRequest *request = requests; request < requests + COUNT_OF(requests); request++)
         for (size_t b = 0; b < request->n_bins; b += 4) {
             double alone;
             CHECK_OK(exact_bin_powers(&alone, &request->bins[b], 1, input.samples,
-                                      &request->resampler, &input.geometry, &test_error));
+                                      &request->resampler, &input.geometry, &test_caller,
+                                      &test_error));
             CHECK(alone == request->powers[b]);
         }
 }

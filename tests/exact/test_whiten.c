@@ -87,7 +87,7 @@ static double *whiten(const Case *input, unsigned n_threads)
     memcpy(series.samples, input->samples, n_samples * sizeof(float));
     double *whitened, *copy = test_memory(n_samples, sizeof *copy);
     CHECK_OK(whiten_series(&whitened, &series, &input->geometry, &input->settings, &input->zaps,
-                           n_threads, &test_error));
+                           test_threads(n_threads), &test_error));
     CHECK(!series.samples);
     memcpy(copy, whitened, n_samples * sizeof *copy);
     free_large(whitened);
@@ -98,8 +98,8 @@ static double *whiten(const Case *input, unsigned n_threads)
 static void check_every_level(const Case *input, double tolerance)
 {
     const double *expected = whiten_plainly(input);
-    for (VectorLevel level = VECTORS_PLAIN; level <= VECTORS_AVX512; level++) {
-        vector_set_limit(level);
+    for (VectorLevel level = VECTORS_PLAIN; level <= processor_vectors(); level++) {
+        test_caller.vectors = level;
         const double *whitened = whiten(input, 1 + level);
         double energy = 0, error = 0;
         for (uint32_t i = 0; i < input->geometry.n_samples; i++) {
@@ -108,7 +108,7 @@ static void check_every_level(const Case *input, double tolerance)
         }
         CHECK_THAT(error <= tolerance * tolerance * energy, "N %u, M %u, box %u, %s: off by %g",
                    input->geometry.n_samples, input->geometry.padded_length, input->settings.box,
-                   vector_level_name(level), sqrt(error / energy));
+                   vector_level_names[level], sqrt(error / energy));
     }
 }
 
@@ -189,12 +189,12 @@ TEST(whiten_own_fft_matches_fftw_on_the_same_grid)
 {
     const Case input = make_case(5000, 12288, 0);
     const Amplitude *expected = spectrum_of(&input);
-    const GridPasses *both[] = {grid_best_passes(12288), &grid_fftw_passes};
+    const GridPasses *both[] = {grid_best_passes(12288, test_caller.vectors), &grid_fftw_passes};
     CHECK(both[0] != both[1]);
     for (size_t i = 0; i < COUNT_OF(both); i++) {
         Grid grid;
         double energy;
-        CHECK_OK(grid_init(&grid, 5000, 12288, both[i], 1, &test_error));
+        CHECK_OK(grid_init(&grid, 5000, 12288, both[i], test_threads(1), &test_error));
         CHECK_OK(grid_forward(&grid, (GridInput){.floats = input.samples}, &energy, &test_error));
         for (size_t k = 0; k < input.geometry.n_bins; k++) {
             const Amplitude bin = grid_bin(&grid, k);

@@ -33,8 +33,8 @@ static void check_workunit(unsigned bits, bool gzip, uint32_t n_samples)
 
     WorkunitHeader alone, read;
     Series series;
-    CHECK_OK(workunit_read_header(&alone, path, &test_error));
-    CHECK_OK(workunit_read(&read, &series, path, &test_error));
+    CHECK_OK(workunit_read_header(&alone, path, &test_caller, &test_error));
+    CHECK_OK(workunit_read(&read, &series, path, &test_caller, &test_error));
     CHECK_OK(file_remove(path, &test_error));
     CHECK(alone.n_samples == n_samples && strcmp(read.observers, "nobody") == 0);
     CHECK(series.n_samples == n_samples && series.sample_time_s == 64e-6);
@@ -61,7 +61,7 @@ TEST(formats_bring_back_a_bank_exactly)
     const char *path = scratch_path(".bank");
     Bank read;
     CHECK_OK(bank_write(path, &bank, &test_error));
-    CHECK_OK(bank_read(&read, path, &test_error));
+    CHECK_OK(bank_read(&read, path, &test_caller, &test_error));
     CHECK_OK(file_remove(path, &test_error));
     CHECK(read.count == COUNT);
     for (size_t i = 0; i < COUNT; i++)
@@ -82,7 +82,7 @@ TEST(formats_count_lines_wherever_the_buffer_ends)
             size += (size_t)sprintf(text + size, "123\r\n");
         CHECK_OK(file_write_atomically(path, text, size, &test_error));
         TextTable *table;
-        CHECK_OK(text_table_open(&table, path, &test_error));
+        CHECK_OK(text_table_open(&table, path, &test_caller, &test_error));
         char *line;
         for (size_t i = 0; i <= N_LINES; i++) {
             CHECK_OK(text_table_next_line(table, &line, &test_error));
@@ -109,7 +109,7 @@ TEST(formats_read_numbers_as_strtod_does)
     const char *path = scratch_path(".txt");
     TextTable *table;
     CHECK_OK(file_write_atomically(path, text, size, &test_error));
-    CHECK_OK(text_table_open(&table, path, &test_error));
+    CHECK_OK(text_table_open(&table, path, &test_caller, &test_error));
     for (size_t i = 0; i < COUNT; i++) {
         double value;
         bool found;

@@ -12,7 +12,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const char *path = scratch_file(".bank", data, size);
     Bank bank;
     Error err;
-    REQUIRE((bank_read(&bank, path, &err) == STATUS_OK) == (bank.count > 0));
+    REQUIRE((bank_read(&bank, path, QUIET_CALLER, &err) == STATUS_OK) == (bank.count > 0));
     for (size_t i = 0; i < bank.count; i++) {
         for (size_t e = 0; e < COUNT_OF(extremes); e++) {
             const Resampler resampler = resampler_make(&bank.templates[i], &extremes[e]);

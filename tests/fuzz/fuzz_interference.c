@@ -9,7 +9,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     for (ZapFormat format = ZAP_ZAPLIST; format <= ZAP_PEASOUP; format++) {
         ZapList zaps;
         Error err;
-        if (interference_read(&zaps, path, format, 100, &err) != STATUS_OK) {
+        if (interference_read(&zaps, path, format, 100, QUIET_CALLER, &err) != STATUS_OK) {
             REQUIRE(!zaps.ranges);
             continue;
         }

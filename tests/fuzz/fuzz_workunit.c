@@ -12,7 +12,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         WorkunitHeader header;
         Series series;
         Error err;
-        REQUIRE(workunit_read(&header, &series, path, &err) == STATUS_OK || !series.samples);
+        REQUIRE(workunit_read(&header, &series, path, QUIET_CALLER, &err) == STATUS_OK ||
+                !series.samples);
         for (uint32_t i = 0; i < series.n_samples; i++)
             REQUIRE(isfinite(series.samples[i]));
         free_large(series.samples);

@@ -25,7 +25,7 @@ static inline void read_observation(const char *extension, const uint8_t *data, 
         .header_is_enough = true, .flip_band = size % 2, .has_beam = size % 5 == 0, .beam = 3};
     Reader *reader;
     Error err;
-    if (reader_open(&reader, &path, 1, &options, &err) == STATUS_OK) {
+    if (reader_open(&reader, &path, 1, &options, QUIET_CALLER, &err) == STATUS_OK) {
         const Observation *facts = reader_observation(reader);
         require_sound_facts(facts);
         const size_t count = (size_t)MIN(facts->n_samples, COUNT_OF(spectra) / facts->n_channels);

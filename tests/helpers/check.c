@@ -1,9 +1,7 @@
 #include "check.h"
 
 #include "base/memory.h"
-#include "base/vectors.h"
 
-#include <fftw3.h>
 #include <gsl/gsl_errno.h>
 #include <gsl/gsl_randist.h>
 #include <stdarg.h>
@@ -13,6 +11,7 @@
 enum { MAX_TESTS = 1024, MAX_BLOCKS = 1 << 16, EXIT_SKIPPED = 77, SEED = 20120704 };
 
 Error test_error;
+Caller test_caller;
 
 static struct {
     const char *name;
@@ -21,6 +20,12 @@ static struct {
 static size_t n_tests, n_blocks;
 static void *blocks[MAX_BLOCKS];
 static gsl_rng *generator;
+
+const Caller *test_threads(unsigned n_threads)
+{
+    test_caller.n_threads = n_threads;
+    return &test_caller;
+}
 
 void test_register(const char *name, void (*run)(void))
 {
@@ -80,7 +85,7 @@ double test_gaussian(void)
 static void run_test(size_t t)
 {
     gsl_rng_set(generator, SEED);
-    vector_set_limit(VECTORS_AVX512);
+    test_caller = caller_default();
     tests[t].run();
     while (n_blocks > 0)
         free_large(blocks[--n_blocks]);
@@ -91,8 +96,6 @@ static void run_test(size_t t)
 int main(int argc, char **argv)
 {
     gsl_set_error_handler_off();
-    fftw_make_planner_thread_safe();
-    fftwf_make_planner_thread_safe();
     generator = gsl_rng_alloc(gsl_rng_mt19937);
     CHECK(generator);
     const char *wanted = argc > 1 ? argv[argc - 1] : "";

@@ -1,13 +1,13 @@
 #ifndef PERIASTRON_TESTS_CHECK_H
 #define PERIASTRON_TESTS_CHECK_H
 
-#include "base/status.h"
+#include "base/caller.h"
 
 #include <math.h>
 #include <stddef.h>
 #include <stdint.h>
 
-/* Every TEST in every file under tests/unit goes into one program, build/unit_tests, which runs
+/* Every TEST in every file under tests goes into one program, build/unit_tests, which runs
  * the tests whose names start with its argument. A failed check ends the program. Tests whose
  * names start with long_ are left to `make test-long`. */
 #define TEST(name)                                                                                 \
@@ -27,6 +27,10 @@
 /* Pass &test_error to the call. */
 #define CHECK_OK(call) CHECK_THAT((call) == STATUS_OK, "%s: %s", #call, test_error.text)
 extern Error test_error;
+/* Each test starts with caller_default(). */
+extern Caller test_caller;
+/* Gives test_caller this many threads, and returns it. */
+const Caller *test_threads(unsigned n_threads);
 
 void test_register(const char *name, void (*run)(void));
 _Noreturn void test_fail(const char *file, int line, const char *format, ...)

@@ -1,5 +1,5 @@
 /* Whole searches of awkward data against plain_search(), on each engine. */
-#include "base/log.h"
+#include "base/caller.h"
 #include "base/memory.h"
 #include "base/vectors.h"
 #include "check.h"
@@ -143,7 +143,8 @@ static PreparedSeries prepare(const Scene *scene)
     for (uint32_t i = 0; i < scene->n_samples; i++)
         series.samples[i] = (float)scene->signal(i);
     PreparedSeries prepared;
-    CHECK_OK(prepare_series(&prepared, &series, &scene->settings, NULL, 1, &test_error));
+    CHECK_OK(
+        prepare_series(&prepared, &series, &scene->settings, NULL, test_threads(1), &test_error));
     return prepared;
 }
 
@@ -166,15 +167,15 @@ static void check_engine_rows(const RowList *expected, const PreparedSeries *ser
 {
     char name[128];
     snprintf(name, sizeof name, "%s (N %u, %s, %u threads)", scene, series->geometry.n_samples,
-             options->engine == ENGINE_CPU ? vector_level_name(vector_level()) : "OpenCL",
-             options->n_threads);
-    log_divert(forbid_warnings, name);
+             options->engine == ENGINE_CPU ? vector_level_names[test_caller.vectors] : "OpenCL",
+             test_caller.n_threads);
+    test_caller.log = (Log){forbid_warnings, name};
     Searcher *searcher;
     RowList rows;
-    CHECK_OK(searcher_open(&searcher, options, &test_error));
+    CHECK_OK(searcher_open(&searcher, options, &test_caller, &test_error));
     CHECK_OK(searcher_run(searcher, series, bank, NULL, NULL, &rows, &test_error));
     searcher_close(searcher);
-    log_divert(NULL, NULL);
+    test_caller.log = (Log){0};
     check_same_rows(&rows, expected, name);
 }
 
@@ -185,11 +186,11 @@ static size_t check_series(const PreparedSeries *series, const Bank *bank, Engin
     RowList expected;
     plain_search(&expected, series, bank);
     EngineOptions options = {.engine = engine, .no_fallback = true, .device_number = -1};
-    const VectorLevel widest = vector_level();
+    const VectorLevel widest = processor_vectors();
     for (VectorLevel level = engine == ENGINE_CPU ? VECTORS_PLAIN : widest; level <= widest;
          level++) {
-        vector_set_limit(level);
-        options.n_threads = 1 + 2 * level;
+        test_caller.vectors = level;
+        test_caller.n_threads = 1 + 2 * level;
         check_engine_rows(&expected, series, bank, &options, name);
     }
     return expected.count;

@@ -9,9 +9,8 @@ TEST(reader_gives_the_same_values_in_any_order_on_any_threads)
     for (int flip = 0; flip < 2; flip++) {
         Reader *plain, *threaded;
         ReaderOptions options = {.flip_band = flip};
-        CHECK_OK(reader_open(&plain, &path, 1, &options, &test_error));
-        options.n_threads = 3;
-        CHECK_OK(reader_open(&threaded, &path, 1, &options, &test_error));
+        CHECK_OK(reader_open(&plain, &path, 1, &options, test_threads(1), &test_error));
+        CHECK_OK(reader_open(&threaded, &path, 1, &options, test_threads(3), &test_error));
         const size_t n_samples = reader_observation(plain)->n_samples;
         const size_t n_channels = reader_observation(plain)->n_channels;
         float *whole = test_memory(n_samples * n_channels, sizeof *whole);

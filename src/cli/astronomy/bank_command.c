@@ -3,10 +3,9 @@
 #include "base/parallel.h"
 #include "base/parse.h"
 #include "cli/command.h"
-#include "cli/progress.h"
 #include "formats/bank_file.h"
 #include "os/file.h"
-#include "os/thread.h"
+#include "os/process.h"
 
 #include <getopt.h>
 #include <math.h>
@@ -146,7 +145,7 @@ static Status parse_flag(Options *options, int flag, char **argv, Error *err)
     case FLAG_TRIALS:
         return parse_count(&options->n_trials, optarg, "--trials", 1, 100000000, err);
     case FLAG_THREADS:
-        return parse_count(&request->n_threads, optarg, "--nthreads", 1, MAX_THREADS, err);
+        return parse_count(&console.n_threads, optarg, "--nthreads", 1, MAX_THREADS, err);
     default:
         return command_bad_option(flag, argv, err);
     }
@@ -155,7 +154,6 @@ static Status parse_flag(Options *options, int flag, char **argv, Error *err)
 static Status parse_options(Options *options, int argc, char **argv, Error *err)
 {
     *options = (Options){.request = DEFAULT_BANK_REQUEST, .n_trials = 100000};
-    options->request.n_threads = thread_count_available();
     for (int flag; (flag = getopt_long(argc, argv, ":ho:f:", long_flags, NULL)) != -1;)
         TRY(parse_flag(options, flag, argv, err));
     if (options->wants_help)
@@ -204,24 +202,17 @@ static void print_regions(const CoverageTest *test, const Coverage *coverage)
 static Status report(const Options *options, const Bank *bank, Error *err)
 {
     const BankRequest *request = &options->request;
-    CoverageTest test = {request->space, request->mismatch, options->n_trials, request->seed,
-                         request->n_threads};
+    CoverageTest test = {request->space, request->mismatch, options->n_trials, request->seed};
     Coverage coverage;
-    TRY(bank_measure(&coverage, bank, &test, err));
+    TRY(bank_measure(&coverage, bank, &test, &console, err));
     printf("Templates: %zu\nTrial signals: %u\n", bank->count, options->n_trials);
     print_totals(&test, &coverage.all);
     print_regions(&test, &coverage);
 
     test.space.spread = test.space.spread == SPREAD_UNIFORM ? SPREAD_METRIC : SPREAD_UNIFORM;
-    TRY(bank_measure(&coverage, bank, &test, err));
+    TRY(bank_measure(&coverage, bank, &test, &console, err));
     print_totals(&test, &coverage.all);
     return STATUS_OK;
-}
-
-static bool show_progress(void *bar, double fraction_done)
-{
-    progress_update(bar, fraction_done);
-    return true;
 }
 
 static Status build_and_write(Bank *bank, const Options *options, Error *err)
@@ -231,12 +222,9 @@ static Status build_and_write(Bank *bank, const Options *options, Error *err)
     TRY(atomic_file_open(&trial, options->output_path, err));
     atomic_file_discard(&trial);
 
-    ProgressBar bar = {.label = "Building the bank"};
     BankRequest request = options->request;
-    request.keep_going = show_progress;
-    request.context = &bar;
-    const Status status = bank_build(bank, &request, err);
-    progress_finish(&bar);
+    const Status status = bank_build(bank, &request, &console, err);
+    console_clear_bar();
     TRY(status);
     return bank_write(options->output_path, bank, err);
 }
@@ -250,7 +238,7 @@ static int run(int argc, char **argv)
     if (status == STATUS_OK && options.wants_help) {
         fputs(help, stdout);
     } else if (status == STATUS_OK) {
-        status = options.check_path ? bank_read(&bank, options.check_path, &err)
+        status = options.check_path ? bank_read(&bank, options.check_path, &console, &err)
                                     : build_and_write(&bank, &options, &err);
         if (status == STATUS_OK)
             status = report(&options, &bank, &err);

@@ -2,11 +2,10 @@
 #include "base/parallel.h"
 #include "base/parse.h"
 #include "cli/command.h"
-#include "cli/interruptible.h"
 #include "dedisperse/trial_files.h"
 #include "model/geometry.h"
 #include "os/path.h"
-#include "os/thread.h"
+#include "os/process.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -99,7 +98,7 @@ static Status parse_flag(Options *options, int flag, char **argv, Error *err)
         options->only_list = true;
         return STATUS_OK;
     case FLAG_THREADS:
-        return parse_count(&options->files.n_threads, optarg, "--nthreads", 1, MAX_THREADS, err);
+        return parse_count(&console.n_threads, optarg, "--nthreads", 1, MAX_THREADS, err);
     default:
         return command_bad_option(flag, argv, err);
     }
@@ -107,12 +106,11 @@ static Status parse_flag(Options *options, int flag, char **argv, Error *err)
 
 static Status parse_options(Options *options, int argc, char **argv, Error *err)
 {
-    *options = (Options){.files.n_threads = thread_count_available()};
+    *options = (Options){0};
     for (int flag; (flag = getopt_long(argc, argv, ":ho:", long_flags, NULL)) != -1;)
         TRY(parse_flag(options, flag, argv, err));
     options->paths = (const char *const *)argv + optind;
     options->n_paths = (size_t)(argc - optind);
-    options->reading.n_threads = options->cleaning.n_threads = options->files.n_threads;
     if (options->wants_help)
         return STATUS_OK;
     if (options->n_paths == 0)
@@ -165,18 +163,15 @@ static Status write_trials(const Options *options, Reader *reader, const DmPlan 
     char *name = default_name(options->paths[0], reader_observation(reader), err);
     if (!name)
         return STATUS_NO_MEMORY;
-    ProgressBar bar = {.label = "Dedispersing"};
     TrialFiles files = options->files;
     files.name = files.name ? files.name : name;
-    files.keep_going = progress_until_interrupted;
-    files.context = &bar;
     process_catch_interrupts();
     Cleaner *cleaner;
     BrightestSample brightest;
-    Status status = cleaner_open(&cleaner, reader, &options->cleaning, err);
+    Status status = cleaner_open(&cleaner, reader, &options->cleaning, &console, err);
     if (status == STATUS_OK)
-        status = trial_files_write(&files, cleaner, plan, &brightest, err);
-    progress_finish(&bar);
+        status = trial_files_write(&files, cleaner, plan, &brightest, &console, err);
+    console_clear_bar();
     if (status == STATUS_OK)
         report(options, plan, cleaner, &brightest);
     cleaner_close(cleaner);
@@ -187,7 +182,7 @@ static Status write_trials(const Options *options, Reader *reader, const DmPlan 
 static Status dedisperse_files(const Options *options, Error *err)
 {
     Reader *reader;
-    TRY(reader_open(&reader, options->paths, options->n_paths, &options->reading, err));
+    TRY(reader_open(&reader, options->paths, options->n_paths, &options->reading, &console, err));
     DmPlan plan;
     Status status = dm_plan_make(&plan, &options->range, reader_observation(reader),
                                  options->cleaning.downsample, err);

@@ -2,13 +2,12 @@
 #include "base/parallel.h"
 #include "base/parse.h"
 #include "cli/command.h"
-#include "cli/interruptible.h"
-#include "dedisperse/dm_plan.h"
 #include "formats/bank_file.h"
 #include "formats/result_file.h"
+#include "model/dispersion.h"
 #include "os/file.h"
 #include "os/path.h"
-#include "os/thread.h"
+#include "os/process.h"
 #include "report/fold_facts.h"
 #include "report/fold_figure.h"
 
@@ -100,7 +99,7 @@ static Status parse_flag(Options *options, int flag, char **argv, Error *err)
     case FLAG_ROW:
         return parse_count(&options->row, optarg, "--row", 1, MAX_ROWS, err);
     case FLAG_THREADS:
-        return parse_count(&options->cleaning.n_threads, optarg, "--nthreads", 1, MAX_THREADS, err);
+        return parse_count(&console.n_threads, optarg, "--nthreads", 1, MAX_THREADS, err);
     case FLAG_RESULT:
     case 'o':
         *(flag == 'o' ? &options->name : &options->result_path) = optarg;
@@ -115,10 +114,9 @@ static Status parse_flag(Options *options, int flag, char **argv, Error *err)
 
 static Status parse_options(Options *options, int argc, char **argv, Error *err)
 {
-    *options = (Options){.cleaning.n_threads = MIN(thread_count_available(), MAX_THREADS)};
+    *options = (Options){0};
     for (int flag; (flag = getopt_long(argc, argv, ":ho:", long_flags, NULL)) != -1;)
         TRY(parse_flag(options, flag, argv, err));
-    options->reading.n_threads = options->cleaning.n_threads;
     options->paths = (const char *const *)argv + optind;
     options->n_paths = (size_t)(argc - optind);
     if (options->wants_help)
@@ -169,14 +167,12 @@ static Status fold(FoldJob *job, const Options *options, Error *err)
     job->start = spin_model_from_template(options->frequency_hz, &options->orbit, options->dm);
     job->spin_turns = SPIN_REACH_TURNS;
     job->dm_turns = DM_REACH_TURNS;
-    ProgressBar bar = {.label = "Folding"};
-    const FoldOptions folding = {options->cleaning, progress_until_interrupted, &bar};
     Reader *reader;
-    TRY(reader_open(&reader, options->paths, options->n_paths, &options->reading, err));
+    TRY(reader_open(&reader, options->paths, options->n_paths, &options->reading, &console, err));
     Status status = check_dm(options, reader_observation(reader), err);
     if (status == STATUS_OK)
-        status = fold_jobs(&job, 1, reader, &folding, err);
-    progress_finish(&bar);
+        status = fold_jobs(&job, 1, reader, &options->cleaning, &console, err);
+    console_clear_bar();
     reader_close(reader);
     if (status == STATUS_OK && !job->is_folded)
         return fail(err, STATUS_BAD_VALUE, "%s: %s", options->paths[0], job->refusal.text);

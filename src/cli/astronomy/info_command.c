@@ -114,7 +114,7 @@ static Status show_samples(Job *job, Reader *reader, Error *err)
 static Status show_observation(Job *job, const char *const *paths, size_t n_paths, Error *err)
 {
     Reader *reader;
-    TRY(reader_open(&reader, paths, n_paths, &job->reader, err));
+    TRY(reader_open(&reader, paths, n_paths, &job->reader, &console, err));
     DetailList details = {0};
     describe_observation(&details, reader);
     if (job->join)
@@ -130,7 +130,7 @@ static Status show_observation(Job *job, const char *const *paths, size_t n_path
 static Status show_zaps(Job *job, const char *path, ZapFormat format, Error *err)
 {
     ZapList zaps;
-    TRY(interference_read(&zaps, path, format, 0, err));
+    TRY(interference_read(&zaps, path, format, 0, &console, err));
     DetailList details = {0};
     describe_zaps(&details, &zaps, format);
     show(job, path, &details);
@@ -149,7 +149,7 @@ static Status show_zaps(Job *job, const char *path, ZapFormat format, Error *err
 static Status read_bank(DetailList *details, const char *path, Error *err)
 {
     Bank bank;
-    TRY(bank_read(&bank, path, err));
+    TRY(bank_read(&bank, path, &console, err));
     describe_bank(details, &bank);
     free(bank.templates);
     return STATUS_OK;

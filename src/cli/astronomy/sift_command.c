@@ -1,4 +1,4 @@
-#include "base/log.h"
+#include "base/caller.h"
 #include "base/memory.h"
 #include "base/parse.h"
 #include "cli/command.h"
@@ -99,7 +99,7 @@ static void add_argument(Options *options, const char *path)
 static Status take_workunit_facts(ResultFacts *facts, const char *path, Error *err)
 {
     WorkunitHeader header;
-    TRY(workunit_read_header(&header, path, err));
+    TRY(workunit_read_header(&header, path, &console, err));
     facts->dm_pc_cm3 = header.dm_pc_cm3;
     facts->duration_s = header.n_samples * header.sample_time_us * 1e-6;
     facts->start_mjd = header.start_mjd;
@@ -229,7 +229,7 @@ static Status collect_from_folder(void *context, const char *path, Error *err)
     const Status status = result_read(&result, path, err);
     if (status != STATUS_FILE)
         return status == STATUS_OK ? keep_result(collection, &result, path, err) : status;
-    log_line(LOG_WARN, "skipped, as it is not a whole result: %s", err->text);
+    log_line(&console, LOG_WARN, "skipped, as it is not a whole result: %s", err->text);
     collection->n_skipped++;
     return STATUS_OK;
 }
@@ -241,7 +241,7 @@ static Status collect(Collection *collection, Error *err)
         const char *path = options->arguments[i].path;
         collection->given = &options->arguments[i].given;
         if (is_folder(path)) {
-            TRY(folder_walk(path, collect_from_folder, collection, err));
+            TRY(folder_walk(path, collect_from_folder, collection, &console, err));
         } else {
             Result result;
             TRY(result_read(&result, path, err));
@@ -251,7 +251,7 @@ static Status collect(Collection *collection, Error *err)
     if (collection->count == 0)
         return fail(err, STATUS_FILE, "%s: holds no result", options->arguments[0].path);
     if (collection->n_without_facts > 0)
-        log_line(LOG_WARN,
+        log_line(&console, LOG_WARN,
                  "results that do not say what was searched: %zu. They are taken as production "
                  "tasks of one beam, at unknown DMs; --help shows how to say more",
                  collection->n_without_facts);
@@ -287,7 +287,8 @@ static Status sift_and_report(Collection *collection, ZapList *lines, SourceList
         return fail(err, STATUS_BAD_VALUE, "-o and --members name the same file");
     if (options->lines_path) {
         TRY(refuse_overwriting(options, options->lines_path, err));
-        TRY(interference_read(lines, options->lines_path, options->reader.zap_format, 0, err));
+        TRY(interference_read(lines, options->lines_path, options->reader.zap_format, 0, &console,
+                              err));
     }
     TRY(collect(collection, err));
     TRY(sift(list, collection->inputs, collection->count, lines, err));

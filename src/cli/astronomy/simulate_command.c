@@ -1,10 +1,8 @@
 #include "base/parallel.h"
 #include "base/parse.h"
 #include "cli/command.h"
-#include "cli/interruptible.h"
-#include "dedisperse/dm_plan.h"
+#include "model/dispersion.h"
 #include "os/process.h"
-#include "os/thread.h"
 #include "simulate/inject.h"
 #include "simulate/simulate.h"
 
@@ -167,8 +165,7 @@ static Status parse_flag(Options *options, int flag, char **argv, Error *err)
     case FLAG_SEED:
         return parse_count(&options->simulation.seed, optarg, "--seed", 0, UINT32_MAX, err);
     case FLAG_THREADS:
-        return parse_count(&options->simulation.n_threads, optarg, "--nthreads", 1, MAX_THREADS,
-                           err);
+        return parse_count(&console.n_threads, optarg, "--nthreads", 1, MAX_THREADS, err);
     case FLAG_SPIN:
         return parse_real(&pulsar->spin_hz, optarg, "--spin", 1e-6, 1e6, err);
     case FLAG_DUTY:
@@ -207,8 +204,7 @@ static Status parse_options(Options *options, int argc, char **argv, Error *err)
                        .bandwidth_mhz = 100,
                        .filterbank_bits = 8,
                        .wapp_levels = 3,
-                       .seed = 1,
-                       .n_threads = thread_count_available()},
+                       .seed = 1},
         .n_samples = 1 << 18,
         .sample_time_us = 64,
     };
@@ -235,13 +231,10 @@ static Status simulate(Options *options, Error *err)
     Simulation *simulation = &options->simulation;
     if (options->input_path)
         return inject_into_file(options->output_path, options->input_path, &simulation->pulsar,
-                                simulation->seed, err);
-    ProgressBar bar = {.label = "Simulating"};
-    simulation->keep_going = progress_until_interrupted;
-    simulation->context = &bar;
+                                simulation->seed, &console, err);
     process_catch_interrupts();
-    const Status status = simulation_write(simulation, options->output_path, err);
-    progress_finish(&bar);
+    const Status status = simulation_write(simulation, options->output_path, &console, err);
+    console_clear_bar();
     return status;
 }
 

@@ -1,6 +1,5 @@
 #include "base/memory.h"
 #include "base/parse.h"
-#include "cli/astronomy/stage_progress.h"
 #include "cli/command.h"
 #include "cli/engine_flags.h"
 #include "os/folder.h"
@@ -120,7 +119,6 @@ static Status parse_options(SurveyOptions *options, bool *wants_help, int argc, 
     if (options->bank_path && options->no_orbits)
         return fail(err, STATUS_BAD_VALUE, "give either -t FILE or --no-orbits, not both");
     engine_options_for_user(&options->engine);
-    options->reading.n_threads = options->cleaning.n_threads = options->engine.n_threads;
     return STATUS_OK;
 }
 
@@ -154,12 +152,13 @@ static void print_summary(const Survey *survey)
            survey->sources.count, survey->folder.page_path);
 }
 
-static Status run_survey(const SurveyOptions *options, StageProgress *progress, Error *err)
+static Status run_survey(const SurveyOptions *options, Error *err)
 {
     Survey survey;
     process_catch_interrupts();
-    Status status = survey_run(&survey, options, err);
-    progress_finish(&progress->bar);
+    console_log_progress();
+    Status status = survey_run(&survey, options, &console, err);
+    console_clear_bar();
     if (status == STATUS_OK)
         status = survey_report_write(&survey, err);
     if (status == STATUS_OK)
@@ -193,7 +192,8 @@ static Status expand_folders(PathList *list, SurveyOptions *options, Error *err)
     for (size_t i = 0; i < options->n_paths; i++) {
         const char *path = options->paths[i];
         const size_t count_before = list->count;
-        TRY(is_folder(path) ? folder_walk(path, add_path, list, err) : add_path(list, path, err));
+        TRY(is_folder(path) ? folder_walk(path, add_path, list, &console, err)
+                            : add_path(list, path, err));
         if (list->count == count_before)
             return fail(err, STATUS_FILE, "%s: the folder holds no file", path);
     }
@@ -202,12 +202,12 @@ static Status expand_folders(PathList *list, SurveyOptions *options, Error *err)
     return STATUS_OK;
 }
 
-static Status survey_paths(SurveyOptions *options, StageProgress *progress, Error *err)
+static Status survey_paths(SurveyOptions *options, Error *err)
 {
     PathList list = {0};
     Status status = expand_folders(&list, options, err);
     if (status == STATUS_OK)
-        status = run_survey(options, progress, err);
+        status = run_survey(options, err);
     for (size_t i = 0; i < list.count; i++)
         free(list.paths[i]);
     free(list.paths);
@@ -217,21 +217,18 @@ static Status survey_paths(SurveyOptions *options, StageProgress *progress, Erro
 static int run(int argc, char **argv)
 {
     Error err;
-    StageProgress progress = {0};
     SurveyOptions options = {.f0_hz = 1000,
                              .padding = 2,
                              .scratch_limit_mib = 4096,
                              .engine = DEFAULT_ENGINE_OPTIONS,
                              .version = program_version,
-                             .revision = program_revision,
-                             .keep_going = stage_progress_update,
-                             .context = &progress};
+                             .revision = program_revision};
     bool wants_help = false;
     Status status = parse_options(&options, &wants_help, argc, argv, &err);
     if (wants_help)
         print_help();
     else if (status == STATUS_OK)
-        status = survey_paths(&options, &progress, &err);
+        status = survey_paths(&options, &err);
     return command_finish(status, &err);
 }
 

@@ -98,11 +98,11 @@ static void watch_client(void *unused)
     }
     update_screensaver();
     clock_sleep_s(STOP_GRACE_S);
-    log_line(LOG_WARN, "Stopping took too long; the last checkpoint stands");
+    log_line(&console, LOG_WARN, "Stopping took too long; the last checkpoint stands");
     process_exit_now(exit_code_for_stop());
 }
 
-static void report_progress(double fraction_done)
+static void tell_client_progress(double fraction_done)
 {
     *task.best_fraction = fmax(*task.best_fraction, fraction_done);
     boinc_fraction_done(*task.best_fraction);
@@ -119,7 +119,7 @@ static bool keep_going(void *context, double fraction_done, const ResultFacts *f
     task.shown.facts = *facts;
     task.shown.progress = *progress;
     mutex_unlock(&task.lock);
-    report_progress(fraction_done);
+    tell_client_progress(fraction_done);
     wait_while_suspended();
     return !must_stop();
 }
@@ -175,8 +175,8 @@ static Status resolve_names(SearchFlags *flags, Error *err)
 static void take_client_resources(EngineOptions *engine)
 {
     const ClientFacts *client = &task.client;
-    if (engine->n_threads == 0)
-        engine->n_threads = (unsigned)fmin(fmax(client->n_cpus, 1), MAX_THREADS);
+    if (console.n_threads == 0)
+        console.n_threads = (unsigned)fmin(fmax(client->n_cpus, 1), MAX_THREADS);
     if (client->gpu_number >= 0)
         engine->device_number = client->gpu_number;
     if (*client->gpu_type)
@@ -207,13 +207,13 @@ static void open_shared_memory(void)
 static Status search(SearchFlags *flags, ResultOrigin origin, Error *err)
 {
     open_shared_memory();
-    report_progress(0);
+    tell_client_progress(0);
     if (!thread_start(&task.watchdog, watch_client, NULL))
         return fail(err, STATUS_NO_MEMORY, "out of memory: cannot start a thread");
-    parallel_set_gate(wait_while_suspended);
+    console.pause = wait_while_suspended;
     if (!flags->debug)
-        log_set_level(log_allowance(NULL));
-    log_line(LOG_INFO, "Periastron %s (%.12s)", program_version, program_revision);
+        console_set_level(log_allowance(NULL));
+    log_line(&console, LOG_INFO, "Periastron %s (%.12s)", program_version, program_revision);
 
     if (!flags->checkpoint_path)
         flags->checkpoint_path = DEFAULT_CHECKPOINT;
@@ -226,7 +226,7 @@ static Status search(SearchFlags *flags, ResultOrigin origin, Error *err)
     const TaskHost host = {NULL,           origin,          keep_going,
                            checkpoint_due, checkpoint_done, .log_allowance = log_allowance};
     TRY(bundle_run(flags, &host, err));
-    report_progress(1);
+    tell_client_progress(1);
     update_screensaver();
     return STATUS_OK;
 }
@@ -249,11 +249,11 @@ void run_under_boinc(SearchFlags *flags, ResultOrigin origin, Status parsed, Err
     /* The API ends with exit(), which runs the latest handler first, so before any driver's. */
     atexit(skip_teardown);
     if (status == STATUS_STOPPED) {
-        log_line(LOG_INFO, "%s", err->text);
+        log_line(&console, LOG_INFO, "%s", err->text);
         exit_without_teardown(exit_code_for_stop());
     }
     if (status == STATUS_DEVICE_MEMORY && flags->engine.wait_out_shortage) {
-        log_line(LOG_WARN, "%s; trying again in %d s", err->text, SHORTAGE_DELAY_S);
+        log_line(&console, LOG_WARN, "%s; trying again in %d s", err->text, SHORTAGE_DELAY_S);
         boinc_shim_temporary_exit(SHORTAGE_DELAY_S, "Waiting for free GPU memory");
     }
     task.exit_code = command_finish(status, err);

@@ -36,20 +36,21 @@ static Status make_series(Series *series, Error *err)
 }
 
 static Status search_prepared(RowList *rows, const PreparedSeries *prepared,
-                              const EngineOptions *options, Error *err)
+                              const EngineOptions *options, const Caller *caller, Error *err)
 {
     Template templates[N_TEMPLATES];
     for (size_t t = 0; t < N_TEMPLATES; t++)
         templates[t] = trial_orbit(t);
     Searcher *searcher;
-    TRY(searcher_open(&searcher, options, err));
+    TRY(searcher_open(&searcher, options, caller, err));
     const Status status =
         searcher_run(searcher, prepared, &(Bank){templates, N_TEMPLATES}, NULL, NULL, rows, err);
     searcher_close(searcher);
     return status;
 }
 
-Status known_search_run(RowList *rows, const EngineOptions *options, Error *err)
+Status known_search_run(RowList *rows, const EngineOptions *options, const Caller *caller,
+                        Error *err)
 {
     /* The threshold is low enough for noise to fill the list, from every part of the spectrum. */
     const SearchSettings settings = {.f0_hz = 400,
@@ -61,9 +62,8 @@ Status known_search_run(RowList *rows, const EngineOptions *options, Error *err)
     Series series;
     PreparedSeries prepared;
     TRY(make_series(&series, err));
-    TRY(prepare_series(&prepared, &series, &settings, &(ZapList){&hum, 1}, options->n_threads,
-                       err));
-    const Status status = search_prepared(rows, &prepared, options, err);
+    TRY(prepare_series(&prepared, &series, &settings, &(ZapList){&hum, 1}, caller, err));
+    const Status status = search_prepared(rows, &prepared, options, caller, err);
     prepared_series_free(&prepared);
     return status;
 }

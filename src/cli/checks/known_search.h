@@ -9,7 +9,8 @@
 #define KNOWN_SEARCH_DIGEST 0xA69E2947U
 
 /* From whitening to the rows. */
-Status known_search_run(RowList *rows, const EngineOptions *options, Error *err);
+Status known_search_run(RowList *rows, const EngineOptions *options, const Caller *caller,
+                        Error *err);
 
 /* STATUS_WRONG_ANSWER unless the pulsar comes first and the digest is the known one. */
 Status known_search_check(const RowList *rows, Error *err);

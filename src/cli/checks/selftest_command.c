@@ -1,4 +1,4 @@
-#include "base/log.h"
+#include "base/caller.h"
 #include "base/vectors.h"
 #include "cli/checks/inventory.h"
 #include "cli/checks/known_search.h"
@@ -62,7 +62,7 @@ static void overhear(void *context, LogLevel level, const char *text)
 {
     Overheard *heard = context;
     if (level <= LOG_WARN && heard->n_warnings < MAX_WARNINGS)
-        error_set(&heard->warnings[heard->n_warnings++], "%s", text);
+        console_tidy(heard->warnings[heard->n_warnings++].text, sizeof heard->warnings->text, text);
 }
 
 /* An older NVIDIA card tells only in this way that it is too small for a variant. */
@@ -72,7 +72,8 @@ static bool is_too_small(const Overheard *heard)
 }
 
 /* Prints a line, and any warnings below it. Returns how the search itself ended. */
-static Status check_search(Selftest *test, const char *name, const EngineOptions *options)
+static Status check_search(Selftest *test, const char *name, const EngineOptions *options,
+                           VectorLevel vectors)
 {
     /* If a driver takes the program down, the output ends with the name of the check. */
     printf("  %-10s", name);
@@ -81,9 +82,8 @@ static Status check_search(Selftest *test, const char *name, const EngineOptions
     RowList rows;
     Error err;
     const double started_s = clock_monotonic_s();
-    log_divert(overhear, &heard);
-    const Status status = known_search_run(&rows, options, &err);
-    log_divert(NULL, NULL);
+    const Caller caller = {console.n_threads, vectors, .log = {overhear, &heard}};
+    const Status status = known_search_run(&rows, options, &caller, &err);
     const bool is_right = status == STATUS_OK && known_search_check(&rows, &err) == STATUS_OK;
     if (is_right && heard.n_warnings == 0) {
         printf("ok      digest %08x, %.2f s\n", rows_digest(&rows),
@@ -104,11 +104,8 @@ static void check_cpu(Selftest *test)
 {
     EngineOptions options = test->options;
     options.engine = ENGINE_CPU;
-    const VectorLevel widest = vector_level();
-    for (VectorLevel level = VECTORS_PLAIN; level <= widest; level++) {
-        vector_set_limit(level);
-        check_search(test, vector_level_name(level), &options);
-    }
+    for (VectorLevel level = VECTORS_PLAIN; level <= console.vectors; level++)
+        check_search(test, vector_level_names[level], &options, level);
 }
 
 static void check_device(Selftest *test, const Device *device, int number)
@@ -127,7 +124,7 @@ static void check_device(Selftest *test, const Device *device, int number)
         options.kernels = variant->name;
         if (inventory_check_variant(variant, device, &err) != STATUS_OK)
             printf("  %-10sskipped: %s\n", variant->name, err.text);
-        else if (check_search(test, variant->name, &options) != STATUS_OK)
+        else if (check_search(test, variant->name, &options, console.vectors) != STATUS_OK)
             return; /* It has been through every rung, and may hang again. */
     }
 }
@@ -161,8 +158,8 @@ static Status check_all(Selftest *test, Error *err)
     const Machine machine = machine_describe();
     printf("Periastron %s (revision %.12s) on %s\n", program_version, program_revision,
            machine.system);
-    printf("CPU: %s, %s code, threads: %u\n", machine.processor, vector_level_name(vector_level()),
-           test->options.n_threads);
+    printf("CPU: %s, %s code, threads: %u\n", machine.processor,
+           vector_level_names[console.vectors], console.n_threads);
     if (test->options.engine != ENGINE_OPENCL)
         check_cpu(test);
     const Status status = test->options.engine == ENGINE_CPU ? STATUS_OK : check_devices(test, err);

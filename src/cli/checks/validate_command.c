@@ -1,4 +1,4 @@
-#include "base/log.h"
+#include "base/caller.h"
 #include "base/parse.h"
 #include "cli/checks/agreement.h"
 #include "cli/command.h"
@@ -57,7 +57,7 @@ static int run(int argc, char **argv)
     for (int i = 0; i < 2; i++) {
         if (result_read_verbatim(&both[i].result, both[i].lines, argv[optind + i], &err) !=
             STATUS_OK) {
-            log_line(LOG_ERROR, "%s", err.text);
+            log_line(&console, LOG_ERROR, "%s", err.text);
             return EXIT_UNREADABLE;
         }
     }

@@ -1,6 +1,7 @@
 #include "cli/search/bundle.h"
 
 #include "base/memory.h"
+#include "cli/console.h"
 #include "cli/search/search_input.h"
 #include "formats/bank_file.h"
 #include "model/statistics.h"
@@ -28,7 +29,7 @@ typedef struct {
 typedef struct {
     const Bundle *bundle;
     size_t index;
-    unsigned n_threads;
+    Caller loader;
     Thread thread;
     bool is_loading_ahead;
     SearchInput input;
@@ -42,10 +43,11 @@ static void allow_logging(Bundle *bundle)
     if (bundle->flags->debug)
         return;
     if (bundle->n_logged++ == MAX_LOGGED_PAIRS)
-        log_line(LOG_INFO, "For the other pairs only trouble is logged; -z logs them all");
+        log_line(&console, LOG_INFO,
+                 "For the other pairs only trouble is logged; -z logs them all");
     const LogLevel own = bundle->n_logged > MAX_LOGGED_PAIRS ? LOG_WARN : LOG_INFO;
     const LogLevel allowed = host->log_allowance ? host->log_allowance(host->context) : own;
-    log_set_level(MIN(own, allowed));
+    console_set_level(MIN(own, allowed));
 }
 
 static void find_finished_pairs(Bundle *bundle)
@@ -67,10 +69,10 @@ static void find_finished_pairs(Bundle *bundle)
         first = n_finished++ == 0 ? path : first;
     }
     if (n_finished == 1)
-        log_line(LOG_INFO, "%s exists, so its search is skipped; --overwrite searches again",
-                 first);
+        log_line(&console, LOG_INFO,
+                 "%s exists, so its search is skipped; --overwrite searches again", first);
     else if (n_finished > 1)
-        log_line(LOG_INFO,
+        log_line(&console, LOG_INFO,
                  "%s and %zu more results exist, so their searches are skipped; --overwrite "
                  "searches again",
                  first, n_finished - 1);
@@ -101,16 +103,17 @@ static void load_pair(void *argument)
     pair->status = check_writable(files->output, &pair->err);
     if (pair->status == STATUS_OK)
         pair->status = search_input_load(&pair->input, files->input, flags, &pair->bundle->zaps,
-                                         pair->n_threads, &pair->err);
+                                         &pair->loader, &pair->err);
 }
 
 /* The CPU engine has no thread to spare. */
 static void load_ahead(Pair *pair)
 {
     const SearchFlags *flags = pair->bundle->flags;
-    if (pair->index == flags->n_pairs || pair->n_threads == 1 || flags->engine.engine == ENGINE_CPU)
+    if (pair->index == flags->n_pairs || pair->loader.n_threads == 1 ||
+        flags->engine.engine == ENGINE_CPU)
         return;
-    pair->n_threads--;
+    pair->loader.n_threads--;
     pair->is_loading_ahead = thread_start(&pair->thread, load_pair, pair);
 }
 
@@ -139,7 +142,7 @@ static void log_thresholds(const PreparedSeries *series)
 {
     const Geometry *geometry = &series->geometry;
     const float chance = single_bin_chance(series->settings.false_alarm, geometry->n_bins);
-    log_line(LOG_DEBUG,
+    log_line(&console, LOG_DEBUG,
              "Padded length %u (%.12g s), %u bins, spin bins %u to %u, chance for one bin %g\n"
              "thresholds for 1, 2, 4, 8 and 16 harmonics: %g %g %g %g %g",
              geometry->padded_length, geometry->padded_duration_s, geometry->n_bins, geometry->edge,
@@ -154,12 +157,12 @@ static Status search_pair(Bundle *bundle, Pair *pair, Error *err)
     const FilePair *files = &flags->pairs[pair->index];
     const PreparedSeries *series = &pair->input.series;
     result_facts_describe_search(&pair->input.facts, &series->geometry, bundle->bank.count);
-    log_line(LOG_INFO, "Searching %s: %u samples, %zu templates", files->input,
+    log_line(&console, LOG_INFO, "Searching %s: %u samples, %zu templates", files->input,
              series->geometry.n_samples, bundle->bank.count);
     if (flags->debug)
         log_thresholds(series);
     if (pair->input.facts.n_bins_searched == 0)
-        log_line(LOG_WARN,
+        log_line(&console, LOG_WARN,
                  "%s: nothing is searched: --box leaves out the %u bins (%.3g Hz) at each end of "
                  "the spectrum, and no bin below --f0 remains",
                  files->input, series->geometry.edge,
@@ -172,10 +175,11 @@ static Status search_pair(Bundle *bundle, Pair *pair, Error *err)
     TRY(result_write(files->output, &result, &host->origin, err));
     const uint32_t digest = rows_digest(&result.rows);
     bundle->digest += digest;
-    log_line(LOG_INFO, "Wrote %s: %zu rows, digest %08x", files->output, result.rows.count, digest);
+    log_line(&console, LOG_INFO, "Wrote %s: %zu rows, digest %08x", files->output,
+             result.rows.count, digest);
     /* One that stays is foreign to the next pair, and does no harm. */
     if (flags->checkpoint_path && file_remove(flags->checkpoint_path, err) != STATUS_OK)
-        log_line(LOG_WARN, "%s", err->text);
+        log_line(&console, LOG_WARN, "%s", err->text);
     if (host->show_result)
         host->show_result(host->context, files->output, &result);
     return STATUS_OK;
@@ -184,8 +188,10 @@ static Status search_pair(Bundle *bundle, Pair *pair, Error *err)
 static Status search_pairs(Bundle *bundle, size_t first, Error *err)
 {
     const SearchFlags *flags = bundle->flags;
-    const unsigned n_threads = flags->engine.n_threads;
-    Pair pairs[2] = {{bundle, first, .n_threads = n_threads}};
+    /* The bar is the search's, and the loading may be on another thread. */
+    Caller loader = console;
+    loader.progress = (Progress){0};
+    Pair pairs[2] = {{bundle, first, .loader = loader}};
     Pair *current = &pairs[0], *next = &pairs[1];
     Status status = STATUS_OK;
     while (status == STATUS_OK && current->index < flags->n_pairs) {
@@ -194,7 +200,7 @@ static Status search_pairs(Bundle *bundle, size_t first, Error *err)
         allow_logging(bundle);
         if (!current->is_loading_ahead)
             load_pair(current);
-        *next = (Pair){bundle, next_unfinished(bundle, current->index + 1), .n_threads = n_threads};
+        *next = (Pair){bundle, next_unfinished(bundle, current->index + 1), .loader = loader};
         if (current->status == STATUS_OK) {
             load_ahead(next);
             status = search_pair(bundle, current, err);
@@ -222,8 +228,8 @@ static Status search_unfinished(Bundle *bundle, Error *err)
     if (flags->checkpoint_path)
         TRY(check_writable(flags->checkpoint_path, err));
     /* Before any input is read, since a driver takes long to wake. */
-    TRY(searcher_open(&bundle->searcher, &flags->engine, err));
-    TRY(bank_read(&bundle->bank, flags->bank_path, err));
+    TRY(searcher_open(&bundle->searcher, &flags->engine, &console, err));
+    TRY(bank_read(&bundle->bank, flags->bank_path, &console, err));
     TRY(search_zaps_read(&bundle->zaps, flags, err));
     return search_pairs(bundle, first, err);
 }
@@ -239,8 +245,9 @@ Status bundle_run(const SearchFlags *flags, const TaskHost *host, Error *err)
     const Status status = search_unfinished(&bundle, err);
     searcher_close(bundle.searcher);
     if (status == STATUS_OK && flags->n_pairs > 1) {
-        log_set_level(LOG_INFO);
-        log_line(LOG_INFO, "All %zu results are done after %.1f s; their digests add up to %08x",
+        console_set_level(LOG_INFO);
+        log_line(&console, LOG_INFO,
+                 "All %zu results are done after %.1f s; their digests add up to %08x",
                  flags->n_pairs, clock_monotonic_s() - start_s, bundle.digest);
     }
     free(bundle.zaps.ranges);

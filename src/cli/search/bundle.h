@@ -1,7 +1,7 @@
 #ifndef PERIASTRON_CLI_SEARCH_BUNDLE_H
 #define PERIASTRON_CLI_SEARCH_BUNDLE_H
 
-#include "base/log.h"
+#include "base/caller.h"
 #include "cli/search/search_flags.h"
 #include "formats/result_file.h"
 

@@ -1,7 +1,6 @@
 #include "base/memory.h"
 #include "cli/command.h"
 #include "cli/engine_flags.h"
-#include "cli/progress.h"
 #include "cli/search/hosts.h"
 #include "os/clock.h"
 #include "os/process.h"
@@ -11,16 +10,14 @@
 enum { TABLE_ROWS = 10 };
 
 typedef struct {
-    ProgressBar bar;
     double checkpoint_interval_s, last_checkpoint_s;
 } Terminal;
 
 static bool keep_going(void *context, double fraction_done, const ResultFacts *facts,
                        const SearchProgress *progress)
 {
-    (void)facts, (void)progress;
-    progress_update(&((Terminal *)context)->bar, fraction_done);
-    return !process_was_interrupted();
+    (void)context, (void)facts, (void)progress;
+    return console.progress.keep_going(NULL, "Searching", fraction_done);
 }
 
 static bool checkpoint_due(void *context)
@@ -38,7 +35,7 @@ static void print_best_candidates(void *context, const char *path, const Result 
 {
     (void)context;
     const size_t count = MIN(result->rows.count, TABLE_ROWS);
-    log_status("");
+    console_clear_bar();
     fputc('\n', stdout);
     for (const char *c = path; *c; c++)
         fputc((unsigned char)*c < ' ' || *c == 127 ? '?' : *c, stdout);
@@ -68,11 +65,11 @@ static Status search(SearchFlags *flags, ResultOrigin origin, Error *err)
         /* With nothing to save, Ctrl-C may as well end the process at once. */
         process_catch_interrupts();
     }
-    Terminal terminal = {{.label = "Searching"}, flags->checkpoint_interval_s, clock_monotonic_s()};
+    Terminal terminal = {flags->checkpoint_interval_s, clock_monotonic_s()};
     const TaskHost host = {&terminal,      origin,          keep_going,
                            checkpoint_due, checkpoint_done, .show_result = print_best_candidates};
     const Status status = bundle_run(flags, &host, err);
-    progress_finish(&terminal.bar);
+    console_clear_bar();
     if (status == STATUS_OK && ferror(stdout))
         return fail(err, STATUS_FILE, "cannot write to standard output");
     return status;

@@ -9,6 +9,8 @@ static int run(int argc, char **argv)
 {
     Error err;
     SearchFlags flags;
+    if (is_under_boinc())
+        console.n_threads = 0; /* Unless a flag says how many, the client does. */
     const Status parsed = search_flags_parse(&flags, argc, argv, &err);
     if (flags.help || flags.version) {
         if (flags.help)
@@ -19,7 +21,7 @@ static int run(int argc, char **argv)
         free(flags.pairs);
         return 0;
     }
-    log_set_level(flags.debug ? LOG_DEBUG : LOG_INFO);
+    console_set_level(flags.debug ? LOG_DEBUG : LOG_INFO);
     const ResultOrigin origin = {.program_name = path_base_name(argv[0]),
                                  .revision = program_revision,
                                  .boinc_version = BOINC_VERSION_STRING};

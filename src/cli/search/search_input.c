@@ -1,7 +1,7 @@
 #include "cli/search/search_input.h"
 
-#include "base/log.h"
 #include "base/memory.h"
+#include "cli/console.h"
 #include "formats/workunit.h"
 #include "formats/zap_file.h"
 
@@ -15,7 +15,7 @@
 typedef struct {
     const char *path;
     const SearchFlags *flags;
-    unsigned n_threads;
+    const Caller *caller;
     Series series;
     SearchSettings settings;
     const ZapList *zaps;
@@ -25,7 +25,7 @@ typedef struct {
 
 static void log_header(const char *path, const WorkunitHeader *header)
 {
-    log_line(LOG_DEBUG,
+    log_line(&console, LOG_DEBUG,
              "Header of %s:\nsource %s, file %s, project %s, observers %s\n"
              "%u samples of %.12g us, duration %.12g s, scale %.12g, DM %.12g pc/cm^3\n"
              "start MJD %.15g, AST %.12g, LST %.12g\n"
@@ -44,7 +44,7 @@ static void log_header(const char *path, const WorkunitHeader *header)
 static Status read_workunit(Loading *loading, ResultFacts *facts, Error *err)
 {
     WorkunitHeader header;
-    TRY(workunit_read(&header, &loading->series, loading->path, err));
+    TRY(workunit_read(&header, &loading->series, loading->path, &console, err));
     log_header(loading->path, &header);
     loading->is_workunit = true;
     *facts = (ResultFacts){.dm_pc_cm3 = header.dm_pc_cm3,
@@ -58,7 +58,7 @@ static Status read_workunit(Loading *loading, ResultFacts *facts, Error *err)
 
 static Status read_zaps(ZapList *zaps, const SearchFlags *flags, Error *err)
 {
-    return zap_list_read(zaps, flags->zap_path, err);
+    return zap_list_read(zaps, flags->zap_path, &console, err);
 }
 
 static Status read_series(Loading *loading, ResultFacts *facts, Error *err)
@@ -78,7 +78,8 @@ static bool lists_plain_ranges(const SearchFlags *flags)
 
 static Status read_zaps(ZapList *zaps, const SearchFlags *flags, Error *err)
 {
-    return interference_read(zaps, flags->zap_path, flags->choice.reading.zap_format, 0, err);
+    return interference_read(zaps, flags->zap_path, flags->choice.reading.zap_format, 0, &console,
+                             err);
 }
 
 /* The original and the slim build read any list as ranges, and a work unit must give their rows.
@@ -88,7 +89,8 @@ static bool is_misnamed_list_of_ranges(const SearchFlags *flags, ZapList *ranges
     Error ignored;
     return flags->choice.reading.zap_format == ZAP_BY_EXTENSION &&
            interference_format_of(flags->zap_path) == ZAP_ZAPLIST &&
-           zap_list_read(ranges, flags->zap_path, &ignored) == STATUS_OK && ranges->count > 0;
+           zap_list_read(ranges, flags->zap_path, &console, &ignored) == STATUS_OK &&
+           ranges->count > 0;
 }
 
 static Status read_presto_zaps(Loading *loading, Error *err)
@@ -96,7 +98,7 @@ static Status read_presto_zaps(Loading *loading, Error *err)
     const SearchFlags *flags = loading->flags;
     loading->zaps = &loading->own_zaps;
     if (loading->is_workunit && is_misnamed_list_of_ranges(flags, &loading->own_zaps)) {
-        log_line(LOG_WARN,
+        log_line(&console, LOG_WARN,
                  "%s: read as lowest and highest frequencies; if it holds PRESTO's centres and "
                  "widths, give --zap-format zaplist",
                  flags->zap_path);
@@ -104,22 +106,22 @@ static Status read_presto_zaps(Loading *loading, Error *err)
     }
     const double duration_s = loading->series.n_samples * loading->series.sample_time_s;
     return interference_read(&loading->own_zaps, flags->zap_path, flags->choice.reading.zap_format,
-                             duration_s, err);
+                             duration_s, &console, err);
 }
 
 static Status read_telescope_file(Loading *loading, ResultFacts *facts, Error *err)
 {
-    SeriesChoice choice = loading->flags->choice;
-    choice.reading.n_threads = choice.cleaning.n_threads = loading->n_threads;
     Observation seen;
-    TRY(series_load(&loading->series, &seen, &loading->path, 1, &choice, err));
+    TRY(series_load(&loading->series, &seen, &loading->path, 1, &loading->flags->choice,
+                    loading->caller, err));
     loading->is_workunit = seen.format == FORMAT_WORKUNIT;
     *facts = (ResultFacts){.dm_pc_cm3 = seen.dm,
                            .start_mjd = mjd_to_days(seen.start),
                            .ra_hhmmss = sexagesimal_pack(seen.ra_deg / 15),
                            .dec_ddmmss = sexagesimal_pack(seen.dec_deg)};
-    log_line(LOG_DEBUG, "%s: %s, source %s, %u samples of %.12g s, DM %.12g, start MJD %.15g",
-             loading->path, data_format_name(seen.format), seen.source, loading->series.n_samples,
+    log_line(&console, LOG_DEBUG,
+             "%s: %s, source %s, %u samples of %.12g s, DM %.12g, start MJD %.15g", loading->path,
+             data_format_name(seen.format), seen.source, loading->series.n_samples,
              loading->series.sample_time_s, seen.dm, facts->start_mjd);
     return STATUS_OK;
 }
@@ -135,11 +137,11 @@ static Status read_series(Loading *loading, ResultFacts *facts, Error *err)
         TRY(read_presto_zaps(loading, err));
     if (loading->is_workunit)
         return STATUS_OK;
-    SearchRequest request = {flags->settings, flags->box_given, loading->zaps, loading->n_threads};
+    SearchRequest request = {flags->settings, flags->box_given, loading->zaps};
     /* A box counts bins, so padding that was not asked for would change what it means. */
     if (!flags->padding_given && !flags->box_given)
         request.settings.padding = default_padding(loading->series.n_samples);
-    return series_make_searchable(&loading->series, &loading->settings, &request, err);
+    return series_make_searchable(&loading->series, &loading->settings, &request, &console, err);
 }
 
 #endif
@@ -148,22 +150,22 @@ Status search_zaps_read(ZapList *zaps, const SearchFlags *flags, Error *err)
 {
     *zaps = (ZapList){0};
     if (flags->zap_path && !flags->settings.whiten)
-        log_line(LOG_WARN, "%s: not used, since -W is not given", flags->zap_path);
+        log_line(&console, LOG_WARN, "%s: not used, since -W is not given", flags->zap_path);
     return flags->zap_path && flags->settings.whiten ? read_zaps(zaps, flags, err) : STATUS_OK;
 }
 
 Status search_input_load(SearchInput *input, const char *path, const SearchFlags *flags,
-                         const ZapList *zaps, unsigned n_threads, Error *err)
+                         const ZapList *zaps, const Caller *caller, Error *err)
 {
     *input = (SearchInput){0};
-    Loading loading = {path, flags, n_threads, .settings = flags->settings, .zaps = zaps};
+    Loading loading = {path, flags, caller, .settings = flags->settings, .zaps = zaps};
     Status status = read_series(&loading, &input->facts, err);
     if (status == STATUS_OK && loading.is_workunit && flags->settings.whiten && !flags->zap_path)
         status = fail(err, STATUS_UNKNOWN_INPUT,
                       "%s: -W on a work unit needs a zap list (-l), which may be empty", path);
     if (status == STATUS_OK) {
         status = prepare_series(&input->series, &loading.series, &loading.settings, loading.zaps,
-                                n_threads, err);
+                                caller, err);
         if (status != STATUS_OK)
             error_set(err, "%s: %s", path, err->text);
     } else {

@@ -16,6 +16,6 @@ Status search_zaps_read(ZapList *zaps, const SearchFlags *flags, Error *err);
 
 /* May run on any thread. The caller releases input->series, success or not. */
 Status search_input_load(SearchInput *input, const char *path, const SearchFlags *flags,
-                         const ZapList *zaps, unsigned n_threads, Error *err);
+                         const ZapList *zaps, const Caller *caller, Error *err);
 
 #endif

@@ -1,6 +1,6 @@
 #include "os/folder.h"
 
-#include "base/log.h"
+#include "base/caller.h"
 #include "base/memory.h"
 
 #include <dirent.h>
@@ -25,18 +25,19 @@ static int is_shown(const struct dirent *entry)
     return entry->d_name[0] != '.';
 }
 
-static Status visit_entry(const char *path, Visit visit, void *context, Error *err)
+static Status visit_entry(const char *path, Visit visit, void *context, const Caller *caller,
+                          Error *err)
 {
     struct stat facts;
     if (lstat(path, &facts) == 0 && S_ISDIR(facts.st_mode))
-        return folder_walk(path, visit, context, err);
+        return folder_walk(path, visit, context, caller, err);
     if (stat(path, &facts) == 0 && S_ISREG(facts.st_mode))
         return visit(context, path, err);
-    log_line(LOG_WARN, "passing over %s, which is not a plain file", path);
+    log_line(caller, LOG_WARN, "passing over %s, which is not a plain file", path);
     return STATUS_OK;
 }
 
-Status folder_walk(const char *path, Visit visit, void *context, Error *err)
+Status folder_walk(const char *path, Visit visit, void *context, const Caller *caller, Error *err)
 {
     struct dirent **entries;
     const int count = scandir(path, &entries, is_shown, alphasort);
@@ -47,7 +48,7 @@ Status folder_walk(const char *path, Visit visit, void *context, Error *err)
     for (int i = 0; i < count; i++) {
         if (status == STATUS_OK) {
             char *child = format_text(err, "%s%s%s", path, slash, entries[i]->d_name);
-            status = child ? visit_entry(child, visit, context, err) : STATUS_NO_MEMORY;
+            status = child ? visit_entry(child, visit, context, caller, err) : STATUS_NO_MEMORY;
             free(child);
         }
         free(entries[i]);

@@ -1,18 +1,9 @@
 #include "os/pages.h"
 
-#include <malloc.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
 enum { VECTOR_BYTES = 64, HUGE_PAGE_BYTES = 2 << 20 };
-
-#ifdef M_MMAP_THRESHOLD
-/* Left alone, glibc raises this threshold as big blocks are freed, and then keeps them. */
-__attribute__((constructor)) static void return_big_blocks_to_system(void)
-{
-    mallopt(M_MMAP_THRESHOLD, HUGE_PAGE_BYTES);
-}
-#endif
 
 void *pages_allocate(size_t bytes)
 {

@@ -1,7 +1,7 @@
 #ifndef PERIASTRON_SCREEN_CPU_BUTTERFLIES_H
 #define PERIASTRON_SCREEN_CPU_BUTTERFLIES_H
 
-/* The FFT's arithmetic, written once for the `Vec` of the including file; see kernels_plain.c for
+/* The FFT's arithmetic, written once for the `Vec` of the including file; see loops_plain.c for
  * what that must define. Each lane is an FFT of its own, so nothing here moves between lanes.
  *
  * A block is a polynomial modulo z^n - w^2. One level splits it into its remainders modulo

@@ -20,6 +20,7 @@ typedef struct {
 typedef struct {
     Engine base;
     Geometry geometry;
+    Caller caller;
     Transform *transform;
     HitSink sink;
     unsigned n_teams;
@@ -47,7 +48,8 @@ static Status screen_batch(Engine *base, ScreenBatch *batch, Error *err)
     CpuEngine *engine = (CpuEngine *)base;
     engine->sink.batch = batch;
     atomic_store(&engine->sink.n_found, 0);
-    parallel_for(engine->n_teams, batch->n_items, screen_item, engine);
+    const Caller leaders = caller_with_at_most(&engine->caller, engine->n_teams);
+    parallel_for(&leaders, batch->n_items, screen_item, engine);
     const size_t n_found = atomic_load(&engine->sink.n_found);
     batch->n_hits = MIN(n_found, MAX_BATCH_HITS);
     batch->overflowed = n_found > MAX_BATCH_HITS;
@@ -80,11 +82,12 @@ static bool add_team(CpuEngine *engine, unsigned n_threads, Error *err)
     if (!memory)
         return false;
     memset(memory + steps_end, 0, STEPS_GUARD);
-    engine->teams[engine->n_teams++].workspace = (Workspace){.n_threads = n_threads,
-                                                             .shared = memory,
-                                                             .spare = memory + spare_at,
-                                                             .scratch = memory + scratch_at,
-                                                             .steps = (uint8_t *)memory + steps_at};
+    engine->teams[engine->n_teams++].workspace =
+        (Workspace){.caller = caller_with_at_most(&engine->caller, n_threads),
+                    .shared = memory,
+                    .spare = memory + spare_at,
+                    .scratch = memory + scratch_at,
+                    .steps = (uint8_t *)memory + steps_at};
     return true;
 }
 
@@ -112,16 +115,18 @@ static unsigned form_teams(CpuEngine *engine, unsigned n_threads, Error *err)
 }
 
 Status cpu_engine_open(Engine **opened, const ScreenSeries *series, Precision precision,
-                       unsigned n_threads, Error *err)
+                       const Caller *caller, Error *err)
 {
-    n_threads = MAX(1, MIN(n_threads, MAX_THREADS));
+    unsigned n_threads = caller->n_threads;
     CpuEngine *engine = allocate(1, sizeof *engine + n_threads * sizeof(Team), err);
     if (!engine)
         return STATUS_NO_MEMORY;
     engine->geometry = series->geometry;
-    const Status status = vector_transform_takes(&series->geometry)
-                              ? vector_transform_open(&engine->transform, series, precision, err)
-                              : library_transform_open(&engine->transform, series, err);
+    engine->caller = *caller;
+    const Status status =
+        vector_transform_takes(&series->geometry)
+            ? vector_transform_open(&engine->transform, series, precision, caller, err)
+            : library_transform_open(&engine->transform, series, err);
     n_threads = status == STATUS_OK ? form_teams(engine, n_threads, err) : 0;
     if (n_threads == 0) {
         close_engine(&engine->base);
@@ -132,7 +137,7 @@ Status cpu_engine_open(Engine **opened, const ScreenSeries *series, Precision pr
                             .precision = engine->transform->precision,
                             .granule = engine->n_teams};
     snprintf(engine->base.description, sizeof engine->base.description, "CPU, %u thread%s, %s, %s",
-             n_threads, n_threads == 1 ? "" : "s", vector_level_name(vector_level()),
+             n_threads, n_threads == 1 ? "" : "s", vector_level_names[caller->vectors],
              engine->transform->description);
     *opened = &engine->base;
     return STATUS_OK;

@@ -7,7 +7,7 @@
 #endif
 #endif
 
-/* For kernels whose arguments must become constants, and whose arrays must become registers. With
+/* For loops whose arguments must become constants, and whose arrays must become registers. With
  * a check on every access, all those copies would be very slow to compile. */
 #if defined(IS_SANITIZED) || defined(__SANITIZE_ADDRESS__)
 #define INLINE static inline

@@ -210,12 +210,12 @@ static float run_template(const Transform *base, Workspace *workspace, const Res
                .n_valid = resampler->n_valid};
     resample(&job, resampler);
     workspace_end_stage(workspace, STAGE_RESAMPLE);
-    parallel_for(workspace->n_threads, (transform->n_columns + BLOCK - 1) / BLOCK,
-                 transform_columns, &job);
+    parallel_for(&workspace->caller, (transform->n_columns + BLOCK - 1) / BLOCK, transform_columns,
+                 &job);
     workspace_end_stage(workspace, STAGE_COLUMNS);
     const size_t n_rows = rows_per_task(transform);
-    parallel_for(workspace->n_threads, (transform->n_kept_rows + n_rows - 1) / n_rows,
-                 transform_rows, &job);
+    parallel_for(&workspace->caller, (transform->n_kept_rows + n_rows - 1) / n_rows, transform_rows,
+                 &job);
     job.series[0] = 0;
     const size_t n_bins = transform->series.geometry.n_bins;
     memset(job.series + n_bins, 0, (round_up(n_bins, BLOCK) - n_bins) * sizeof *job.series);
@@ -270,6 +270,7 @@ static Status make_plans(LibraryTransform *transform, Error *err)
     float *arrays = allocate_large(transform->base.scratch_bytes, 1, err);
     if (!arrays)
         return STATUS_NO_MEMORY;
+    fftwf_make_planner_thread_safe();
     transform->column_plan =
         fftwf_plan_dft_r2c_1d((int)transform->n_rows, arrays, (void *)arrays, FFTW_ESTIMATE);
     transform->row_plan = fftwf_plan_dft_1d(

@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-/* What vector_transform.c and the kernels of each vector width share. */
+/* What vector_transform.c and the loops of each vector width share. */
 
 enum {
     TASK_COLUMNS = 256,
@@ -37,9 +37,9 @@ typedef struct {
     /* Transforms one band, or the lone middle row that follows the last, and returns the bits of
      * the largest power. Scratch holds one FFT and the band's steps. */
     uint32_t (*transform_rows)(const Pass *pass, size_t band, void *scratch);
-} Kernels;
+} Loops;
 
-extern const Kernels kernels_plain, kernels_avx2, kernels_avx512;
+extern const Loops loops_plain, loops_avx2, loops_avx512;
 
 void narrow_to_half_avx2(void *out, const double *in, size_t count, double scale);
 

@@ -1,4 +1,4 @@
-/* The kernels at eight lanes. kernels_plain.c says what each definition means. */
+/* The loops at eight lanes. loops_plain.c says what each definition means. */
 #include "screen/cpu/loops.h"
 
 #include <immintrin.h>
@@ -136,4 +136,4 @@ void narrow_to_half_avx2(void *out, const double *in, size_t count, double scale
     }
 }
 
-const Kernels kernels_avx2 = {LANES, narrow_to_half_avx2, transform_columns, transform_rows};
+const Loops loops_avx2 = {LANES, narrow_to_half_avx2, transform_columns, transform_rows};

@@ -1,4 +1,4 @@
-/* The kernels at sixteen lanes. kernels_plain.c says what each definition means. */
+/* The loops at sixteen lanes. loops_plain.c says what each definition means. */
 #include "screen/cpu/loops.h"
 
 #include <immintrin.h>
@@ -146,4 +146,4 @@ INLINE void reverse_lanes_of_bytes(uint8_t *out, const uint8_t *in)
 #include "screen/cpu/column_pass.h"
 #include "screen/cpu/row_pass.h"
 
-const Kernels kernels_avx512 = {LANES, narrow_to_half_avx2, transform_columns, transform_rows};
+const Loops loops_avx512 = {LANES, narrow_to_half_avx2, transform_columns, transform_rows};

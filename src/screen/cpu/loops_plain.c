@@ -1,4 +1,4 @@
-/* The kernels in the compiler's own vectors, which become SSE2 or NEON. This file also says what
+/* The loops in the compiler's own vectors, which become SSE2 or NEON. This file also says what
  * each width must define. */
 #include "screen/cpu/loops.h"
 
@@ -114,4 +114,4 @@ INLINE void reverse_lanes_of_bytes(uint8_t *out, const uint8_t *in)
 #include "screen/cpu/column_pass.h"
 #include "screen/cpu/row_pass.h"
 
-const Kernels kernels_plain = {LANES, NULL, transform_columns, transform_rows};
+const Loops loops_plain = {LANES, NULL, transform_columns, transform_rows};

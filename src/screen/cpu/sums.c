@@ -119,15 +119,6 @@ static uint32_t first_index_of(const Geometry *geometry, uint32_t spin, unsigned
     return (uint32_t)MIN(index, geometry->end);
 }
 
-static Sieve fastest_sieve(void)
-{
-#ifdef __x86_64__
-    if (vector_level() >= VECTORS_AVX2)
-        return sieve_avx2;
-#endif
-    return sieve_plain;
-}
-
 void find_hits(HitSink *sink, uint32_t item, const Geometry *geometry, const Transform *transform,
                const Workspace *workspace)
 {
@@ -137,7 +128,8 @@ void find_hits(HitSink *sink, uint32_t item, const Geometry *geometry, const Tra
                .transform = transform,
                .workspace = workspace,
                .floors = sink->batch->items[item].floors,
-               .sieve = fastest_sieve()};
+               .sieve =
+                   FOR_VECTORS(workspace->caller.vectors, sieve_plain, sieve_avx2, sieve_avx2)};
     const float steps_per_power = steps_per_power_for(job.floors);
     for (unsigned level = 0; level < N_LEVELS; level++) {
         job.limits[level] = limit_for(job.floors[level], steps_per_power, level);
@@ -145,6 +137,6 @@ void find_hits(HitSink *sink, uint32_t item, const Geometry *geometry, const Tra
         job.end_blocks[level] =
             (first_index_of(geometry, geometry->top, level) + SIEVE_BLOCK - 1) / SIEVE_BLOCK;
     }
-    parallel_for(workspace->n_threads, geometry->end / SIEVE_BLOCK / BLOCKS_PER_TASK + 1,
-                 search_task, &job);
+    parallel_for(&workspace->caller, geometry->end / SIEVE_BLOCK / BLOCKS_PER_TASK + 1, search_task,
+                 &job);
 }

@@ -1,6 +1,7 @@
 #ifndef PERIASTRON_SCREEN_CPU_TRANSFORM_H
 #define PERIASTRON_SCREEN_CPU_TRANSFORM_H
 
+#include "base/caller.h"
 #include "os/clock.h"
 #include "screen/cpu/cpu_stages.h"
 
@@ -17,7 +18,7 @@ enum {
 
 /* The memory of the threads that work on one template. */
 typedef struct {
-    unsigned n_threads;
+    Caller caller;
     void *shared;   /* Transform.shared_bytes of it. */
     void *spare;    /* Transform.spare_bytes, which are seldom touched. */
     char *scratch;  /* Transform.scratch_bytes for each thread. */
@@ -54,11 +55,11 @@ static inline void workspace_end_stage(Workspace *workspace, Stage stage)
 /* Takes every length, in float32. */
 Status library_transform_open(Transform **opened, const ScreenSeries *series, Error *err);
 
-/* Our own kernels, at the widest vector level allowed. They take multiples of 2^16 with a small
+/* Our own loops, at the widest vector level allowed. They take multiples of 2^16 with a small
  * odd factor. Without instructions for float16 the precision is always fine. */
 bool vector_transform_takes(const Geometry *geometry);
 Status vector_transform_open(Transform **opened, const ScreenSeries *series, Precision precision,
-                             Error *err);
+                             const Caller *caller, Error *err);
 
 static inline void *workspace_scratch(const Workspace *workspace, const Transform *transform,
                                       unsigned worker)

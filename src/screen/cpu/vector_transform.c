@@ -14,7 +14,7 @@ enum { MAX_ODD_FACTOR = 63 };
 
 typedef struct {
     Transform base;
-    const Kernels *kernels;
+    const Loops *loops;
     Narrow narrow;
     Plan plan;
     size_t table_at; /* In the shared memory, after the tiles. */
@@ -30,14 +30,14 @@ typedef struct {
 static void columns_task(void *context, size_t task, unsigned worker)
 {
     const Job *job = context;
-    job->transform->kernels->transform_columns(
+    job->transform->loops->transform_columns(
         &job->pass, task, workspace_scratch(job->workspace, &job->transform->base, worker));
 }
 
 static void rows_task(void *context, size_t band, unsigned worker)
 {
     Job *job = context;
-    const uint32_t bits = job->transform->kernels->transform_rows(
+    const uint32_t bits = job->transform->loops->transform_rows(
         &job->pass, band, workspace_scratch(job->workspace, &job->transform->base, worker));
     uint32_t known = atomic_load(&job->peak_bits);
     while (known < bits && !atomic_compare_exchange_weak(&job->peak_bits, &known, bits))
@@ -65,9 +65,9 @@ static float run_template(const Transform *base, Workspace *workspace, const Res
                         .steps_per_power = steps_per_power},
                .transform = transform,
                .workspace = workspace};
-    parallel_for(workspace->n_threads, n_columns / TASK_COLUMNS, columns_task, &job);
+    parallel_for(&workspace->caller, n_columns / TASK_COLUMNS, columns_task, &job);
     workspace_end_stage(workspace, STAGE_COLUMNS);
-    parallel_for(workspace->n_threads, plan->n_rows / 2 / BAND_ROWS + 1, rows_task, &job);
+    parallel_for(&workspace->caller, plan->n_rows / 2 / BAND_ROWS + 1, rows_task, &job);
     workspace_end_stage(workspace, STAGE_ROWS);
 
     *(float *)workspace->shared = 0;
@@ -81,7 +81,7 @@ static void read_powers(const Transform *base, const Workspace *workspace, uint3
     const VectorTransform *transform = (const VectorTransform *)base;
     const Plan *plan = &transform->plan;
     const uint32_t n_rows = plan->n_rows, last_column = (1U << plan->log_columns) - 1;
-    const int log_lanes = __builtin_ctz(transform->kernels->n_lanes);
+    const int log_lanes = __builtin_ctz(transform->loops->n_lanes);
     uint32_t row = first_bin % n_rows, column = first_bin / n_rows;
     for (uint32_t j = 0; j < count; j++) {
         const bool is_mirrored = row > n_rows / 2;
@@ -104,15 +104,6 @@ static void close_transform(Transform *base)
     free(transform);
 }
 
-static const Kernels *widest_kernels(void)
-{
-#ifdef __x86_64__
-    if (vector_level() >= VECTORS_AVX2)
-        return vector_level() == VECTORS_AVX2 ? &kernels_avx2 : &kernels_avx512;
-#endif
-    return &kernels_plain;
-}
-
 bool vector_transform_takes(const Geometry *geometry)
 {
     const int n_twos = __builtin_ctz(geometry->padded_length);
@@ -122,7 +113,7 @@ bool vector_transform_takes(const Geometry *geometry)
 static void measure_memory(VectorTransform *transform)
 {
     const Plan *plan = &transform->plan;
-    const size_t n_lanes = transform->kernels->n_lanes, pair_bytes = 2 * n_lanes * sizeof(float);
+    const size_t n_lanes = transform->loops->n_lanes, pair_bytes = 2 * n_lanes * sizeof(float);
     const size_t outbox_bytes = plan->n_tiles * n_lanes * 4 * n_lanes * plan->series.sample_bytes;
     const size_t column_scratch = (plan->n_residues * padded_length(plan->log_residue, n_lanes) +
                                    (plan->n_folds + 1) * SLICE_PAIRS) *
@@ -137,21 +128,22 @@ static void measure_memory(VectorTransform *transform)
 }
 
 Status vector_transform_open(Transform **opened, const ScreenSeries *series, Precision precision,
-                             Error *err)
+                             const Caller *caller, Error *err)
 {
     VectorTransform *transform = allocate(1, sizeof *transform, err);
     if (!transform)
         return STATUS_NO_MEMORY;
-    const Kernels *kernels = transform->kernels = widest_kernels();
-    const bool is_half = precision == PRECISION_COARSE && kernels->narrow_to_half;
+    const Loops *loops = transform->loops =
+        FOR_VECTORS(caller->vectors, &loops_plain, &loops_avx2, &loops_avx512);
+    const bool is_half = precision == PRECISION_COARSE && loops->narrow_to_half;
     const size_t sample_bytes = is_half ? 2 : 4;
-    transform->narrow = is_half ? kernels->narrow_to_half : narrow_to_float;
+    transform->narrow = is_half ? loops->narrow_to_half : narrow_to_float;
     transform->base = (Transform){.run = run_template,
                                   .read = read_powers,
                                   .close = close_transform,
                                   .precision = is_half ? PRECISION_COARSE : PRECISION_FINE};
     Plan *plan = &transform->plan;
-    if (plan_init(plan, &series->geometry, kernels->n_lanes, sample_bytes, err) != STATUS_OK ||
+    if (plan_init(plan, &series->geometry, loops->n_lanes, sample_bytes, err) != STATUS_OK ||
         stored_series_init(&plan->series, series, plan->log_columns, sample_bytes,
                            transform->narrow, err) != STATUS_OK) {
         close_transform(&transform->base);

@@ -164,11 +164,11 @@ static void retire(Engine *engine)
 }
 
 Status opencl_engine_open(Engine **engine, Session *session, const Layout *layout,
-                          const ScreenSeries *series, unsigned n_threads, Error *err)
+                          const ScreenSeries *series, const Caller *caller, Error *err)
 {
     *engine = NULL;
     OpenclEngine *self = allocate(1, sizeof *self, err);
-    void *values = self ? transfer_pack_series(series, layout->precision, n_threads, err) : NULL;
+    void *values = self ? transfer_pack_series(series, layout->precision, caller, err) : NULL;
     if (!values) {
         free(self);
         return STATUS_NO_MEMORY;

@@ -1,12 +1,13 @@
 #ifndef PERIASTRON_SCREEN_GPU_GPU_ENGINE_H
 #define PERIASTRON_SCREEN_GPU_GPU_ENGINE_H
 
+#include "base/caller.h"
 #include "screen/gpu/pipeline.h"
 
 /* A session has one engine open at a time, and must outlive it. Every call has a deadline, and
  * every batch is checked as screen/gpu/transfer.h says. */
 Status opencl_engine_open(Engine **engine, Session *session, const Layout *layout,
-                          const ScreenSeries *series, unsigned n_threads, Error *err);
+                          const ScreenSeries *series, const Caller *caller, Error *err);
 
 typedef struct {
     const char *names[MAX_STAGES];

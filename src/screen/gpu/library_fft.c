@@ -1,6 +1,5 @@
 #include "screen/gpu/library_fft.h"
 
-#include "os/environment.h"
 #include "os/shared_library.h"
 
 #include <clFFT.h>
@@ -20,12 +19,6 @@ typedef struct {
 } ClfftApi;
 
 static ClfftApi clfft;
-
-/* clFFT takes no build options, and PoCL would count its kernels' warnings on stderr. */
-__attribute__((constructor)) static void silence_pocl(void)
-{
-    environment_suggest("POCL_EXTRA_BUILD_FLAGS", "-w");
-}
 
 /* clFFT's codes extend OpenCL's. */
 #define CLFFT(err, name, ...) opencl_status((cl_int)clfft.name(__VA_ARGS__), "clfft" #name, err)

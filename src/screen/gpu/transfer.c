@@ -57,14 +57,14 @@ static void pack_part(void *context, size_t task, unsigned worker)
             fine[i] = (float)(samples[i] * scale);
 }
 
-void *transfer_pack_series(const ScreenSeries *series, Precision precision, unsigned n_threads,
+void *transfer_pack_series(const ScreenSeries *series, Precision precision, const Caller *caller,
                            Error *err)
 {
     const size_t n_samples = series->geometry.n_samples;
     const size_t value_bytes = precision == PRECISION_COARSE ? sizeof(uint16_t) : sizeof(float);
     Packing packing = {series, precision, allocate_large(n_samples, value_bytes, err)};
     if (packing.values)
-        parallel_for(n_threads, (n_samples - 1) / PACK_TASK_SAMPLES + 1, pack_part, &packing);
+        parallel_for(caller, (n_samples - 1) / PACK_TASK_SAMPLES + 1, pack_part, &packing);
     return packing.values;
 }
 

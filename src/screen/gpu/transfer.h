@@ -1,12 +1,13 @@
 #ifndef PERIASTRON_SCREEN_GPU_TRANSFER_H
 #define PERIASTRON_SCREEN_GPU_TRANSFER_H
 
+#include "base/caller.h"
 #include "screen/gpu/layout.h"
 
 /* The host's side of what goes to a device and comes back. No OpenCL calls. */
 
 /* The scaled samples as float16 or float32, from allocate_large(). */
-void *transfer_pack_series(const ScreenSeries *series, Precision precision, unsigned n_threads,
+void *transfer_pack_series(const ScreenSeries *series, Precision precision, const Caller *caller,
                            Error *err);
 
 void transfer_pack(Transfer *transfer, const ScreenBatch *batch);

@@ -1,6 +1,6 @@
 #include "screen/gpu/tuning.h"
 
-#include "base/log.h"
+#include "base/caller.h"
 #include "base/memory.h"
 #include "opencl/cache.h"
 #include "screen/gpu/gpu_engine.h"
@@ -12,7 +12,7 @@
 static const double STAGE_TIMING_S = 0.005;
 
 static Status time_variant(double *seconds, Session *session, const Layout *layout,
-                           const ScreenSeries *series, unsigned n_threads, Error *err)
+                           const ScreenSeries *series, const Caller *caller, Error *err)
 {
     ScreenBatch *batch = allocate_large(1, sizeof *batch, err);
     if (!batch)
@@ -24,7 +24,7 @@ static Status time_variant(double *seconds, Session *session, const Layout *layo
         batch->items[batch->n_items] = item;
     Engine *engine;
     StageTimes times = {.count = 0};
-    Status status = opencl_engine_open(&engine, session, layout, series, n_threads, err);
+    Status status = opencl_engine_open(&engine, session, layout, series, caller, err);
     if (status == STATUS_OK) {
         status = opencl_engine_time_stages(&times, engine, batch, STAGE_TIMING_S, err);
         engine->close(engine);
@@ -39,16 +39,17 @@ static Status time_variant(double *seconds, Session *session, const Layout *layo
 /* Returns NULL if trouble that may pass spoilt the race. A variant that fails by itself just loses.
  */
 static const Variant *race(Session *session, const Layout *layouts, size_t n_layouts,
-                           const ScreenSeries *series, unsigned n_threads)
+                           const ScreenSeries *series, const Caller *caller)
 {
     const Variant *winner = NULL;
     double best_s = INFINITY;
     for (const Layout *layout = layouts; layout < layouts + n_layouts; layout++) {
         double seconds;
         Error err;
-        const Status status = time_variant(&seconds, session, layout, series, n_threads, &err);
+        const Status status = time_variant(&seconds, session, layout, series, caller, &err);
         if (status != STATUS_OK) {
-            log_line(LOG_DEBUG, "The %s kernels failed: %s", layout->variant->name, err.text);
+            log_line(caller, LOG_DEBUG, "The %s kernels failed: %s", layout->variant->name,
+                     err.text);
             if (guard_is_lost(session->guard))
                 return NULL;
             /* On some drivers one bad launch spoils the context for good. */
@@ -57,7 +58,8 @@ static const Variant *race(Session *session, const Layout *layouts, size_t n_lay
                 return NULL;
             continue;
         }
-        log_line(LOG_DEBUG, "The %s kernels take %.1f us", layout->variant->name, 1e6 * seconds);
+        log_line(caller, LOG_DEBUG, "The %s kernels take %.1f us", layout->variant->name,
+                 1e6 * seconds);
         if (seconds < best_s) {
             best_s = seconds;
             winner = layout->variant;
@@ -79,7 +81,7 @@ static const Variant *remembered(const Session *session, const char *subject)
 }
 
 const Variant *tuning_choose(Session *session, const ScreenSeries *series, Precision precision,
-                             const LayoutLimits *limits, unsigned n_threads)
+                             const LayoutLimits *limits, const Caller *caller)
 {
     const Variant *portable = &variants[VARIANT_PORTABLE];
     Layout layouts[N_VARIANTS];
@@ -97,7 +99,7 @@ const Variant *tuning_choose(Session *session, const ScreenSeries *series, Preci
     snprintf(subject, sizeof subject, "fastest variant for %u points in float%zu",
              series->geometry.padded_length, 8 * layouts[0].value_bytes);
     const Variant *winner = remembered(session, subject);
-    if (!winner && (winner = race(session, layouts, n_layouts, series, n_threads)))
+    if (!winner && (winner = race(session, layouts, n_layouts, series, caller)))
         cache_store(session, subject, winner->name, strlen(winner->name));
     return winner ? winner : portable;
 }

@@ -1,6 +1,6 @@
 #include "telescope/psrfits/fits_table.h"
 
-#include "base/log.h"
+#include "base/caller.h"
 #include "base/memory.h"
 
 #include <fitsio.h>
@@ -97,7 +97,7 @@ static Status move_to_table(FitsTable *table, const char *name, Error *err)
     }
 }
 
-Status fits_table_select(FitsTable *table, const char *name, Error *err)
+Status fits_table_select(FitsTable *table, const char *name, const Caller *caller, Error *err)
 {
     const InputFile *input = table->input;
     TRY(move_to_table(table, name, err));
@@ -113,7 +113,8 @@ Status fits_table_select(FitsTable *table, const char *name, Error *err)
     const double n_present = floor(fmax(readable_bytes - (double)data_start, 0) / row_bytes);
     table->n_rows = MIN((uint64_t)n_rows, (uint64_t)n_present);
     if (table->n_rows < (uint64_t)n_rows)
-        log_line(LOG_WARN, "%s: the file is cut; %" PRIu64 " of its %lld rows are whole, and used",
+        log_line(caller, LOG_WARN,
+                 "%s: the file is cut; %" PRIu64 " of its %lld rows are whole, and used",
                  input->path, table->n_rows, n_rows);
     return STATUS_OK;
 }

@@ -1,6 +1,7 @@
 #ifndef PERIASTRON_TELESCOPE_PSRFITS_FITS_TABLE_H
 #define PERIASTRON_TELESCOPE_PSRFITS_FITS_TABLE_H
 
+#include "base/caller.h"
 #include "telescope/data_file.h"
 
 /* The part of CFITSIO that we need, with our errors. Rows and elements count from 0. */
@@ -23,7 +24,7 @@ Status fits_table_open(FitsTable *table, const InputFile *input, Error *err);
 void fits_table_close(FitsTable *table);
 
 /* Moves to a binary table. Of a file that is cut, the whole rows are used, with a warning. */
-Status fits_table_select(FitsTable *table, const char *name, Error *err);
+Status fits_table_select(FitsTable *table, const char *name, const Caller *caller, Error *err);
 
 /* From the current header. Empty, or 0, if the key is absent or unset. */
 void fits_key_text(char text[OBSERVATION_TEXT_SIZE], FitsTable *table, const char *key);

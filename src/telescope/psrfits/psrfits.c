@@ -1,5 +1,5 @@
 /* Search-mode PSRFITS: rows of spectra in the SUBINT table, each row with its own scales. */
-#include "base/log.h"
+#include "base/caller.h"
 #include "base/memory.h"
 #include "telescope/psrfits/fits_table.h"
 #include "telescope/samples.h"
@@ -203,7 +203,8 @@ static Status place_rows(DataFile *file, Error *err)
         previous_s = centre_s;
     }
     if (n_lost > 0)
-        log_line(LOG_WARN, "%s: by OFFS_SUB, %" PRIu64 " rows were lost; their time is padded",
+        log_line(file->caller, LOG_WARN,
+                 "%s: by OFFS_SUB, %" PRIu64 " rows were lost; their time is padded",
                  file->input.path, n_lost);
     file->facts.start = mjd_add_seconds(file->facts.start, start_s);
     file->facts.n_samples = (table->n_rows + n_lost) * psrfits->row_samples;
@@ -241,7 +242,7 @@ static Status trim_last_row(DataFile *file, Error *err)
     TRY(count_trailing_zeros(&n_zeros, psrfits, err));
     const uint64_t n_empty = n_zeros * 8 / sample_bits(file);
     if (n_zeros >= MIN_FILLER_BYTES && n_empty > 0 && n_empty < psrfits->row_samples) {
-        log_line(LOG_WARN,
+        log_line(file->caller, LOG_WARN,
                  "%s: the last row ends in %" PRIu64 " spectra of zeros; they are left out",
                  file->input.path, n_empty);
         file->facts.n_samples -= n_empty;
@@ -257,7 +258,7 @@ static Status open_psrfits(DataFile *file, const ReaderOptions *options, Error *
     FitsTable *table = &psrfits->table;
     TRY(fits_table_open(table, &file->input, err));
     TRY(read_primary_header(file, table, err));
-    TRY(fits_table_select(table, "SUBINT", err));
+    TRY(fits_table_select(table, "SUBINT", file->caller, err));
     TRY(data_file_set_channels(file, fits_key_number(table, "NCHAN"), 0, 0, err));
     TRY(read_polarisations(file, err));
     TRY(read_coding(file, options->sign, err));

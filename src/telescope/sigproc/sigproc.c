@@ -1,5 +1,5 @@
 /* SIGPROC filterbanks and time series. */
-#include "base/log.h"
+#include "base/caller.h"
 #include "base/memory.h"
 #include "telescope/samples.h"
 #include "telescope/sigproc/header.h"
@@ -64,7 +64,8 @@ static Status set_coding(DataFile *file, const SigprocHeader *header, SampleSign
     if (header->nifs < 1 || header->nifs > MAX_IFS)
         return refuse(file, err, "nifs is %g, not 1 to %d", header->nifs, MAX_IFS);
     if (header->nifs > 2)
-        log_line(LOG_WARN, "%s: of its %g IFs, the first two are taken as the polarisations",
+        log_line(file->caller, LOG_WARN,
+                 "%s: of its %g IFs, the first two are taken as the polarisations",
                  file->input.path, header->nifs);
     sigproc->header_bytes = header->n_bytes;
     sigproc->n_ifs = (size_t)header->nifs;

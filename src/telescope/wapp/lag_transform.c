@@ -17,6 +17,7 @@ enum { BATCH_VALUES = 2048, ALIGNMENT_FLOATS = 16 }; /* A batch stays in the fir
 
 struct LagTransform {
     LagFormat format;
+    VanVleckTable *corrections;
     const LagSteps *steps;
     LagTwiddles twiddles;
     size_t batch_dumps, row_floats;
@@ -83,17 +84,18 @@ static Status make_plan(LagTransform *transform, Error *err)
     return transform->plan ? STATUS_OK : fail(err, STATUS_OTHER, "FFTW has no plan for %d lags", n);
 }
 
-Status lag_transform_open(LagTransform **transform, const LagFormat *format, Error *err)
+Status lag_transform_open(LagTransform **transform, const LagFormat *format, const Caller *caller,
+                          Error *err)
 {
     LagTransform *made = *transform = allocate(1, sizeof *made, err);
     if (!made)
         return STATUS_NO_MEMORY;
     made->format = *format;
-    made->steps = &lag_steps_plain;
-#ifdef __x86_64__
-    if (vector_level() >= VECTORS_AVX2 && format->n_lags % LAG_VECTOR_MULTIPLE == 0)
-        made->steps = &lag_steps_avx2;
-#endif
+    const VectorLevel vectors =
+        format->n_lags % LAG_VECTOR_MULTIPLE == 0 ? caller->vectors : VECTORS_PLAIN;
+    made->steps = FOR_VECTORS(vectors, &lag_steps_plain, &lag_steps_avx2, &lag_steps_avx2);
+    if (!(made->corrections = van_vleck_table_make(format->n_levels, err)))
+        return STATUS_NO_MEMORY;
     made->batch_dumps = MAX(BATCH_VALUES / format->n_lags, 1);
     made->row_floats = ((format->n_lags + 1) / ALIGNMENT_FLOATS + 1) * ALIGNMENT_FLOATS;
     TRY(make_twiddles(made, err));
@@ -113,7 +115,7 @@ static bool correct_dump(const LagTransform *transform, float *lags, const uint8
         const uint8_t *counts = dump + p * format->n_lags * format->lag_bytes;
         const double excess =
             (double)bytes_to_unsigned(counts, format->lag_bytes, false) - format->bias;
-        if (!van_vleck_curve(&correction.curve, format->n_levels, excess / format->bias))
+        if (!van_vleck_curve(&correction.curve, transform->corrections, excess / format->bias))
             return false;
         correction.scale = (float)(1 / excess);
         transform->steps->correct(lags, counts, format->n_lags, &correction);
@@ -154,5 +156,6 @@ void lag_transform_close(LagTransform *transform)
     if (transform->plan)
         fftwf_destroy_plan(transform->plan);
     free_large(transform->twiddles.near);
+    free(transform->corrections);
     free(transform);
 }

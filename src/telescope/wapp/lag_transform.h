@@ -1,6 +1,7 @@
 #ifndef PERIASTRON_TELESCOPE_WAPP_LAG_TRANSFORM_H
 #define PERIASTRON_TELESCOPE_WAPP_LAG_TRANSFORM_H
 
+#include "base/caller.h"
 #include "telescope/reader_options.h"
 
 #include <stddef.h>
@@ -22,7 +23,8 @@ typedef struct {
 typedef struct LagTransform LagTransform;
 
 /* Picks its vector instructions now. Close it whether or not this succeeds. */
-Status lag_transform_open(LagTransform **transform, const LagFormat *format, Error *err);
+Status lag_transform_open(LagTransform **transform, const LagFormat *format, const Caller *caller,
+                          Error *err);
 
 size_t lag_transform_scratch_bytes(const LagTransform *transform);
 

@@ -1,6 +1,6 @@
 #include "telescope/wapp/van_vleck_table.h"
 
-#include "base/status.h"
+#include "base/memory.h"
 #include "os/thread.h"
 #include "telescope/wapp/van_vleck.h"
 
@@ -17,8 +17,21 @@ typedef struct {
     atomic_bool is_ready;
 } Row;
 
-static Row tables[2][N_ROWS];
-static Mutex lock = MUTEX_INITIALIZER;
+struct VanVleckTable {
+    unsigned n_levels;
+    Mutex lock;
+    Row rows[N_ROWS];
+};
+
+VanVleckTable *van_vleck_table_make(unsigned n_levels, Error *err)
+{
+    VanVleckTable *table = allocate(1, sizeof *table, err);
+    if (table) {
+        table->n_levels = n_levels;
+        table->lock = (Mutex)MUTEX_INITIALIZER;
+    }
+    return table;
+}
 
 /* Passes a cubic through the four Chebyshev nodes of a piece. */
 static void fit_piece(Row *row, unsigned piece, unsigned n_levels, double zero_lag, double power)
@@ -42,12 +55,13 @@ static void fit_piece(Row *row, unsigned piece, unsigned n_levels, double zero_l
         row->term[i][piece] = (float)term[i];
 }
 
-static const Row *row_at(unsigned n_levels, unsigned index)
+static const Row *row_at(VanVleckTable *table, unsigned index)
 {
-    Row *row = &tables[n_levels == 9][index];
+    const unsigned n_levels = table->n_levels;
+    Row *row = &table->rows[index];
     if (atomic_load(&row->is_ready))
         return row;
-    mutex_lock(&lock);
+    mutex_lock(&table->lock);
     if (!atomic_load(&row->is_ready)) {
         const double zero_lag = (double)index / N_ROWS, power = van_vleck_power(n_levels, zero_lag);
         row->threshold_scale = 1 / sqrt(power);
@@ -55,17 +69,17 @@ static const Row *row_at(unsigned n_levels, unsigned index)
             fit_piece(row, piece, n_levels, zero_lag, power);
         atomic_store(&row->is_ready, true);
     }
-    mutex_unlock(&lock);
+    mutex_unlock(&table->lock);
     return row;
 }
 
-bool van_vleck_curve(VanVleckCurve *restrict curve, unsigned n_levels, double zero_lag)
+bool van_vleck_curve(VanVleckCurve *restrict curve, VanVleckTable *table, double zero_lag)
 {
     const double place = zero_lag * N_ROWS;
     if (!(place >= 1 && place < N_ROWS - 1))
         return false;
     const unsigned index = (unsigned)place;
-    const Row *below = row_at(n_levels, index), *above = row_at(n_levels, index + 1);
+    const Row *below = row_at(table, index), *above = row_at(table, index + 1);
     const double share = place - index;
     const double scale = below->threshold_scale * (1 - share) + above->threshold_scale * share;
     const double power = 1 / (scale * scale);

@@ -1,6 +1,8 @@
 #ifndef PERIASTRON_TELESCOPE_WAPP_VAN_VLECK_TABLE_H
 #define PERIASTRON_TELESCOPE_WAPP_VAN_VLECK_TABLE_H
 
+#include "base/status.h"
+
 #include <stdbool.h>
 
 /* The van Vleck correction for one dump, in a form that suits vector registers. Let u be a measured
@@ -13,8 +15,13 @@ typedef struct {
     float power;
 } VanVleckCurve;
 
-/* Interpolates in a table whose rows are computed when first needed. Any thread may call it.
- * Returns false if zero_lag is not between 0.002 and 0.998: the input was dead or saturated. */
-bool van_vleck_curve(VanVleckCurve *curve, unsigned n_levels, double zero_lag);
+typedef struct VanVleckTable VanVleckTable;
+
+/* Its rows are computed when first needed. NULL if memory runs out; released with free(). */
+VanVleckTable *van_vleck_table_make(unsigned n_levels, Error *err);
+
+/* Any thread may call it. Returns false if zero_lag is not between 0.002 and 0.998: the input was
+ * dead or saturated. */
+bool van_vleck_curve(VanVleckCurve *curve, VanVleckTable *table, double zero_lag);
 
 #endif

@@ -1,5 +1,5 @@
 /* Raw files of Arecibo's Wideband Arecibo Pulsar Processor, an autocorrelation spectrometer. */
-#include "base/log.h"
+#include "base/caller.h"
 #include "base/memory.h"
 #include "telescope/wapp/header.h"
 #include "telescope/wapp/lag_transform.h"
@@ -44,7 +44,8 @@ static Status check_mode(const DataFile *file, const WappHeader *header, Error *
                       "dual-board mode (isdual) is unsupported: its layout is unknown");
     const double stated_bytes = wapp_header_number(header, "header_size");
     if (stated_bytes != (double)header->record_bytes)
-        log_line(LOG_WARN, "%s: header_size is %.0f, but the fields take %zu bytes; going by those",
+        log_line(file->caller, LOG_WARN,
+                 "%s: header_size is %.0f, but the fields take %zu bytes; going by those",
                  file->input.path, stated_bytes, header->record_bytes);
     return STATUS_OK;
 }
@@ -95,11 +96,12 @@ static Status set_times(DataFile *file, const WappHeader *header, Error *err)
 
     const double fault_us = sample_time_fault_us(mjd);
     if (fault_us != 0)
-        log_line(LOG_WARN,
+        log_line(file->caller, LOG_WARN,
                  "%s: %+.2f us is added to the sample time, for a known fault of that date",
                  file->input.path, fault_us);
     if (clock_was_half_a_day_fast(mjd)) {
-        log_line(LOG_WARN, "%s: half a day is taken off the start, for a known fault of that date",
+        log_line(file->caller, LOG_WARN,
+                 "%s: half a day is taken off the start, for a known fault of that date",
                  file->input.path);
         hours -= 12;
     }
@@ -150,10 +152,11 @@ static Status choose_beam(size_t *n_beams, DataFile *file, const ReaderOptions *
                     first, first + 1, options->beam);
     file->facts.beam = options->has_beam ? (int)options->beam : first;
     if (!options->has_beam && first >= 0)
-        log_line(LOG_WARN, "%s: holds two ALFA beams; reading beam %d (--beam %d gives the other)",
-                 path, first, first + 1);
+        log_line(file->caller, LOG_WARN,
+                 "%s: holds two ALFA beams; reading beam %d (--beam %d gives the other)", path,
+                 first, first + 1);
     else if (!options->has_beam)
-        log_line(LOG_WARN,
+        log_line(file->caller, LOG_WARN,
                  "%s: holds two ALFA beams, and its name does not say which; reading the first "
                  "(an odd --beam gives the second)",
                  path);
@@ -240,7 +243,7 @@ static Status set_band(DataFile *file, const WappHeader *header, const ReaderOpt
     const bool inverted = (wapp_header_number(header, "freqinversion") != 0) !=
                           (wapp_header_number(header, "iflo_flip") != 0);
     if (!inverted && !options->flip_band && wapp_header_number(header, "isalfa") != 0)
-        log_line(LOG_WARN,
+        log_line(file->caller, LOG_WARN,
                  "%s: ALFA's band is normally inverted, but this header says it is not; "
                  "--flip-band overrides that",
                  file->input.path);
@@ -285,7 +288,7 @@ static Status adopt_header(DataFile *file, const WappHeader *header, const Reade
     wapp->step_bytes = n_beams * dump_bytes;
     wapp->beam_offset_bytes = (size_t)MAX(file->facts.beam, 0) % n_beams * dump_bytes;
     data_file_count_samples(file, wapp->data_offset, 8 * wapp->step_bytes);
-    TRY(lag_transform_open(&wapp->transform, &format, err));
+    TRY(lag_transform_open(&wapp->transform, &format, file->caller, err));
     file->scratch_bytes = lag_transform_scratch_bytes(wapp->transform) +
                           data_file_chunk_samples(file) * wapp->step_bytes;
     return STATUS_OK;

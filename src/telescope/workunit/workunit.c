@@ -19,7 +19,7 @@ static Status open_workunit(DataFile *file, const ReaderOptions *options, Error 
     if (!series)
         return STATUS_NO_MEMORY;
     WorkunitHeader header;
-    TRY(workunit_read(&header, series, file->input.path, err));
+    TRY(workunit_read(&header, series, file->input.path, file->caller, err));
 
     Observation *facts = &file->facts;
     observation_text_set(facts->source, header.source_name, SIZE_MAX);

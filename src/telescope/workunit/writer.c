@@ -115,15 +115,3 @@ void pack_samples_plain(uint8_t *restrict bytes, const float *restrict samples, 
         bytes[t / 2] =
             (uint8_t)(level_of(samples[t], quantiser) << 4 | level_of(samples[t + 1], quantiser));
 }
-
-void pack_samples(uint8_t *restrict bytes, const float *restrict samples, size_t count,
-                  unsigned bits, const Quantiser *quantiser)
-{
-#ifdef __x86_64__
-    if (vector_level() >= VECTORS_AVX2) {
-        pack_samples_avx2(bytes, samples, count, bits, quantiser);
-        return;
-    }
-#endif
-    pack_samples_plain(bytes, samples, count, bits, quantiser);
-}

@@ -27,6 +27,6 @@ double sum_of_squares(const float *samples, size_t count);
 typedef void PackSamples(uint8_t *restrict bytes, const float *restrict samples, size_t count,
                          unsigned bits, const Quantiser *quantiser);
 
-PackSamples pack_samples, pack_samples_plain, pack_samples_avx2;
+PackSamples pack_samples_plain, pack_samples_avx2;
 
 #endif

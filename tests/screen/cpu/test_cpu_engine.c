@@ -14,13 +14,13 @@ typedef struct {
 static void check_variants(const ScreenSeries *series, const Template *orbits, size_t n_orbits)
 {
     const EngineTruth *truth = engine_truth(series, orbits, n_orbits);
-    vector_set_limit(VECTORS_AVX512);
-    for (int level = (int)vector_level(); level >= VECTORS_PLAIN; level--) {
-        vector_set_limit((VectorLevel)level);
+    test_caller.vectors = processor_vectors();
+    for (int level = (int)processor_vectors(); level >= VECTORS_PLAIN; level--) {
+        test_caller.vectors = (VectorLevel)level;
         for (int precision = PRECISION_COARSE; precision <= PRECISION_FINE; precision++) {
             Engine *engine;
-            CHECK_OK(cpu_engine_open(&engine, series, (Precision)precision, 1 + (unsigned)level,
-                                     &test_error));
+            CHECK_OK(cpu_engine_open(&engine, series, (Precision)precision,
+                                     test_threads(1 + (unsigned)level), &test_error));
             CHECK(engine->precision >= (Precision)precision);
             if (engine->precision == (Precision)precision) {
                 const double share = check_engine_against(engine, truth);
@@ -31,7 +31,7 @@ static void check_variants(const ScreenSeries *series, const Template *orbits, s
             engine->close(engine);
         }
     }
-    vector_set_limit(VECTORS_AVX512);
+    test_caller.vectors = processor_vectors();
 }
 
 static void check_sizes(SeriesKind kind, const Size *sizes, size_t n_sizes, size_t first_orbit,
@@ -49,7 +49,8 @@ static void check_sizes(SeriesKind kind, const Size *sizes, size_t n_sizes, size
 static Engine *open_engine(const ScreenSeries *series, unsigned n_threads)
 {
     Engine *engine;
-    CHECK_OK(cpu_engine_open(&engine, series, PRECISION_COARSE, n_threads, &test_error));
+    CHECK_OK(
+        cpu_engine_open(&engine, series, PRECISION_COARSE, test_threads(n_threads), &test_error));
     return engine;
 }
 

@@ -50,7 +50,7 @@ TEST(cpu_sieve_passes_exactly_the_sums_at_their_limits)
 {
     check_sieve(sieve_plain);
 #ifdef __x86_64__
-    if (vector_level() >= VECTORS_AVX2)
+    if (processor_vectors() >= VECTORS_AVX2)
         check_sieve(sieve_avx2);
 #endif
 }

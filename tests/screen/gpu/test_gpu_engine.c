@@ -14,7 +14,8 @@ typedef struct {
 static Session *open_session(void)
 {
     Session *session;
-    CHECK_OK(session_open(&session, &(DeviceRequest){.number = -1}, NULL, &test_error));
+    CHECK_OK(
+        session_open(&session, &(DeviceRequest){.number = -1}, NULL, &test_caller, &test_error));
     if (session_wait(session, &test_error) != STATUS_OK)
         test_skip(test_error.text);
     return session;
@@ -33,7 +34,7 @@ static void check_shape(Session *session, const Variant *variant, Precision prec
     Engine *engine;
     CHECK_OK(layout_plan(&layout, variant, &series.geometry, precision, &device,
                          &(LayoutLimits){0, 3}, &test_error));
-    CHECK_OK(opencl_engine_open(&engine, session, &layout, &series, 2, &test_error));
+    CHECK_OK(opencl_engine_open(&engine, session, &layout, &series, test_threads(2), &test_error));
     const double share = check_engine(engine, &series, orbits + (n_orbits == 1), n_orbits);
     printf("%s, float%zu, N %u, M %u: the largest error is %.2f of the margin\n", variant->name,
            8 * layout.value_bytes, shape.n_samples, shape.padded_length, share);

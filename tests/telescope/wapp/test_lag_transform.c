@@ -6,16 +6,15 @@
 #include "telescope/wapp/van_vleck.h"
 #include "telescope/wapp/van_vleck_table.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static bool transform_at(VectorLevel level, const LagFormat *format, float *spectra,
                          const uint8_t *dumps, size_t n_dumps)
 {
-    const VectorLevel before = vector_level();
     LagTransform *transform;
-    vector_set_limit(level);
-    CHECK_OK(lag_transform_open(&transform, format, &test_error));
-    vector_set_limit(before);
+    test_caller.vectors = MIN(level, processor_vectors());
+    CHECK_OK(lag_transform_open(&transform, format, &test_caller, &test_error));
     void *scratch = allocate_large(lag_transform_scratch_bytes(transform), 1, &test_error);
     CHECK(scratch);
     const size_t dump_bytes = format->n_polarisations * format->n_lags * format->lag_bytes;
@@ -111,7 +110,9 @@ TEST(lag_transform_table_is_accurate)
         const double power = exp2(test_uniform(-2, 2));
         const double zero_lag = van_vleck_zero_lag(n_levels, power);
         VanVleckCurve curve;
-        CHECK(van_vleck_curve(&curve, n_levels, zero_lag));
+        VanVleckTable *table = van_vleck_table_make(n_levels, &test_error);
+        CHECK(table && van_vleck_curve(&curve, table, zero_lag));
+        free(table);
         CHECK_CLOSE(curve.power / power, 1, 3e-4);
         for (int percent = 1; percent < 100; percent++) {
             const double correlation = percent / 100.0;
