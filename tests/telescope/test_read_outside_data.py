@@ -63,7 +63,9 @@ def test_known_facts_and_first_values(name):
 
 
 def test_every_file_is_read():
-    paths = [path for path in shared_file("data").glob("*/*") if path.suffix != ".par"]
+    folders = ["lists", "presto", "psrfits", "sigproc", "wapp"]
+    paths = [path for name in folders for path in shared_file(f"data/{name}").iterdir()]
+    paths = [path for path in paths if path.suffix != ".par"]
     records, _ = info("--values", 1, *paths)
     assert len(records) == len(paths) > len(KNOWN)
 
