@@ -54,7 +54,7 @@ static Status check_model(const FoldCube *cube, const SpinModel *model, Error *e
     if (model->frequency_hz * observation->sample_time_s > 0.55)
         return fail(err, STATUS_BAD_VALUE, "%g Hz is above the data's Nyquist frequency, %g Hz",
                     model->frequency_hz, 0.5 / observation->sample_time_s);
-    if (!(model->radius_lt_s * model->omega_rad_per_s <= MAX_ORBIT_SPEED))
+    if (!(orbit_bounds(&model->orbit, duration_s).speed <= MAX_ORBIT_SPEED))
         return fail(err, STATUS_BAD_VALUE, "the orbit is faster than %g of the speed of light",
                     MAX_ORBIT_SPEED);
     const double sweep_s = fabs(model->dm_pc_cm3 - observation->dm) *
@@ -146,10 +146,12 @@ static uint32_t fixed_phase(double turns)
     return (uint32_t)(uint64_t)llround(ldexp(turns - floor(turns), 32));
 }
 
-static uint64_t longest_run(const SpinModel *model, double sample_time_s)
+static uint64_t longest_run(const FoldCube *cube, const SpinModel *model)
 {
-    const double curvature = model->frequency_hz * model->radius_lt_s * model->omega_rad_per_s *
-                             model->omega_rad_per_s * sample_time_s * sample_time_s;
+    const double sample_time_s = cube->observation->sample_time_s;
+    const MotionBounds most = orbit_bounds(&model->orbit, fold_cube_duration_s(cube));
+    const double curvature =
+        model->frequency_hz * most.acceleration_per_s * sample_time_s * sample_time_s;
     if (curvature * MAX_RUN_SAMPLES * MAX_RUN_SAMPLES <= 8 * RUN_ERROR_TURNS)
         return MAX_RUN_SAMPLES;
     return (uint64_t)ceil(sqrt(8 * RUN_ERROR_TURNS / curvature));
@@ -162,7 +164,7 @@ static void add_to_profiles(const FoldCube *cube, const SpinModel *model, float 
 {
     const uint64_t n_samples = cube->observation->n_samples;
     const double sample_time_s = cube->observation->sample_time_s;
-    const uint64_t max_run = longest_run(model, sample_time_s);
+    const uint64_t max_run = longest_run(cube, model);
     const int64_t end = MIN(first + (int64_t)count, (int64_t)n_samples);
     for (int64_t at = MAX(first, 0); at < end;) {
         const uint32_t slice = (uint32_t)((uint64_t)at * cube->n_slices / n_samples);

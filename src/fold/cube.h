@@ -7,7 +7,7 @@
 
 /* An observation folded with one model: its samples, added up by stretch of time ("slice"), by
  * subband and by pulse phase. Small errors of the model can be undone afterwards by turning each
- * profile, so the data need not be read again for each trial. */
+ * profile, so the data need not be read again for each guess. */
 
 enum { FOLD_BINS = 128, MAX_FOLD_SLICES = 128, MAX_FOLD_BANDS = 32 };
 

@@ -1,5 +1,6 @@
 #include "fold/ephemeris.h"
 
+#include "model/circular.h"
 #include "model/dispersion.h"
 #include "os/file.h"
 
@@ -69,13 +70,13 @@ static void write_position(FILE *stream, const Observation *observation)
 static void write_orbit(FILE *stream, const FoldJob *job, Mjd start, double middle_s)
 {
     const SpinModel *model = &job->fit.model;
-    const double period_s = spin_model_orbit_period_s(model);
-    const double node_s = (PI - model->phase_rad) / model->omega_rad_per_s;
-    const double nearest_node_s = middle_s + remainder(node_s - middle_s, period_s);
+    const Circle circle = circle_of(&model->orbit);
+    const double node_s = (PI - circle.phase_rad) / circle.omega_rad_per_s;
+    const double nearest_node_s = middle_s + remainder(node_s - middle_s, circle.period_s);
     const double dispersion_s =
         job->top_mhz > 0 ? dispersion_delay_s(model->dm_pc_cm3, job->top_mhz, INFINITY) : 0;
-    fprintf(stream, "BINARY   ELL1\nPB       %.15f\nA1       %.12f\n", period_s / DAY_S,
-            model->radius_lt_s);
+    fprintf(stream, "BINARY   ELL1\nPB       %.15f\nA1       %.12f\n", circle.period_s / DAY_S,
+            circle.radius_lt_s);
     write_date(stream, "TASC", start, nearest_node_s - dispersion_s);
     fputs("EPS1     0.0\nEPS2     0.0\n", stream);
 }

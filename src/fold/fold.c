@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/parallel.h"
 #include "clean/cleaner.h"
+#include "model/circular.h"
 
 #include <gsl/gsl_statistics_float.h>
 #include <math.h>
@@ -144,7 +145,7 @@ static void refine_job(void *context, size_t index, unsigned worker)
     const FoldReach reach = {.spin_turns = is_first ? job->spin_turns : SECOND_REACH_TURNS,
                              .dm_turns =
                                  fmin(job->dm_turns, is_first ? INFINITY : SECOND_REACH_TURNS),
-                             .orbit_period_s = spin_model_orbit_period_s(&job->start)};
+                             .orbit_period_s = circle_of(&job->start.orbit).period_s};
     fold_spectra_init(&bench->spectra, &pass->cubes[index]);
     job->fit = fold_refine(&bench->spectra, &reach, &bench->stack);
     if (pass->number == N_PASSES - 1)

@@ -1,5 +1,7 @@
 #include "fold/orbit_fit.h"
 
+#include "model/circular.h"
+
 #include <math.h>
 
 /* Over part of an orbit, frequency, radius and phase can make up for one another almost wholly, so
@@ -21,7 +23,7 @@ typedef struct {
     double parameters[N_PARAMETERS];
     double omega_rad_per_s; /* 0: no orbit is fitted. */
     double score;
-} Trial;
+} Guess;
 
 typedef struct {
     double steps[N_PARAMETERS][N_PARAMETERS];     /* Per rms turn along each axis. */
@@ -34,47 +36,42 @@ static double middle_s(const OrbitFit *fit)
     return fold_cube_duration_s(fit->cube) / 2;
 }
 
-static Trial trial_of(const OrbitFit *fit, const SpinModel *model)
+static Guess guess_of(const OrbitFit *fit, const SpinModel *model)
 {
-    const double angle = model->omega_rad_per_s * middle_s(fit) + model->phase_rad;
-    return (Trial){
-        {model->frequency_hz, model->radius_lt_s * cos(angle), model->radius_lt_s * sin(angle)},
-        model->omega_rad_per_s,
+    const Circle circle = circle_of(&model->orbit);
+    const double angle = circle.omega_rad_per_s * middle_s(fit) + circle.phase_rad;
+    return (Guess){
+        {model->frequency_hz, circle.radius_lt_s * cos(angle), circle.radius_lt_s * sin(angle)},
+        circle.omega_rad_per_s,
         0};
 }
 
-static SpinModel model_of(const OrbitFit *fit, const Trial *trial, double dm_pc_cm3)
+static SpinModel model_of(const OrbitFit *fit, const Guess *guess, double dm_pc_cm3)
 {
-    const double *p = trial->parameters;
-    SpinModel model = {.frequency_hz = p[FREQUENCY],
-                       .radius_lt_s = hypot(p[SINE], p[COSINE]),
-                       .dm_pc_cm3 = dm_pc_cm3};
-    if (spin_model_has_orbit(&model)) {
-        model.omega_rad_per_s = trial->omega_rad_per_s;
-        model.phase_rad =
-            wrap_angle(atan2(p[COSINE], p[SINE]) - trial->omega_rad_per_s * middle_s(fit));
-    }
-    return model;
+    const double *p = guess->parameters, omega = guess->omega_rad_per_s;
+    const Orbit orbit = circular_orbit_at_omega(omega, hypot(p[SINE], p[COSINE]),
+                                                atan2(p[COSINE], p[SINE]) - omega * middle_s(fit));
+    return (SpinModel){p[FREQUENCY], 0, orbit, dm_pc_cm3};
 }
 
-static void turns_of(double *turns, const OrbitFit *fit, const Trial *trial)
+static void turns_of(double *turns, const OrbitFit *fit, const Guess *guess)
 {
-    const SpinModel model = model_of(fit, trial, 0);
+    const SpinModel model = model_of(fit, guess, 0);
     fold_slice_turns(turns, fit->cube, &model);
 }
 
-static FoldScore evaluate(const OrbitFit *fit, Trial *trial)
+static FoldScore evaluate(const OrbitFit *fit, Guess *guess)
 {
-    const double *p = trial->parameters;
+    const double *p = guess->parameters;
     const double sample_time_s = fit->cube->observation->sample_time_s;
     double turns[MAX_FOLD_SLICES] = {0};
-    turns_of(turns, fit, trial);
+    turns_of(turns, fit, guess);
     const FoldScore score = fold_score(fit->slices, turns);
     /* With room to spare, so that whatever is found can be folded again. */
-    const double speed = hypot(p[SINE], p[COSINE]) * trial->omega_rad_per_s;
+    const double speed = hypot(p[SINE], p[COSINE]) * guess->omega_rad_per_s;
     const bool allowed = speed < 0.99 * MAX_ORBIT_SPEED && p[FREQUENCY] * middle_s(fit) > 0.5 &&
                          p[FREQUENCY] * sample_time_s < 0.54;
-    trial->score = allowed ? score.score : -INFINITY;
+    guess->score = allowed ? score.score : -INFINITY;
     return score;
 }
 
@@ -111,18 +108,18 @@ static double remove_axes(double *shape, double *step, const Axes *axes, uint32_
 }
 
 /* Gram-Schmidt on the derivatives of the slices' phases. */
-static void find_axes(Axes *axes, const OrbitFit *fit, const Trial *trial)
+static void find_axes(Axes *axes, const OrbitFit *fit, const Guess *guess)
 {
     const uint32_t n_slices = fit->cube->n_slices;
-    const double omega = trial->omega_rad_per_s;
+    const double omega = guess->omega_rad_per_s;
     double turns[MAX_FOLD_SLICES] = {0};
-    turns_of(turns, fit, trial);
+    turns_of(turns, fit, guess);
     *axes = (Axes){0};
     for (size_t p = 0; p < (omega > 0 ? N_PARAMETERS : 1); p++) {
         double *step = axes->steps[axes->count], *shape = axes->shapes[axes->count];
         const double share = 1e-3; /* Of the plausible range, so that the change is linear. */
         const double nudge = p == FREQUENCY ? 1 / middle_s(fit) : share * PLAUSIBLE_SPEED / omega;
-        Trial nudged = *trial;
+        Guess nudged = *guess;
         nudged.parameters[p] += nudge;
         turns_of(shape, fit, &nudged);
         for (uint32_t slice = 0; slice < n_slices; slice++)
@@ -140,24 +137,24 @@ static void find_axes(Axes *axes, const OrbitFit *fit, const Trial *trial)
     }
 }
 
-static Trial moved(Trial trial, const Axes *axes, size_t axis, double turns)
+static Guess moved(Guess guess, const Axes *axes, size_t axis, double turns)
 {
     for (size_t p = 0; p < N_PARAMETERS; p++)
-        trial.parameters[p] += turns * axes->steps[axis][p];
-    return trial;
+        guess.parameters[p] += turns * axes->steps[axis][p];
+    return guess;
 }
 
-static bool keep_if_better(const OrbitFit *fit, Trial *best, Trial trial)
+static bool keep_if_better(const OrbitFit *fit, Guess *best, Guess guess)
 {
-    evaluate(fit, &trial);
-    const bool is_better = trial.score > best->score;
+    evaluate(fit, &guess);
+    const bool is_better = guess.score > best->score;
     if (is_better)
-        *best = trial;
+        *best = guess;
     return is_better;
 }
 
 /* Climbs to the nearest summit, in steps that shrink to well under its uncertainty. */
-static void polish(const OrbitFit *fit, Trial *best, const Axes *axes)
+static void polish(const OrbitFit *fit, Guess *best, const Axes *axes)
 {
     const FoldScore score = evaluate(fit, best);
     const double error_turns = fold_phase_error_turns(&score);
@@ -171,92 +168,92 @@ static void polish(const OrbitFit *fit, Trial *best, const Axes *axes)
     }
 }
 
-static void scan_frequency(const OrbitFit *fit, Trial *best, double spin_turns)
+static void scan_frequency(const OrbitFit *fit, Guess *best, double spin_turns)
 {
     /* A slice that drifts by more than a third of a turn has lost its pulse. */
     const double reach_turns = fmin(spin_turns, fit->cube->n_slices / 3.0);
     const double step_turns = 0.5 / fmin(fit->slices->n_harmonics, 16);
     const int n_steps = (int)(reach_turns / step_turns);
     evaluate(fit, best);
-    const Trial start = *best;
+    const Guess start = *best;
     for (int i = -n_steps; i <= n_steps; i++) {
-        Trial trial = start;
-        trial.parameters[FREQUENCY] += i * step_turns / (2 * middle_s(fit));
-        keep_if_better(fit, best, trial);
+        Guess guess = start;
+        guess.parameters[FREQUENCY] += i * step_turns / (2 * middle_s(fit));
+        keep_if_better(fit, best, guess);
     }
 }
 
 /* Grids from coarse to fine, which step over the side lobes that would stop a climb. */
-static void search_grids(const OrbitFit *fit, Trial *best, const Axes *axes)
+static void search_grids(const OrbitFit *fit, Guess *best, const Axes *axes)
 {
     const int side = 2 * GRID_STEPS + 1;
     const int n_points = (int)lround(pow(side, (double)axes->count));
     for (int scale = 0; scale < N_GRID_SCALES; scale++) {
-        const Trial centre = *best;
+        const Guess centre = *best;
         for (int point = 0; point < n_points; point++) {
-            Trial trial = centre;
+            Guess guess = centre;
             int digits = point;
             for (size_t axis = 0; axis < axes->count; axis++, digits /= side)
-                trial = moved(trial, axes, axis,
+                guess = moved(guess, axes, axis,
                               (digits % side - GRID_STEPS) * ldexp(COARSEST_STEP_TURNS, -scale));
-            keep_if_better(fit, best, trial);
+            keep_if_better(fit, best, guess);
         }
     }
 }
 
 /* The orbit of another period that follows `from` most closely, and the rms turns it misses by. */
-static double imitate(Trial *trial, Axes *axes, const OrbitFit *fit, const Trial *from,
+static double imitate(Guess *guess, Axes *axes, const OrbitFit *fit, const Guess *from,
                       double log_change)
 {
     double wanted[MAX_FOLD_SLICES] = {0}, miss[MAX_FOLD_SLICES] = {0}, size = 0;
     turns_of(wanted, fit, from);
-    *trial = *from;
-    trial->omega_rad_per_s *= exp(log_change);
+    *guess = *from;
+    guess->omega_rad_per_s *= exp(log_change);
     for (int round = 0; round < 3; round++) {
-        find_axes(axes, fit, trial);
-        turns_of(miss, fit, trial);
+        find_axes(axes, fit, guess);
+        turns_of(miss, fit, guess);
         for (uint32_t slice = 0; slice < fit->cube->n_slices; slice++)
             miss[slice] -= wanted[slice];
-        size = remove_axes(miss, trial->parameters, axes, fit->cube->n_slices);
+        size = remove_axes(miss, guess->parameters, axes, fit->cube->n_slices);
     }
     return size;
 }
 
-static Trial best_at_period(const OrbitFit *fit, const Trial *from, double log_change, Axes *axes)
+static Guess best_at_period(const OrbitFit *fit, const Guess *from, double log_change, Axes *axes)
 {
-    Trial trial;
-    imitate(&trial, axes, fit, from, log_change);
-    polish(fit, &trial, axes);
-    return trial;
+    Guess guess;
+    imitate(&guess, axes, fit, from, log_change);
+    polish(fit, &guess, axes);
+    return guess;
 }
 
 /* The change of log(period) that moves the pulse by `turns` rms. */
-static double period_step(const OrbitFit *fit, const Trial *from, double turns)
+static double period_step(const OrbitFit *fit, const Guess *from, double turns)
 {
     const double probe = 1e-3 / fmax(1, from->omega_rad_per_s * middle_s(fit));
-    Trial trial;
+    Guess guess;
     Axes axes;
-    const double miss_turns = imitate(&trial, &axes, fit, from, probe);
+    const double miss_turns = imitate(&guess, &axes, fit, from, probe);
     return miss_turns * LONGEST_PERIOD_STEP > turns * probe ? turns * probe / miss_turns
                                                             : LONGEST_PERIOD_STEP;
 }
 
-static double log_from_home(const OrbitFit *fit, const Trial *trial)
+static double log_from_home(const OrbitFit *fit, const Guess *guess)
 {
-    return log(trial->omega_rad_per_s * fit->home_period_s / (2 * PI));
+    return log(guess->omega_rad_per_s * fit->home_period_s / (2 * PI));
 }
 
-static bool period_is_tried(const OrbitFit *fit, const Trial *trial, double log_change)
+static bool period_is_tried(const OrbitFit *fit, const Guess *guess, double log_change)
 {
-    return fabs(log_from_home(fit, trial) + log_change) <= log(PERIOD_REACH);
+    return fabs(log_from_home(fit, guess) + log_change) <= log(PERIOD_REACH);
 }
 
-static double favoured_score(const OrbitFit *fit, const Trial *trial)
+static double favoured_score(const OrbitFit *fit, const Guess *guess)
 {
-    return trial->score - pow(log_from_home(fit, trial) / PERIOD_PRIOR_WIDTH, 2);
+    return guess->score - pow(log_from_home(fit, guess) / PERIOD_PRIOR_WIDTH, 2);
 }
 
-static void refine_period(const OrbitFit *fit, Trial *best)
+static void refine_period(const OrbitFit *fit, Guess *best)
 {
     const FoldScore score = evaluate(fit, best);
     const double finest = period_step(fit, best, fold_phase_error_turns(&score)) / 8;
@@ -266,9 +263,9 @@ static void refine_period(const OrbitFit *fit, Trial *best)
         for (int side = 0; side < 2 && !improved; side++) {
             if (period_is_tried(fit, best, step)) {
                 Axes axes;
-                const Trial trial = best_at_period(fit, best, step, &axes);
-                improved = favoured_score(fit, &trial) > favoured_score(fit, best);
-                *best = improved ? trial : *best;
+                const Guess guess = best_at_period(fit, best, step, &axes);
+                improved = favoured_score(fit, &guess) > favoured_score(fit, best);
+                *best = improved ? guess : *best;
             }
             step = improved ? step : -step;
         }
@@ -278,7 +275,7 @@ static void refine_period(const OrbitFit *fit, Trial *best)
 
 static void fit_model(const OrbitFit *fit, SpinModel *model, double spin_turns, bool with_orbit)
 {
-    Trial best = trial_of(fit, model);
+    Guess best = guess_of(fit, model);
     if (with_orbit && !spin_model_has_orbit(model))
         best.omega_rad_per_s = 2 * PI / fit->home_period_s;
     scan_frequency(fit, &best, spin_turns);
@@ -308,10 +305,10 @@ static void widen(Range *range, double centre, double half_width)
     range->high = fmax(range->high, centre + half_width);
 }
 
-/* Takes in all that lies within `turns` of this trial, at its period. */
-static void widen_ranges(FoldFit *result, const Trial *trial, const Axes *axes, double turns)
+/* Takes in all that lies within `turns` of this guess, at its period. */
+static void widen_ranges(FoldFit *result, const Guess *guess, const Axes *axes, double turns)
 {
-    const double *p = trial->parameters, radius = hypot(p[SINE], p[COSINE]);
+    const double *p = guess->parameters, radius = hypot(p[SINE], p[COSINE]);
     double frequency_change = 0, radius_change = 0;
     for (size_t axis = 0; axis < axes->count; axis++) {
         const double *step = axes->steps[axis];
@@ -321,39 +318,39 @@ static void widen_ranges(FoldFit *result, const Trial *trial, const Axes *axes, 
     widen(&result->frequency_hz, p[FREQUENCY], turns * frequency_change);
     if (radius > 0) {
         widen(&result->radius_lt_s, radius, turns * radius_change / radius);
-        widen(&result->orbit_period_s, 2 * PI / trial->omega_rad_per_s, 0);
+        widen(&result->orbit_period_s, 2 * PI / guess->omega_rad_per_s, 0);
     }
 }
 
 void orbit_fit_ranges(const OrbitFit *fit, FoldFit *result, double drop)
 {
     const SpinModel *model = &result->model;
-    const double period_s = spin_model_orbit_period_s(model);
+    const Circle circle = circle_of(&model->orbit);
     result->frequency_hz = (Range){model->frequency_hz, model->frequency_hz};
-    result->orbit_period_s = (Range){period_s, period_s};
-    result->radius_lt_s = (Range){model->radius_lt_s, model->radius_lt_s};
+    result->orbit_period_s = (Range){circle.period_s, circle.period_s};
+    result->radius_lt_s = (Range){circle.radius_lt_s, circle.radius_lt_s};
     result->orbit_is_open = false;
 
-    Trial best = trial_of(fit, model);
+    Guess best = guess_of(fit, model);
     const FoldScore score = evaluate(fit, &best);
     const double error_turns = fold_phase_error_turns(&score);
     Axes axes;
     find_axes(&axes, fit, &best);
     widen_ranges(result, &best, &axes, error_turns * sqrt(drop));
 
-    for (int side = -1; side <= 1 && period_s > 0; side += 2) {
-        Trial last = best;
+    for (int side = -1; side <= 1 && circle.period_s > 0; side += 2) {
+        Guess last = best;
         double step = side * period_step(fit, &best, error_turns * sqrt(drop) / 2);
         for (int move = 0, n_overshoots = 0; move < MAX_MOVES && n_overshoots < 3; move++) {
             if (!period_is_tried(fit, &last, step)) {
                 result->orbit_is_open = true;
                 break;
             }
-            const Trial trial = best_at_period(fit, &last, step, &axes);
-            const double left = drop - fmax(best.score - trial.score, 0);
+            const Guess guess = best_at_period(fit, &last, step, &axes);
+            const double left = drop - fmax(best.score - guess.score, 0);
             if (left >= 0) {
-                widen_ranges(result, &trial, &axes, error_turns * sqrt(left));
-                last = trial;
+                widen_ranges(result, &guess, &axes, error_turns * sqrt(left));
+                last = guess;
             } else {
                 n_overshoots++;
                 step /= 2;

@@ -3,7 +3,7 @@
 
 #include "fold/refine.h"
 
-/* The part of fold_refine() that fits spin and orbit to a cube's slices. */
+/* The part of fold_refine() that fits the spin and a circular orbit to a cube's slices. */
 typedef struct {
     const FoldCube *cube;
     const ProfileStack *slices;

@@ -106,7 +106,7 @@ static void refine_spin(FoldFit *result, const FoldSpectra *spectra, const FoldR
 
     /* A wrong orbit fits a steady pulsar for a part of the time, at any of its Doppler shifts. */
     const double doppler_turns = result->model.frequency_hz * duration_s *
-                                 result->model.radius_lt_s * result->model.omega_rad_per_s;
+                                 orbit_bounds(&result->model.orbit, duration_s).speed;
     orbit_fit_isolated(&fit, &isolated, reach->spin_turns + 2 * doppler_turns);
 
     double scatter, unused;

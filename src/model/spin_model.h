@@ -1,22 +1,19 @@
 #ifndef PERIASTRON_MODEL_SPIN_MODEL_H
 #define PERIASTRON_MODEL_SPIN_MODEL_H
 
+#include "model/delay.h"
 #include "model/series.h"
-
-#include <stdbool.h>
 
 /* Faster orbits are refused: no known pulsar reaches a tenth of this, in units of c. */
 #define MAX_ORBIT_SPEED 0.05
 
 /* When a pulsar's pulses arrive. A pulse that arrives t seconds after the first sample, at the top
- * of the band, left the pulsar at the time E that solves
- *     E = t + radius * sin(omega * E + phase),
- * and peaks where frequency * E + turns_at_zero is a whole number. To first order in the orbital
- * speed this is the search's model; unlike that, it is exactly a timing program's. */
+ * of the band, left the pulsar at the time E that solves E = t + lead(E), and peaks where
+ * frequency * E + turns_at_zero is a whole number. That is exactly a timing program's model. */
 typedef struct {
     double frequency_hz;
     double turns_at_zero;
-    double radius_lt_s, omega_rad_per_s, phase_rad; /* All 0 for an isolated pulsar. */
+    Orbit orbit; /* Zeroed for an isolated pulsar. */
     double dm_pc_cm3;
 } SpinModel;
 
@@ -25,11 +22,8 @@ SpinModel spin_model_from_template(double frequency_hz, const Template *orbit, d
 
 static inline bool spin_model_has_orbit(const SpinModel *model)
 {
-    return model->radius_lt_s != 0;
+    return orbit_moves(&model->orbit);
 }
-
-/* 0 for an isolated pulsar. */
-double spin_model_orbit_period_s(const SpinModel *model);
 
 /* The pulse phase, in turns, at an arrival time; and its inverse. */
 double spin_model_turns(const SpinModel *model, double arrival_s);
@@ -37,8 +31,5 @@ double spin_model_arrival_s(const SpinModel *model, double turns);
 
 /* The isolated pulsar that turns as often in the first duration_s, and is in step half-way. */
 SpinModel spin_model_without_orbit(const SpinModel *model, double duration_s);
-
-/* Into the range from 0 up to 2 pi. */
-double wrap_angle(double angle_rad);
 
 #endif

@@ -1,6 +1,7 @@
 #include "report/fold_facts.h"
 
 #include "fold/ephemeris.h"
+#include "model/circular.h"
 
 #include <math.h>
 #include <stdarg.h>
@@ -48,11 +49,12 @@ size_t fold_facts_list(Fact facts[MAX_FOLD_FACTS], const FoldJob *job)
              fit->signal_to_noise, fit->n_harmonics, fit->n_harmonics == 1 ? "" : "s");
     set_fact(fact++, "Pulse width", "%.1f%% at half height", 100 * fit->width_turns);
     if (spin_model_has_orbit(model)) {
-        set_measure(fact++, "Orbital period", spin_model_orbit_period_s(model), fit->orbit_period_s,
-                    "s", fit->orbit_is_open);
-        set_measure(fact++, "Projected radius", model->radius_lt_s, fit->radius_lt_s, "lt-s",
+        const Circle circle = circle_of(&model->orbit);
+        set_measure(fact++, "Orbital period", circle.period_s, fit->orbit_period_s, "s",
                     fit->orbit_is_open);
-        set_fact(fact++, "Orbital phase", "%.4f rad at the start", model->phase_rad);
+        set_measure(fact++, "Projected radius", circle.radius_lt_s, fit->radius_lt_s, "lt-s",
+                    fit->orbit_is_open);
+        set_fact(fact++, "Orbital phase", "%.4f rad at the start", circle.phase_rad);
     } else {
         set_fact(fact++, "Orbit", "none needed");
     }

@@ -2,6 +2,7 @@
 
 #include "base/caller.h"
 #include "base/memory.h"
+#include "model/circular.h"
 #include "survey/bank.h"
 #include "survey/search.h"
 
@@ -39,8 +40,9 @@ SourceValues survey_best_values(const Survey *survey, size_t source)
     if (!fold)
         return source_search_values(&survey->sources.sources[source]);
     const SpinModel *model = &fold->fit.model;
-    return (SourceValues){model->frequency_hz, model->dm_pc_cm3, spin_model_orbit_period_s(model),
-                          model->radius_lt_s, model->phase_rad};
+    const Circle circle = circle_of(&model->orbit);
+    return (SourceValues){model->frequency_hz, model->dm_pc_cm3, circle.period_s,
+                          circle.radius_lt_s, circle.phase_rad};
 }
 
 static size_t count_folds(const Survey *survey)

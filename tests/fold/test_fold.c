@@ -1,15 +1,17 @@
 #include "check.h"
 #include "dedisperse/dm_plan.h"
 #include "fold/refine.h"
+#include "model/circular.h"
 
 #include <stdio.h>
 
 TEST(fold_model_inverts_itself)
 {
     for (int i = 0; i < 200; i++) {
-        SpinModel model = {test_uniform(1, 700),    test_uniform(0, 1), 0,
-                           test_uniform(1e-3, 0.1), test_uniform(0, 7), 0};
-        model.radius_lt_s = test_uniform(0, MAX_ORBIT_SPEED) / model.omega_rad_per_s;
+        const double omega = test_uniform(1e-3, 0.1), speed = test_uniform(0, MAX_ORBIT_SPEED);
+        const SpinModel model = {test_uniform(1, 700), test_uniform(0, 1),
+                                 circular_orbit_at_omega(omega, speed / omega, test_uniform(0, 7)),
+                                 0};
         const double time_s = test_uniform(0, 1000);
         CHECK_CLOSE(spin_model_arrival_s(&model, spin_model_turns(&model, time_s)), time_s, 1e-7);
     }
@@ -22,7 +24,7 @@ TEST(fold_model_is_steady_in_a_templates_resampled_time)
     for (size_t i = 0; i < COUNT_OF(orbits); i++) {
         const Template orbit = orbits[i];
         const SpinModel model = spin_model_from_template(300, &orbit, 0);
-        CHECK(model.radius_lt_s > 0 && model.omega_rad_per_s > 0);
+        CHECK(circle_of(&model.orbit).radius_lt_s > 0 && circle_of(&model.orbit).period_s > 0);
         for (int time_s = 0; time_s < 1000; time_s += 50) {
             const double angle = 2 * PI * time_s / orbit.period_s + orbit.phase_rad;
             const double arrival_s =
@@ -87,7 +89,7 @@ TEST(fold_cube_matches_a_plain_fold)
                                   .n_channels = N_CHANNELS,
                                   .channel_mhz = mhz,
                                   .dm = removed_dm};
-        const SpinModel model = {13.7123, 0.3, 0.001, 0.1, 1, 60};
+        const SpinModel model = {13.7123, 0.3, circular_orbit_at_omega(0.1, 0.001, 1), 60};
         FoldCube cube;
         CHECK_OK(fold_cube_init(&cube, &data, &model, &test_error));
         add_in_blocks(&cube, channels, removed_dm ? 97 : 2000);
@@ -104,7 +106,7 @@ static bool holds(Range range, double value)
 
 TEST(long_fold_ranges_hold_the_truth_19_times_in_20)
 {
-    enum { N_TRIALS = 100, N_CHANNELS = 4, N_SAMPLES = 1 << 15 };
+    enum { N_PULSARS = 100, N_CHANNELS = 4, N_SAMPLES = 1 << 15 };
     const double mhz[N_CHANNELS] = {400, 398, 396, 394};
     const Observation data = {.sample_time_s = 8e-3,
                               .n_samples = N_SAMPLES,
@@ -114,9 +116,11 @@ TEST(long_fold_ranges_hold_the_truth_19_times_in_20)
     FoldSpectra *spectra = test_memory(1, sizeof *spectra);
     ProfileStack *stack = test_memory(1, sizeof *stack);
     int n_held[4] = {0};
-    for (int trial = 0; trial < N_TRIALS; trial++) {
-        const SpinModel truth = {test_uniform(8, 11), test_uniform(0, 1), 1,
-                                 2 * PI / 500,        test_uniform(0, 7), test_uniform(50, 90)};
+    for (int pulsar = 0; pulsar < N_PULSARS; pulsar++) {
+        const double frequency_hz = test_uniform(8, 11), turns_at_zero = test_uniform(0, 1);
+        const double phase_rad = test_uniform(0, 7);
+        const SpinModel truth = {frequency_hz, turns_at_zero, circular_orbit(500, 1, phase_rad),
+                                 test_uniform(50, 90)};
         for (size_t i = 0; i < (size_t)N_CHANNELS * N_SAMPLES; i++) {
             const double delay_s = dispersion_delay_s(truth.dm_pc_cm3, mhz[i / N_SAMPLES], mhz[0]);
             const double turns = spin_model_turns(&truth, (double)(i % N_SAMPLES) * 8e-3 - delay_s);
@@ -124,7 +128,7 @@ TEST(long_fold_ranges_hold_the_truth_19_times_in_20)
                 (float)(test_gaussian() + 0.05 * cos(2 * PI * turns) + 0.03 * cos(4 * PI * turns));
         }
         SpinModel start = truth;
-        start.radius_lt_s *= test_uniform(0.98, 1.02);
+        start.orbit = circular_orbit(500, test_uniform(0.98, 1.02), phase_rad);
         FoldCube cube;
         CHECK_OK(fold_cube_init(&cube, &data, &start, &test_error));
         add_in_blocks(&cube, channels, N_SAMPLES);
@@ -136,8 +140,8 @@ TEST(long_fold_ranges_hold_the_truth_19_times_in_20)
         n_held[2] += holds(fit.radius_lt_s, 1);
         n_held[3] += holds(fit.dm_pc_cm3, truth.dm_pc_cm3);
     }
-    printf("Of %d: frequency %d, period %d, radius %d, DM %d\n", N_TRIALS, n_held[0], n_held[1],
+    printf("Of %d: frequency %d, period %d, radius %d, DM %d\n", N_PULSARS, n_held[0], n_held[1],
            n_held[2], n_held[3]);
     for (size_t i = 0; i < COUNT_OF(n_held); i++)
-        CHECK(n_held[i] >= 85 && n_held[i] < N_TRIALS);
+        CHECK(n_held[i] >= 85 && n_held[i] < N_PULSARS);
 }
