@@ -54,6 +54,12 @@ Status clean_flag_parse(CleanOptions *options, int code, const char *value, Erro
     return STATUS_OK;
 }
 
+bool frequency_ranges_are_valid(const char *text)
+{
+    bool inside;
+    return scan_ranges(&inside, text, 0);
+}
+
 bool frequency_is_ignored(const CleanOptions *options, double frequency_mhz)
 {
     bool inside;

@@ -33,7 +33,8 @@ Status clean_flag_parse(CleanOptions *options, int code, const char *value, Erro
 
 extern const char clean_flags_help[];
 
-/* Whether the frequency lies in one of the ranges that clean_flag_parse() has accepted. */
+/* Whether the text has the form of ignored_mhz. */
+bool frequency_ranges_are_valid(const char *text);
 bool frequency_is_ignored(const CleanOptions *options, double frequency_mhz);
 
 #endif

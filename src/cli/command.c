@@ -42,6 +42,26 @@ int command_finish(Status status, const Error *err)
     }
 }
 
+void command_exit(int exit_code)
+{
+    if ((fflush(stdout) != 0 || ferror(stdout)) && exit_code == 0) {
+        Error err;
+        exit_code =
+            command_finish(fail(&err, STATUS_FILE, "cannot write to standard output"), &err);
+    }
+    exit_without_teardown(exit_code);
+}
+
+Status command_parse(CommandLine *line, void *options, const Syntax *syntax, int argc, char **argv,
+                     Error *err)
+{
+    TRY(flags_parse(line, options, syntax, argc, argv, err));
+    if (!line->wants_help)
+        return STATUS_OK;
+    flags_print_help(stdout, syntax);
+    command_exit(0);
+}
+
 Status command_bad_option(int getopt_result, char **argv, Error *err)
 {
     const char *word = argv[optind - 1];

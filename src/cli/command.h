@@ -2,6 +2,7 @@
 #define PERIASTRON_CLI_COMMAND_H
 
 #include "cli/console.h"
+#include "cli/flags.h"
 
 #include <stdio.h>
 
@@ -13,10 +14,18 @@ typedef struct {
     /* argv[0] is the program as it was called; the command's name is not among the arguments.
      * Returns the exit code. */
     int (*run)(int argc, char **argv);
+    const Syntax *syntax;
 } Command;
+
+/* flags_parse(), except that --help is answered here and ends the program. */
+Status command_parse(CommandLine *line, void *options, const Syntax *syntax, int argc, char **argv,
+                     Error *err);
 
 /* Logs err unless the status is STATUS_OK, and returns the exit code for the status. */
 int command_finish(Status status, const Error *err);
+
+/* Ends the program. Success becomes a failure if standard output could not be written. */
+_Noreturn void command_exit(int exit_code);
 
 /* process_exit_now(), after the check for leaks in a build that has one. */
 _Noreturn void exit_without_teardown(int exit_code);

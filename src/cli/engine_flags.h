@@ -1,12 +1,20 @@
 #ifndef PERIASTRON_CLI_ENGINE_FLAGS_H
 #define PERIASTRON_CLI_ENGINE_FLAGS_H
 
+#include "cli/flags.h"
 #include "search/search.h"
 
 #include <getopt.h>
 #include <stdio.h>
 
 /* The flags that choose where a search runs, for every command that searches. */
+
+extern const Flag thread_flags[], engine_flags[];
+
+/* Each fills a FlagGroup. --nthreads goes straight to the console. */
+#define THREAD_FLAGS "Computing", .flags = thread_flags
+#define ENGINE_FLAGS(Type, member)                                                                 \
+    .flags = engine_flags, .offset = OFFSET_AS(EngineOptions, Type, member)
 
 /* Clear of letters, and of the codes from 256 up that a command gives its own long flags. */
 enum {

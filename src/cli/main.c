@@ -44,11 +44,5 @@ static int run(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-    int exit_code = run(argc, argv);
-    if ((fflush(stdout) != 0 || ferror(stdout)) && exit_code == 0) {
-        Error err;
-        exit_code =
-            command_finish(fail(&err, STATUS_FILE, "cannot write to standard output"), &err);
-    }
-    exit_without_teardown(exit_code);
+    command_exit(run(argc, argv));
 }

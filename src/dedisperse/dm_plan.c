@@ -9,8 +9,6 @@
 
 /* Half a step smears by this share of the inherent smearing: sqrt(1 + 0.75^2) is 1.25. */
 #define HALF_STEP_SMEARING 0.75
-/* Files name their DM to at most six decimals. */
-#define MIN_DM_STEP 1e-5
 
 double inherent_smearing_s(const Observation *observation, double dm, double frequency_mhz)
 {

@@ -8,6 +8,8 @@
 #include <stddef.h>
 
 enum { MAX_DM_TRIALS = 100000 };
+/* Files name their DM to at most six decimals. */
+#define MIN_DM_STEP 1e-5
 
 /* The smearing that no dedispersion undoes: the sample time and the delay within one channel at
  * frequency_mhz, added in quadrature. */

@@ -65,7 +65,8 @@ static Status note_dedispersion(SurveyPlan *plan, Error *err)
     if (plan->observation.format == FORMAT_WAPP)
         return note_deciding(plan, "Lag window",
                              format_text(err, "%s", windows[options->reading.lag_window]));
-    static const char *const signs[] = {"as stored", "unsigned", "signed"};
+    static const char *const signs[] = {
+        [SIGN_FROM_FILE] = "as stored", [SIGN_SIGNED] = "signed", [SIGN_UNSIGNED] = "unsigned"};
     return note_deciding(plan, "Sign of samples",
                          format_text(err, "%s", signs[options->reading.sign]));
 }

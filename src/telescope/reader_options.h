@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-typedef enum { SIGN_FROM_FILE, SIGN_UNSIGNED, SIGN_SIGNED } SampleSign;
+typedef enum { SIGN_FROM_FILE, SIGN_SIGNED, SIGN_UNSIGNED } SampleSign;
 typedef enum { LAG_WINDOW_NONE, LAG_WINDOW_HANN, LAG_WINDOW_HAMMING } LagWindow;
 typedef enum {
     ZAP_BY_EXTENSION,

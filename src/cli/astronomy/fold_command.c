@@ -1,13 +1,12 @@
 #include "base/memory.h"
-#include "base/parallel.h"
-#include "base/parse.h"
+#include "cli/astronomy/data_flags.h"
 #include "cli/command.h"
+#include "cli/engine_flags.h"
 #include "formats/bank_file.h"
 #include "formats/result_file.h"
 #include "model/dispersion.h"
 #include "os/file.h"
 #include "os/path.h"
-#include "os/process.h"
 #include "report/fold_facts.h"
 #include "report/fold_figure.h"
 
@@ -19,26 +18,6 @@
 /* A typed frequency is often rounded, so the fold looks further than it does in a survey. */
 static const double SPIN_REACH_TURNS = 8, DM_REACH_TURNS = 1;
 
-static const char help[] =
-    "Usage: periastron fold FILE... --frequency HZ [--orbit P:R:PHASE] [--dm DM] -o NAME\n"
-    "       periastron fold FILE... --result FILE [--row N] [--dm DM] -o NAME\n"
-    "\n"
-    "Folds one observation at a candidate, and refines its spin, orbit and DM.\n"
-    "Writes the plots to NAME.svg and an ephemeris to NAME.par.\n"
-    "\n"
-    "  -o, --output NAME         where to write\n"
-    "      --frequency HZ        the spin frequency, to within 8 turns over the observation\n"
-    "      --orbit PERIOD:RADIUS:PHASE\n"
-    "                            in seconds, light-seconds and radians, as in a bank (none)\n"
-    "      --dm DM               needed for a file with channels, unless the result gives it\n"
-    "      --result FILE         take the candidate from a search's result\n"
-    "      --row N               its row there (1)\n"
-    "      --nthreads N          threads (all cores)\n"
-    "      --no-mask             do not mask bad channels and bursts of interference\n"
-    "      --ignore-mhz LOW:HIGH[,LOW:HIGH...]\n"
-    "                            leave out the channels centred in these ranges\n"
-    "  -h, --help                show this text\n";
-
 typedef struct {
     const char *const *paths;
     size_t n_paths;
@@ -47,30 +26,14 @@ typedef struct {
     double frequency_hz;
     Template orbit;
     double dm;
-    bool has_orbit, has_dm, dm_was_typed, wants_help;
+    bool has_orbit, has_dm, dm_was_typed;
     ReaderOptions reading;
     CleanOptions cleaning;
 } Options;
 
-enum { FLAG_FREQUENCY = 256, FLAG_ORBIT, FLAG_DM, FLAG_RESULT, FLAG_ROW, FLAG_THREADS };
-
-static const struct option long_flags[] = {
-    {"output", required_argument, NULL, 'o'},
-    {"frequency", required_argument, NULL, FLAG_FREQUENCY},
-    {"orbit", required_argument, NULL, FLAG_ORBIT},
-    {"dm", required_argument, NULL, FLAG_DM},
-    {"result", required_argument, NULL, FLAG_RESULT},
-    {"row", required_argument, NULL, FLAG_ROW},
-    {"nthreads", required_argument, NULL, FLAG_THREADS},
-    {"no-mask", no_argument, NULL, CLEAN_FLAG_NO_MASK},
-    {"ignore-mhz", required_argument, NULL, CLEAN_FLAG_IGNORE_MHZ},
-    {"help", no_argument, NULL, 'h'},
-    READER_LONG_OPTIONS,
-    {0},
-};
-
-static Status parse_orbit(Template *orbit, const char *text, Error *err)
+static Status parse_orbit(void *field, const char *text, Error *err)
 {
+    Template *orbit = field;
     int length = 0;
     if (sscanf(text, "%f:%f:%f%n", &orbit->period_s, &orbit->radius_lt_s, &orbit->phase_rad,
                &length) != 3 ||
@@ -81,46 +44,42 @@ static Status parse_orbit(Template *orbit, const char *text, Error *err)
     return fault ? fail(err, STATUS_BAD_VALUE, "--orbit: %s", fault) : STATUS_OK;
 }
 
-static Status parse_flag(Options *options, int flag, char **argv, Error *err)
-{
-    if (is_reader_flag(flag))
-        return reader_flag_parse(&options->reading, flag, optarg, err);
-    if (is_clean_flag(flag))
-        return clean_flag_parse(&options->cleaning, flag, optarg, err);
-    switch (flag) {
-    case FLAG_FREQUENCY:
-        return parse_real(&options->frequency_hz, optarg, "--frequency", 1e-6, 1e6, err);
-    case FLAG_ORBIT:
-        options->has_orbit = true;
-        return parse_orbit(&options->orbit, optarg, err);
-    case FLAG_DM:
-        options->has_dm = options->dm_was_typed = true;
-        return parse_real(&options->dm, optarg, "--dm", 0, MAX_DM, err);
-    case FLAG_ROW:
-        return parse_count(&options->row, optarg, "--row", 1, MAX_ROWS, err);
-    case FLAG_THREADS:
-        return parse_count(&console.n_threads, optarg, "--nthreads", 1, MAX_THREADS, err);
-    case FLAG_RESULT:
-    case 'o':
-        *(flag == 'o' ? &options->name : &options->result_path) = optarg;
-        return STATUS_OK;
-    case 'h':
-        options->wants_help = true;
-        return STATUS_OK;
-    default:
-        return command_bad_option(flag, argv, err);
-    }
-}
+static const Flag flags[] = {
+    {"output", 'o', "NAME", "where to write", TEXT_AT(Options, name)},
+    {"frequency", 0, "HZ", "the spin frequency, to within 8 turns over the observation",
+     REAL_AT(Options, frequency_hz, 1e-6, 1e6)},
+    {"orbit", 0, "PERIOD:RADIUS:PHASE",
+     "in seconds, light-seconds and radians, as in a bank (none)",
+     PARSED_AT(Options, orbit, parse_orbit), GIVEN_AT(Options, has_orbit)},
+    {"dm", 0, "DM", "needed for a file with channels, unless the result gives it",
+     REAL_AT(Options, dm, 0, MAX_DM), GIVEN_AT(Options, dm_was_typed)},
+    {"result", 0, "FILE", "take the candidate from a search's result",
+     TEXT_AT(Options, result_path)},
+    {"row", 0, "N", "its row there (1)", COUNT_AT(Options, row, 1, MAX_ROWS)},
+    {0}};
+
+static const FlagGroup groups[] = {{.flags = flags},
+                                   {READING_FLAGS(Options, reading)},
+                                   {MASKING_FLAGS(Options, cleaning)},
+                                   {THREAD_FLAGS},
+                                   {0}};
+
+static const Syntax syntax = {
+    .usage = "fold FILE... --frequency HZ [--orbit P:R:PHASE] [--dm DM] -o NAME\n"
+             "fold FILE... --result FILE [--row N] [--dm DM] -o NAME",
+    .about = "Folds one observation at a candidate, and refines its spin, orbit and DM.\n"
+             "Writes the plots to NAME.svg and an ephemeris to NAME.par.",
+    .groups = groups,
+};
 
 static Status parse_options(Options *options, int argc, char **argv, Error *err)
 {
     *options = (Options){0};
-    for (int flag; (flag = getopt_long(argc, argv, ":ho:", long_flags, NULL)) != -1;)
-        TRY(parse_flag(options, flag, argv, err));
-    options->paths = (const char *const *)argv + optind;
-    options->n_paths = (size_t)(argc - optind);
-    if (options->wants_help)
-        return STATUS_OK;
+    CommandLine line;
+    TRY(command_parse(&line, options, &syntax, argc, argv, err));
+    options->paths = line.operands;
+    options->n_paths = line.n_operands;
+    options->has_dm = options->dm_was_typed;
     if (options->n_paths == 0)
         return fail(err, STATUS_BAD_VALUE, "name the files to fold; see --help");
     if (!options->name || !*path_base_name(options->name))
@@ -193,9 +152,9 @@ static Status fold_and_write(FoldJob *job, const char *name, Options *options, E
         TRY(take_from_result(options, err));
     /* A place that cannot be written should not cost the whole fold. */
     char *path = format_text(err, "%s.par", name);
-    AtomicFile trial = {0};
-    const Status status = path ? atomic_file_open(&trial, path, err) : STATUS_NO_MEMORY;
-    atomic_file_discard(&trial);
+    AtomicFile probe = {0};
+    const Status status = path ? atomic_file_open(&probe, path, err) : STATUS_NO_MEMORY;
+    atomic_file_discard(&probe);
     free(path);
     TRY(status);
     TRY(fold(job, options, err));
@@ -212,9 +171,7 @@ static int run(int argc, char **argv)
     Error err;
     Options options;
     Status status = parse_options(&options, argc, argv, &err);
-    if (status == STATUS_OK && options.wants_help) {
-        printf("%s\nReading:\n%s", help, reader_flags_help);
-    } else if (status == STATUS_OK) {
+    if (status == STATUS_OK) {
         FoldJob *job = allocate(1, sizeof *job, &err);
         char *name = name_without_extension(options.name, &err);
         status = job && name ? fold_and_write(job, name, &options, &err) : STATUS_NO_MEMORY;
@@ -224,4 +181,5 @@ static int run(int argc, char **argv)
     return command_finish(status, &err);
 }
 
-const Command fold_command = {"fold", "Fold a candidate, plot it and write its ephemeris", run};
+const Command fold_command = {"fold", "Fold a candidate, plot it and write its ephemeris", run,
+                              &syntax};

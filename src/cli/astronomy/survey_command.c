@@ -1,5 +1,5 @@
 #include "base/memory.h"
-#include "base/parse.h"
+#include "cli/astronomy/data_flags.h"
 #include "cli/command.h"
 #include "cli/engine_flags.h"
 #include "os/folder.h"
@@ -10,108 +10,53 @@
 
 enum { MAX_FOLDS = 1000, MAX_PRINTED = 10 };
 
-static const char help[] =
-    "Usage: periastron survey FILE... [--dm LOW:HIGH] -o DIR [FLAG]...\n"
-    "\n"
-    "Finds pulsars, with or without an orbit: masks, dedisperses, searches, sifts and folds.\n"
-    "Writes DIR/index.html and DIR/candidates.csv. Run it again to resume.\n"
-    "Files with channels are the pieces of one observation, and need --dm. Time series and work\n"
-    "units are searched one by one, each at its own DM, and sifted together. A folder stands for\n"
-    "the files in it.\n"
-    "\n"
-    "  -o, --output DIR             the folder to write\n"
-    "      --dm LOW:HIGH[:STEP]     trial DMs; the step follows the smearing unless given\n"
-    "  -f, --f0 HZ                  the highest spin frequency (1000)\n"
-    "  -P, --padding FACTOR         the least padded length over the series' own, 1 to 10 (2)\n"
-    "  -t, --template-bank-file FILE  trial orbits (default: built for the observation)\n"
-    "      --no-orbits              search for isolated pulsars only\n"
-    "  -l, --zaplist-file FILE      known interference, to remove and to flag\n"
-    "      --fold N                 fold the best N (default: the significant ones, 8 to 64)\n"
-    "      --scratch-limit MIB      disk space for dedispersed series (4096)\n"
-    "      --overwrite              start again, whatever survey the folder holds\n"
-    "  -h, --help                   show this text\n";
+static const Flag survey_flags[] = {
+    {"output", 'o', "DIR", "the folder to write", TEXT_AT(SurveyOptions, folder)},
+    {"dm", 0, "LOW:HIGH[:STEP]", "trial DMs; the step follows the smearing unless given",
+     PARSED_AT(SurveyOptions, dms, parse_dm_range), GIVEN_AT(SurveyOptions, has_dms)},
+    {"f0", 'f', "HZ", "the highest spin frequency (1000)",
+     REAL_AT(SurveyOptions, f0_hz, 1e-3, 16000)},
+    {"padding", 'P', "FACTOR", "the least padded length over the series' own, 1 to 10 (2)",
+     REAL_AT(SurveyOptions, padding, 1, 10)},
+    {"template-bank-file", 't', "FILE", "the orbits to try (default: built for the observation)",
+     TEXT_AT(SurveyOptions, bank_path)},
+    {"no-orbits", 0, NULL, "search for isolated pulsars only", SWITCH_AT(SurveyOptions, no_orbits)},
+    {"zaplist-file", 'l', "FILE", "known interference, to remove and to flag",
+     TEXT_AT(SurveyOptions, zap_path)},
+    {"fold", 0, "N", "fold the best N (default: the significant ones, 8 to 64)",
+     COUNT_AT(SurveyOptions, n_folds, 0, MAX_FOLDS), GIVEN_AT(SurveyOptions, has_fold_count)},
+    {"scratch-limit", 0, "MIB", "disk space for dedispersed series (4096)",
+     COUNT_AT(SurveyOptions, scratch_limit_mib, 1, UINT32_MAX)},
+    {"overwrite", 0, NULL, "start again, whatever survey the folder holds",
+     SWITCH_AT(SurveyOptions, overwrite)},
+    {0}};
 
-enum { FLAG_DM = 256, FLAG_NO_ORBITS, FLAG_FOLD, FLAG_SCRATCH_LIMIT, FLAG_OVERWRITE };
+static const FlagGroup groups[] = {{.flags = survey_flags},
+                                   {READING_FLAGS(SurveyOptions, reading)},
+                                   {ZAP_FORMAT_FLAGS(SurveyOptions, reading)},
+                                   {MASKING_FLAGS(SurveyOptions, cleaning)},
+                                   {DOWNSAMPLING_FLAGS(SurveyOptions, cleaning)},
+                                   {THREAD_FLAGS},
+                                   {ENGINE_FLAGS(SurveyOptions, engine)},
+                                   {0}};
 
-static const struct option long_flags[] = {
-    {"output", required_argument, NULL, 'o'},
-    {"dm", required_argument, NULL, FLAG_DM},
-    {"f0", required_argument, NULL, 'f'},
-    {"padding", required_argument, NULL, 'P'},
-    {"template-bank-file", required_argument, NULL, 't'},
-    {"no-orbits", no_argument, NULL, FLAG_NO_ORBITS},
-    {"zaplist-file", required_argument, NULL, 'l'},
-    {"fold", required_argument, NULL, FLAG_FOLD},
-    {"scratch-limit", required_argument, NULL, FLAG_SCRATCH_LIMIT},
-    {"overwrite", no_argument, NULL, FLAG_OVERWRITE},
-    {"help", no_argument, NULL, 'h'},
-    ENGINE_LONG_FLAGS,
-    CLEAN_LONG_OPTIONS,
-    READER_LONG_OPTIONS,
-    ZAP_FORMAT_LONG_OPTION,
-    {0},
+static const Syntax syntax = {
+    .usage = "survey FILE... [--dm LOW:HIGH] -o DIR [FLAG]...",
+    .about = "Finds pulsars, with or without an orbit: masks, dedisperses, searches, sifts and "
+             "folds. Writes DIR/index.html and DIR/candidates.csv. Run it again to resume.\n"
+             "Files with channels are the pieces of one observation, and need --dm. Time series "
+             "and work units are searched one by one, each at its own DM, and sifted together. A "
+             "folder stands for the files in it.",
+    .groups = groups,
+    .help_ends_parsing = true,
 };
 
-static void print_help(void)
+static Status parse_options(SurveyOptions *options, int argc, char **argv, Error *err)
 {
-    printf("%s\nReading:\n%s%s\nCleaning:\n%s\nComputing:\n", help, reader_flags_help,
-           zap_format_help, clean_flags_help);
-    engine_flags_print_help(stdout);
-}
-
-static Status parse_flag(SurveyOptions *options, int flag, char **argv, Error *err)
-{
-    if (is_engine_flag(flag))
-        return engine_flag_parse(&options->engine, flag, optarg, err);
-    if (is_reader_flag(flag))
-        return reader_flag_parse(&options->reading, flag, optarg, err);
-    if (is_clean_flag(flag))
-        return clean_flag_parse(&options->cleaning, flag, optarg, err);
-    switch (flag) {
-    case 'o':
-        options->folder = optarg;
-        return STATUS_OK;
-    case FLAG_DM:
-        options->has_dms = true;
-        return dm_range_parse(&options->dms, optarg, err);
-    case 'f':
-        return parse_real(&options->f0_hz, optarg, "--f0", 1e-3, 16000, err);
-    case 'P':
-        return parse_real(&options->padding, optarg, "--padding", 1, 10, err);
-    case 't':
-        options->bank_path = optarg;
-        return STATUS_OK;
-    case FLAG_NO_ORBITS:
-        options->no_orbits = true;
-        return STATUS_OK;
-    case 'l':
-        options->zap_path = optarg;
-        return STATUS_OK;
-    case FLAG_FOLD:
-        options->has_fold_count = true;
-        return parse_count(&options->n_folds, optarg, "--fold", 0, MAX_FOLDS, err);
-    case FLAG_SCRATCH_LIMIT:
-        return parse_count(&options->scratch_limit_mib, optarg, "--scratch-limit", 1, UINT32_MAX,
-                           err);
-    case FLAG_OVERWRITE:
-        options->overwrite = true;
-        return STATUS_OK;
-    default:
-        return command_bad_option(flag, argv, err);
-    }
-}
-
-static Status parse_options(SurveyOptions *options, bool *wants_help, int argc, char **argv,
-                            Error *err)
-{
-    const char *letters = ":ho:f:P:t:l:" ENGINE_SHORT_FLAGS;
-    for (int flag; (flag = getopt_long(argc, argv, letters, long_flags, NULL)) != -1;) {
-        if ((*wants_help = flag == 'h'))
-            return STATUS_OK;
-        TRY(parse_flag(options, flag, argv, err));
-    }
-    options->paths = (const char *const *)argv + optind;
-    options->n_paths = (size_t)(argc - optind);
+    CommandLine line;
+    TRY(command_parse(&line, options, &syntax, argc, argv, err));
+    options->paths = line.operands;
+    options->n_paths = line.n_operands;
     if (options->n_paths == 0)
         return fail(err, STATUS_BAD_VALUE, "name the files to survey; see --help");
     if (!options->folder || !*options->folder)
@@ -223,14 +168,11 @@ static int run(int argc, char **argv)
                              .engine = DEFAULT_ENGINE_OPTIONS,
                              .version = program_version,
                              .revision = program_revision};
-    bool wants_help = false;
-    Status status = parse_options(&options, &wants_help, argc, argv, &err);
-    if (wants_help)
-        print_help();
-    else if (status == STATUS_OK)
+    Status status = parse_options(&options, argc, argv, &err);
+    if (status == STATUS_OK)
         status = survey_paths(&options, &err);
     return command_finish(status, &err);
 }
 
 const Command survey_command = {"survey", "Go from an observation to a report of folded candidates",
-                                run};
+                                run, &syntax};

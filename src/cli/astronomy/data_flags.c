@@ -1,0 +1,92 @@
+#include "cli/astronomy/data_flags.h"
+
+#include "base/memory.h"
+#include "base/parse.h"
+#include "dedisperse/dm_plan.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { LAST_ALFA_BEAM = 7 };
+
+static const char *const sign_names[] = {[SIGN_SIGNED] = "signed", [SIGN_UNSIGNED] = "unsigned"};
+static const char *const window_names[] = {
+    [LAG_WINDOW_NONE] = "none", [LAG_WINDOW_HANN] = "hann", [LAG_WINDOW_HAMMING] = "hamming"};
+static const char *const zap_format_names[] = {[ZAP_RANGES] = "zap",
+                                               [ZAP_ZAPLIST] = "zaplist",
+                                               [ZAP_BIRDS] = "birds",
+                                               [ZAP_PEASOUP] = "peasoup"};
+
+const Flag reading_flags[] = {
+    {"beam", 0, "N", "the ALFA beam, 0 to 7, of a WAPP file that holds two",
+     COUNT_AT(ReaderOptions, beam, 0, LAST_ALFA_BEAM), GIVEN_AT(ReaderOptions, has_beam)},
+    {"flip-band", 0, NULL, "the channels run the other way than the header says",
+     SWITCH_AT(ReaderOptions, flip_band)},
+    {"sample-sign", 0, "KIND", "8-bit samples are signed or unsigned, whatever the header says",
+     CHOICE_AT(ReaderOptions, sign, sign_names)},
+    {"lag-window", 0, "NAME", "taper WAPP lags: none (default), hann or hamming",
+     CHOICE_AT(ReaderOptions, lag_window, window_names)},
+    {0}};
+
+const Flag zap_format_flags[] = {
+    {"zap-format", 0, "KIND",
+     "the interference list is zap, zaplist, birds or peasoup (default: as its extension says)",
+     CHOICE_AT(ReaderOptions, zap_format, zap_format_names)},
+    {0}};
+
+static Status parse_ignored_mhz(void *field, const char *text, Error *err)
+{
+    const char **ranges = field;
+    if (*ranges)
+        return fail(err, STATUS_BAD_VALUE,
+                    "--ignore-mhz: give it once, with commas between ranges");
+    if (!frequency_ranges_are_valid(text))
+        return fail(err, STATUS_BAD_VALUE, "--ignore-mhz: '%s' is not LOW:HIGH[,LOW:HIGH...]",
+                    text);
+    *ranges = text;
+    return STATUS_OK;
+}
+
+const Flag masking_flags[] = {
+    {"no-mask", 0, NULL, "do not mask bad channels and bursts of interference",
+     SWITCH_AT(CleanOptions, no_mask)},
+    {"ignore-mhz", 0, "LOW:HIGH[,LOW:HIGH...]", "leave out the channels centred in these ranges",
+     PARSED_AT(CleanOptions, ignored_mhz, parse_ignored_mhz)},
+    {0}};
+
+const Flag downsampling_flags[] = {{"downsample", 0, "N", "average N spectra into one (1)",
+                                    COUNT_AT(CleanOptions, downsample, 1, MAX_DOWNSAMPLE)},
+                                   {0}};
+
+static Status parse_dm_parts(double values[3], size_t *count, char *text, Error *err)
+{
+    for (*count = 0; text; ++*count) {
+        if (*count == 3)
+            return fail(err, STATUS_BAD_VALUE, "--dm takes DM, LOW:HIGH or LOW:HIGH:STEP");
+        char *colon = strchr(text, ':');
+        if (colon)
+            *colon = '\0';
+        const bool is_step = *count == 2;
+        TRY(parse_real(&values[*count], text, is_step ? "--dm step" : "--dm",
+                       is_step ? MIN_DM_STEP : 0, MAX_DM, err));
+        text = colon ? colon + 1 : NULL;
+    }
+    return STATUS_OK;
+}
+
+Status parse_dm_range(void *range, const char *text, Error *err)
+{
+    char *copy = format_text(err, "%s", text);
+    if (!copy)
+        return STATUS_NO_MEMORY;
+    double values[3] = {0};
+    size_t count;
+    const Status status = parse_dm_parts(values, &count, copy, err);
+    free(copy);
+    TRY(status);
+    if (count > 1 && values[1] < values[0])
+        return fail(err, STATUS_BAD_VALUE, "--dm: %s runs downwards; give LOW:HIGH", text);
+    *(DmRange *)range = (DmRange){fabs(values[0]), fabs(values[count > 1]), values[2]};
+    return STATUS_OK;
+}

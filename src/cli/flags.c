@@ -1,0 +1,145 @@
+#include "cli/flags.h"
+
+#include "base/parse.h"
+
+#include <assert.h>
+#include <getopt.h>
+#include <string.h>
+
+/* getopt_long's codes are a flag's letter, or else its place in the list plus FIRST_LONG_CODE. */
+enum { MAX_FLAGS = 96, OPERAND_CODE = 1, FIRST_LONG_CODE = 256 };
+
+const Flag help_flag = {"help", 'h', NULL, "show this text", .kind = FLAG_SWITCH};
+
+/* All of a command's flags, in the forms that getopt_long takes. */
+typedef struct {
+    const Flag *flags[MAX_FLAGS];
+    const FlagGroup *groups[MAX_FLAGS];
+    struct option names[MAX_FLAGS + 1];
+    char letters[2 * MAX_FLAGS + 3];
+    size_t count, n_letters;
+} FlagList;
+
+static void list_flag(FlagList *list, const Flag *flag, const FlagGroup *group)
+{
+    assert(list->count < MAX_FLAGS);
+    const size_t i = list->count++;
+    const int code = flag->letter ? flag->letter : FIRST_LONG_CODE + (int)i;
+    const bool has_value = flag->kind != FLAG_SWITCH;
+    list->flags[i] = flag;
+    list->groups[i] = group;
+    list->names[i] =
+        (struct option){flag->name, has_value ? required_argument : no_argument, NULL, code};
+    if (flag->letter)
+        list->letters[list->n_letters++] = flag->letter;
+    if (flag->letter && has_value)
+        list->letters[list->n_letters++] = ':';
+}
+
+static void list_flags(FlagList *list, const Syntax *syntax)
+{
+    *list = (FlagList){0};
+    if (syntax->take_operand)
+        list->letters[list->n_letters++] = '-';
+    list->letters[list->n_letters++] = ':';
+    for (const FlagGroup *group = syntax->groups; group->flags; group++)
+        for (const Flag *flag = group->flags; flag->name; flag++)
+            list_flag(list, flag, group);
+    list_flag(list, &help_flag, NULL);
+}
+
+static Status refuse_word(int code, const char *word, Error *err)
+{
+    if (code == ':')
+        return fail(err, STATUS_BAD_VALUE, "%s needs a value", word);
+    if (optopt > ' ' && optopt <= '~' && strncmp(word, "--", 2) != 0)
+        return fail(err, STATUS_BAD_VALUE, "unknown flag -%c; see --help", optopt);
+    return fail(err, STATUS_BAD_VALUE, "unknown flag %s; see --help", word);
+}
+
+static Status parse_choice(uint32_t *value, const Flag *flag, const char *text, Error *err)
+{
+    char listed[256] = "";
+    for (uint32_t i = 0; i < flag->n_choices; i++) {
+        if (!flag->choices[i])
+            continue;
+        if (strcmp(text, flag->choices[i]) == 0) {
+            *value = i;
+            return STATUS_OK;
+        }
+        const size_t length = strlen(listed);
+        const char *joint = i + 1 < flag->n_choices ? ", " : " or ";
+        snprintf(listed + length, sizeof listed - length, "%s%s", length > 0 ? joint : "",
+                 flag->choices[i]);
+    }
+    if (flag->blames_value)
+        return fail(err, STATUS_BAD_VALUE, "--%s: '%s' is not %s", flag->name, text, listed);
+    return fail(err, STATUS_BAD_VALUE, "--%s takes %s, not '%s'", flag->name, listed, text);
+}
+
+static Status parse_value(void *field, const Flag *flag, const char *text, Error *err)
+{
+    char name[64];
+    snprintf(name, sizeof name, "--%s", flag->name);
+    if (flag->refuses_empty && !*text)
+        return fail(err, STATUS_BAD_VALUE, "%s: the file name is empty",
+                    flag->letter ? (char[]){'-', flag->letter, '\0'} : name);
+    switch (flag->kind) {
+    case FLAG_SWITCH:
+        *(bool *)field = true;
+        return STATUS_OK;
+    case FLAG_TEXT:
+        *(const char **)field = text;
+        return STATUS_OK;
+    case FLAG_COUNT:
+        return parse_count(field, text, name, (uint32_t)flag->low, (uint32_t)flag->high, err);
+    case FLAG_REAL:
+        return parse_real(field, text, name, flag->low, flag->high, err);
+    case FLAG_CHOICE:
+        return parse_choice(field, flag, text, err);
+    default:
+        return flag->parse(field, text, err);
+    }
+}
+
+static Status store(char *options, const FlagGroup *group, const Flag *flag, const char *text,
+                    Error *err)
+{
+    char *part = options + group->offset;
+    if (flag->given_mark)
+        *(bool *)(part + flag->given_mark - 1) = true;
+    if (group->last_given_mark)
+        *(const char **)(options + group->last_given_mark - 1) = flag->name;
+    return parse_value(part + flag->offset, flag, text, err);
+}
+
+Status flags_parse(CommandLine *line, void *options, const Syntax *syntax, int argc, char **argv,
+                   Error *err)
+{
+    *line = (CommandLine){0};
+    FlagList list;
+    list_flags(&list, syntax);
+    optind = 0; /* Starts getopt_long afresh. */
+    for (int code; (code = getopt_long(argc, argv, list.letters, list.names, NULL)) != -1;) {
+        if (code == OPERAND_CODE && syntax->take_operand) {
+            syntax->take_operand(options, optarg);
+            continue;
+        }
+        size_t i = 0;
+        while (i < list.count && list.names[i].val != code)
+            i++;
+        if (i == list.count)
+            return refuse_word(code, argv[optind - 1], err);
+        if (list.flags[i] == &help_flag)
+            line->wants_help = true;
+        else
+            TRY(store(options, list.groups[i], list.flags[i], optarg, err));
+        if (list.flags[i]->ends_parsing || (line->wants_help && syntax->help_ends_parsing))
+            return STATUS_OK;
+    }
+    while (syntax->take_operand && optind < argc)
+        syntax->take_operand(options, argv[optind++]);
+    line->operands = (const char *const *)argv + optind;
+    line->n_operands = (size_t)(argc - optind);
+    return STATUS_OK;
+}
