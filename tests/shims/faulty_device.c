@@ -11,9 +11,8 @@
  *   FAULT_SEATS      a file; as many processes can have buffers at once as it has bytes
  *   FAULT_INFO_1023  the answer to clGetDeviceInfo for that hexadecimal name, and so on
  *   FAULT_TRACE      a file that gets a line for each call, fault and buffer */
-#undef CL_TARGET_OPENCL_VERSION
-#define CL_TARGET_OPENCL_VERSION 300
-#include <CL/cl_layer.h>
+#include "opencl_layer.h"
+
 #include <fcntl.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -24,9 +23,6 @@
 #include <unistd.h>
 
 enum { MAX_BUFFERS = 1024 };
-
-static const cl_icd_dispatch *next;
-static cl_icd_dispatch own;
 
 /* The program makes all its calls on one thread. */
 static int trace = -1;
@@ -101,7 +97,6 @@ static cl_int strike(bool is_now)
     }
 
 #define WAITS cl_uint n, const cl_event *waits, cl_event *event
-#define ANSWER size_t room, void *out, size_t *size
 typedef void (*ContextCallback)(const char *, const void *, size_t, void *);
 typedef void (*BuildCallback)(cl_program, void *);
 
@@ -157,17 +152,6 @@ FALLIBLE_MAKER(void *, clEnqueueMapBuffer,
                 size_t size, WAITS, cl_int *error),
                (q, m, blocks, flags, at, size, n, waits, event, error))
 // clang-format on
-
-static cl_int answer(const void *value, size_t value_size, ANSWER)
-{
-    if (out && room < value_size)
-        return CL_INVALID_VALUE;
-    if (out)
-        memcpy(out, value, value_size);
-    if (size)
-        *size = value_size;
-    return CL_SUCCESS;
-}
 
 static cl_int own_clGetDeviceInfo(cl_device_id id, cl_device_info name, ANSWER)
 {
@@ -304,24 +288,13 @@ static cl_int own_clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kerne
     return code;
 }
 
-cl_int clGetLayerInfo(cl_layer_info param_name, size_t param_value_size, void *param_value,
-                      size_t *param_value_size_ret)
-{
-    const cl_layer_api_version version = CL_LAYER_API_VERSION_100;
-    if (param_name != CL_LAYER_API_VERSION)
-        return CL_INVALID_VALUE;
-    return answer(&version, sizeof version, param_value_size, param_value, param_value_size_ret);
-}
-
-cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch *target_dispatch,
-                   cl_uint *num_entries_ret, const cl_icd_dispatch **layer_dispatch_ret)
+static cl_icd_dispatch start_layer(void)
 {
     const char *trace_path = getenv("FAULT_TRACE");
     trace = open(trace_path ? trace_path : "/dev/null", O_WRONLY | O_CREAT | O_APPEND, 0666);
-    next = target_dispatch;
 #define OWN(name) .name = own_##name
     // clang-format off
-    own = (cl_icd_dispatch){
+    return (cl_icd_dispatch){
         OWN(clGetPlatformIDs), OWN(clGetDeviceIDs), OWN(clGetDeviceInfo), OWN(clCreateContext),
         OWN(clGetContextInfo), OWN(clReleaseContext), OWN(clCreateCommandQueue),
         OWN(clGetCommandQueueInfo), OWN(clReleaseCommandQueue), OWN(clCreateBuffer),
@@ -333,8 +306,4 @@ cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch *target_dispatch,
         OWN(clReleaseEvent), OWN(clFlush), OWN(clFinish),
     };
     // clang-format on
-    const cl_uint n_own = sizeof own / sizeof(void *);
-    *num_entries_ret = num_entries < n_own ? num_entries : n_own;
-    *layer_dispatch_ret = &own;
-    return CL_SUCCESS;
 }
