@@ -1,6 +1,5 @@
 """Builds the bank for a production task, and gives its size, time and coverage."""
 
-import argparse
 import re
 import resource
 import subprocess
@@ -9,7 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from part_sensitivity import ARECIBO
+from flags import part_parser
 
 REQUEST = (
     "--duration 274.6 --f0 400 --period 660:2700 --pulsar-mass 1.2 --companion-mass 1.6"
@@ -33,12 +32,7 @@ def check(build: Path, name: str, bank: Path) -> tuple[int, list[float]]:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--build", type=Path, default=Path("build"), help="the build folder")
-    parser.add_argument(
-        "--arecibo", type=Path, default=ARECIBO, help="a folder with stochastic_full.bank"
-    )
-    options = parser.parse_args()
+    options = part_parser(__doc__, with_arecibo=True).parse_args()
 
     with tempfile.TemporaryDirectory() as folder:
         ours = Path(folder) / "ours.bank"

@@ -1,12 +1,13 @@
 """Times the CPU engine: a production template, its stages, threads, and other sizes."""
 
-import argparse
 import math
 import os
 import subprocess
 import sys
 from pathlib import Path
 from typing import NamedTuple
+
+from flags import part_parser
 
 PRODUCTION_LOG2_SAMPLES, PRODUCTION_PADDING = 22, 3
 SECONDS_EACH = 1
@@ -112,9 +113,7 @@ def thread_counts() -> list[int]:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--build", type=Path, default=Path("build"), help="the build folder")
-    build = parser.parse_args().build
+    build = part_parser(__doc__).parse_args().build
 
     counts = thread_counts()
     variants = ["avx2:1", "avx512:1", "best:1:fine", "plain:1", *(f"best:{n}" for n in counts)]

@@ -1,6 +1,5 @@
 """Dedisperses a simulated PALFA beam, and compares subbands with channel-by-channel sums."""
 
-import argparse
 import math
 import os
 import statistics
@@ -9,6 +8,8 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+
+from flags import part_parser
 
 SAMPLE_TIME_S = 64e-6
 LAGS = 256
@@ -118,8 +119,7 @@ def compare_methods(build: Path, folder: Path) -> list[str]:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--build", type=Path, default=Path("build"))
+    parser = part_parser(__doc__)
     parser.add_argument(
         "--shorten", type=int, choices=(1, 2, 4, 8, 16), default=1, help="divide the beam's length"
     )

@@ -1,6 +1,5 @@
 """Times whole searches and each kernel on the GPU, beside cuFFT where there is one."""
 
-import argparse
 import math
 import os
 import shutil
@@ -10,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import tasks
+from flags import part_parser
 from tasks import PRODUCTION_SAMPLES, PRODUCTION_TEMPLATES, Outcome, Task
 
 REPEATS = 5
@@ -129,12 +129,7 @@ def check_production(bench: Bench, task: Task, best: Outcome, arecibo: Path) -> 
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--build", type=Path, default=Path("build"), help="the build folder")
-    parser.add_argument(
-        "--arecibo", type=Path, default=tasks.ARECIBO, help="the real task's folder"
-    )
-    arguments = parser.parse_args()
+    arguments = part_parser(__doc__, with_arecibo=True).parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder, build = Path(name), arguments.build.resolve()
         probe = tasks.search(build / "periastron", folder, tasks.bright_task(50).first(1))

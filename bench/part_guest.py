@@ -14,6 +14,8 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from flags import part_parser
+
 SAMPLE = Path(__file__).resolve().parent.parent / "testdata" / "sample"
 CHANNEL_BYTES, N_CHANNELS = 1024, 8
 QUIET_S = 0.3
@@ -147,8 +149,7 @@ def measure(folder: Path, options: argparse.Namespace) -> bool:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--build", type=Path, default=Path("build"))
+    parser = part_parser(__doc__)
     parser.add_argument("--gpu", choices=("NVIDIA", "ATI", "intel_gpu"), help="run a GPU task")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:

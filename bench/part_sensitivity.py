@@ -15,7 +15,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-ARECIBO = Path(__file__).resolve().parents[2] / "shared" / "reference" / "arecibo"
+from flags import part_parser
 
 
 def count_templates(bank: Path) -> int:
@@ -29,16 +29,7 @@ def share_text(found: int, runs: int) -> str:
 
 
 def parse_options() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("--build", type=Path, default=Path("build"), help="the build folder")
-    parser.add_argument(
-        "--arecibo",
-        type=Path,
-        default=ARECIBO,
-        help="a folder with the work unit (*.bin4), its *.zap and stochastic_full.bank",
-    )
+    parser = part_parser(__doc__, with_arecibo=True)
     parser.add_argument("--bank", type=Path, help="our bank, if it is built already")
     parser.add_argument("--runs", type=int, default=60, help="pulsars of each strength (60)")
     parser.add_argument(

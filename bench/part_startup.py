@@ -1,10 +1,11 @@
 """Times a production task's double-precision parts: reading, whitening and the finalists."""
 
-import argparse
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
+
+from flags import part_parser
 
 TIMES = {
     "yardstick": "yardstick",
@@ -33,9 +34,7 @@ def measure(build: Path) -> dict[str, float]:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--build", type=Path, default=Path("build"), help="the build folder")
-    figures = measure(parser.parse_args().build)
+    figures = measure(part_parser(__doc__).parse_args().build)
 
     print(f"{'Start-up and finalists':<42}{'ms':>9}{'yardsticks':>12}")
     for name, label in TIMES.items():

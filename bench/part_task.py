@@ -1,22 +1,17 @@
 """Times whole searches on one CPU core, and gives their peak memory."""
 
-import argparse
 import tempfile
 from pathlib import Path
 
 import tasks
+from flags import part_parser
 
 # Enough for the floors to settle; the time grows with the count from there.
 N_TEMPLATES = 60
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--build", type=Path, default=Path("build"), help="the build folder")
-    parser.add_argument(
-        "--arecibo", type=Path, default=tasks.ARECIBO, help="the real task's folder"
-    )
-    arguments = parser.parse_args()
+    arguments = part_parser(__doc__, with_arecibo=True).parse_args()
     program = arguments.build.resolve() / "periastron"
     production = tasks.production_task(arguments.arecibo.resolve())
     print(f"{'One thread':<30}{'templates':>10}{'ms each':>9}{'task, s':>9}{'final':>7}{'MiB':>7}")

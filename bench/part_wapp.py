@@ -1,10 +1,11 @@
 """Times the conversion of raw WAPP lags to spectra: 256 lags of 16 bits, every 64 microseconds."""
 
-import argparse
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
+
+from flags import part_parser
 
 WAYS = {
     "plain": "plain code, one thread",
@@ -16,8 +17,7 @@ LARGEST_ERROR = 0.02
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--build", type=Path, default=Path("build"), help="the build folder")
+    parser = part_parser(__doc__)
     parser.add_argument(
         "--dumps", type=int, default=2**22, help="the default is a PALFA beam, 2 GiB"
     )

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parent.parent
-ARECIBO = ROOT.parent / "shared" / "reference" / "arecibo"
 PRODUCTION_TEMPLATES, PRODUCTION_SAMPLES = 6662, 2**22
 SAMPLE_TIME_US = 65.476
 
