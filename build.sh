@@ -8,8 +8,8 @@ BUILD_PACKAGES="gcc g++ make pkg-config libfftw3-dev libgsl-dev libxml2-dev zlib
     libcfitsio-dev libboinc-app-dev opencl-headers libclfft-dev ocl-icd-libopencl1"
 # The last four serve `make dist`, and the BOINC client that the tests unpack.
 TEST_PACKAGES="python3-pytest python3-pytest-xdist python3-numpy python3-venv pocl-opencl-icd
-    oclgrind patchelf binutils libcurl4 libxss1"
-CHECK_PACKAGES="clang clang-format clang-tidy libclang-rt-dev chromium locales"
+    oclgrind git locales util-linux patchelf binutils libcurl4 libxss1"
+CHECK_PACKAGES="clang clang-format clang-tidy libclang-rt-dev chromium"
 
 usage() {
     cat <<END
@@ -17,7 +17,7 @@ Usage: ./build.sh [COMMAND]
   build   install what is missing and build build/periastron (the default)
   run     the same, then search the sample in testdata and validate the result
   test    the same with the tests' packages, then run the quick tests
-  setup   only install: everything above, and the compilers and linters of .ci/run
+  setup   only install: everything above, and the compilers, linters and browser of .ci/run
 END
 }
 
@@ -25,6 +25,22 @@ END
 list_installed() {
     dpkg-query -W -f '${db:Status-Status} ${Package} ${Provides}\n' | sed -n 's/^installed //p' |
         tr -s ', ' '\n'
+}
+
+as_root() {
+    if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+# One broken source fails the update, though the others may have all that we need.
+update_lists() {
+    as_root apt-get -qq update || echo "The package lists could not all be updated." >&2
+}
+
+# The tests download the client's package, which takes the lists even if all else is installed.
+find_boinc_client() {
+    if command -v apt-get >/dev/null && ! command -v boinc >/dev/null; then
+        apt-get download --print-uris boinc-client >/dev/null 2>&1 || update_lists
+    fi
 }
 
 # shellcheck disable=SC2086 # The lists are split into words on purpose.
@@ -40,18 +56,13 @@ install() {
         printf '%s\n' "$installed" | grep -Fx "$package" >/dev/null || missing="$missing $package"
     done
     [ -n "$missing" ] || return 0
-    as_root=
-    if [ "$(id -u)" != 0 ]; then
-        as_root=sudo
-        if ! command -v sudo >/dev/null; then
-            echo "Packages are missing. As root, run: apt-get install$missing" >&2
-            exit 1
-        fi
+    if [ "$(id -u)" != 0 ] && ! command -v sudo >/dev/null; then
+        echo "Packages are missing. As root, run: apt-get install$missing" >&2
+        exit 1
     fi
     echo "Installing:$missing"
-    # One broken source fails the update, though the others may have all that we need.
-    $as_root apt-get -qq update || echo "The package lists could not all be updated." >&2
-    $as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 \
+    update_lists
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 \
         install --no-install-recommends $missing >/dev/null
 }
 
@@ -92,6 +103,7 @@ test)
     ;;
 setup)
     install $BUILD_PACKAGES $TEST_PACKAGES $CHECK_PACKAGES
+    find_boinc_client
     ;;
 -h | --help | help)
     usage

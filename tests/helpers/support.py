@@ -1,6 +1,7 @@
 """Paths and small helpers for the tests that run the program."""
 
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -11,6 +12,33 @@ BUILD = ROOT / os.environ.get("PERIASTRON_BUILD", "build")
 PROGRAM = BUILD / "periastron"
 TESTDATA = ROOT / "testdata"
 SHARED = ROOT.parent / "shared"
+
+
+def lacks_history():
+    """Whether this is a tarball or a shallow clone."""
+    if not (ROOT / ".git").exists():
+        return True
+    question = ["git", "rev-parse", "--is-shallow-repository"]
+    return subprocess.check_output(question, cwd=ROOT, text=True).strip() == "true"
+
+
+def processor_lacks(instruction_set):
+    return instruction_set not in Path("/proc/cpuinfo").read_text().split()
+
+
+# The reasons for a skip that no installation can remove, each with the check that it is true.
+EXCUSES = {
+    r"needs the outside data \.\./shared/.*": lambda: not SHARED.exists(),
+    r"needs the git history": lacks_history,
+    r"the processor lacks (avx2|avx512f)": processor_lacks,
+}
+
+
+def is_excused(reason):
+    return any(
+        (match := re.fullmatch(pattern, reason)) and is_true(*match.groups())
+        for pattern, is_true in EXCUSES.items()
+    )
 
 
 def shared_file(name):
