@@ -1,0 +1,154 @@
+"""Work that a release left half done is carried on, and not begun again."""
+
+import json
+import re
+import shutil
+import signal
+import sys
+
+import pytest
+from faults.rig import CHECKPOINTING, Rig, fault, host_fault
+from outputs import check_columns, table_of
+from support import BUILD, ROOT, case_flags, rows_of
+from versions import PRESENT
+
+from boinc import stand_in_project
+
+pytestmark = pytest.mark.unsanitized
+
+ON_CPU = ("--engine", "cpu", "--nthreads", 1)
+
+
+def kill_at_first_checkpoint(release, flags, folder):
+    """Kills the search at each file operation in turn, until it leaves some progress."""
+    for operation in range(1, 100):
+        settings = host_fault("kill", operation)
+        release.run(*flags, *CHECKPOINTING, cwd=folder, env=settings, expect=-signal.SIGKILL)
+        if (folder / "saved").exists():
+            (saved,) = json.loads(release.run("info", "--json", folder / "saved").stdout)
+            if saved["templates_done"] > 0:
+                return saved
+    pytest.fail("the release saved no progress")
+
+
+@pytest.mark.parametrize("case", ["plain", "five"])
+def test_a_checkpoint(release, tmp_path, case):
+    flags = [*case_flags(case), *ON_CPU]
+    release.run(*flags, "-o", tmp_path / "whole")
+    saved = kill_at_first_checkpoint(release, [*flags, "-o", "out"], tmp_path)
+    assert saved["templates_done"] < saved["templates"] and saved["contenders"] > 0
+    log = PRESENT.run(*flags, "-o", "out", *CHECKPOINTING, cwd=tmp_path).stderr
+    assert re.search(rf"Resuming from checkpoint .* after {saved['templates_done']}\b", log), log
+    assert rows_of(tmp_path / "out") == rows_of(tmp_path / "whole")
+    assert not (tmp_path / "saved").exists()
+
+
+def test_a_device_journal(release, tmp_path):
+    """Three crashes rule a device out, whichever versions they happened to."""
+    rig, crash = Rig(tmp_path), fault("crash", "clCreateContext")
+    for version in (release, release, PRESENT):
+        start = rig.start(crash, *CHECKPOINTING, program=version.program)
+        assert rig.wait(start) == -signal.SIGKILL and rig.journal.exists()
+    rig.search(crash, *CHECKPOINTING)
+    assert not rig.trace.calls
+
+
+SURVEYS = {
+    "channels": "a.fil --dm 0:80 --no-orbits",
+    "channels in batches": "a.wapp --dm 0:80:2 --scratch-limit 1 --no-orbits --lag-window hann",
+    "cleaned channels": "burst.fil --dm 20:60:20 --downsample 2 --ignore-mhz 1400:1410 -f 400 -P 3",
+    "series": "series --no-orbits -l harmonic.zap",
+    "work units": "a.binary other.binary --no-orbits",
+    "built bank": "long10.tim long20.tim long30.tim",
+    "given bank": "a.fil --dm 20:60:20 -t two.bank",
+}
+
+
+def undo_half(folder):
+    """Leaves a finished survey as a kill would have. Returns the results that it removed."""
+    results = sorted(folder.glob("results/*.cand"))
+    undone = results[len(results) // 2 :]
+    assert 0 < len(undone) < len(results)
+    for path in (*undone, folder / "index.html", folder / "candidates.csv"):
+        path.unlink()
+    shutil.rmtree(folder / "candidates")
+    return undone
+
+
+def stamps(paths):
+    return {path: (path.stat().st_mtime_ns, path.read_bytes()) for path in paths}
+
+
+def names_in(folder, pattern="**/*"):
+    return {path.relative_to(folder) for path in folder.glob(pattern)}
+
+
+def best_rows(result):
+    return [float(word) for row in rows_of(result)[:3] for word in row.split()]
+
+
+@pytest.mark.parametrize("name", SURVEYS)
+def test_a_survey_folder(release, inputs, tmp_path, name):
+    survey = ["survey", *SURVEYS[name].split(), "--fold", 1, *ON_CPU, "-o"]
+    whole, half = tmp_path / "whole", tmp_path / "half"
+    release.run(*survey, whole, cwd=inputs)
+    shutil.copytree(whole, half)
+    undone = undo_half(half)
+    kept = stamps([*half.glob("results/*"), *half.glob("survey.bank")])
+
+    PRESENT.run(*survey, half, cwd=inputs)
+    assert stamps(kept) == kept
+    assert names_in(half) >= names_in(whole)
+    assert names_in(half, "results/*.cand") == names_in(whole, "results/*.cand")
+    for result in undone:
+        then = whole / result.relative_to(half)
+        assert stand_in_project.facts_of(result).startswith(stand_in_project.facts_of(then))
+        # The last digits of a telescope file's powers are not promised.
+        assert best_rows(result) == pytest.approx(best_rows(then), rel=5e-3)
+    then, now = (table_of(folder / "candidates.csv")[0] for folder in (whole, half))
+    check_columns(then, now, rel=0.02, abs=0.1)
+
+
+def test_a_survey_folder_still_refuses_other_settings(inputs, tmp_path):
+    folder = shutil.copytree(inputs / "surveyed", tmp_path / "half")
+    undo_half(folder)
+    before = stamps(path for path in folder.rglob("*") if path.is_file())
+    for line in ("a.fil --dm 20:60:20 -t other.bank", "a.fil --dm 20:80:20 -t two.bank"):
+        PRESENT.run("survey", *line.split(), *ON_CPU, "-o", folder, cwd=inputs, expect=4)
+    assert stamps(before) == before
+
+
+def upgrade(project, dist):
+    arguments = ["--program", BUILD / "slim/periastron", "--output", dist]
+    stand_in_project.run(sys.executable, "boinc/make_dist.py", *arguments, cwd=ROOT)
+    # Removed first, since the project's large files are links to the release's.
+    for path in project.folder.glob("bin/periastron*"):
+        shutil.rmtree(path) if path.is_dir() else path.unlink()
+    shutil.copytree(dist / "bin", project.folder / "bin", dirs_exist_ok=True)
+
+
+def test_a_ledger(release, tmp_path, monkeypatch):
+    """One unit has a part done, a part open and a part failed. Another's job is pending."""
+    flags = stand_in_project.generator_flags("plain")
+    project = stand_in_project.Project(tmp_path / "project", release.program.with_name("dist"))
+    done, _, failed = project.split("plain", 3)
+    with monkeypatch.context() as hosts:
+        hosts.setattr(stand_in_project, "periastron", release.run)
+        project.compute(done)
+    project.assimilate(done)
+    project.script("assimilate", "--error", 2, failed["wu_name"], 17, 0)
+    project.add_unit("plain", "pending", dm=9)
+    project.install("create_work", "exit 1")
+    project.make_work(*flags, expect=1)
+    project.install("create_work", project.create_work)
+
+    upgrade(project, tmp_path / "dist")
+    for more, n_jobs in (([], 4), (["--retry"], 5), (["--retry"], 5)):
+        project.make_work(*flags, *more)
+        assert len(project.jobs()) == n_jobs
+    for job in project.jobs():
+        if job not in (done, failed):
+            project.script("check", *project.compute(job))
+            project.assimilate(job)
+    release.run(*case_flags("plain"), *ON_CPU, "-o", tmp_path / "whole")
+    assert [rows_of(result) for result in project.results()] == [rows_of(tmp_path / "whole")] * 2
