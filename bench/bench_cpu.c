@@ -24,7 +24,7 @@
 #include <string.h>
 
 static const double SAMPLE_TIME_S = 65.47619e-6, PULSAR_POWER = 80, PULSAR_HZ = 218.8;
-static const Template PULSAR_ORBIT = {842, 0.137F, 2.1F};
+static const double PULSAR_ORBIT[] = {842, 0.137, 2.1};
 static const float FLOORS[N_LEVELS] = {18.1F, 21.2F, 26.3F, 34.6F, 49};
 
 typedef struct {
@@ -44,7 +44,8 @@ static void make_series(Bench *bench, double *samples, gsl_rng *random)
 {
     const Geometry *geometry = &bench->series.geometry;
     const uint32_t n_samples = geometry->n_samples;
-    const Resampler resampler = resampler_make(&PULSAR_ORBIT, geometry);
+    const Template orbit = template_make(DELAY_CIRCULAR, PULSAR_ORBIT);
+    const Resampler resampler = resampler_make(&orbit, geometry);
     for (uint32_t i = 0; i < n_samples; i++)
         samples[i] = gsl_ran_gaussian_ziggurat(random, 1);
     RunIterator runs = runs_begin(&resampler, 0, n_samples);
@@ -64,7 +65,8 @@ static void make_series(Bench *bench, double *samples, gsl_rng *random)
 static Status sum_pulsar_power(Bench *bench, Error *err)
 {
     const Geometry *geometry = &bench->series.geometry;
-    const Resampler resampler = resampler_make(&PULSAR_ORBIT, geometry);
+    const Template orbit = template_make(DELAY_CIRCULAR, PULSAR_ORBIT);
+    const Resampler resampler = resampler_make(&orbit, geometry);
     double *resampled = allocate_large(geometry->n_samples, sizeof *resampled, err);
     if (!resampled)
         return STATUS_NO_MEMORY;
@@ -85,10 +87,9 @@ static void make_bank(Bench *bench, gsl_rng *random)
     for (size_t item = 0; item < MAX_BATCH_ITEMS; item++) {
         const double period_s = gsl_ran_flat(random, 660, 1500);
         const double radius_lt_s = gsl_ran_flat(random, 0.02, 0.18) * pow(period_s / 1000, 2.0 / 3);
-        const Template orbit = {(float)period_s, (float)radius_lt_s,
-                                (float)gsl_ran_flat(random, 0, 2 * PI)};
-        bench->batch.items[item].resampler =
-            resampler_make(item == 0 ? &PULSAR_ORBIT : &orbit, &bench->series.geometry);
+        const double drawn[] = {period_s, radius_lt_s, gsl_ran_flat(random, 0, 2 * PI)};
+        const Template orbit = template_make(DELAY_CIRCULAR, item == 0 ? PULSAR_ORBIT : drawn);
+        bench->batch.items[item].resampler = resampler_make(&orbit, &bench->series.geometry);
         memcpy(bench->batch.items[item].floors, FLOORS, sizeof FLOORS);
     }
 }

@@ -5,6 +5,8 @@
  * BITS is 16 or 32. The last two are for trying out changes. */
 #include "base/memory.h"
 #include "base/parse.h"
+#include "model/circular.h"
+#include "model/series.h"
 #include "model/statistics.h"
 #include "os/thread.h"
 #include "screen/canary.h"
@@ -62,15 +64,19 @@ static Status make_noise(ScreenSeries *series, const Request *request, Error *er
 
 static Template nth_orbit(size_t n)
 {
-    return (Template){700 + 30 * (float)n, 0.12F, 0.4F * (float)n};
+    return circular_template(700 + 30 * (float)n, 0.12F, 0.4F * (float)n);
 }
 
 static Status check_answer(Engine *engine, const ScreenSeries *series, ScreenBatch *batch,
                            Error *err)
 {
     static Canary canary;
-    Template orbit = nth_orbit(1);
-    TRY(canary_make(&canary, series, &(Bank){&orbit, 1}, batch, with_threads(1), err));
+    const Template orbit = nth_orbit(1);
+    Bank bank = {0};
+    TRY(bank_add(&bank, &orbit, err));
+    const Status made = canary_make(&canary, series, &bank, batch, with_threads(1), err);
+    bank_free(&bank);
+    TRY(made);
     for (batch->n_items = 0; batch->n_items < engine->granule; batch->n_items++)
         batch->items[batch->n_items] = canary.item;
     TRY(engine->start(engine, batch, err));

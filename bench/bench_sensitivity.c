@@ -70,9 +70,8 @@ static Status inject_and_prepare(PreparedSeries *prepared, const Bench *bench,
 
 static bool is_found(const SourceList *list, const SimulatedPulsar *pulsar, double duration_s)
 {
-    const double turn_rad = 2 * PI * duration_s / pulsar->orbit_period_s;
-    const double gain_s = pulsar->orbit_radius_lt_s *
-                          (sin(pulsar->orbit_phase_rad + turn_rad) - sin(pulsar->orbit_phase_rad));
+    const double gain_s =
+        orbit_lead_s(&pulsar->orbit, duration_s) - orbit_lead_s(&pulsar->orbit, 0);
     const double observed_hz = pulsar->spin_hz * (1 + gain_s / duration_s);
     for (size_t i = 0; i < list->count; i++)
         if (list->sources[i].significance >= SIGNIFICANT &&
@@ -85,24 +84,30 @@ static Status search_with(const Bench *bench, int which, const PreparedSeries *p
                           const float *point, const SimulatedPulsar *pulsars, Error *err)
 {
     const Bank *whole = &bench->banks[which];
-    Bank searched = *whole;
-    Template nearest[MAX_NEAREST];
-    if (bench->n_nearest > 0) {
-        Neighbour near[MAX_NEAREST];
-        searched = (Bank){nearest, point_tree_nearest(&bench->trees[which], point, INFINITY, near,
-                                                      bench->n_nearest)};
-        for (size_t i = 0; i < searched.count; i++)
-            nearest[i] = whole->templates[near[i].index];
+    Neighbour near[MAX_NEAREST];
+    const size_t n_near =
+        bench->n_nearest > 0
+            ? point_tree_nearest(&bench->trees[which], point, INFINITY, near, bench->n_nearest)
+            : 0;
+    Bank nearest = {0};
+    Status status = STATUS_OK;
+    for (size_t i = 0; i < n_near && status == STATUS_OK; i++) {
+        const Template orbit = bank_template(whole, near[i].index);
+        status = bank_add(&nearest, &orbit, err);
     }
     SiftInput input = {.name = "injected"};
     const RowList *rows = &input.result.rows;
-    TRY(searcher_run(bench->searcher, prepared, &searched, NULL, &(SearchHost){0},
-                     &input.result.rows, err));
+    if (status == STATUS_OK)
+        status = searcher_run(bench->searcher, prepared, n_near > 0 ? &nearest : whole, NULL,
+                              &(SearchHost){0}, &input.result.rows, err);
+    bank_free(&nearest);
+    TRY(status);
     result_facts_describe_search(&input.result.facts, &prepared->geometry, whole->count);
     SourceList list;
     TRY(sift(&list, &input, 1, NULL, err));
-    const bool is_crowded = rows->count == MAX_ROWS && rows->rows[MAX_ROWS - 1].significance >=
-                                                           log10(list.n_trials) + SIGNIFICANT;
+    const bool is_crowded =
+        rows->count == MAX_ROWS &&
+        rows->rows[MAX_ROWS - 1].significance >= log10(list.n_single_trials) + SIGNIFICANT;
     for (size_t i = 0; i < N_PULSARS; i++)
         printf("%d %g %d %d\n", which, pulsars[i].snr,
                is_found(&list, &pulsars[i], bench->map.space.duration_s), is_crowded);
@@ -114,15 +119,13 @@ static Status run_once(const Bench *bench, uint32_t run, Error *err)
 {
     uint64_t state = random_state(0, run);
     float point[MAX_MAP_DIMS];
-    const TrialSignal signal = orbit_map_draw(&bench->map, &state, point);
+    const TestSignal signal = orbit_map_draw(&bench->map, &state, point);
     const Template orbit = template_of_wave(&bench->map.space, &signal.wave);
     SimulatedPulsar pulsars[N_PULSARS];
     for (size_t i = 0; i < N_PULSARS; i++)
         pulsars[i] = (SimulatedPulsar){
             .spin_hz = LOWEST_SPIN_HZ + (PRODUCTION.f0_hz - LOWEST_SPIN_HZ) * random_share(&state),
-            .orbit_period_s = orbit.period_s,
-            .orbit_radius_lt_s = orbit.radius_lt_s,
-            .orbit_phase_rad = orbit.phase_rad,
+            .orbit = orbit,
             .duty_cycle = DUTY_CYCLE,
             .snr = strengths[i],
         };
@@ -171,7 +174,7 @@ int main(int argc, char **argv)
         status = run_all(&bench, argc, argv, &err);
     searcher_close(bench.searcher);
     for (int which = 0; which < N_BANKS; which++) {
-        free(bench.banks[which].templates);
+        bank_free(&bench.banks[which]);
         point_tree_free(&bench.trees[which]);
     }
     orbit_map_free(&bench.map);

@@ -20,7 +20,7 @@
 #include <sys/resource.h>
 
 enum { N_SAMPLES = 1 << 22, N_REPEATS = 5, N_FINALISTS = 20, MOST_BINS = 48 };
-static const Template ORBIT = {735.66F, 0.1224F, 0.68F};
+static const double ORBIT[] = {735.66, 0.1224, 0.68};
 
 typedef struct {
     const char *path;
@@ -170,7 +170,8 @@ static Status time_runs(const Resampler *resampler, Error *err)
 
 static Status time_finalists(const Bench *bench, Error *err)
 {
-    const Resampler resampler = resampler_make(&ORBIT, &bench->geometry);
+    const Template orbit = template_make(DELAY_CIRCULAR, ORBIT);
+    const Resampler resampler = resampler_make(&orbit, &bench->geometry);
     TRY(time_runs(&resampler, err));
     uint32_t bins[MOST_BINS];
     double powers[MOST_BINS], *spectrum, error = 0;

@@ -6,28 +6,28 @@
 #include <stdlib.h>
 
 enum {
-    MIN_ROUND_TRIALS = 8000,
+    MIN_ROUND_SIGNALS = 8000,
     ROUNDS_PER_CYCLE = 5,
     ROUNDS_TO_SETTLE = 2, /* Before new templates are judged. */
     MIN_CYCLES = 5,
     REFINEMENT_GAIN = 2, /* About how many times smaller a bank ends than it starts. */
     PILOT_TEMPLATES = 2000,
-    PILOT_TRIALS = 4000,
-    CENSUS_TRIALS = 50000,
-    PROOF_TRIALS = 100000,
+    PILOT_SIGNALS = 4000,
+    CENSUS_SIGNALS = 50000,
+    PROOF_SIGNALS = 100000,
 };
 
-/* Trial signals for the whole refinement of a bank in four dimensions, unless that leaves a
+/* Test signals for the whole refinement of a bank in four dimensions, unless that leaves a
  * template too few in a round. It sets the time that a big bank takes. */
-static const double TRIAL_BUDGET = 9e7;
-static const double MIN_TRIALS_PER_TEMPLATE = 12, MAX_TRIALS_PER_TEMPLATE = 64;
+static const double SIGNAL_BUDGET = 9e7;
+static const double MIN_SIGNALS_PER_TEMPLATE = 12, MAX_SIGNALS_PER_TEMPLATE = 64;
 
 /* Templates that go together cost more than each alone, so only this share of a surplus is spent.
  */
 static const double PRUNED_SHARE = 0.6;
 
-/* The coverage exceeds its goal by the standard error of a check with this many trials. */
-static const double MARGIN_TRIALS = 2500;
+/* The coverage exceeds its goal by the standard error of a check with this many test signals. */
+static const double MARGIN_SIGNALS = 2500;
 
 typedef struct {
     const BankRequest *request;
@@ -36,7 +36,7 @@ typedef struct {
     BankDraft draft;
     double goal[N_COVERAGE_LEVELS];        /* By the true mismatch, margin included. */
     double metric_goal[N_COVERAGE_LEVELS]; /* The same, as the metric counts it. */
-    double trials_per_template, tight_weight;
+    double signals_per_template, tight_weight;
 } Builder;
 
 static Status report(const Builder *builder, double fraction_done, Error *err)
@@ -53,8 +53,8 @@ static Status run_round(Builder *builder, double softness, double stride, double
                         Error *err)
 {
     const DraftRound round = {
-        .n_trials = (size_t)fmax(builder->trials_per_template * (double)builder->draft.count,
-                                 MIN_ROUND_TRIALS),
+        .n_signals = (size_t)fmax(builder->signals_per_template * (double)builder->draft.count,
+                                  MIN_ROUND_SIGNALS),
         .tight_weight = builder->tight_weight,
         .softness = softness,
         .stride = stride,
@@ -71,13 +71,13 @@ static Status refuse_size(double n_templates, Error *err)
 }
 
 /* Adds templates at uncovered signals, a share of the draft at a time, until the goal is met. */
-static Status grow(const Builder *builder, BankDraft *draft, size_t census_trials, double share,
+static Status grow(const Builder *builder, BankDraft *draft, size_t census_signals, double share,
                    Error *err)
 {
     for (;;) {
         TRY(report(builder, 0, err));
         double covered[N_COVERAGE_LEVELS];
-        const DraftRound census = {.n_trials = census_trials, .softness = 0.1};
+        const DraftRound census = {.n_signals = census_signals, .softness = 0.1};
         TRY(bank_draft_round(draft, &census, covered, err));
         if (surplus(covered, builder->metric_goal) >= 0)
             return STATUS_OK;
@@ -101,7 +101,7 @@ static Status estimate_size(const Builder *builder, BankDraft *pilot, double *si
         pilot->variance[LEVEL_ASKED] = ldexpf(asked, 2 * halvings);
         pilot->variance[LEVEL_TIGHT] = ldexpf(tight, 2 * halvings);
         const double count_before = (double)pilot->count;
-        TRY(grow(builder, pilot, PILOT_TRIALS, 0.15, err));
+        TRY(grow(builder, pilot, PILOT_SIGNALS, 0.15, err));
         if (pilot->count >= PILOT_TEMPLATES) {
             /* Orbits have three parameters, so a halving costs from 2 to 8 times as many. */
             const double growth = fmin(fmax((double)pilot->count / count_before, 2), 8);
@@ -133,9 +133,9 @@ static Status check_size(const Builder *builder, Error *err)
 /* Measures the draft as a bank, by the true mismatch, and learns how the metric's count differs. */
 static Status prove(Builder *builder, Bank *bank, double *spare, Error *err)
 {
-    free(bank->templates);
+    bank_free(bank);
     TRY(bank_draft_export(&builder->draft, bank, err));
-    const CoverageTest test = {builder->request->space, builder->request->mismatch, PROOF_TRIALS,
+    const CoverageTest test = {builder->request->space, builder->request->mismatch, PROOF_SIGNALS,
                                builder->draft.next_stream++};
     Coverage coverage;
     TRY(bank_measure(&coverage, bank, &test, builder->caller, err));
@@ -173,16 +173,16 @@ static Status run_cycle(Builder *builder, double heat, Error *err)
 
 static Status refine(Builder *builder, Bank *bank, Error *err)
 {
-    const double budget = TRIAL_BUDGET * 4 / builder->map.n_dims / ROUNDS_PER_CYCLE;
+    const double budget = SIGNAL_BUDGET * 4 / builder->map.n_dims / ROUNDS_PER_CYCLE;
     /* The pattern settles from the edges inwards, so a wider bank gains from more cycles. */
     const double size = (double)builder->draft.count;
-    const double affordable = budget / size / (2 * MIN_TRIALS_PER_TEMPLATE);
+    const double affordable = budget / size / (2 * MIN_SIGNALS_PER_TEMPLATE);
     const int n_cycles = (int)fmax(fmin(2 * sqrt(size), affordable), MIN_CYCLES);
     for (int cycle = 0; cycle < n_cycles; cycle++) {
         TRY(report(builder, (double)cycle / n_cycles, err));
-        builder->trials_per_template =
-            fmin(fmax(budget / n_cycles / (double)builder->draft.count, MIN_TRIALS_PER_TEMPLATE),
-                 MAX_TRIALS_PER_TEMPLATE);
+        builder->signals_per_template =
+            fmin(fmax(budget / n_cycles / (double)builder->draft.count, MIN_SIGNALS_PER_TEMPLATE),
+                 MAX_SIGNALS_PER_TEMPLATE);
         double spare;
         if (cycle == n_cycles / 2)
             TRY(prove(builder, bank, &spare, err));
@@ -191,7 +191,7 @@ static Status refine(Builder *builder, Bank *bank, Error *err)
     return STATUS_OK;
 }
 
-/* Ends only on a bank that fresh trials have shown to meet the goal. */
+/* Ends only on a bank that fresh test signals have shown to meet the goal. */
 static Status finish(Builder *builder, Bank *bank, Error *err)
 {
     for (int attempt = 0;; attempt++) {
@@ -202,7 +202,7 @@ static Status finish(Builder *builder, Bank *bank, Error *err)
         TRY(prove(builder, bank, &spare, err));
         /* The margin is many times the proof's own error, which is forgiven. */
         const double goal = builder->goal[LEVEL_ASKED];
-        if (spare >= -sqrt(goal * (1 - goal) / PROOF_TRIALS))
+        if (spare >= -sqrt(goal * (1 - goal) / PROOF_SIGNALS))
             return STATUS_OK;
         if (bank->count > (size_t)REFINEMENT_GAIN * MAX_BUILT_TEMPLATES || attempt == 100)
             return fail(err, STATUS_BAD_VALUE, "%zu templates still fall short of the coverage",
@@ -225,13 +225,13 @@ static Status build(Builder *builder, Bank *bank, Error *err)
                     MIN_COVERAGE, MAX_COVERAGE, request->coverage);
     for (int level = 0; level < N_COVERAGE_LEVELS; level++) {
         const double share = request->coverage * (level == LEVEL_TIGHT ? TIGHT_COVERAGE_SHARE : 1);
-        builder->goal[level] = share + sqrt(share * (1 - share) / MARGIN_TRIALS);
+        builder->goal[level] = share + sqrt(share * (1 - share) / MARGIN_SIGNALS);
         builder->metric_goal[level] = builder->goal[level];
     }
     TRY(orbit_map_init(&builder->map, &request->space, err));
     TRY(check_size(builder, err));
     TRY(start_draft(builder, &builder->draft, err));
-    TRY(grow(builder, &builder->draft, CENSUS_TRIALS, 0.5, err));
+    TRY(grow(builder, &builder->draft, CENSUS_SIGNALS, 0.5, err));
     if (builder->draft.count > 1)
         TRY(refine(builder, bank, err));
     return finish(builder, bank, err);
@@ -242,10 +242,8 @@ Status bank_build(Bank *bank, const BankRequest *request, const Caller *caller, 
     *bank = (Bank){0};
     Builder builder = {.request = request, .caller = caller, .tight_weight = 0.1};
     const Status status = build(&builder, bank, err);
-    if (status != STATUS_OK) {
-        free(bank->templates);
-        *bank = (Bank){0};
-    }
+    if (status != STATUS_OK)
+        bank_free(bank);
     bank_draft_free(&builder.draft);
     orbit_map_free(&builder.map);
     return status;

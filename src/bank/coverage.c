@@ -7,7 +7,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { MAX_NODES = 256, TRIALS_PER_TASK = 1024, TEMPLATES_TRIED = 4 };
+enum { MAX_NODES = 256, SIGNALS_PER_TASK = 1024, TEMPLATES_TRIED = 4 };
 
 /* A template is tried unless its phase variance is this many times too large. The true loss falls
  * short of the metric's when the phase errors are confined to the observation's ends. */
@@ -35,7 +35,7 @@ double variance_at_mismatch(double mismatch)
 
 double coverage_share(const CoverageCount *count, int level)
 {
-    return (double)count->n_covered[level] / count->n_trials;
+    return (double)count->n_covered[level] / count->n_signals;
 }
 
 double coverage_band_period_s(const OrbitSpace *space, int band)
@@ -75,7 +75,7 @@ static void detrended_phase(double *phase, const Wave *wave, const Nodes *nodes)
         phase[k] -= mean + slope * nodes->time[k];
 }
 
-/* The share of power kept at one trial frequency, and Newton's step to a better one. */
+/* The share of power kept at one frequency, and Newton's step to a better one. */
 static double power_kept(const double *error, double slope, const Nodes *nodes, double *step)
 {
     double re[3] = {0}, im[3] = {0}; /* Means of exp(i phase) times 1, time and time squared. */
@@ -109,9 +109,9 @@ static double true_mismatch(const double *signal_phase, const Wave *wave, const 
     return 1 - best;
 }
 
-static void count_trial(CoverageCount *count, double mismatch, double allowed)
+static void count_signal(CoverageCount *count, double mismatch, double allowed)
 {
-    count->n_trials++;
+    count->n_signals++;
     count->n_covered[LEVEL_ASKED] += mismatch <= allowed;
     count->n_covered[LEVEL_TIGHT] += mismatch <= allowed * TIGHT_MISMATCH_SHARE;
 }
@@ -121,7 +121,7 @@ static void try_signal(const Measurement *measurement, uint64_t *state, Coverage
     const OrbitSpace *space = &measurement->test->space;
     const double allowed = measurement->test->mismatch;
     float point[MAX_MAP_DIMS];
-    const TrialSignal signal = orbit_map_draw(&measurement->map, state, point);
+    const TestSignal signal = orbit_map_draw(&measurement->map, state, point);
     Neighbour near[TEMPLATES_TRIED];
     const float reach2 = (float)(METRIC_SLACK * variance_at_mismatch(allowed));
     const uint32_t n_near =
@@ -130,7 +130,8 @@ static void try_signal(const Measurement *measurement, uint64_t *state, Coverage
     double phase[MAX_NODES] = {0}, best = 1;
     detrended_phase(phase, &signal.wave, &measurement->nodes);
     for (uint32_t k = 0; k < n_near && best > allowed * TIGHT_MISMATCH_SHARE; k++) {
-        const Wave wave = wave_of_template(space, &measurement->bank->templates[near[k].index]);
+        const Template orbit = bank_template(measurement->bank, near[k].index);
+        const Wave wave = wave_of_template(space, &orbit);
         best = fmin(best, true_mismatch(phase, &wave, &measurement->nodes));
     }
 
@@ -139,23 +140,24 @@ static void try_signal(const Measurement *measurement, uint64_t *state, Coverage
     while (band + 1 < COVERAGE_BANDS && period_s > coverage_band_period_s(space, band + 1))
         band++;
     const int ring = MIN((int)(signal.radius_share * COVERAGE_BANDS), COVERAGE_BANDS - 1);
-    count_trial(&coverage->all, best, allowed);
-    count_trial(&coverage->regions[band][ring], best, allowed);
-    count_trial(&coverage->by_metric, n_near ? -expm1f(-near[0].distance2) : 1, allowed);
+    count_signal(&coverage->all, best, allowed);
+    count_signal(&coverage->regions[band][ring], best, allowed);
+    count_signal(&coverage->by_metric, n_near ? -expm1f(-near[0].distance2) : 1, allowed);
 }
 
-static void run_trials(void *context, size_t task, unsigned worker)
+static void run_signals(void *context, size_t task, unsigned worker)
 {
     const Measurement *measurement = context;
     uint64_t state = random_state(measurement->test->seed, task);
-    const size_t count = MIN(TRIALS_PER_TASK, measurement->test->n_trials - task * TRIALS_PER_TASK);
+    const size_t count =
+        MIN(SIGNALS_PER_TASK, measurement->test->n_signals - task * SIGNALS_PER_TASK);
     for (size_t i = 0; i < count; i++)
         try_signal(measurement, &state, &measurement->by_worker[worker]);
 }
 
 static void add_count(CoverageCount *sum, const CoverageCount *part)
 {
-    sum->n_trials += part->n_trials;
+    sum->n_signals += part->n_signals;
     for (int level = 0; level < N_COVERAGE_LEVELS; level++)
         sum->n_covered[level] += part->n_covered[level];
 }
@@ -175,7 +177,8 @@ Status bank_index(PointTree *tree, const Bank *bank, const OrbitMap *map, Error 
     if (!points)
         return STATUS_NO_MEMORY;
     for (size_t i = 0; i < bank->count; i++) {
-        const Wave wave = wave_of_template(&map->space, &bank->templates[i]);
+        const Template orbit = bank_template(bank, i);
+        const Wave wave = wave_of_template(&map->space, &orbit);
         orbit_map_point(map, &wave, points + i * map->n_dims);
     }
     const Status status = point_tree_build(tree, points, bank->count, map->n_dims, err);
@@ -197,8 +200,8 @@ Status bank_measure(Coverage *coverage, const Bank *bank, const CoverageTest *te
     }
     if (status == STATUS_OK) {
         nodes_init(&measurement.nodes, measurement.map.high_angle_rad);
-        const size_t n_tasks = ((size_t)test->n_trials + TRIALS_PER_TASK - 1) / TRIALS_PER_TASK;
-        parallel_for(caller, n_tasks, run_trials, &measurement);
+        const size_t n_tasks = ((size_t)test->n_signals + SIGNALS_PER_TASK - 1) / SIGNALS_PER_TASK;
+        parallel_for(caller, n_tasks, run_signals, &measurement);
         for (unsigned worker = 0; worker < caller->n_threads; worker++)
             add_coverage(coverage, &measurement.by_worker[worker]);
     }

@@ -4,6 +4,7 @@
 #include "bank/orbit_map.h"
 #include "bank/point_tree.h"
 #include "base/caller.h"
+#include "model/bank.h"
 
 /* Coverage is counted at the mismatch asked for, and at this share of it. */
 #define TIGHT_MISMATCH_SHARE (2.0 / 3)
@@ -11,25 +12,25 @@
 enum { LEVEL_ASKED, LEVEL_TIGHT, N_COVERAGE_LEVELS, COVERAGE_BANDS = 4 };
 
 typedef struct {
-    uint32_t n_trials, n_covered[N_COVERAGE_LEVELS];
+    uint32_t n_signals, n_covered[N_COVERAGE_LEVELS];
 } CoverageCount;
 
 typedef struct {
     CoverageCount all;
     /* By period, in bands of equal ratio, and then by radius over the largest, in equal bands. */
     CoverageCount regions[COVERAGE_BANDS][COVERAGE_BANDS];
-    /* Of the same trials, judged by the metric in place of the true mismatch. */
+    /* Of the same signals, judged by the metric in place of the true mismatch. */
     CoverageCount by_metric;
 } Coverage;
 
 typedef struct {
     OrbitSpace space;
     double mismatch;
-    uint32_t n_trials;
-    uint64_t seed; /* Below 2^32, the trials are never among those that a bank was built from. */
+    uint32_t n_signals;
+    uint64_t seed; /* Below 2^32, the signals are never among those that a bank was built from. */
 } CoverageTest;
 
-/* Draws trial signals, and counts those that lose at most the mismatch at some template. */
+/* Draws test signals, and counts those that lose at most the mismatch at some template. */
 Status bank_measure(Coverage *coverage, const Bank *bank, const CoverageTest *test,
                     const Caller *caller, Error *err);
 

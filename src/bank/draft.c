@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/parallel.h"
+#include "model/circular.h"
 
 #include <math.h>
 #include <stdatomic.h>
@@ -9,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { TRIALS_PER_TASK = 2048, TEMPLATES_PER_TASK = 128, TRIES_PER_ADDITION = 200, N_SPARED = 3 };
+enum { SIGNALS_PER_TASK = 2048, TEMPLATES_PER_TASK = 128, TRIES_PER_ADDITION = 200, N_SPARED = 3 };
 
 /* Sums are kept as integers, in these units, so that the order of adding cannot matter. */
 static const float TALLY_ONE = 0x1p20F;
@@ -17,7 +18,10 @@ static const float TALLY_ONE = 0x1p20F;
 /* A template's tally: these, then the weighted sum of the offsets to the signals on its edges. */
 enum { TALLY_WORTH, TALLY_WEIGHT, TALLY_OFFSET };
 
-static const Template NO_ORBIT = {.period_s = 1000};
+static Template no_orbit(void)
+{
+    return circular_template(1000, 0, 0);
+}
 
 /* The soft edge of one level of coverage. */
 typedef struct {
@@ -69,7 +73,8 @@ Status bank_draft_init(BankDraft *draft, const OrbitMap *map, double mismatch, u
         .caller = caller,
     };
     TRY(reserve(draft, 1, err));
-    draft->templates[0] = (DraftTemplate){.wave = wave_of_template(&map->space, &NO_ORBIT)};
+    const Template first = no_orbit();
+    draft->templates[0] = (DraftTemplate){.wave = wave_of_template(&map->space, &first)};
     memset(draft->points, 0, map->n_dims * sizeof *draft->points);
     draft->count = 1;
     return rebuild_tree(draft, err);
@@ -104,9 +109,11 @@ static void throw_signals(void *context, size_t task, unsigned worker)
     const uint32_t n_dims = draft->map->n_dims;
     const float reach2 = draft->variance[LEVEL_ASKED] * (float)(1 + round->settings->softness);
     float n_missed[N_COVERAGE_LEVELS] = {0};
-    for (size_t trial = task * TRIALS_PER_TASK; trial < (task + 1) * TRIALS_PER_TASK; trial++) {
+    for (size_t number = task * SIGNALS_PER_TASK; number < (task + 1) * SIGNALS_PER_TASK;
+         number++) {
         float point[MAX_MAP_DIMS], slope, unused;
-        const float weight = orbit_map_draw_weighted(draft->map, round->first_index + trial, point);
+        const float weight =
+            orbit_map_draw_weighted(draft->map, round->first_index + number, point);
         Neighbour near[2];
         const uint32_t n_near = point_tree_nearest(&draft->tree, point, reach2, near, 2);
         for (int level = 0; level < N_COVERAGE_LEVELS; level++)
@@ -167,14 +174,14 @@ Status bank_draft_round(BankDraft *draft, const DraftRound *settings,
         allocate(draft->count, (TALLY_OFFSET + draft->map->n_dims) * sizeof *round.tallies, err);
     if (!round.tallies)
         return STATUS_NO_MEMORY;
-    const size_t n_tasks = settings->n_trials / TRIALS_PER_TASK + 1;
+    const size_t n_tasks = settings->n_signals / SIGNALS_PER_TASK + 1;
     parallel_for(draft->caller, n_tasks, throw_signals, &round);
     parallel_for(draft->caller, draft->count / TEMPLATES_PER_TASK + 1, move_templates, &round);
     free(round.tallies);
-    const size_t n_trials = n_tasks * TRIALS_PER_TASK;
+    const size_t n_signals = n_tasks * SIGNALS_PER_TASK;
     for (int level = 0; level < N_COVERAGE_LEVELS; level++)
-        covered[level] = 1 - (double)round.n_missed[level] / TALLY_ONE / (double)n_trials;
-    draft->n_trials_judged += n_trials;
+        covered[level] = 1 - (double)round.n_missed[level] / TALLY_ONE / (double)n_signals;
+    draft->n_signals_judged += n_signals;
     return settings->stride > 0 ? rebuild_tree(draft, err) : STATUS_OK;
 }
 
@@ -182,7 +189,7 @@ void bank_draft_forget_worth(BankDraft *draft)
 {
     for (size_t i = 0; i < draft->count; i++)
         draft->templates[i].worth = 0;
-    draft->n_trials_judged = 0;
+    draft->n_signals_judged = 0;
 }
 
 /* ---- Adding and removing ---- */
@@ -195,7 +202,7 @@ Status bank_draft_add(BankDraft *draft, size_t wanted, double tight_weight, Erro
     for (size_t tries = 0; tries < (wanted + 100) * TRIES_PER_ADDITION && draft->count < goal;
          tries++) {
         float *point = point_of(draft, draft->count);
-        const TrialSignal signal = orbit_map_draw(draft->map, &state, point);
+        const TestSignal signal = orbit_map_draw(draft->map, &state, point);
         const int level = random_share(&state) < tight_weight ? LEVEL_TIGHT : LEVEL_ASKED;
         Neighbour nearest;
         if (point_tree_nearest(&draft->tree, point, draft->variance[level], &nearest, 1) == 0)
@@ -221,14 +228,14 @@ typedef enum { FATE_OPEN, FATE_SPARED, FATE_REMOVED } Fate;
 
 static void choose_fates(const BankDraft *draft, const Ranked *ranked, double spare, Fate *fates)
 {
-    double trials_to_lose = spare * (double)draft->n_trials_judged;
+    double signals_to_lose = spare * (double)draft->n_signals_judged;
     fates[0] = FATE_SPARED;
     for (size_t rank = 0; rank < draft->count; rank++) {
         const uint32_t index = ranked[rank].index;
         if (fates[index] == FATE_SPARED)
             continue;
-        trials_to_lose -= ranked[rank].worth;
-        if (trials_to_lose < 0)
+        signals_to_lose -= ranked[rank].worth;
+        if (signals_to_lose < 0)
             return;
         /* It may have seemed worth little only because these stand in for it. */
         Neighbour near[N_SPARED];
@@ -269,13 +276,11 @@ Status bank_draft_prune(BankDraft *draft, double spare, Error *err)
 
 Status bank_draft_export(const BankDraft *draft, Bank *bank, Error *err)
 {
-    *bank = (Bank){.templates = allocate(draft->count, sizeof(Template), err)};
-    if (!bank->templates)
-        return STATUS_NO_MEMORY;
-    bank->count = draft->count;
-    bank->templates[0] = NO_ORBIT;
-    for (size_t i = 1; i < draft->count; i++)
-        bank->templates[i] = template_of_wave(&draft->map->space, &draft->templates[i].wave);
+    for (size_t i = 0; i < draft->count; i++) {
+        const Template orbit =
+            i == 0 ? no_orbit() : template_of_wave(&draft->map->space, &draft->templates[i].wave);
+        TRY(bank_add(bank, &orbit, err));
+    }
     return STATUS_OK;
 }
 

@@ -6,12 +6,12 @@
 #include "bank/point_tree.h"
 #include "base/caller.h"
 
-/* A bank being built, and the moves that improve it. Each round throws fresh trial signals at the
+/* A bank being built, and the moves that improve it. Each round throws fresh test signals at the
  * templates, judged by the metric. No outcome depends on the number of threads. */
 
 typedef struct {
     Wave wave;
-    /* Summed over rounds: the trials that the bank would lose without this template. */
+    /* Summed over rounds: the signals that the bank would lose without this template. */
     double worth;
 } DraftTemplate;
 
@@ -25,11 +25,11 @@ typedef struct {
     float *points;
     size_t count, template_capacity, point_capacity;
     PointTree tree;
-    size_t n_trials_judged; /* Behind each template's worth. */
+    size_t n_signals_judged; /* Behind each template's worth. */
 } BankDraft;
 
 typedef struct {
-    size_t n_trials;
+    size_t n_signals;
     double tight_weight; /* What covering a signal at the tight level adds, from 0 to 1. */
     double softness;     /* A level's edge is a ramp over this share of its variance, each way. */
     double stride;       /* 1 moves a template to the centre of the signals on its edges. */
@@ -51,6 +51,7 @@ Status bank_draft_prune(BankDraft *draft, double spare, Error *err);
 
 void bank_draft_forget_worth(BankDraft *draft);
 
+/* Adds the templates to `bank`. */
 Status bank_draft_export(const BankDraft *draft, Bank *bank, Error *err);
 
 /* Accepts a zeroed draft. */

@@ -1,6 +1,7 @@
 #include "bank/orbit_map.h"
 
 #include "base/memory.h"
+#include "model/circular.h"
 
 #include <gsl/gsl_sf_bessel.h>
 #include <math.h>
@@ -146,10 +147,11 @@ Wave orbit_map_approach(const OrbitMap *map, const Wave *start, const float *tar
 
 Wave wave_of_template(const OrbitSpace *space, const Template *orbit)
 {
+    const Circle circle = circle_of(orbit);
     /* A negative period turns the wave round. */
-    const double half_angle_rad = PI * space->duration_s / orbit->period_s;
-    const double amplitude_rad = 2 * PI * space->f0_hz * orbit->radius_lt_s;
-    const double middle_rad = orbit->phase_rad + half_angle_rad;
+    const double half_angle_rad = PI * space->duration_s / circle.period_s;
+    const double amplitude_rad = 2 * PI * space->f0_hz * circle.radius_lt_s;
+    const double middle_rad = circle.phase_rad + half_angle_rad;
     return (Wave){fabs(half_angle_rad), amplitude_rad * sin(middle_rad),
                   copysign(1, half_angle_rad) * amplitude_rad * cos(middle_rad)};
 }
@@ -157,11 +159,9 @@ Wave wave_of_template(const OrbitSpace *space, const Template *orbit)
 Template template_of_wave(const OrbitSpace *space, const Wave *wave)
 {
     const double turns = (atan2(wave->even_rad, wave->odd_rad) - wave->half_angle_rad) / (2 * PI);
-    return (Template){
-        .period_s = (float)(PI * space->duration_s / wave->half_angle_rad),
-        .radius_lt_s = (float)(hypot(wave->even_rad, wave->odd_rad) / (2 * PI * space->f0_hz)),
-        .phase_rad = (float)(2 * PI * (turns - floor(turns))),
-    };
+    const double radius_lt_s = hypot(wave->even_rad, wave->odd_rad) / (2 * PI * space->f0_hz);
+    return circular_template(PI * space->duration_s / wave->half_angle_rad, radius_lt_s,
+                             2 * PI * (turns - floor(turns)));
 }
 
 /* ---- The spread that is even in the metric ---- */
@@ -227,10 +227,10 @@ static void draw_by_metric(const OrbitMap *map, uint64_t *state, double *angle_s
     while (random_share(state) > phase_weight(map->metric[step].even_share, sin(*middle_rad)));
 }
 
-/* ---- Trial signals ---- */
+/* ---- Test signals ---- */
 
-static TrialSignal place_signal(const OrbitMap *map, double angle_share, double radius_share,
-                                double middle_rad, float *point)
+static TestSignal place_signal(const OrbitMap *map, double angle_share, double radius_share,
+                               double middle_rad, float *point)
 {
     const double angle = angle_at(map, angle_share);
     const double amplitude_rad = radius_share * max_amplitude(map, angle);
@@ -241,10 +241,10 @@ static TrialSignal place_signal(const OrbitMap *map, double angle_share, double 
         point[d] *= (float)wave.even_rad;
         point[d + 1] *= (float)wave.odd_rad;
     }
-    return (TrialSignal){wave, radius_share};
+    return (TestSignal){wave, radius_share};
 }
 
-TrialSignal orbit_map_draw(const OrbitMap *map, uint64_t *state, float *point)
+TestSignal orbit_map_draw(const OrbitMap *map, uint64_t *state, float *point)
 {
     double angle_share, radius_share, middle_rad;
     if (map->metric) {

@@ -3,6 +3,8 @@
 
 #include "bank/orbit_space.h"
 
+#include <stdint.h>
+
 /* Orbits as points in a flat space. A point's coordinates are the Legendre coefficients, from the
  * quadratic on, of the phase that the orbit adds during the observation. The squared distance
  * between two points is then the variance of the phase error left at the best spin frequency. */
@@ -24,11 +26,11 @@ typedef struct {
     struct MetricStep *metric;   /* Only for SPREAD_METRIC. */
 } OrbitMap;
 
-/* A signal drawn from the space's spread. */
+/* A signal drawn from the space's spread, to test a bank with. */
 typedef struct {
     Wave wave;
     double radius_share; /* Of the largest at its period. */
-} TrialSignal;
+} TestSignal;
 
 /* Checks the space. Release the map with orbit_map_free(), which accepts a failed one. */
 Status orbit_map_init(OrbitMap *map, const OrbitSpace *space, Error *err);
@@ -41,7 +43,7 @@ double random_share(uint64_t *state);
 uint64_t random_state(uint64_t stream, uint64_t part);
 
 /* Also writes the signal's n_dims coordinates. */
-TrialSignal orbit_map_draw(const OrbitMap *map, uint64_t *state, float *point);
+TestSignal orbit_map_draw(const OrbitMap *map, uint64_t *state, float *point);
 
 /* The same, for sums that should have little noise: draws of successive `index`, from any start,
  * fill the space evenly, and favour the orbits that need most templates. Returns the draw's weight,

@@ -2,7 +2,7 @@
 #define PERIASTRON_BANK_ORBIT_SPACE_H
 
 #include "base/status.h"
-#include "model/series.h"
+#include "model/delay.h"
 
 typedef enum {
     SPREAD_UNIFORM, /* Even in angular frequency, in radius over the largest, and in phase. */

@@ -1,23 +1,12 @@
-/* Each rounding on the way from an output to its angle within a cell of the sine table keeps order,
- * and over half a cell the table's parabola only rises or only falls. So between two outputs of one
- * half cell, the delay stays between theirs, give or take the last few roundings (the jitter). If
+/* Each rounding on the way from an output to its angle within a step of the sine table keeps order,
+ * and over half a step the table's parabola only rises or only falls. So between two outputs of one
+ * half step, the delay stays between theirs, give or take the last few roundings (the jitter). If
  * both have one offset with more than the jitter to spare, all between have it. Strides are only
  * guessed; this test alone decides. */
 #include "exact/runs.h"
 
 #include <float.h>
 #include <math.h>
-
-static const float TURN_RAD = 6.283185F;
-
-/* floorf() is a library call on the oldest processors. */
-static inline float round_down(float value)
-{
-    if (!(fabsf(value) < 0x1p23F))
-        return value;
-    const float whole = (float)(int32_t)value;
-    return whole > value ? whole - 1 : whole;
-}
 
 /* The position is rounded to float32 before it is rounded to a sample, which moves the point where
  * the source changes by half a unit in its last place. From 2^23 the two roundings are one. */
@@ -28,69 +17,43 @@ static inline float half_last_place(uint32_t source)
     return (float)(1U << (31 - __builtin_clz(source | 1))) * 0x1p-24F;
 }
 
-static inline float turns_at(const Resampler *resampler, int32_t i)
-{
-    const float time_s = (float)i * resampler->sample_time_s;
-    return (1.0F / TURN_RAD) * (resampler->omega_rad_per_s * time_s + resampler->phase_rad);
-}
-
-static inline float rest_in_cell(float fraction, int step)
-{
-    return TURN_RAD * (fraction - (float)step / SINE_TABLE_STEPS);
-}
-
-static inline float delay_in_cell(const Resampler *resampler, SineEntry at, float rest_rad)
-{
-    const float sine = (at.sine + rest_rad * at.cosine) - (rest_rad * (0.5F * rest_rad)) * at.sine;
-    return resampler->radius_lt_s * sine * resampler->rate_hz - resampler->first_delay;
-}
-
 static inline __attribute__((always_inline)) RunProbe probe(const Resampler *resampler, uint32_t i)
 {
-    const float turns = turns_at(resampler, (int32_t)i);
-    const float whole_turns = round_down(turns), fraction = turns - whole_turns;
-    const int step = (int)(fraction * SINE_TABLE_STEPS + 0.5F);
-    const SineEntry at = sine_table[step];
-    const float rest_rad = rest_in_cell(fraction, step);
-    const float delay = delay_in_cell(resampler, at, rest_rad);
-
+    const ResamplerProbe at = resampler_probe(resampler, i);
+    const SineEntry entry = sine_table[at.step];
     const bool is_long = resampler->n_samples > MAX_FLOAT_POSITION_SAMPLES;
-    const double nearest =
-        (is_long ? (double)i + round_down(0.5F - delay) : (float)i - delay) + 0.5;
-    const uint32_t last = resampler->n_samples - 1;
-    const uint32_t source = nearest >= last ? last : nearest > 0 ? (uint32_t)nearest : 0;
-    const double border = is_long ? 0.5 : 0.5 + half_last_place(source);
+    const double border = is_long ? 0.5 : 0.5 + half_last_place(at.source);
     return (RunProbe){
         .output = i,
-        .source = source,
-        .whole_turns = whole_turns,
-        .half_cell = 2 * step + (rest_rad >= 0),
-        .slope = at.cosine - rest_rad * at.sine,
-        .place = (float)((int32_t)(i - source) + border - delay),
+        .source = at.source,
+        .whole_turns = at.whole_turns,
+        .half_step = 2 * at.step + (at.rest_rad >= 0),
+        .slope = entry.cosine - at.rest_rad * entry.sine,
+        .place = (float)((int32_t)(i - at.source) + border - at.delay),
     };
 }
 
 enum { BURST = 8 };
 
-/* How many of the next BURST outputs are seen to continue the run without leaving the cell. The
- * first loop has no branch or table, so compilers make it vector code. */
+/* How many of the next BURST outputs are seen to continue the run without leaving the table's step.
+ * The first loop has no branch or table, so compilers make it vector code. */
 static inline uint32_t count_continuing(const RunIterator *runs, const RunProbe *at)
 {
     const Resampler *resampler = &runs->resampler;
     if (resampler->n_samples > MAX_FLOAT_POSITION_SAMPLES || at->source == 0 ||
         MAX(at->output, at->source) + BURST + 1 >= runs->end)
         return 0;
-    const int step = at->half_cell / 2;
+    const int step = at->half_step / 2;
     const SineEntry entry = sine_table[step];
     int32_t continues[BURST];
     for (int32_t j = 0; j < BURST; j++) {
         const int32_t i = (int32_t)at->output + 1 + j, source = (int32_t)at->source + 1 + j;
-        const float fraction = turns_at(resampler, i) - at->whole_turns;
-        const float cell = fraction * SINE_TABLE_STEPS + 0.5F;
-        const float delay = delay_in_cell(resampler, entry, rest_in_cell(fraction, step));
+        const float fraction = resampler_turns(resampler, i) - at->whole_turns;
+        const float in_steps = fraction * SINE_TABLE_STEPS + 0.5F;
+        const float delay = resampler_delay_near(resampler, entry, sine_rest_rad(fraction, step));
         const float miss = (float)i - delay - (float)source; /* Exact where it is small. */
-        continues[j] = (fraction >= 0) & (fraction < 1) & (cell >= (float)step) &
-                       (cell < (float)(step + 1)) & (miss >= -0.5F) & (miss < 0.5F);
+        continues[j] = (fraction >= 0) & (fraction < 1) & (in_steps >= (float)step) &
+                       (in_steps < (float)(step + 1)) & (miss >= -0.5F) & (miss < 0.5F);
     }
     uint32_t count = 0;
     while (count < BURST && continues[count])
@@ -115,7 +78,7 @@ static inline bool spans_one_run(const RunIterator *runs, const RunProbe *from, 
 {
     const bool same_binade = (from->source ^ to->source) < from->source;
     return same_offset(from, to) && is_clear(runs, to) && same_binade &&
-           from->half_cell == to->half_cell && from->whole_turns == to->whole_turns;
+           from->half_step == to->half_step && from->whole_turns == to->whole_turns;
 }
 
 /* To just short of where the present slope would use up the room. */

@@ -11,11 +11,11 @@ typedef struct {
     uint32_t first, count, source;
 } Run;
 
-/* The resampler's recipe at one output. Private to runs.c. */
+/* What is kept of a ResamplerProbe. Private to runs.c. */
 typedef struct {
     uint32_t output, source;
     float whole_turns;
-    int half_cell;
+    int half_step;
     float slope; /* Of the sine. */
     float place; /* Between the shifts at which the source changes: 0 to 1. */
 } RunProbe;

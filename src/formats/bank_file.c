@@ -1,43 +1,22 @@
 #include "formats/bank_file.h"
 
-#include "base/memory.h"
 #include "formats/text_table.h"
-#include "model/resample.h"
 #include "os/file.h"
 
-#include <math.h>
-#include <stdlib.h>
-
-const char *template_fault(const Template *orbit)
-{
-    if (!isfinite(orbit->period_s))
-        return "the period is too large for float32";
-    if (orbit->period_s == 0)
-        return "the period is zero";
-    if (orbit->period_s < 1e-3F)
-        return "the period is below the limit of 0.001 s";
-    if (!(fabsf(orbit->radius_lt_s) <= 1e5F))
-        return "the radius is beyond the limit of 100000 light-seconds";
-    /* Beyond this, float32 steps of the angle pass a thousandth of a radian. */
-    if (!(fabsf(orbit->phase_rad) <= 1e4F))
-        return "the phase is beyond the limit of 10000 rad";
-    if (!template_is_physical(orbit))
-        return "the orbit is as fast as light or faster";
-    return NULL;
-}
+#include <assert.h>
 
 static Status read_templates(Bank *bank, TextTable *table, Error *err)
 {
-    static const char *const names[] = {"period", "radius", "phase"};
-    size_t capacity = 0;
+    const DelayModel *model = delay_model(DELAY_CIRCULAR);
     for (;;) {
-        double values[COUNT_OF(names)];
+        double values[MAX_ORBIT_PARAMETERS];
         bool found;
-        TRY(text_table_next_row(table, values, names, COUNT_OF(names), &found, err));
+        TRY(text_table_next_row(table, values, model->parameter_names, model->n_parameters, &found,
+                                err));
         if (!found)
             return STATUS_OK;
-        const Template orbit = {(float)values[0], (float)values[1], (float)values[2]};
-        const char *fault = template_fault(&orbit);
+        const Template orbit = template_make(DELAY_CIRCULAR, values);
+        const char *fault = orbit_fault(&orbit);
         if (fault) {
             error_set(err, "%s", fault);
             return text_table_blame(table, err);
@@ -46,12 +25,7 @@ static Status read_templates(Bank *bank, TextTable *table, Error *err)
             error_set(err, "more than the limit of %d templates; split the bank", MAX_TEMPLATES);
             return text_table_blame(table, err);
         }
-        Template *grown =
-            grow_array(bank->templates, &capacity, bank->count + 1, sizeof orbit, err);
-        if (!grown)
-            return STATUS_NO_MEMORY;
-        bank->templates = grown;
-        bank->templates[bank->count++] = orbit;
+        TRY(bank_add(bank, &orbit, err));
     }
 }
 
@@ -64,21 +38,20 @@ Status bank_read(Bank *bank, const char *path, const Caller *caller, Error *err)
     text_table_close(table);
     if (status == STATUS_OK && bank->count == 0)
         status = fail(err, STATUS_BAD_VALUE, "%s: holds no template", path);
-    if (status != STATUS_OK) {
-        free(bank->templates);
-        *bank = (Bank){0};
-    }
+    if (status != STATUS_OK)
+        bank_free(bank);
     return status;
 }
 
 Status bank_write(const char *path, const Bank *bank, Error *err)
 {
+    assert(bank->kind == DELAY_CIRCULAR);
     AtomicFile file;
     TRY(atomic_file_open(&file, path, err));
     for (size_t i = 0; i < bank->count && !ferror(file.stream); i++) {
-        const Template *orbit = &bank->templates[i];
-        fprintf(file.stream, "%.9g %.9g %.9g\n", orbit->period_s, orbit->radius_lt_s,
-                orbit->phase_rad);
+        const Template orbit = bank_template(bank, i);
+        char text[TEMPLATE_TEXT_BYTES];
+        fprintf(file.stream, "%s\n", template_format(text, &orbit));
     }
     return atomic_file_commit(&file, err);
 }

@@ -2,14 +2,11 @@
 #define PERIASTRON_FORMATS_BANK_FILE_H
 
 #include "base/caller.h"
-#include "model/series.h"
+#include "model/bank.h"
 
-/* A text table of templates: period (s), projected radius (light-seconds), phase (rad). */
+/* A text table of circular templates: period (s), projected radius (light-seconds), phase (rad). */
 
-/* NULL if the search can use this orbit, or else the reason, such as "the period is zero". */
-const char *template_fault(const Template *orbit);
-
-/* Gives 1 to MAX_TEMPLATES templates, none with a fault. On failure *bank is zeroed. */
+/* Gives 1 to MAX_TEMPLATES templates, none with an orbit_fault(). On failure *bank is zeroed. */
 Status bank_read(Bank *bank, const char *path, const Caller *caller, Error *err);
 
 /* Writes atomically, with the digits that bring back the same float32 values and nothing else in

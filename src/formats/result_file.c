@@ -1,6 +1,7 @@
 #include "formats/result_file.h"
 
 #include "base/parse.h"
+#include "model/circular.h"
 #include "model/harmonic.h"
 #include "os/clock.h"
 #include "os/file.h"
@@ -52,9 +53,10 @@ static FactTable fact_table(ResultFacts *facts)
 
 void row_format(char text[ROW_TEXT_BYTES], const Row *row)
 {
+    const Circle circle = circle_of(&row->orbit);
     snprintf(text, ROW_TEXT_BYTES, "%.12f %.12f %.12f %.12f %g %g %u", row->frequency_hz,
-             row->orbit.period_s, row->orbit.radius_lt_s, row->orbit.phase_rad, row->power,
-             row->significance, row->n_harmonics);
+             circle.period_s, circle.radius_lt_s, circle.phase_rad, row->power, row->significance,
+             row->n_harmonics);
 }
 
 uint32_t rows_digest(const RowList *rows)
@@ -165,7 +167,7 @@ static Status parse_row(Row *row, char *line, Error *err)
         return fail(err, STATUS_FILE, "more than %zu columns", COUNT_OF(columns));
     *row = (Row){
         .frequency_hz = values[0],
-        .orbit = {(float)values[1], (float)values[2], (float)values[3]},
+        .orbit = template_make(DELAY_CIRCULAR, &values[1]),
         .power = values[4],
         .significance = values[5],
         .n_harmonics = (uint32_t)values[6],

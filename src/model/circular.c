@@ -14,6 +14,11 @@ Orbit circular_orbit(double period_s, double radius_lt_s, double phase_rad)
     return (Orbit){DELAY_CIRCULAR, {radius_lt_s, phase_rad, 2 * PI, period_s}};
 }
 
+Template circular_template(double period_s, double radius_lt_s, double phase_rad)
+{
+    return template_make(DELAY_CIRCULAR, (const double[]){period_s, radius_lt_s, phase_rad});
+}
+
 Orbit circular_orbit_at_omega(double omega_rad_per_s, double radius_lt_s, double phase_rad)
 {
     if (radius_lt_s == 0)

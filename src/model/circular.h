@@ -13,6 +13,7 @@ typedef struct {
 extern const DelayModel circular_model;
 
 Orbit circular_orbit(double period_s, double radius_lt_s, double phase_rad);
+Template circular_template(double period_s, double radius_lt_s, double phase_rad);
 
 /* With the phase brought into 0 ... 2 pi. A radius of 0 gives a zeroed orbit. */
 Orbit circular_orbit_at_omega(double omega_rad_per_s, double radius_lt_s, double phase_rad);

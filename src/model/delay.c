@@ -2,6 +2,8 @@
 
 #include "model/circular.h"
 
+#include <stdio.h>
+
 static const DelayModel *const MODELS[N_DELAY_KINDS] = {
     [DELAY_CIRCULAR] = &circular_model,
 };
@@ -20,6 +22,27 @@ size_t orbit_parameters(double parameters[MAX_ORBIT_PARAMETERS], const Orbit *or
 {
     MODELS[orbit->kind]->parameters(parameters, orbit);
     return MODELS[orbit->kind]->n_parameters;
+}
+
+Template template_make(DelayKind kind, const double *parameters)
+{
+    double rounded[MAX_ORBIT_PARAMETERS] = {0};
+    for (size_t p = 0; p < MODELS[kind]->n_parameters; p++) {
+        /* Volatile, because gcc 12 has been seen to drop a rounding to float and back. */
+        const volatile float narrow = (float)parameters[p];
+        rounded[p] = narrow;
+    }
+    return orbit_make(kind, rounded);
+}
+
+const char *template_format(char text[TEMPLATE_TEXT_BYTES], const Template *orbit)
+{
+    double parameters[MAX_ORBIT_PARAMETERS];
+    const size_t count = orbit_parameters(parameters, orbit);
+    for (size_t p = 0, length = 0; p < count; p++)
+        length += (size_t)snprintf(text + length, TEMPLATE_TEXT_BYTES - length, "%s%.9g",
+                                   p ? " " : "", parameters[p]);
+    return text;
 }
 
 const char *orbit_fault(const Orbit *orbit)

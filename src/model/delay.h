@@ -12,13 +12,20 @@
 
 typedef enum { DELAY_CIRCULAR, N_DELAY_KINDS } DelayKind;
 
-enum { MAX_ORBIT_PARAMETERS = 3, MAX_ORBIT_TERMS = 4 };
+enum {
+    MAX_ORBIT_PARAMETERS = 3,
+    MAX_ORBIT_TERMS = 4,
+    TEMPLATE_TEXT_BYTES = 18 * MAX_ORBIT_PARAMETERS
+};
 
 /* Zeroed, it is no orbit. */
 typedef struct {
     DelayKind kind;
     double terms[MAX_ORBIT_TERMS]; /* Only its model reads these. Unused ones are 0. */
 } Orbit;
+
+/* An orbit to try, whose parameters are float32 values. */
+typedef Orbit Template;
 
 /* The lead and its derivatives. Speeds are towards us, in units of c. */
 typedef struct {
@@ -49,6 +56,12 @@ const DelayModel *delay_model(DelayKind kind);
 /* From, and back to, the values that the model's parameter_names name. Returns their number. */
 Orbit orbit_make(DelayKind kind, const double *parameters);
 size_t orbit_parameters(double parameters[MAX_ORBIT_PARAMETERS], const Orbit *orbit);
+
+/* Rounds the parameters to float32. */
+Template template_make(DelayKind kind, const double *parameters);
+
+/* The parameters, parted by blanks, with the digits that bring back a template. Returns `text`. */
+const char *template_format(char text[TEMPLATE_TEXT_BYTES], const Template *orbit);
 
 /* NULL if the search can use this orbit, or else the reason, such as "the period is zero". */
 const char *orbit_fault(const Orbit *orbit);

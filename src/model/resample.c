@@ -1,5 +1,7 @@
 #include "model/resample.h"
 
+#include "model/circular.h"
+
 #include <float.h>
 #include <math.h>
 
@@ -29,30 +31,6 @@ const SineEntry sine_table[SINE_TABLE_STEPS + 1] = {
     {-0.098017F, 0.995185F},  {-0.000000F, 1.000000F},
 };
 
-static const float TURN_RAD = 6.283185F;
-
-static float table_sine(float angle_rad)
-{
-    const float turns = (1.0F / TURN_RAD) * angle_rad;
-    const float fraction = turns - floorf(turns);
-    const int step = (int)(fraction * SINE_TABLE_STEPS + 0.5F);
-    const float rest_rad = TURN_RAD * (fraction - (float)step / SINE_TABLE_STEPS);
-    const SineEntry at = sine_table[step];
-    return (at.sine + rest_rad * at.cosine) - (rest_rad * (0.5F * rest_rad)) * at.sine;
-}
-
-bool template_is_physical(const Template *orbit)
-{
-    return fabs(2 * PI * orbit->radius_lt_s) < fabs((double)orbit->period_s);
-}
-
-float resampler_delay(const Resampler *resampler, uint32_t i)
-{
-    const float time_s = (float)i * resampler->sample_time_s;
-    const float sine = table_sine(resampler->omega_rad_per_s * time_s + resampler->phase_rad);
-    return resampler->radius_lt_s * sine * resampler->rate_hz - resampler->first_delay;
-}
-
 double resampler_delay_error(const Resampler *resampler)
 {
     /* The table's third-order term, (pi / 64)^3 / 6, its six decimals, and the last roundings. */
@@ -65,19 +43,9 @@ double resampler_delay_error(const Resampler *resampler)
     return fabs((double)resampler->radius_lt_s * resampler->rate_hz) * sine_error;
 }
 
-static double position(const Resampler *resampler, uint32_t i)
-{
-    const float delay = resampler_delay(resampler, i);
-    if (resampler->n_samples > MAX_FLOAT_POSITION_SAMPLES)
-        return (double)i + floorf(0.5F - delay);
-    return (float)i - delay;
-}
-
 uint32_t resampler_source(const Resampler *resampler, uint32_t i)
 {
-    const double nearest = position(resampler, i) + 0.5;
-    const uint32_t last = resampler->n_samples - 1;
-    return nearest >= last ? last : nearest > 0 ? (uint32_t)nearest : 0;
+    return resampler_probe(resampler, i).source;
 }
 
 /* Walks down from the end, in strides that cannot pass a position inside the data. */
@@ -88,7 +56,7 @@ static uint32_t count_valid(const Resampler *resampler)
         1.001 + fabs((double)resampler->radius_lt_s * resampler->omega_rad_per_s);
     const double slack = 2 * resampler_delay_error(resampler) + 3;
     for (double i = last; i > 0;) {
-        const double excess = position(resampler, (uint32_t)i) - last;
+        const double excess = resampler_probe(resampler, (uint32_t)i).position - last;
         if (excess < 0)
             return (uint32_t)i;
         i -= fmax(1, floor((excess - slack) / steepest));
@@ -101,13 +69,14 @@ Resampler resampler_make(const Template *orbit, const Geometry *geometry)
     /* Volatile, because gcc 12 has been seen to drop a rounding to float and back. */
     const volatile float sample_time_s = (float)geometry->sample_time_s;
     const volatile float rate_hz = (float)(1.0 / sample_time_s);
+    const Circle circle = circle_of(orbit);
     Resampler resampler = {
-        .radius_lt_s = orbit->radius_lt_s,
-        .omega_rad_per_s = (float)(2 * PI / orbit->period_s),
-        .phase_rad = orbit->phase_rad,
+        .radius_lt_s = (float)circle.radius_lt_s,
+        .omega_rad_per_s = (float)circle.omega_rad_per_s,
+        .phase_rad = (float)circle.phase_rad,
         .sample_time_s = sample_time_s,
         .rate_hz = rate_hz,
-        .first_delay = (float)(orbit->radius_lt_s * sin((double)orbit->phase_rad) * rate_hz),
+        .first_delay = (float)(circle.radius_lt_s * sin(circle.phase_rad) * rate_hz),
         .n_samples = geometry->n_samples,
     };
     resampler.n_valid = count_valid(&resampler);

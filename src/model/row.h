@@ -1,7 +1,9 @@
 #ifndef PERIASTRON_MODEL_ROW_H
 #define PERIASTRON_MODEL_ROW_H
 
-#include "model/series.h"
+#include "model/delay.h"
+
+#include <stdint.h>
 
 enum { MAX_ROWS = 100 };
 

@@ -4,7 +4,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { MAX_SAMPLES = 1 << 27, MAX_TEMPLATES = 1 << 24 };
+enum { MAX_SAMPLES = 1 << 27 };
 
 /* A dedispersed time series. `samples` are finite, and come from allocate_large(). */
 typedef struct {
@@ -12,17 +12,6 @@ typedef struct {
     uint32_t n_samples;
     double sample_time_s;
 } Series;
-
-/* A trial circular orbit. The pulses arrive late by radius * sin(2 pi t / period + phase). */
-typedef struct {
-    float period_s, radius_lt_s, phase_rad;
-} Template;
-
-/* An array released with free(). */
-typedef struct {
-    Template *templates;
-    size_t count;
-} Bank;
 
 typedef struct {
     double low_hz, high_hz;

@@ -10,7 +10,8 @@
 /* Significance rises with the sum up to here. A little above, it jumps to 320 and stays. */
 static const double MONOTONIC_SIGNIFICANCE = 300;
 
-/* A leader is the best contender of its level and spin bin. Each level keeps MAX_ROWS of them. */
+/* A slot is one spin bin of one level, and its leader is its best contender. Each level keeps
+ * MAX_ROWS leaders. */
 typedef struct {
     Contender contender;
     double significance, power;
@@ -46,12 +47,12 @@ static bool surely_beats(const Contender *winner, const Contender *loser)
            (winner->low == loser->high && tie_order(winner, loser) < 0);
 }
 
-static bool share_a_cell(const Contender *a, const Contender *b)
+static bool share_a_slot(const Contender *a, const Contender *b)
 {
     return a->level == b->level && spin_of(a) == spin_of(b);
 }
 
-static int by_cell_then_strength(const void *left, const void *right)
+static int by_slot_then_strength(const void *left, const void *right)
 {
     const Contender *a = left, *b = right;
     if (a->level != b->level)
@@ -71,9 +72,9 @@ static int by_rank(const void *left, const void *right)
     return ORDER(a->contender.level, b->contender.level);
 }
 
-Shortlist shortlist_make(const Template *templates, double false_alarm, uint32_t n_bins)
+Shortlist shortlist_make(const Bank *bank, double false_alarm, uint32_t n_bins)
 {
-    Shortlist list = {.templates = templates};
+    Shortlist list = {.bank = bank};
     const float chance = single_bin_chance(false_alarm, n_bins);
     for (uint32_t level = 0; level < N_LEVELS; level++)
         list.floors[level] = list.thresholds[level] = sum_at_chance(chance, level);
@@ -119,20 +120,16 @@ Status shortlist_add(Shortlist *list, Contender contender, Error *err)
     return STATUS_OK;
 }
 
-static bool same_motion(const Template *a, const Template *b)
-{
-    return a->radius_lt_s == b->radius_lt_s &&
-           (a->radius_lt_s == 0 || (a->period_s == b->period_s && a->phase_rad == b->phase_rad));
-}
-
 /* An orbit that stands twice in the bank gives the same sum twice; the earlier keeps it. */
 static bool merge_with_twin(const Shortlist *list, Contender *kept, size_t n_kept,
                             const Contender *contender)
 {
-    const Template *orbit = &list->templates[contender->template_number];
     for (size_t k = 0; k < n_kept; k++) {
-        const Template *other = &list->templates[kept[k].template_number];
-        if (kept[k].index == contender->index && same_motion(other, orbit)) {
+        if (kept[k].index != contender->index)
+            continue;
+        const Template orbit = bank_template(list->bank, contender->template_number);
+        const Template other = bank_template(list->bank, kept[k].template_number);
+        if (orbits_move_alike(&orbit, &other)) {
             kept[k].template_number = MIN(kept[k].template_number, contender->template_number);
             return true;
         }
@@ -140,14 +137,14 @@ static bool merge_with_twin(const Shortlist *list, Contender *kept, size_t n_kep
     return false;
 }
 
-/* Leaves the list sorted by cell, with each cell's leader first. */
-static void prune_cells(Shortlist *list)
+/* Leaves the list sorted by slot, with each slot's leader first. */
+static void prune_slots(Shortlist *list)
 {
     Contender *all = list->contenders;
-    qsort(all, list->count, sizeof *all, by_cell_then_strength);
+    qsort(all, list->count, sizeof *all, by_slot_then_strength);
     size_t n_kept = 0, leader = 0;
     for (size_t c = 0; c < list->count; c++) {
-        if (n_kept == 0 || !share_a_cell(&all[leader], &all[c]))
+        if (n_kept == 0 || !share_a_slot(&all[leader], &all[c]))
             leader = n_kept;
         else if (surely_beats(&all[leader], &all[c]) ||
                  merge_with_twin(list, &all[leader], n_kept - leader, &all[c]))
@@ -164,7 +161,7 @@ static size_t best_of_level(Leader *best, const Shortlist *list, uint32_t level)
     for (size_t c = 0; c < list->count; c++) {
         const Contender *contender = &list->contenders[c];
         if (contender->level != level || contender->low <= list->thresholds[level] ||
-            (c > 0 && share_a_cell(contender - 1, contender)))
+            (c > 0 && share_a_slot(contender - 1, contender)))
             continue;
         size_t place = count;
         while (place > 0 && strength_order(contender, &best[place - 1].contender) < 0)
@@ -219,7 +216,7 @@ void shortlist_prune(Shortlist *list)
 {
     if (list->count == 0)
         return;
-    prune_cells(list);
+    prune_slots(list);
     Leaders all = {.count = 0};
     Contender last_of_level[N_LEVELS];
     for (uint32_t level = 0; level < N_LEVELS; level++) {
@@ -252,7 +249,7 @@ void shortlist_rows(RowList *rows, const Shortlist *list, double padded_duration
         /* Times the reciprocal, as BRP4 has it: a division can differ in the last digit. */
         rows->rows[r] = (Row){
             .frequency_hz = spin_of(&leader->contender) * (1 / padded_duration_s),
-            .orbit = list->templates[leader->contender.template_number],
+            .orbit = bank_template(list->bank, leader->contender.template_number),
             .power = leader->power,
             .significance = leader->significance,
             .n_harmonics = 1U << leader->contender.level,

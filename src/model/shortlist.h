@@ -1,6 +1,7 @@
 #ifndef PERIASTRON_MODEL_SHORTLIST_H
 #define PERIASTRON_MODEL_SHORTLIST_H
 
+#include "model/bank.h"
 #include "model/harmonic.h"
 #include "model/row.h"
 
@@ -13,14 +14,14 @@ typedef struct {
 
 /* Every sum that the templates so far leave in the running, whatever order they came in. */
 typedef struct {
-    const Template *templates; /* The bank; not owned. */
+    const Bank *bank; /* Not owned. */
     double thresholds[N_LEVELS];
     double floors[N_LEVELS]; /* No sum below these can reach the result. They only rise. */
     Contender *contenders;
     size_t count, capacity;
 } Shortlist;
 
-Shortlist shortlist_make(const Template *templates, double false_alarm, uint32_t n_bins);
+Shortlist shortlist_make(const Bank *bank, double false_alarm, uint32_t n_bins);
 void shortlist_free(Shortlist *list);
 
 /* `copy` must be a list, possibly a zeroed one. */

@@ -1,11 +1,8 @@
 #include "model/spin_model.h"
 
-#include "model/circular.h"
-
 SpinModel spin_model_from_template(double frequency_hz, const Template *orbit, double dm_pc_cm3)
 {
-    const Orbit given = circular_orbit(orbit->period_s, orbit->radius_lt_s, orbit->phase_rad);
-    return (SpinModel){frequency_hz, 0, orbit_for_timing(&given), dm_pc_cm3};
+    return (SpinModel){frequency_hz, 0, orbit_for_timing(orbit), dm_pc_cm3};
 }
 
 double spin_model_turns(const SpinModel *model, double arrival_s)

@@ -2,7 +2,6 @@
 #define PERIASTRON_MODEL_SPIN_MODEL_H
 
 #include "model/delay.h"
-#include "model/series.h"
 
 /* Faster orbits are refused: no known pulsar reaches a tenth of this, in units of c. */
 #define MAX_ORBIT_SPEED 0.05

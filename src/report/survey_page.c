@@ -1,4 +1,5 @@
 #include "fold/ephemeris.h"
+#include "model/circular.h"
 #include "os/path.h"
 #include "report/markup.h"
 #include "report/survey_report.h"
@@ -125,8 +126,9 @@ static void write_row(FILE *stream, const Survey *survey, size_t index)
     write_cell(stream, source->significance, 1, true);
     write_cell(stream, source->n_harmonics, 0, true);
     write_cell(stream, fold ? fold->fit.signal_to_noise : 0, 1, fold);
-    write_cell(stream, values.orbit_period_s / 60, 1, values.orbit_radius_lt_s != 0);
-    write_cell(stream, values.orbit_radius_lt_s, 4, values.orbit_radius_lt_s != 0);
+    const Circle circle = circle_of(&values.orbit);
+    write_cell(stream, circle.period_s / 60, 1, orbit_moves(&values.orbit));
+    write_cell(stream, circle.radius_lt_s, 4, orbit_moves(&values.orbit));
     write_cell(stream, (double)source->n_results, 0, true);
     fprintf(stream, "<td class='text'>%s</td></tr>\n", flags);
 }

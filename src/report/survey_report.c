@@ -1,6 +1,7 @@
 #include "report/survey_report.h"
 
 #include "base/memory.h"
+#include "model/circular.h"
 #include "os/file.h"
 
 #include <math.h>
@@ -8,8 +9,8 @@
 
 static void write_values(FILE *stream, const SourceValues *values)
 {
-    fprintf(stream, "%.9g,%.9g,%.9g", values->orbit_period_s, values->orbit_radius_lt_s,
-            values->orbit_phase_rad);
+    const Circle circle = circle_of(&values->orbit);
+    fprintf(stream, "%.9g,%.9g,%.9g", circle.period_s, circle.radius_lt_s, circle.phase_rad);
 }
 
 /* No field holds a user's text, so none needs quotes. */

@@ -9,13 +9,14 @@
 enum { MAX_TRIES = 8, TEMPLATES_CONSIDERED = 64, NOISE_HITS_PER_LEVEL = 300 };
 
 /* A fast orbit, because a bank usually starts with the one that needs no resampling. */
-static const Template *liveliest_template(const Bank *bank)
+static Template liveliest_template(const Bank *bank, double duration_s)
 {
-    const Template *best = bank->templates;
-    for (const Template *orbit = best;
-         orbit < bank->templates + MIN(bank->count, TEMPLATES_CONSIDERED); orbit++)
-        if (fabsf(orbit->radius_lt_s / orbit->period_s) > fabsf(best->radius_lt_s / best->period_s))
+    Template best = bank_template(bank, 0);
+    for (size_t t = 1; t < MIN(bank->count, TEMPLATES_CONSIDERED); t++) {
+        const Template orbit = bank_template(bank, t);
+        if (orbit_bounds(&orbit, duration_s).speed > orbit_bounds(&best, duration_s).speed)
             best = orbit;
+    }
     return best;
 }
 
@@ -65,7 +66,8 @@ Status canary_make(Canary *canary, const ScreenSeries *series, const Bank *bank,
                    ScreenBatch *scratch, const Caller *caller, Error *err)
 {
     const Geometry *geometry = &series->geometry;
-    canary->item.resampler = resampler_make(liveliest_template(bank), geometry);
+    const Template orbit = liveliest_template(bank, geometry->n_samples * geometry->sample_time_s);
+    canary->item.resampler = resampler_make(&orbit, geometry);
     for (uint32_t level = 0; level < N_LEVELS; level++) {
         const double n_sums = fmin(geometry->end, (double)geometry->top * (1U << level));
         canary->item.floors[level] = (float)sum_at_chance(NOISE_HITS_PER_LEVEL / n_sums, level);

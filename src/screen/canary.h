@@ -2,6 +2,7 @@
 #define PERIASTRON_SCREEN_CANARY_H
 
 #include "base/caller.h"
+#include "model/bank.h"
 #include "screen/margin.h"
 
 enum { CANARY_HITS_PER_LEVEL = 64 };

@@ -30,10 +30,10 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the format is little-
 
 SearchIdentity search_identity(const PreparedSeries *series, const Bank *bank)
 {
-    const size_t n_bytes = bank->count * sizeof *bank->templates;
+    const size_t n_bytes = bank->count * bank_template_bytes(bank);
     return (SearchIdentity){
         .series_fingerprint = series->fingerprint,
-        .bank_checksum = (uint32_t)crc32_z(0, (const Bytef *)bank->templates, n_bytes),
+        .bank_checksum = (uint32_t)crc32_z(0, (const Bytef *)bank->parameters, n_bytes),
         .n_templates = (uint32_t)bank->count,
     };
 }

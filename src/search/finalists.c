@@ -128,8 +128,8 @@ static Status settle_task(Task *task, const Round *round, BinRequest *requests, 
     const PreparedSeries *series = round->series;
     for (size_t g = 0, n_used = 0; g < task->n_groups; n_used += task->groups[g++].n_terms) {
         const Group *group = &task->groups[g];
-        const Template *orbit = &round->list->templates[group->contenders->template_number];
-        requests[g] = (BinRequest){resampler_make(orbit, &series->geometry), bins + n_used,
+        const Template orbit = bank_template(round->list->bank, group->contenders->template_number);
+        requests[g] = (BinRequest){resampler_make(&orbit, &series->geometry), bins + n_used,
                                    list_bins(bins + n_used, group), powers + n_used};
     }
     /* A template with that many bins has a task to itself. */
@@ -273,7 +273,8 @@ Status finalists_add_template(Shortlist *list, const PreparedSeries *series,
                               uint32_t template_number, const Caller *caller, Error *err)
 {
     const Geometry *geometry = &series->geometry;
-    const Resampler resampler = resampler_make(&list->templates[template_number], geometry);
+    const Template orbit = bank_template(list->bank, template_number);
+    const Resampler resampler = resampler_make(&orbit, geometry);
     double *powers;
     TRY(exact_spectrum(&powers, series->samples, &resampler, geometry, caller, err));
     const Status status = add_all_sums(list, powers, series, template_number, err);

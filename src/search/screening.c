@@ -53,9 +53,9 @@ void screening_restart(Screening *screening)
     shortlist_free(&screening->state.shortlist);
     shortlist_free(&screening->trusted.shortlist);
     const PreparedSeries *series = screening->series;
-    screening->state = screening->trusted = (SearchState){
-        .shortlist = shortlist_make(screening->bank->templates, series->settings.false_alarm,
-                                    series->geometry.n_bins)};
+    screening->state = screening->trusted =
+        (SearchState){.shortlist = shortlist_make(screening->bank, series->settings.false_alarm,
+                                                  series->geometry.n_bins)};
 }
 
 static Status copy_state(SearchState *copy, const SearchState *state, Error *err)
@@ -113,9 +113,9 @@ static Status take_off(Screening *screening, size_t n_templates, bool with_canar
         item.floors[level] = nextafterf((float)margin_low(margin, floor, level), 0);
     }
     for (batch->n_items = 0; batch->n_items < n_templates; batch->n_items++) {
-        const Template *orbit =
-            &screening->bank->templates[flight->first_template + batch->n_items];
-        item.resampler = resampler_make(orbit, &screening->series->geometry);
+        const Template orbit =
+            bank_template(screening->bank, flight->first_template + batch->n_items);
+        item.resampler = resampler_make(&orbit, &screening->series->geometry);
         batch->items[batch->n_items] = item;
     }
     if (with_canary)

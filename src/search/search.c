@@ -177,7 +177,7 @@ static void update_progress(Run *run)
     SearchProgress *progress = &run->progress;
     progress->fraction_done =
         fmax(progress->fraction_done, (double)state->n_templates_done / (double)bank->count);
-    progress->orbit = bank->templates[MAX(state->n_templates_done, 1) - 1];
+    progress->orbit = bank_template(bank, MAX(state->n_templates_done, 1) - 1);
     for (size_t c = 0; c < state->shortlist.count; c++) {
         const Contender *contender = &state->shortlist.contenders[c];
         if (contender->level != SKETCH_LEVEL)

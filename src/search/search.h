@@ -2,6 +2,7 @@
 #define PERIASTRON_SEARCH_SEARCH_H
 
 #include "base/caller.h"
+#include "model/bank.h"
 #include "model/row.h"
 #include "search/prepared.h"
 

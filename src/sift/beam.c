@@ -37,7 +37,7 @@ typedef struct {
 static bool is_notable(const Sifter *sifter, const Group *group)
 {
     return group->significance >=
-           notable_significance(sifter->results[group->result].scope.n_trials);
+           notable_significance(sifter->results[group->result].scope.n_single_trials);
 }
 
 static bool is_explained(const Beam *beam, const Comb *comb, const Group *group)
@@ -97,9 +97,10 @@ static void join_side(const Beam *beam, const Group *leader, int direction)
         }
         at = group->result;
         level = fmax(level, group->significance);
-        is_past_valley |= group->significance > SIDE_LOBE * leader->significance &&
-                          group->significance * VALLEY > valley &&
-                          group->significance > notable_significance(results[at].beam_trials);
+        is_past_valley |=
+            group->significance > SIDE_LOBE * leader->significance &&
+            group->significance * VALLEY > valley &&
+            group->significance > notable_significance(results[at].beam_single_trials);
         if (is_past_valley)
             group->is_settled = false;
         else

@@ -61,14 +61,14 @@ SearchScope search_scope(const Result *result)
         n_bins = fmin(top_hz / scope.bin_hz, UINT32_MAX);
         scope.is_guessed = true;
     }
-    scope.n_trials =
+    scope.n_single_trials =
         SUMS_PER_BIN * fmax(n_bins, 1) * (facts.n_templates ? facts.n_templates : USUAL_TEMPLATES);
     return scope;
 }
 
-double notable_significance(double n_trials)
+double notable_significance(double n_single_trials)
 {
-    return log10(n_trials) + 1;
+    return log10(n_single_trials) + 1;
 }
 
 double terms_significance(double sum, uint32_t n_terms)
@@ -97,15 +97,14 @@ Tone tone_make(const Row *row, const SearchScope *scope)
     }
 
     tone.mean_hz = row->frequency_hz;
-    const double omega = 2 * PI / row->orbit.period_s, speed = row->orbit.radius_lt_s * omega;
-    if (!(fabs(speed) < 0.4))
+    const Orbit *orbit = &row->orbit;
+    const double duration_s = scope->duration_s;
+    if (!(orbit_bounds(orbit, duration_s).speed < 0.4))
         return tone;
-    const double start_rad = row->orbit.phase_rad, turn_rad = omega * scope->duration_s;
-    const double mean = 1 + row->orbit.radius_lt_s * (sin(start_rad + turn_rad) - sin(start_rad)) /
-                                scope->duration_s;
+    const double mean = 1 + (orbit_lead_s(orbit, duration_s) - orbit_lead_s(orbit, 0)) / duration_s;
     tone.mean_hz *= fmin(fmax(mean, 0.6), 1.4);
     for (int k = 0; k < TRACK_POINTS; k++) {
-        const double now = 1 + speed * cos(start_rad + turn_rad * k / (TRACK_POINTS - 1));
+        const double now = 1 + orbit_motion(orbit, duration_s * k / (TRACK_POINTS - 1)).speed;
         tone.track[k] = (float)(now / mean - 1);
         tone.sweep = fmaxf(tone.sweep, fabsf(tone.track[k]));
     }
@@ -155,7 +154,7 @@ Comb comb_make(const Tone *head, Ratio ratio, const SearchScope *scope)
         .scale = scale,
         .even_share = 4.0 * ratio.up / head->n_harmonics,
         .n_strong = 1.5 * fmax(n_summed / scale, 1),
-        .is_notable = head->significance >= notable_significance(scope->n_trials),
+        .is_notable = head->significance >= notable_significance(scope->n_single_trials),
     };
 }
 
@@ -215,7 +214,7 @@ bool comb_explains(const Comb *comb, const Tone *tone, const SearchScope *scope)
             continue;
         const Leak leak = leak_at_ratio(comb, n, tone, m, scope);
         if (leak.likely >= needed && terms_significance(tone->sum - leak.most, tone->n_harmonics) <
-                                         notable_significance(scope->n_trials))
+                                         notable_significance(scope->n_single_trials))
             return true;
     }
     return false;

@@ -1,5 +1,7 @@
 #include "sift/sift.h"
 
+#include "model/circular.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -51,10 +53,10 @@ void source_csv_write_fields(FILE *stream, const SourceList *list, size_t index,
     source_flags_format(flags, source->flags);
     fprintf(stream, "%zu,%.10g,", index + 1, source->frequency_hz);
     write_csv_dm(stream, source->dm_pc_cm3);
+    const Circle circle = circle_of(&source->orbit);
     fprintf(stream, "%.6g,%u,%.9g,%.9g,%.9g,%s,%.6g,%.10g,", source->significance,
-            source->n_harmonics, source->orbit.period_s, source->orbit.radius_lt_s,
-            source->orbit.phase_rad, flags, source->single_trial_significance,
-            source->observed_frequency_hz);
+            source->n_harmonics, circle.period_s, circle.radius_lt_s, circle.phase_rad, flags,
+            source->single_trial_significance, source->observed_frequency_hz);
     write_csv_dm(stream, source->low_dm_pc_cm3);
     write_csv_dm(stream, source->high_dm_pc_cm3);
     fprintf(stream, "%zu,%zu,%zu,", source->n_rows, source->n_results, source->n_beams);
@@ -84,11 +86,12 @@ static void write_table_line(FILE *stream, const Source *source, size_t rank)
     else
         fprintf(stream, "%8.2f", source->dm_pc_cm3);
     fprintf(stream, " %12.1f %5u", source->significance, source->n_harmonics);
-    if (source->orbit.radius_lt_s == 0)
+    const Circle circle = circle_of(&source->orbit);
+    if (!orbit_moves(&source->orbit))
         fprintf(stream, " %9s %7s %6s", "-", "-", "-");
     else
-        fprintf(stream, " %9.1f %7.4f %6.3f", source->orbit.period_s, source->orbit.radius_lt_s,
-                source->orbit.phase_rad);
+        fprintf(stream, " %9.1f %7.4f %6.3f", circle.period_s, circle.radius_lt_s,
+                circle.phase_rad);
     char flags[SOURCE_FLAGS_BYTES];
     source_flags_format(flags, source->flags);
     fprintf(stream, " %6zu%s%s\n", source->n_rows, *flags ? "  " : "", flags);

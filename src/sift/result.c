@@ -22,7 +22,7 @@ static const Tone *prefer_no_orbit(const ToneList *list, const RowList *rows, co
     const Tone *plain = NULL;
     for (size_t i = 0; i < list->count; i++) {
         const Tone *tone = &list->tones[i];
-        if (rows->rows[i].orbit.radius_lt_s == 0 && !list->is_taken[i] &&
+        if (!orbit_moves(&rows->rows[i].orbit) && !list->is_taken[i] &&
             tones_agree(best, 1, tone, 1, &list->scope) && (!plain || tone->rank > plain->rank))
             plain = tone;
     }
@@ -35,7 +35,7 @@ static void take_relatives(ToneList *list, const Tone *head, Ratio ratio, uint32
                            uint32_t *group_of_row)
 {
     const SearchScope *scope = &list->scope;
-    const double notable = notable_significance(scope->n_trials);
+    const double notable = notable_significance(scope->n_single_trials);
     const double near_hz = MAX_DOPPLER_SHIFT * head->mean_hz + 2 / scope->duration_s;
     const Tone *fragments[MAX_ROWS] = {head};
     for (size_t n_fragments = 1, next = 0; next < n_fragments; next++) {

@@ -2,6 +2,7 @@
 #define PERIASTRON_SIFT_SIFT_H
 
 #include "formats/result_file.h"
+#include "model/series.h"
 
 #include <stdio.h>
 
@@ -54,7 +55,7 @@ typedef struct {
     /* Row r of input i belongs to sources[source_of_row[i * MAX_ROWS + r]]. */
     uint32_t *source_of_row;
     size_t n_beams;
-    double n_trials;
+    double n_single_trials;
 } SourceList;
 
 /* `lines` lists known interference, and may be NULL. The inputs' order changes nothing. */

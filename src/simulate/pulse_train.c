@@ -13,10 +13,7 @@ enum { MOST_PROFILES = 64, PHASES_PER_WIDTH = 32, LONGEST_STRAIGHT = 1024 };
 
 static double phase_turns(const SimulatedPulsar *pulsar, double time_s)
 {
-    if (pulsar->orbit_radius_lt_s == 0)
-        return pulsar->spin_hz * time_s;
-    const double angle = 2 * PI * time_s / pulsar->orbit_period_s + pulsar->orbit_phase_rad;
-    return pulsar->spin_hz * (time_s + pulsar->orbit_radius_lt_s * sin(angle));
+    return pulsar->spin_hz * (time_s + orbit_lead_s(&pulsar->orbit, time_s));
 }
 
 /* The Fourier coefficient of the pulse, for a mean of 1. */
@@ -83,13 +80,13 @@ Status pulse_train_make(PulseTrain *train, const SimulatedPulsar *pulsar,
                         const Observation *observation, Error *err)
 {
     *train = (PulseTrain){.pulsar = *pulsar, .observation = observation};
-    const double omega = pulsar->orbit_radius_lt_s == 0 ? 0 : 2 * PI / pulsar->orbit_period_s;
-    if (!(fabs(pulsar->orbit_radius_lt_s * omega) < 1))
+    const MotionBounds most = orbit_bounds(&pulsar->orbit, observation_duration_s(observation));
+    if (!(most.speed < 1))
         return fail(err, STATUS_BAD_VALUE, "the orbit is faster than light");
     if (pulsar->spin_hz * observation->sample_time_s > 0.5)
         return fail(err, STATUS_BAD_VALUE, "a spin of %g Hz is above the Nyquist frequency, %g Hz",
                     pulsar->spin_hz, 0.5 / observation->sample_time_s);
-    const double bend = fabs(pulsar->spin_hz * pulsar->orbit_radius_lt_s) * omega * omega;
+    const double bend = pulsar->spin_hz * most.acceleration_per_s;
     const double straight_s = bend > 0 ? sqrt(8 * PHASE_ERROR_TURNS / bend) : INFINITY;
     train->straight_samples =
         (size_t)fmax(fmin(straight_s / observation->sample_time_s, LONGEST_STRAIGHT), 1);

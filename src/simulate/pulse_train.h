@@ -2,21 +2,21 @@
 #define PERIASTRON_SIMULATE_PULSE_TRAIN_H
 
 #include "base/status.h"
+#include "model/delay.h"
 #include "telescope/observation.h"
 
 #include <stddef.h>
-
-/* A simulated pulsar. It shares no code with the search, so that each can test the other. */
 
 #define MIN_DUTY_CYCLE 0.0005
 #define MAX_DUTY_CYCLE 0.5
 
 /* With t the time since the first sample, in the highest channel, a pulse peaks whenever
- * spin_hz * (t + radius * sin(2 pi t / period + phase)) is a whole number. */
+ * spin_hz * (t + lead(t)) is a whole number. That takes the lead at the time of arrival, not of
+ * emission, which is right to first order in the speed. */
 typedef struct {
     double spin_hz;
     double dm;
-    double orbit_period_s, orbit_radius_lt_s, orbit_phase_rad; /* Radius 0: no orbit. */
+    Orbit orbit;
     double duty_cycle; /* The Gaussian pulse's width at half height, in turns. */
     /* What a matched filter would get from the whole observation, if neither the sample time nor
      * the channel width smeared the pulse. */

@@ -4,6 +4,7 @@
 #include "base/caller.h"
 #include "base/memory.h"
 #include "formats/bank_file.h"
+#include "model/circular.h"
 #include "os/file.h"
 
 #include <math.h>
@@ -67,9 +68,8 @@ Status survey_choose_bank(Survey *survey, Error *err)
         survey->bank = plan->given_bank;
         plan->given_bank = (Bank){0};
     } else if (plan->options->no_orbits) {
-        if (!(survey->bank.templates = allocate(1, sizeof(Template), err)))
-            return STATUS_NO_MEMORY;
-        survey->bank.templates[survey->bank.count++] = (Template){.period_s = 1};
+        const Template at_rest = circular_template(1, 0, 0);
+        TRY(bank_add(&survey->bank, &at_rest, err));
     } else {
         TRY(build_or_take_up(survey, err));
     }

@@ -102,8 +102,8 @@ static Status note_settings(SurveyPlan *plan, uint64_t input_digest, Error *err)
     TRY(note_list(plan, "Listed interference", "ranges", plan->zaps.ranges, plan->zaps.count,
                   sizeof(ZapRange), err));
     if (options->bank_path)
-        return note_list(plan, "Template bank", "templates as given", plan->given_bank.templates,
-                         plan->given_bank.count, sizeof(Template), err);
+        return note_list(plan, "Template bank", "templates as given", plan->given_bank.parameters,
+                         plan->given_bank.count, bank_template_bytes(&plan->given_bank), err);
     return note_deciding(
         plan, "Template bank",
         format_text(err, "%s", options->no_orbits ? "no orbits" : "built for the observation"));
@@ -131,7 +131,7 @@ void survey_plan_free(SurveyPlan *plan)
     reader_close(plan->reader);
     free(plan->trials);
     free(plan->zaps.ranges);
-    free(plan->given_bank.templates);
+    bank_free(&plan->given_bank);
     for (size_t i = 0; i < plan->n_settings; i++)
         free(plan->settings[i].value);
     *plan = (SurveyPlan){0};

@@ -2,7 +2,6 @@
 
 #include "base/caller.h"
 #include "base/memory.h"
-#include "model/circular.h"
 #include "survey/bank.h"
 #include "survey/search.h"
 
@@ -29,9 +28,9 @@ const FoldJob *survey_fold_of(const Survey *survey, size_t source)
 
 SourceValues source_search_values(const Source *source)
 {
-    const Template orbit = source->orbit.radius_lt_s != 0 ? source->orbit : (Template){0};
+    const Template orbit = orbit_moves(&source->orbit) ? source->orbit : (Template){0};
     return (SourceValues){source->frequency_hz, isnan(source->dm_pc_cm3) ? 0 : source->dm_pc_cm3,
-                          orbit.period_s, orbit.radius_lt_s, orbit.phase_rad};
+                          orbit};
 }
 
 SourceValues survey_best_values(const Survey *survey, size_t source)
@@ -40,9 +39,7 @@ SourceValues survey_best_values(const Survey *survey, size_t source)
     if (!fold)
         return source_search_values(&survey->sources.sources[source]);
     const SpinModel *model = &fold->fit.model;
-    const Circle circle = circle_of(&model->orbit);
-    return (SourceValues){model->frequency_hz, model->dm_pc_cm3, circle.period_s,
-                          circle.radius_lt_s, circle.phase_rad};
+    return (SourceValues){model->frequency_hz, model->dm_pc_cm3, model->orbit};
 }
 
 static size_t count_folds(const Survey *survey)
@@ -201,7 +198,7 @@ void survey_free(Survey *survey)
     survey_folder_close(&survey->folder);
     survey_plan_free(&survey->plan);
     source_list_free(&survey->sources);
-    free(survey->bank.templates);
+    bank_free(&survey->bank);
     free(survey->results);
     free(survey->folds);
     *survey = (Survey){0};

@@ -31,7 +31,7 @@ const FoldJob *survey_fold_of(const Survey *survey, size_t source);
 /* The best that is known of a source: from its fold if it has one, or else from the search. */
 typedef struct {
     double frequency_hz, dm_pc_cm3;
-    double orbit_period_s, orbit_radius_lt_s, orbit_phase_rad; /* All 0 without an orbit. */
+    Orbit orbit; /* Zeroed if there is none. */
 } SourceValues;
 
 SourceValues survey_best_values(const Survey *survey, size_t source);

@@ -1,5 +1,6 @@
 #include "bank/builder.h"
 #include "check.h"
+#include "model/circular.h"
 
 #include <stdlib.h>
 
@@ -45,10 +46,9 @@ static double phase_variance(const OrbitSpace *space, const Template *a, const T
     enum { N_TIMES = 4000 };
     double mean = 0, slope = 0, square = 0;
     for (int i = 0; i < N_TIMES; i++) {
-        const double share = (i + 0.5) / N_TIMES, angle = 2 * PI * share * space->duration_s;
-        const double phase = 2 * PI * space->f0_hz *
-                             (a->radius_lt_s * sin(angle / a->period_s + a->phase_rad) -
-                              b->radius_lt_s * sin(angle / b->period_s + b->phase_rad));
+        const double share = (i + 0.5) / N_TIMES, time_s = share * space->duration_s;
+        const double phase =
+            2 * PI * space->f0_hz * (orbit_lead_s(a, time_s) - orbit_lead_s(b, time_s));
         mean += phase / N_TIMES;
         slope += phase * (2 * share - 1) / N_TIMES;
         square += phase * phase / N_TIMES;
@@ -70,12 +70,13 @@ TEST(orbit_map_distance_is_the_phase_variance)
             float points[2][MAX_MAP_DIMS];
             Template orbits[2];
             for (int k = 0; k < 2; k++) {
-                const TrialSignal signal = orbit_map_draw(&map, &state, points[k]);
+                const TestSignal signal = orbit_map_draw(&map, &state, points[k]);
                 orbits[k] = template_of_wave(&space, &signal.wave);
-                CHECK(orbits[k].period_s >= 660 && orbits[k].period_s <= 2700);
-                CHECK_CLOSE(
-                    orbits[k].radius_lt_s,
-                    signal.radius_share * orbit_space_max_radius(&space, orbits[k].period_s), 1e-6);
+                const Circle circle = circle_of(&orbits[k]);
+                CHECK(circle.period_s >= 660 && circle.period_s <= 2700);
+                CHECK_CLOSE(circle.radius_lt_s,
+                            signal.radius_share * orbit_space_max_radius(&space, circle.period_s),
+                            1e-6);
             }
             const double variance = phase_variance(&space, &orbits[0], &orbits[1]);
             CHECK_CLOSE(distance2_between(points[0], points[1], map.n_dims), variance,
@@ -121,5 +122,5 @@ TEST(bank_build_stops_when_asked)
     test_caller.progress.keep_going = stop_early;
     Bank bank;
     CHECK(bank_build(&bank, &request, &test_caller, &test_error) == STATUS_STOPPED);
-    CHECK(bank.templates == NULL && bank.count == 0);
+    CHECK(bank.parameters == NULL && bank.count == 0);
 }

@@ -15,7 +15,7 @@ def largest_radius(omega, companion=1.6):
 
 
 def mismatches(bank_path, duration, count=1500, f0=400, companion=1.6):
-    """Of uniform trial signals, each at its best template and frequency."""
+    """Of uniform test signals, each at its best template and frequency."""
     random = np.random.default_rng(7)
     omega = random.uniform(2 * np.pi / 2700, 2 * np.pi / 660, count)
     radius = largest_radius(omega, companion) * random.uniform(size=count)

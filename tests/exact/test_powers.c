@@ -2,6 +2,7 @@
 #include "base/vectors.h"
 #include "check.h"
 #include "exact/powers.h"
+#include "model/circular.h"
 
 typedef struct {
     Geometry geometry;
@@ -56,7 +57,7 @@ TEST(powers_of_the_spectrum_match_a_plain_sum)
     static const uint32_t shapes[][2] = {{1, 1}, {2, 3}, {700, 1001}, {2048, 6144}, {4000, 4096}};
     for (size_t s = 0; s < COUNT_OF(shapes); s++) {
         const uint32_t length = shapes[s][1];
-        const Case input = make_case(shapes[s][0], length, (Template){0.2F, 0.002F, 1});
+        const Case input = make_case(shapes[s][0], length, circular_template(0.2F, 0.002F, 1));
         double *spectrum, *series = test_memory(length, sizeof *series);
         CHECK_OK(exact_spectrum(&spectrum, input.samples, &input.resampler, &input.geometry,
                                 &test_caller, &test_error));
@@ -79,7 +80,8 @@ TEST(powers_of_single_bins_match_the_spectrum)
 {
     static const uint32_t shapes[][2] = {
         {1, 1}, {2, 2}, {17, 51}, {2049, 2049}, {4097, 8192}, {50001, 75001}, {1 << 17, 3 << 17}};
-    static const Template orbits[] = {{1000, 0, 0}, {20, 0.004F, 2}, {0.3F, 0.04F, 4}};
+    const Template orbits[] = {circular_template(1000, 0, 0), circular_template(20, 0.004F, 2),
+                               circular_template(0.3F, 0.04F, 4)};
     for (size_t s = 0; s < COUNT_OF(shapes); s++)
         for (size_t o = 0; o < COUNT_OF(orbits); o++) {
             const Case input = make_case(shapes[s][0], shapes[s][1], orbits[o]);
@@ -89,14 +91,14 @@ TEST(powers_of_single_bins_match_the_spectrum)
 
 TEST(long_powers_of_single_bins_match_the_spectrum_at_production_size)
 {
-    const Case input = make_case(1 << 22, 3 << 22, (Template){735.6F, 0.1224F, 0.68F});
+    const Case input = make_case(1 << 22, 3 << 22, circular_template(735.6F, 0.1224F, 0.68F));
     check_against_spectrum(&input, 200);
 }
 
 TEST(powers_do_not_depend_on_the_other_bins)
 {
     enum { COUNT = 20 };
-    const Case input = make_case(9000, 27000, (Template){3, 0.004F, 2});
+    const Case input = make_case(9000, 27000, circular_template(3, 0.004F, 2));
     const uint32_t *bins = choose_bins(&input, COUNT);
     for (VectorLevel level = VECTORS_PLAIN; level <= processor_vectors(); level++) {
         test_caller.vectors = level;
@@ -113,7 +115,8 @@ TEST(powers_do_not_depend_on_the_other_bins)
 
 TEST(powers_do_not_depend_on_the_other_templates)
 {
-    static const Template orbits[] = {{20, 0.004F, 2}, {1000, 0, 0}, {9, 1.2F, 4}, {3, 0.1F, 1}};
+    const Template orbits[] = {circular_template(20, 0.004F, 2), circular_template(1000, 0, 0),
+                               circular_template(9, 1.2F, 4), circular_template(3, 0.1F, 1)};
     static const size_t counts[] = {5, 0, 200, 96};
     const Case input = make_case(70001, 3 << 16, orbits[0]);
     BinRequest requests[COUNT_OF(orbits)];

@@ -1,9 +1,11 @@
 #include "check.h"
 #include "exact/runs.h"
+#include "model/circular.h"
 
 static void check_runs(const Template *orbit, const Geometry *geometry, uint32_t first,
                        uint32_t end)
 {
+    char text[TEMPLATE_TEXT_BYTES];
     const Resampler resampler = resampler_make(orbit, geometry);
     RunIterator runs = runs_begin(&resampler, first, end);
     uint32_t i = first;
@@ -12,16 +14,16 @@ static void check_runs(const Template *orbit, const Geometry *geometry, uint32_t
         CHECK(i == first || run.source != previous.source + previous.count);
         for (; i < run.first + run.count; i++)
             CHECK_THAT(resampler_source(&resampler, i) == run.source + (i - run.first),
-                       "output %u of %u, orbit %a %a %a", i, geometry->n_samples, orbit->period_s,
-                       orbit->radius_lt_s, orbit->phase_rad);
+                       "output %u of %u, orbit %s", i, geometry->n_samples,
+                       template_format(text, orbit));
     }
     CHECK(i == MAX(first, MIN(end, resampler.n_valid)));
 }
 
 static Template production_orbit(void)
 {
-    return (Template){(float)test_uniform(660, 2700), (float)test_uniform(0, 0.3),
-                      (float)test_uniform(0, 2 * PI)};
+    return circular_template((float)test_uniform(660, 2700), (float)test_uniform(0, 0.3),
+                             (float)test_uniform(0, 2 * PI));
 }
 
 static float either_sign(double value)
@@ -32,16 +34,16 @@ static float either_sign(double value)
 static Template extreme_orbit(void)
 {
     const double period_s = exp(test_uniform(-5, 14)), speed = exp(test_uniform(-16, -0.01));
-    return (Template){either_sign(period_s), either_sign(speed * period_s / (2 * PI)),
-                      either_sign(exp(test_uniform(-3, 8)))};
+    return circular_template(either_sign(period_s), either_sign(speed * period_s / (2 * PI)),
+                             either_sign(exp(test_uniform(-3, 8))));
 }
 
 static void check_random_stretches(int n_trials)
 {
-    for (int trial = 0; trial < n_trials; trial++) {
+    for (int round = 0; round < n_trials; round++) {
         const Geometry geometry = {.n_samples = (uint32_t)exp2(test_uniform(0, 27)),
                                    .sample_time_s = exp(test_uniform(-11, -6))};
-        const Template orbit = trial % 3 ? extreme_orbit() : production_orbit();
+        const Template orbit = round % 3 ? extreme_orbit() : production_orbit();
         const uint32_t middles[] = {0, geometry.n_samples, test_random() % geometry.n_samples,
                                     1U << (31 - __builtin_clz(geometry.n_samples))};
         for (size_t m = 0; m < COUNT_OF(middles); m++)
@@ -52,7 +54,7 @@ static void check_random_stretches(int n_trials)
 static void check_whole_series(uint32_t n_samples, int n_trials)
 {
     const Geometry geometry = {.n_samples = n_samples, .sample_time_s = 65.476e-6};
-    for (int trial = 0; trial < n_trials; trial++) {
+    for (int round = 0; round < n_trials; round++) {
         const Template orbit = production_orbit();
         check_runs(&orbit, &geometry, 0, n_samples);
     }
@@ -67,7 +69,8 @@ TEST(runs_give_the_resamplers_indices)
 TEST(runs_of_an_isolated_pulsar_are_one)
 {
     const Geometry geometry = {.n_samples = 1 << 22, .sample_time_s = 65.476e-6};
-    const Resampler resampler = resampler_make(&(Template){1000, 0, 0}, &geometry);
+    const Resampler resampler =
+        resampler_make((Template[]){circular_template(1000, 0, 0)}, &geometry);
     RunIterator runs = runs_begin(&resampler, 0, geometry.n_samples);
     Run run;
     CHECK(runs_next(&runs, &run) && run.source == 0 && run.count == resampler.n_valid);

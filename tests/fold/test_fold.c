@@ -20,15 +20,15 @@ TEST(fold_model_inverts_itself)
 /* The resampler takes output time T from arrival T - lead(T) + lead(0). */
 TEST(fold_model_is_steady_in_a_templates_resampled_time)
 {
-    const Template orbits[] = {{900, 0.3F, 1}, {-900, 0.3F, 1}, {700, -0.2F, 5}};
+    const Template orbits[] = {circular_template(900, 0.3F, 1), circular_template(-900, 0.3F, 1),
+                               circular_template(700, -0.2F, 5)};
     for (size_t i = 0; i < COUNT_OF(orbits); i++) {
         const Template orbit = orbits[i];
         const SpinModel model = spin_model_from_template(300, &orbit, 0);
         CHECK(circle_of(&model.orbit).radius_lt_s > 0 && circle_of(&model.orbit).period_s > 0);
         for (int time_s = 0; time_s < 1000; time_s += 50) {
-            const double angle = 2 * PI * time_s / orbit.period_s + orbit.phase_rad;
             const double arrival_s =
-                time_s - orbit.radius_lt_s * (sin(angle) - sin((double)orbit.phase_rad));
+                time_s - orbit_lead_s(&orbit, time_s) + orbit_lead_s(&orbit, 0);
             CHECK_CLOSE(spin_model_turns(&model, arrival_s) - spin_model_turns(&model, 0),
                         300.0 * time_s, 1e-6);
         }

@@ -4,6 +4,7 @@
 #include "formats/result_file.h"
 #include "formats/text_table.h"
 #include "formats/workunit.h"
+#include "model/circular.h"
 #include "os/file.h"
 #include "os/process.h"
 
@@ -54,21 +55,24 @@ TEST(formats_bring_back_a_workunit)
 TEST(formats_bring_back_a_bank_exactly)
 {
     enum { COUNT = 10000 };
-    const Bank bank = {test_memory(COUNT, sizeof(Template)), COUNT};
-    for (size_t i = 0; i < COUNT; i++)
-        bank.templates[i] = (Template){(float)exp(test_uniform(3, 20)),
-                                       (float)exp(test_uniform(-30, 1)), (float)test_gaussian()};
+    Bank bank = {0};
+    for (size_t i = 0; i < COUNT; i++) {
+        const double period_s = exp(test_uniform(3, 20)), radius_lt_s = exp(test_uniform(-30, 1));
+        const Template orbit = circular_template(period_s, radius_lt_s, test_gaussian());
+        CHECK_OK(bank_add(&bank, &orbit, &test_error));
+    }
     const char *path = scratch_path(".bank");
     Bank read;
     CHECK_OK(bank_write(path, &bank, &test_error));
     CHECK_OK(bank_read(&read, path, &test_caller, &test_error));
     CHECK_OK(file_remove(path, &test_error));
     CHECK(read.count == COUNT);
-    for (size_t i = 0; i < COUNT; i++)
-        CHECK(read.templates[i].period_s == bank.templates[i].period_s &&
-              read.templates[i].radius_lt_s == bank.templates[i].radius_lt_s &&
-              read.templates[i].phase_rad == bank.templates[i].phase_rad);
-    free(read.templates);
+    for (size_t i = 0; i < COUNT; i++) {
+        const Template written = bank_template(&bank, i), back = bank_template(&read, i);
+        CHECK(orbits_are_equal(&written, &back));
+    }
+    bank_free(&bank);
+    bank_free(&read);
 }
 
 TEST(formats_count_lines_wherever_the_buffer_ends)

@@ -15,11 +15,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     REQUIRE((bank_read(&bank, path, QUIET_CALLER, &err) == STATUS_OK) == (bank.count > 0));
     for (size_t i = 0; i < bank.count; i++) {
         for (size_t e = 0; e < COUNT_OF(extremes); e++) {
-            const Resampler resampler = resampler_make(&bank.templates[i], &extremes[e]);
-            REQUIRE(isfinite(resampler_delay(&resampler, MAX_SAMPLES)));
+            const Template orbit = bank_template(&bank, i);
+            const Resampler resampler = resampler_make(&orbit, &extremes[e]);
+            REQUIRE(isfinite(resampler_probe(&resampler, MAX_SAMPLES).delay));
         }
     }
-    free(bank.templates);
+    bank_free(&bank);
     remove(path);
     return 0;
 }

@@ -9,9 +9,10 @@ enum { BANK_SIZE = 64 };
 /* Whatever is accepted must be safe to go on from. */
 static void resume_from(const char *path, const SearchIdentity *identity)
 {
-    static const Template templates[BANK_SIZE];
+    static float zeros[BANK_SIZE * MAX_ORBIT_PARAMETERS];
+    static const Bank bank = {.parameters = zeros, .count = BANK_SIZE};
     static const Geometry geometry = {.n_bins = 1 << 20, .edge = 10, .top = 60000, .end = 960000};
-    SearchState state = {.shortlist = shortlist_make(templates, 0.04, geometry.n_bins)};
+    SearchState state = {.shortlist = shortlist_make(&bank, 0.04, geometry.n_bins)};
     Error err;
     if (checkpoint_load(&state, path, identity, &geometry, &err) == STATUS_OK) {
         REQUIRE(state.n_templates_done <= identity->n_templates);

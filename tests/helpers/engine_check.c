@@ -1,6 +1,7 @@
 #include "engine_check.h"
 
 #include "check.h"
+#include "model/circular.h"
 #include "screen/margin.h"
 
 #include <fftw3.h>
@@ -63,8 +64,9 @@ void test_orbits(Template orbits[N_TEST_ORBITS], const Geometry *geometry)
         {0.1, 0, 0}, {0.37, 1.2e-3, 0.68}, {9.3, 0.02, 4.1}, {0.2, 0.97, 0.1}, {0.3, 0.6, 2.9}};
     for (size_t k = 0; k < N_TEST_ORBITS; k++) {
         const double period_s = duration_s / shapes[k].n_turns;
-        orbits[k] = (Template){(float)period_s, (float)(shapes[k].speed * period_s / (2 * PI)),
-                               (float)shapes[k].phase_rad};
+        orbits[k] =
+            circular_template((float)period_s, (float)(shapes[k].speed * period_s / (2 * PI)),
+                              (float)shapes[k].phase_rad);
     }
 }
 

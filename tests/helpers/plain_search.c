@@ -31,7 +31,8 @@ void plain_search(RowList *rows, const PreparedSeries *series, const Bank *bank)
     fftw_plan plan = fftw_plan_dft_r2c_1d((int)length, values, bins, FFTW_ESTIMATE);
     TopList list = top_list_make(series->settings.false_alarm, geometry->n_bins, geometry->top);
     for (uint32_t t = 0; t < bank->count; t++) {
-        const Resampler resampler = resampler_make(&bank->templates[t], geometry);
+        const Template orbit = bank_template(bank, t);
+        const Resampler resampler = resampler_make(&orbit, geometry);
         resample_centred(values, length, series->samples, &resampler);
         fftw_execute(plan);
         for (uint32_t k = 0; k < geometry->n_bins; k++)
@@ -39,5 +40,5 @@ void plain_search(RowList *rows, const PreparedSeries *series, const Bank *bank)
         offer_sums(&list, series, values, t);
     }
     fftw_destroy_plan(plan);
-    top_list_rows(rows, &list, bank->templates, geometry->padded_duration_s);
+    top_list_rows(rows, &list, bank, geometry->padded_duration_s);
 }

@@ -1,6 +1,7 @@
 #ifndef PERIASTRON_TESTS_SEARCH_PLAIN_SEARCH_H
 #define PERIASTRON_TESTS_SEARCH_PLAIN_SEARCH_H
 
+#include "model/bank.h"
 #include "model/row.h"
 #include "search/prepared.h"
 

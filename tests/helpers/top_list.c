@@ -12,7 +12,7 @@ TopList top_list_make(double false_alarm, uint32_t n_bins, uint32_t n_spins)
     TopList list = {.n_spins = n_spins};
     for (uint32_t level = 0; level < N_LEVELS; level++) {
         list.thresholds[level] = sum_at_chance(single_bin_chance(false_alarm, n_bins), level);
-        list.cells[level] = test_memory(n_spins + 1, sizeof(TopCell));
+        list.slots[level] = test_memory(n_spins + 1, sizeof(TopSlot));
     }
     return list;
 }
@@ -22,15 +22,15 @@ void top_list_offer(TopList *list, uint32_t template_number, uint32_t index, uin
 {
     const uint32_t spin = spin_bin(index, level);
     CHECK(spin < list->n_spins);
-    TopCell *cell = &list->cells[level][spin];
+    TopSlot *slot = &list->slots[level][spin];
     if (sum > list->thresholds[level] &&
-        (sum > cell->sum || (sum == cell->sum && template_number < cell->template_number)))
-        *cell = (TopCell){sum, 0, template_number, spin, level};
+        (sum > slot->sum || (sum == slot->sum && template_number < slot->template_number)))
+        *slot = (TopSlot){sum, 0, template_number, spin, level};
 }
 
 static int by_sum(const void *left, const void *right)
 {
-    const TopCell *a = left, *b = right;
+    const TopSlot *a = left, *b = right;
     if (a->sum != b->sum)
         return a->sum > b->sum ? -1 : 1;
     if (a->template_number != b->template_number)
@@ -38,14 +38,14 @@ static int by_sum(const void *left, const void *right)
     return (int)a->spin - (int)b->spin;
 }
 
-static double power_of(const TopCell *cell)
+static double power_of(const TopSlot *slot)
 {
-    return cell->sum / sqrt(1U << cell->level);
+    return slot->sum / sqrt(1U << slot->level);
 }
 
 static int by_significance(const void *left, const void *right)
 {
-    const TopCell *a = left, *b = right;
+    const TopSlot *a = left, *b = right;
     if (a->significance != b->significance)
         return a->significance > b->significance ? -1 : 1;
     if (power_of(a) != power_of(b))
@@ -53,27 +53,27 @@ static int by_significance(const void *left, const void *right)
     return a->spin != b->spin ? (int)b->spin - (int)a->spin : (int)a->level - (int)b->level;
 }
 
-void top_list_rows(RowList *rows, TopList *list, const Template *templates, double duration_s)
+void top_list_rows(RowList *rows, TopList *list, const Bank *bank, double duration_s)
 {
-    TopCell best[N_LEVELS * MAX_ROWS];
+    TopSlot best[N_LEVELS * MAX_ROWS];
     size_t n_best = 0;
     for (uint32_t level = 0; level < N_LEVELS; level++) {
-        TopCell *cells = list->cells[level];
-        qsort(cells, list->n_spins, sizeof *cells, by_sum);
-        for (size_t c = 0; c < MAX_ROWS && cells[c].sum > 0; c++) {
-            cells[c].significance = sum_significance(cells[c].sum, level);
-            best[n_best++] = cells[c];
+        TopSlot *slots = list->slots[level];
+        qsort(slots, list->n_spins, sizeof *slots, by_sum);
+        for (size_t c = 0; c < MAX_ROWS && slots[c].sum > 0; c++) {
+            slots[c].significance = sum_significance(slots[c].sum, level);
+            best[n_best++] = slots[c];
         }
     }
     qsort(best, n_best, sizeof *best, by_significance);
     bool *is_taken = test_memory(list->n_spins + 1, sizeof *is_taken);
     rows->count = 0;
-    for (const TopCell *cell = best; cell < best + n_best && rows->count < MAX_ROWS; cell++) {
-        if (!is_taken[cell->spin])
+    for (const TopSlot *slot = best; slot < best + n_best && rows->count < MAX_ROWS; slot++) {
+        if (!is_taken[slot->spin])
             rows->rows[rows->count++] =
-                (Row){cell->spin / duration_s, templates[cell->template_number], power_of(cell),
-                      cell->significance, 1U << cell->level};
-        is_taken[cell->spin] = true;
+                (Row){slot->spin / duration_s, bank_template(bank, slot->template_number),
+                      power_of(slot), slot->significance, 1U << slot->level};
+        is_taken[slot->spin] = true;
     }
 }
 

@@ -1,6 +1,7 @@
 #ifndef PERIASTRON_TESTS_CORE_TOP_LIST_H
 #define PERIASTRON_TESTS_CORE_TOP_LIST_H
 
+#include "model/bank.h"
 #include "model/harmonic.h"
 #include "model/row.h"
 
@@ -10,11 +11,11 @@
 typedef struct {
     double sum, significance;
     uint32_t template_number, spin, level;
-} TopCell;
+} TopSlot;
 
 typedef struct {
     double thresholds[N_LEVELS];
-    TopCell *cells[N_LEVELS]; /* One for each spin bin. */
+    TopSlot *slots[N_LEVELS]; /* One for each spin bin. */
     uint32_t n_spins;
 } TopList;
 
@@ -23,7 +24,7 @@ void top_list_offer(TopList *list, uint32_t template_number, uint32_t index, uin
                     double sum);
 
 /* Uses the list up. */
-void top_list_rows(RowList *rows, TopList *list, const Template *templates, double duration_s);
+void top_list_rows(RowList *rows, TopList *list, const Bank *bank, double duration_s);
 
 /* Compares them as a result file would hold them. */
 void check_same_rows(const RowList *rows, const RowList *expected, const char *what);

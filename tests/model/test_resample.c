@@ -1,4 +1,5 @@
 #include "check.h"
+#include "model/circular.h"
 #include "model/resample.h"
 
 #include <stdio.h>
@@ -24,10 +25,10 @@ TEST(resample_gives_the_known_indices)
         if (line[0] == '#')
             continue;
         char *at = line;
-        Template orbit;
-        orbit.period_s = (float)strtod(at, &at);
-        orbit.radius_lt_s = (float)strtod(at, &at);
-        orbit.phase_rad = (float)strtod(at, &at);
+        double columns[3];
+        for (size_t c = 0; c < COUNT_OF(columns); c++)
+            columns[c] = strtod(at, &at);
+        const Template orbit = template_make(DELAY_CIRCULAR, columns);
         const Resampler resampler = resampler_make(&orbit, &geometry);
         CHECK(float_bits(resampler.omega_rad_per_s) == strtoul(at, &at, 16));
         CHECK(float_bits(resampler.first_delay) == strtoul(at, &at, 16));
@@ -44,18 +45,18 @@ TEST(resample_gives_the_known_indices)
 static Template random_orbit(void)
 {
     const double period_s = exp(test_uniform(0, 10)), speed = exp(test_uniform(-10, -0.01));
-    return (Template){(float)period_s, (float)(speed * period_s / (2 * PI)),
-                      (float)test_uniform(-20, 20)};
+    return circular_template((float)period_s, (float)(speed * period_s / (2 * PI)),
+                             (float)test_uniform(-20, 20));
 }
 
 TEST(resample_strides_find_the_last_valid_sample)
 {
     const Geometry geometry = {.n_samples = 100000, .sample_time_s = 1e-3};
-    for (int trial = 0; trial < 300; trial++) {
+    for (int round = 0; round < 300; round++) {
         const Template orbit = random_orbit();
         const Resampler resampler = resampler_make(&orbit, &geometry);
         uint32_t i = geometry.n_samples - 1;
-        while (i > 0 && !((float)i - resampler_delay(&resampler, i) < 99999.0F))
+        while (i > 0 && !((float)i - resampler_probe(&resampler, i).delay < 99999.0F))
             i--;
         CHECK(resampler.n_valid == i);
     }
@@ -72,12 +73,12 @@ static double true_delay(const Resampler *resampler, uint32_t i)
 TEST(resample_delay_stays_within_its_stated_error)
 {
     const Geometry geometry = {.n_samples = 1 << 26, .sample_time_s = 64e-6};
-    for (int trial = 0; trial < 300; trial++) {
+    for (int round = 0; round < 300; round++) {
         const Template orbit = random_orbit();
         const Resampler resampler = resampler_make(&orbit, &geometry);
         for (int probe = 0; probe < 1000; probe++) {
             const uint32_t i = test_random() % geometry.n_samples;
-            CHECK_CLOSE(resampler_delay(&resampler, i), true_delay(&resampler, i),
+            CHECK_CLOSE(resampler_probe(&resampler, i).delay, true_delay(&resampler, i),
                         resampler_delay_error(&resampler));
         }
     }
@@ -86,7 +87,8 @@ TEST(resample_delay_stays_within_its_stated_error)
 TEST(resample_skips_no_samples_past_two_to_the_24)
 {
     const Geometry geometry = {.n_samples = 1 << 26, .sample_time_s = 64e-6};
-    const Resampler resampler = resampler_make(&(Template){842, 0.137F, 2.1F}, &geometry);
+    const Resampler resampler =
+        resampler_make((Template[]){circular_template(842, 0.137F, 2.1F)}, &geometry);
     for (uint32_t i = 60000000; i < 60100000; i++)
         CHECK_CLOSE(resampler_source(&resampler, i), i - true_delay(&resampler, i), 0.6);
 }

@@ -1,4 +1,5 @@
 #include "check.h"
+#include "model/circular.h"
 #include "model/shortlist.h"
 #include "model/statistics.h"
 #include "search/finalists.h"
@@ -15,38 +16,39 @@ typedef struct {
 } Spread;
 
 typedef struct {
-    Template templates[N_TEMPLATES];
+    Bank bank;
     size_t orbit_of[N_TEMPLATES];
     double sums[N_ORBITS][N_LEVELS][MAX_INDICES]; /* 0 where there is none. */
     uint32_t n_indices;
-} Trial;
+} Scene;
 
 /* Some templates are twins. Orbit 0 is none at all, whatever its period. */
-static void make_trial(Trial *trial, const Spread *spread)
+static void make_scene(Scene *scene, const Spread *spread)
 {
-    trial->n_indices = 64U << test_random() % 7;
+    scene->n_indices = 64U << test_random() % 7;
     for (size_t t = 0; t < N_TEMPLATES; t++) {
-        const size_t orbit = trial->orbit_of[t] = test_random() % N_ORBITS;
-        trial->templates[t] = (Template){1000 + (float)(orbit ? 0 : t), (float)orbit, 1};
+        const size_t orbit = scene->orbit_of[t] = test_random() % N_ORBITS;
+        const Template twin = circular_template(1000 + (float)(orbit ? 0 : t), (float)orbit, 1);
+        CHECK_OK(bank_add(&scene->bank, &twin, &test_error));
     }
     const double share_present = exp(test_uniform(-6, -2));
     for (size_t orbit = 0; orbit < N_ORBITS; orbit++)
         for (uint32_t level = 0; level < N_LEVELS; level++)
-            for (uint32_t index = 0; index < trial->n_indices; index++) {
+            for (uint32_t index = 0; index < scene->n_indices; index++) {
                 const double sum =
                     test_uniform(spread->low, spread->high) + spread->per_harmonic * (1U << level);
-                trial->sums[orbit][level][index] = test_uniform(0, 1) < share_present
+                scene->sums[orbit][level][index] = test_uniform(0, 1) < share_present
                                                        ? spread->step * ceil(sum / spread->step)
                                                        : 0;
             }
 }
 
-static void make_some_exact(Shortlist *list, const Trial *trial, double share)
+static void make_some_exact(Shortlist *list, const Scene *scene, double share)
 {
     for (size_t n = 0; n < list->count; n++) {
         Contender *c = &list->contenders[n];
         if (test_uniform(0, 1) <= share)
-            c->low = c->high = trial->sums[trial->orbit_of[c->template_number]][c->level][c->index];
+            c->low = c->high = scene->sums[scene->orbit_of[c->template_number]][c->level][c->index];
     }
     shortlist_prune(list);
 }
@@ -57,12 +59,12 @@ static double random_slack(double width)
     return test_random() % 4 ? test_uniform(0, width) : 0;
 }
 
-static void add_template(Shortlist *list, TopList *plain, const Trial *trial, uint32_t number)
+static void add_template(Shortlist *list, TopList *plain, const Scene *scene, uint32_t number)
 {
     const double width = exp(test_uniform(-9, -1));
     for (uint32_t level = 0; level < N_LEVELS; level++)
-        for (uint32_t index = 0; index < trial->n_indices; index++) {
-            const double sum = trial->sums[trial->orbit_of[number]][level][index];
+        for (uint32_t index = 0; index < scene->n_indices; index++) {
+            const double sum = scene->sums[scene->orbit_of[number]][level][index];
             if (sum == 0)
                 continue;
             top_list_offer(plain, number, index, level, sum);
@@ -72,30 +74,31 @@ static void add_template(Shortlist *list, TopList *plain, const Trial *trial, ui
         }
 }
 
-static void check_trial(RowList *rows, Trial *trial, const Spread *spread, const char *name)
+static void check_scene(RowList *rows, Scene *scene, const Spread *spread, const char *name)
 {
-    make_trial(trial, spread);
-    Shortlist list = shortlist_make(trial->templates, spread->false_alarm, N_BINS);
-    TopList plain = top_list_make(spread->false_alarm, N_BINS, trial->n_indices);
+    make_scene(scene, spread);
+    Shortlist list = shortlist_make(&scene->bank, spread->false_alarm, N_BINS);
+    TopList plain = top_list_make(spread->false_alarm, N_BINS, scene->n_indices);
     /* Each of these strides visits every template, in an order of its own. */
     static const uint32_t strides[] = {1, 5, 7, 11};
     const uint32_t stride = strides[test_random() % COUNT_OF(strides)];
     for (uint32_t t = 1; t <= N_TEMPLATES; t++) {
-        add_template(&list, &plain, trial, t * stride % N_TEMPLATES);
+        add_template(&list, &plain, scene, t * stride % N_TEMPLATES);
         if (test_random() % 2)
-            make_some_exact(&list, trial, test_random() % 2 ? 0 : 0.5);
+            make_some_exact(&list, scene, test_random() % 2 ? 0 : 0.5);
     }
-    make_some_exact(&list, trial, 1);
+    make_some_exact(&list, scene, 1);
     CHECK(list.count <= (size_t)N_LEVELS * MAX_ROWS);
     CHECK_THAT(finalists_bear_out_floors(&list), "%s: a floor rose too far", name);
     RowList expected;
     shortlist_rows(rows, &list, 100);
-    top_list_rows(&expected, &plain, trial->templates, 100);
+    top_list_rows(&expected, &plain, &scene->bank, 100);
     check_same_rows(rows, &expected, name);
     shortlist_free(&list);
+    bank_free(&scene->bank);
 }
 
-static void check_trials(int n_rounds)
+static void check_scenes(int n_rounds)
 {
     static const Spread spreads[] = {
         {0.04, 10, 20, 2, 1e-7},   /* About the thresholds. */
@@ -107,14 +110,14 @@ static void check_trials(int n_rounds)
         {1, 0, 2, 0, 1e-3},        /* Significances that round to 0. */
         {0, 0, 1e9, 0, 1},         /* Nothing passes. */
     };
-    Trial *trial = test_memory(1, sizeof *trial);
+    Scene *scene = test_memory(1, sizeof *scene);
     size_t n_full = 0, n_short = 0, n_across_the_jump = 0;
     for (int round = 0; round < n_rounds; round++)
         for (size_t s = 0; s < COUNT_OF(spreads); s++) {
             char name[64];
             snprintf(name, sizeof name, "round %d, spread %zu", round, s);
             RowList rows;
-            check_trial(&rows, trial, &spreads[s], name);
+            check_scene(&rows, scene, &spreads[s], name);
             n_full += rows.count == MAX_ROWS;
             n_short += rows.count > 0 && rows.count < MAX_ROWS;
             n_across_the_jump += rows.count > 0 &&
@@ -126,10 +129,10 @@ static void check_trials(int n_rounds)
 
 TEST(shortlist_gives_the_plain_top_list)
 {
-    check_trials(25);
+    check_scenes(25);
 }
 
 TEST(long_shortlist_gives_the_plain_top_list)
 {
-    check_trials(300);
+    check_scenes(300);
 }

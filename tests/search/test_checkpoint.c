@@ -11,12 +11,13 @@
 enum { N_TEMPLATES = 9, N_DONE = 7 };
 
 static const SearchIdentity identity = {0x1122334455667788, 0xABCD, N_TEMPLATES};
-static const Template templates[N_TEMPLATES];
+static float zeros[N_TEMPLATES * MAX_ORBIT_PARAMETERS];
+static const Bank bank = {.parameters = zeros, .count = N_TEMPLATES};
 static const Geometry geometry = {.n_bins = 8193, .edge = 10, .top = 500, .end = 8000};
 
 static SearchState fresh_state(void)
 {
-    return (SearchState){.shortlist = shortlist_make(templates, 0.04, geometry.n_bins)};
+    return (SearchState){.shortlist = shortlist_make(&bank, 0.04, geometry.n_bins)};
 }
 
 static SearchState made_up_state(size_t n_contenders)

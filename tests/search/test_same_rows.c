@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/vectors.h"
 #include "check.h"
+#include "model/circular.h"
 #include "model/statistics.h"
 #include "opencl/device.h"
 #include "plain_search.h"
@@ -85,14 +86,14 @@ static double square_wave(uint32_t i)
 static Template varied_orbits(size_t number)
 {
     (void)number;
-    return (Template){(float)test_uniform(20, 80), (float)test_uniform(0, 0.02),
-                      (float)test_uniform(0, 2 * PI)};
+    return circular_template((float)test_uniform(20, 80), (float)test_uniform(0, 0.02),
+                             (float)test_uniform(0, 2 * PI));
 }
 
 /* These differ in where a few samples are skipped, if at all. */
 static Template close_orbits(size_t number)
 {
-    return (Template){50, 0.004F, 1 + 2e-6F * (float)(number * 7 % 64)};
+    return circular_template(50, 0.004F, 1 + 2e-6F * (float)(number * 7 % 64));
 }
 
 /* Repeated ones, and three kinds that move no sample. */
@@ -100,12 +101,12 @@ static Template tied_orbits(size_t number)
 {
     static const float radii_lt_s[] = {1e-9F, 0.002F, 0, 0.002F, 0, 2e-9F};
     const float radius_lt_s = radii_lt_s[number % COUNT_OF(radii_lt_s)];
-    return (Template){radius_lt_s > 1e-6 ? 50 : 100 - (float)number, radius_lt_s, 1};
+    return circular_template(radius_lt_s > 1e-6 ? 50 : 100 - (float)number, radius_lt_s, 1);
 }
 
 static Template motionless_orbits(size_t number)
 {
-    return (Template){(float)(1000 - number), 1e-9F, 2};
+    return circular_template((float)(1000 - number), 1e-9F, 2);
 }
 
 #define FLAGS(alarm, pad, width, white)                                                            \
@@ -150,9 +151,11 @@ static PreparedSeries prepare(const Scene *scene)
 
 static Bank make_bank(const Scene *scene)
 {
-    const Bank bank = {test_memory(scene->n_templates, sizeof(Template)), scene->n_templates};
-    for (size_t t = 0; t < bank.count; t++)
-        bank.templates[t] = scene->orbits(t);
+    Bank bank = {0};
+    for (size_t t = 0; t < scene->n_templates; t++) {
+        const Template orbit = scene->orbits(t);
+        CHECK_OK(bank_add(&bank, &orbit, &test_error));
+    }
     return bank;
 }
 
@@ -199,10 +202,11 @@ static size_t check_series(const PreparedSeries *series, const Bank *bank, Engin
 static void check_scene(const Scene *scene, EngineChoice engine)
 {
     PreparedSeries series = prepare(scene);
-    const Bank bank = make_bank(scene);
+    Bank bank = make_bank(scene);
     const size_t n_rows = check_series(&series, &bank, engine, scene->name);
     CHECK_THAT(n_rows >= scene->least_rows, "%s: only %zu rows", scene->name, n_rows);
     prepared_series_free(&series);
+    bank_free(&bank);
 }
 
 static void scale_powers(PreparedSeries *series, double gain)
@@ -217,7 +221,7 @@ static void check_at_threshold(EngineChoice engine)
 {
     const Scene scene = {"", pulsar, 1 << 16, FLAGS(1e-30, 1, 100, false), close_orbits, 3, 1};
     PreparedSeries series = prepare(&scene);
-    const Bank bank = make_bank(&scene);
+    Bank bank = make_bank(&scene);
     const float chance = single_bin_chance(scene.settings.false_alarm, series.geometry.n_bins);
     /* Another level may take the lead, so once is not enough. */
     for (size_t round = 0; round < N_LEVELS; round++) {
@@ -232,6 +236,7 @@ static void check_at_threshold(EngineChoice engine)
     scale_powers(&series, 1 - 2e-8);
     CHECK(check_series(&series, &bank, engine, "just below the threshold") == 0);
     prepared_series_free(&series);
+    bank_free(&bank);
 }
 
 static void check_tiny_series(EngineChoice engine)

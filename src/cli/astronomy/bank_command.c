@@ -103,7 +103,7 @@ static void print_totals(const CoverageTest *test, const CoverageCount *count)
     for (int level = 0; level < N_COVERAGE_LEVELS; level++) {
         const double share = coverage_share(count, level);
         printf("Coverage at mismatch %.3g: %.2f%% +- %.2f (%s spread)\n", mismatches[level],
-               100 * share, 100 * sqrt(share * (1 - share) / count->n_trials),
+               100 * share, 100 * sqrt(share * (1 - share) / count->n_signals),
                spread_names[test->space.spread]);
     }
 }
@@ -120,7 +120,7 @@ static void print_regions(const CoverageTest *test, const Coverage *coverage)
                coverage_band_period_s(&test->space, band + 1));
         for (int ring = 0; ring < COVERAGE_BANDS; ring++) {
             const CoverageCount *count = &coverage->regions[band][ring];
-            if (count->n_trials < MIN_REGION_SIGNALS)
+            if (count->n_signals < MIN_REGION_SIGNALS)
                 printf("%11s", "-");
             else
                 printf("%10.1f%%", 100 * coverage_share(count, LEVEL_ASKED));
@@ -148,9 +148,9 @@ static Status report(const Options *options, const Bank *bank, Error *err)
 static Status build_and_write(Bank *bank, const Options *options, Error *err)
 {
     /* A path that cannot be written should not cost the whole build. */
-    AtomicFile probe;
-    TRY(atomic_file_open(&probe, options->output_path, err));
-    atomic_file_discard(&probe);
+    AtomicFile number;
+    TRY(atomic_file_open(&number, options->output_path, err));
+    atomic_file_discard(&number);
 
     BankRequest request = options->request;
     const Status status = bank_build(bank, &request, &console, err);
@@ -170,7 +170,7 @@ static int run(int argc, char **argv)
                                     : build_and_write(&bank, &options, &err);
     if (status == STATUS_OK)
         status = report(&options, &bank, &err);
-    free(bank.templates);
+    bank_free(&bank);
     return command_finish(status, &err);
 }
 

@@ -1,5 +1,7 @@
 #include "cli/astronomy/describe.h"
 
+#include "model/circular.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -94,14 +96,16 @@ void describe_zaps(DetailList *list, const ZapList *zaps, ZapFormat format)
 void describe_bank(DetailList *list, const Bank *bank)
 {
     double shortest_s = INFINITY, longest_s = 0, largest_lt_s = 0, n_isolated = 0;
-    for (const Template *orbit = bank->templates; orbit < bank->templates + bank->count; orbit++) {
-        if (orbit->radius_lt_s == 0) {
+    for (size_t t = 0; t < bank->count; t++) {
+        const Template orbit = bank_template(bank, t);
+        const Circle circle = circle_of(&orbit);
+        if (!orbit_moves(&orbit)) {
             n_isolated++;
             continue;
         }
-        shortest_s = fmin(shortest_s, fabsf(orbit->period_s));
-        longest_s = fmax(longest_s, fabsf(orbit->period_s));
-        largest_lt_s = fmax(largest_lt_s, fabsf(orbit->radius_lt_s));
+        shortest_s = fmin(shortest_s, fabs(circle.period_s));
+        longest_s = fmax(longest_s, fabs(circle.period_s));
+        largest_lt_s = fmax(largest_lt_s, fabs(circle.radius_lt_s));
     }
     detail_text(list, "kind", "Kind", "bank");
     detail_number(list, "templates", "Templates", (double)bank->count);
@@ -143,10 +147,11 @@ void describe_result(DetailList *list, const Result *result)
     detail_number(list, "best_frequency_hz", "Best: frequency (Hz)", best->frequency_hz);
     detail_number(list, "best_significance", "Best: significance", best->significance);
     detail_number(list, "best_harmonics", "Best: harmonics", best->n_harmonics);
-    detail_number(list, "best_period_s", "Best: orbit (s)", float_digits(best->orbit.period_s));
+    const Circle circle = circle_of(&best->orbit);
+    detail_number(list, "best_period_s", "Best: orbit (s)", float_digits(circle.period_s));
     detail_number(list, "best_radius_lt_s", "Best: radius (light-s)",
-                  float_digits(best->orbit.radius_lt_s));
-    detail_number(list, "best_phase_rad", "Best: phase (rad)", float_digits(best->orbit.phase_rad));
+                  float_digits(circle.radius_lt_s));
+    detail_number(list, "best_phase_rad", "Best: phase (rad)", float_digits(circle.phase_rad));
 }
 
 void describe_checkpoint(DetailList *list, const CheckpointFacts *facts)

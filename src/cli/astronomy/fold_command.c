@@ -4,6 +4,7 @@
 #include "cli/engine_flags.h"
 #include "formats/bank_file.h"
 #include "formats/result_file.h"
+#include "model/circular.h"
 #include "model/dispersion.h"
 #include "os/file.h"
 #include "os/path.h"
@@ -35,12 +36,13 @@ static Status parse_orbit(void *field, const char *text, Error *err)
 {
     Template *orbit = field;
     int length = 0;
-    if (sscanf(text, "%f:%f:%f%n", &orbit->period_s, &orbit->radius_lt_s, &orbit->phase_rad,
-               &length) != 3 ||
+    float values[3];
+    if (sscanf(text, "%f:%f:%f%n", &values[0], &values[1], &values[2], &length) != 3 ||
         text[length] != '\0')
         return fail(err, STATUS_BAD_VALUE, "--orbit: '%s' is not PERIOD:RADIUS:PHASE", text);
+    *orbit = circular_template(values[0], values[1], values[2]);
     /* A survey's table gives 0:0:0 for no orbit. */
-    const char *fault = orbit->radius_lt_s != 0 ? template_fault(orbit) : NULL;
+    const char *fault = orbit_moves(orbit) ? orbit_fault(orbit) : NULL;
     return fault ? fail(err, STATUS_BAD_VALUE, "--orbit: %s", fault) : STATUS_OK;
 }
 

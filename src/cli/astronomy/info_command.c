@@ -151,7 +151,7 @@ static Status read_bank(DetailList *details, const char *path, Error *err)
     Bank bank;
     TRY(bank_read(&bank, path, &console, err));
     describe_bank(details, &bank);
-    free(bank.templates);
+    bank_free(&bank);
     return STATUS_OK;
 }
 

@@ -22,20 +22,20 @@ typedef struct {
 static Status parse_orbit(void *field, const char *text, Error *err)
 {
     SimulatedPulsar *pulsar = field;
-    double *values[] = {&pulsar->orbit_period_s, &pulsar->orbit_radius_lt_s,
-                        &pulsar->orbit_phase_rad};
+    double values[3];
     const char *rest = text;
     for (size_t i = 0; i < COUNT_OF(values); i++) {
         char *end;
-        *values[i] = strtod(rest, &end);
+        values[i] = strtod(rest, &end);
         if (end == rest || *end != (i + 1 < COUNT_OF(values) ? ':' : '\0') ||
-            !(fabs(*values[i]) < 1e12))
+            !(fabs(values[i]) < 1e12))
             return fail(err, STATUS_BAD_VALUE, "--orbit: '%s' is not PERIOD:RADIUS:PHASE", text);
         rest = end + 1;
     }
-    if (pulsar->orbit_period_s <= 0 || pulsar->orbit_radius_lt_s < 0)
+    if (values[0] <= 0 || values[1] < 0)
         return fail(err, STATUS_BAD_VALUE,
                     "--orbit: the period must be positive, and the radius not negative");
+    pulsar->orbit = orbit_make(DELAY_CIRCULAR, values);
     return STATUS_OK;
 }
 

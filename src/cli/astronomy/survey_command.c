@@ -2,6 +2,7 @@
 #include "cli/astronomy/data_flags.h"
 #include "cli/command.h"
 #include "cli/engine_flags.h"
+#include "model/circular.h"
 #include "os/folder.h"
 #include "os/process.h"
 #include "report/survey_report.h"
@@ -76,8 +77,8 @@ static void print_candidate(const Survey *survey, size_t index)
     source_flags_format(flags, source->flags);
     if (fold)
         snprintf(strength, sizeof strength, "%.1f", fold->fit.signal_to_noise);
-    if (values.orbit_radius_lt_s != 0)
-        snprintf(orbit, sizeof orbit, "%.1f", values.orbit_period_s / 60);
+    if (orbit_moves(&values.orbit))
+        snprintf(orbit, sizeof orbit, "%.1f", circle_of(&values.orbit).period_s / 60);
     printf("%4zu %15.5f %9.2f %13.1f %7s %12s%s%s\n", index + 1, values.frequency_hz,
            values.dm_pc_cm3, source->significance, strength, orbit, *flags ? "  " : "", flags);
 }

@@ -1,5 +1,7 @@
 #include "cli/boinc/screensaver.h"
 
+#include "model/circular.h"
+
 #include <libxml/xmlwriter.h>
 #include <math.h>
 #include <string.h>
@@ -45,7 +47,7 @@ static bool write_spectrum(xmlTextWriter *writer, const float sums[SPECTRUM_SKET
 
 static bool write_document(xmlTextWriter *writer, const ScreensaverState *state)
 {
-    const Template *orbit = &state->progress.orbit;
+    const Circle circle = circle_of(&state->progress.orbit);
     const BOINC_STATUS *client = &state->client;
     return xmlTextWriterSetIndent(writer, 1) >= 0 &&
            xmlTextWriterStartDocument(writer, NULL, "UTF-8", NULL) >= 0 &&
@@ -54,9 +56,9 @@ static bool write_document(xmlTextWriter *writer, const ScreensaverState *state)
            write_number(writer, "skypos_dec",
                         unpack_sixtieths(state->facts.dec_ddmmss) * PI / 180) &&
            write_number(writer, "dispersion", state->facts.dm_pc_cm3) &&
-           write_number(writer, "orb_radius", orbit->radius_lt_s) &&
-           write_number(writer, "orb_period", orbit->period_s) &&
-           write_number(writer, "orb_phase", orbit->phase_rad) &&
+           write_number(writer, "orb_radius", circle.radius_lt_s) &&
+           write_number(writer, "orb_period", circle.period_s) &&
+           write_number(writer, "orb_phase", circle.phase_rad) &&
            write_spectrum(writer, state->progress.spectrum_sketch) &&
            write_number(writer, "fraction_done", state->fraction_done) &&
            write_number(writer, "cpu_time", state->cpu_time_s) &&

@@ -87,12 +87,6 @@ static const Row *last_row(const RowList *list)
     return &list->rows[list->count - 1];
 }
 
-static bool same_orbit(const Row *a, const Row *b)
-{
-    return a->orbit.period_s == b->orbit.period_s && a->orbit.radius_lt_s == b->orbit.radius_lt_s &&
-           a->orbit.phase_rad == b->orbit.phase_rad;
-}
-
 static bool is_at_foot(const Verdict *verdict, const RowList *list, const Row *row)
 {
     return last_row(list) - row < FOOT_ROWS && !clearly_outranks(verdict, row, last_row(list));
@@ -137,21 +131,22 @@ static void compare_pair(Verdict *verdict, Side a, const Row *row, Side b, const
     if (gap > verdict->tolerance * larger)
         NOTE_FAULT(verdict, a, row, "power %g, but %g in %c: %.3g%% apart", row->power, twin->power,
                    b.name, 100 * gap / larger);
-    if (same_orbit(row, twin))
+    if (orbits_are_equal(&row->orbit, &twin->orbit))
         return;
+    char own[TEMPLATE_TEXT_BYTES], other[TEMPLATE_TEXT_BYTES];
     if (!is_copy && is_at_foot(verdict, a.list, row) && is_at_foot(verdict, b.list, twin))
         NOTE_CLOSE_CALL(verdict, a, row, "allowed: two templates nearly tie at the foot");
     else
-        NOTE_FAULT(verdict, a, row, "template %.9g %.9g %.9g, but %.9g %.9g %.9g in %c",
-                   row->orbit.period_s, row->orbit.radius_lt_s, row->orbit.phase_rad,
-                   twin->orbit.period_s, twin->orbit.radius_lt_s, twin->orbit.phase_rad, b.name);
+        NOTE_FAULT(verdict, a, row, "template %s, but %s in %c", template_format(own, &row->orbit),
+                   template_format(other, &twin->orbit), b.name);
 }
 
 /* A row of `other` that is this one in all but a frequency which `own` lacks. */
 static const Row *find_moved(const RowList *own, const Row *row, const RowList *other)
 {
     for (const Row *moved = other->rows; moved < other->rows + other->count; moved++)
-        if (moved->power == row->power && same_orbit(moved, row) && !find_frequency(own, moved))
+        if (moved->power == row->power && orbits_are_equal(&moved->orbit, &row->orbit) &&
+            !find_frequency(own, moved))
             return moved;
     return NULL;
 }

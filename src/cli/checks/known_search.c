@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "formats/result_file.h"
+#include "model/circular.h"
 
 #include <math.h>
 
@@ -9,10 +10,10 @@ enum { N_SAMPLES = 100000, PADDED_LENGTH = 3 << 18, N_TEMPLATES = 12, PULSAR_TEM
 
 static const double SAMPLE_TIME_S = 128e-6, SPIN_HZ = 173.3, DUTY_CYCLE = 0.1, PULSE_HEIGHT = 0.25;
 
-static Template trial_orbit(size_t number)
+static Template nth_template(size_t number)
 {
     const float step = (float)number;
-    return (Template){40 + 2 * step, step / 512, step / 2};
+    return circular_template(40 + 2 * step, step / 512, step / 2);
 }
 
 /* Whole numbers and a square pulse, so that no maths library's last digit can reach a sample. */
@@ -21,15 +22,13 @@ static Status make_series(Series *series, Error *err)
     *series = (Series){allocate_large(N_SAMPLES, sizeof(float), err), N_SAMPLES, SAMPLE_TIME_S};
     if (!series->samples)
         return STATUS_NO_MEMORY;
-    const Template orbit = trial_orbit(PULSAR_TEMPLATE);
+    const Template orbit = nth_template(PULSAR_TEMPLATE);
     uint64_t state = 1;
     for (size_t i = 0; i < N_SAMPLES; i++) {
         state = state * 6364136223846793005U + 1442695040888963407U;
         const int noise = __builtin_popcountll(state >> 52);
         const double time_s = (double)i * SAMPLE_TIME_S;
-        const double delay_s =
-            orbit.radius_lt_s * sin(2 * PI * time_s / orbit.period_s + orbit.phase_rad);
-        const double turns = SPIN_HZ * (time_s + delay_s);
+        const double turns = SPIN_HZ * (time_s + orbit_lead_s(&orbit, time_s));
         series->samples[i] = (float)(noise + (turns - floor(turns) < DUTY_CYCLE) * PULSE_HEIGHT);
     }
     return STATUS_OK;
@@ -38,13 +37,17 @@ static Status make_series(Series *series, Error *err)
 static Status search_prepared(RowList *rows, const PreparedSeries *prepared,
                               const EngineOptions *options, const Caller *caller, Error *err)
 {
-    Template templates[N_TEMPLATES];
-    for (size_t t = 0; t < N_TEMPLATES; t++)
-        templates[t] = trial_orbit(t);
     Searcher *searcher;
     TRY(searcher_open(&searcher, options, caller, err));
-    const Status status =
-        searcher_run(searcher, prepared, &(Bank){templates, N_TEMPLATES}, NULL, NULL, rows, err);
+    Bank bank = {0};
+    Status status = STATUS_OK;
+    for (size_t t = 0; t < N_TEMPLATES && status == STATUS_OK; t++) {
+        const Template orbit = nth_template(t);
+        status = bank_add(&bank, &orbit, err);
+    }
+    if (status == STATUS_OK)
+        status = searcher_run(searcher, prepared, &bank, NULL, NULL, rows, err);
+    bank_free(&bank);
     searcher_close(searcher);
     return status;
 }
@@ -71,7 +74,8 @@ Status known_search_run(RowList *rows, const EngineOptions *options, const Calle
 Status known_search_check(const RowList *rows, Error *err)
 {
     const Row *best = &rows->rows[0];
-    if (rows->count == 0 || best->orbit.period_s != trial_orbit(PULSAR_TEMPLATE).period_s ||
+    const Template planted = nth_template(PULSAR_TEMPLATE);
+    if (rows->count == 0 || !orbits_are_equal(&best->orbit, &planted) ||
         fabs(best->frequency_hz - SPIN_HZ) > 1 / (PADDED_LENGTH * SAMPLE_TIME_S))
         return fail(err, STATUS_WRONG_ANSWER, "the planted pulsar was not found");
     if (rows_digest(rows) != KNOWN_SEARCH_DIGEST)

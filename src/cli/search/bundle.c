@@ -251,7 +251,7 @@ Status bundle_run(const SearchFlags *flags, const TaskHost *host, Error *err)
                  flags->n_pairs, clock_monotonic_s() - start_s, bundle.digest);
     }
     free(bundle.zaps.ranges);
-    free(bundle.bank.templates);
+    bank_free(&bundle.bank);
     free(bundle.is_finished);
     return status;
 }

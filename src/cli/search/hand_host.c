@@ -2,6 +2,7 @@
 #include "cli/command.h"
 #include "cli/engine_flags.h"
 #include "cli/search/hosts.h"
+#include "model/circular.h"
 #include "os/clock.h"
 #include "os/process.h"
 
@@ -45,10 +46,12 @@ static void print_best_candidates(void *context, const char *path, const Result 
         printf(": the best %zu of %zu candidates\n%14s %12s %12s %12s %11s %9s %9s %12s\n", count,
                result->rows.count, "spin (Hz)", "period (ms)", "orbit (s)", "radius (ls)",
                "phase (rad)", "harmonics", "power", "significance");
-    for (const Row *row = result->rows.rows; row < result->rows.rows + count; row++)
+    for (const Row *row = result->rows.rows; row < result->rows.rows + count; row++) {
+        const Circle circle = circle_of(&row->orbit);
         printf("%14.6f %12.6f %12.3f %12.6f %11.4f %9u %9.2f %12.2f\n", row->frequency_hz,
-               1000 / row->frequency_hz, row->orbit.period_s, row->orbit.radius_lt_s,
-               row->orbit.phase_rad, row->n_harmonics, row->power, row->significance);
+               1000 / row->frequency_hz, circle.period_s, circle.radius_lt_s, circle.phase_rad,
+               row->n_harmonics, row->power, row->significance);
+    }
     fflush(stdout);
 }
 

@@ -75,7 +75,7 @@ static Status add_resampling(Pipeline *p, const void *values, Error *err)
 {
     const Layout *layout = &p->layout;
     const uint32_t n_samples = layout->geometry.n_samples, n_groups = layout->n_resample_groups;
-    const Resampler timing = resampler_make(&(Template){.period_s = 1}, &layout->geometry);
+    const Resampler timing = resampler_make(&(Template){0}, &layout->geometry);
     cl_mem series, sines, moments;
     TRY(pipeline_add_buffer(&series, p, CL_MEM_READ_ONLY, n_samples * layout->value_bytes, values,
                             err));

@@ -2,6 +2,7 @@
 
 #include "base/caller.h"
 #include "base/memory.h"
+#include "model/circular.h"
 #include "opencl/cache.h"
 #include "screen/gpu/gpu_engine.h"
 
@@ -17,7 +18,8 @@ static Status time_variant(double *seconds, Session *session, const Layout *layo
     ScreenBatch *batch = allocate_large(1, sizeof *batch, err);
     if (!batch)
         return STATUS_NO_MEMORY;
-    ScreenItem item = {resampler_make(&(Template){1000, 0.1F, 1}, &series->geometry), {0}};
+    ScreenItem item = {
+        resampler_make((Template[]){circular_template(1000, 0.1F, 1)}, &series->geometry), {0}};
     for (size_t level = 0; level < N_LEVELS; level++)
         item.floors[level] = INFINITY;
     for (batch->n_items = 0; batch->n_items < layout->launch_templates; batch->n_items++)

@@ -1,6 +1,7 @@
 #include "base/vectors.h"
 #include "check.h"
 #include "engine_check.h"
+#include "model/circular.h"
 #include "screen/cpu/cpu_engine.h"
 
 #include <stdio.h>
@@ -86,7 +87,7 @@ TEST(cpu_keeps_its_margin_for_bright_and_red_series)
 TEST(cpu_searches_only_the_bins_asked_for)
 {
     ScreenSeries series = test_series(SERIES_NOISE, 32768, 65536, 37);
-    const Template orbit = {10, 0.002F, 1};
+    const Template orbit = circular_template(10, 0.002F, 1);
     static const uint32_t reaches[][2] = {{37, 600}, {38, 609}, {1000, 16001}, {32732, 32732}};
     for (size_t k = 0; k < COUNT_OF(reaches); k++) {
         series.geometry.top = reaches[k][0];
@@ -98,7 +99,7 @@ TEST(cpu_searches_only_the_bins_asked_for)
 TEST(cpu_takes_floors_that_are_far_apart)
 {
     const ScreenSeries series = test_series(SERIES_BRIGHT, 65536, 131072, 1);
-    const EngineTruth *truth = engine_truth(&series, &(Template){10, 0, 0}, 1);
+    const EngineTruth *truth = engine_truth(&series, (Template[]){circular_template(10, 0, 0)}, 1);
     Engine *engine = open_engine(&series, 1);
     engine_truth_set_floor(truth, 0, 5);
     engine_truth_set_floor(truth, 2, INFINITY);
@@ -131,8 +132,9 @@ TEST(cpu_reports_a_peak_that_is_out_of_range)
         series.scale *= 1e30;
         ScreenBatch *batch = test_memory(1, sizeof *batch);
         batch->n_items = 1;
-        batch->items[0] = (ScreenItem){resampler_make(&(Template){10, 0, 0}, &series.geometry),
-                                       {INFINITY, INFINITY, INFINITY, INFINITY, INFINITY}};
+        batch->items[0] = (ScreenItem){
+            resampler_make((Template[]){circular_template(10, 0, 0)}, &series.geometry),
+            {INFINITY, INFINITY, INFINITY, INFINITY, INFINITY}};
         Engine *engine = open_engine(&series, 1);
         CHECK_OK(engine->start(engine, batch, &test_error));
         CHECK(batch->peak_power == INFINITY && batch->n_hits == 0 && !batch->overflowed);
@@ -155,7 +157,8 @@ TEST(long_cpu_teams_past_two_to_the_24_samples)
         const ScreenSeries series = test_series(SERIES_NOISE, 17000001, padded_lengths[k], 1);
         Engine *engine = open_engine(&series, 64);
         CHECK(engine->granule < 32 && strstr(engine->description, "64 threads"));
-        CHECK(check_engine(engine, &series, &(Template){842, 0.137F, 2.1F}, 1) < 0.6);
+        CHECK(check_engine(engine, &series, (Template[]){circular_template(842, 0.137F, 2.1F)}, 1) <
+              0.6);
         engine->close(engine);
     }
 }
