@@ -4,6 +4,7 @@
  * bench/part_dedisperse.py runs it. */
 
 #include "base/parse.h"
+#include "cli/astronomy/data_flags.h"
 #include "cli/command.h"
 #include "dedisperse/dedisperse.h"
 #include "os/clock.h"
@@ -57,7 +58,7 @@ static Status compare(Reader *reader, DmPlan *plan, char **argv, unsigned n_thre
 {
     DmRange range;
     Fold fold = {0};
-    TRY(dm_range_parse(&range, argv[2], err));
+    TRY(parse_dm_range(&range, argv[2], err));
     TRY(parse_count(&fold.trial, argv[3], "TRIAL", 0, MAX_DM_TRIALS, err));
     TRY(parse_count(&fold.period_samples, argv[4], "PERIOD", 2, MAX_PERIOD_SAMPLES, err));
     TRY(dm_plan_make(plan, &range, reader_observation(reader), 1, err));

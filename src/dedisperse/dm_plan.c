@@ -1,11 +1,9 @@
 #include "dedisperse/dm_plan.h"
 
 #include "base/memory.h"
-#include "base/parse.h"
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* Half a step smears by this share of the inherent smearing: sqrt(1 + 0.75^2) is 1.25. */
 #define HALF_STEP_SMEARING 0.75
@@ -16,38 +14,6 @@ double inherent_smearing_s(const Observation *observation, double dm, double fre
     const double channel_s = 2 * dispersion_delay_s(dm, frequency_mhz, INFINITY) *
                              observation->channel_width_mhz / frequency_mhz;
     return hypot(observation->sample_time_s, channel_s);
-}
-
-static Status parse_parts(double values[3], size_t *count, char *text, Error *err)
-{
-    for (*count = 0; text; ++*count) {
-        if (*count == 3)
-            return fail(err, STATUS_BAD_VALUE, "--dm takes DM, LOW:HIGH or LOW:HIGH:STEP");
-        char *colon = strchr(text, ':');
-        if (colon)
-            *colon = '\0';
-        const bool is_step = *count == 2;
-        TRY(parse_real(&values[*count], text, is_step ? "--dm step" : "--dm",
-                       is_step ? MIN_DM_STEP : 0, MAX_DM, err));
-        text = colon ? colon + 1 : NULL;
-    }
-    return STATUS_OK;
-}
-
-Status dm_range_parse(DmRange *range, const char *text, Error *err)
-{
-    char *copy = format_text(err, "%s", text);
-    if (!copy)
-        return STATUS_NO_MEMORY;
-    double values[3] = {0};
-    size_t count;
-    const Status status = parse_parts(values, &count, copy, err);
-    free(copy);
-    TRY(status);
-    if (count > 1 && values[1] < values[0])
-        return fail(err, STATUS_BAD_VALUE, "--dm: %s runs downwards; give LOW:HIGH", text);
-    *range = (DmRange){fabs(values[0]), fabs(values[count > 1]), values[2]};
-    return STATUS_OK;
 }
 
 static double sweep_s(const Observation *observation, double dm)

@@ -20,9 +20,6 @@ typedef struct {
     double step; /* 0: from the smearing. */
 } DmRange;
 
-/* Reads the value of --dm: DM, LOW:HIGH or LOW:HIGH:STEP. */
-Status dm_range_parse(DmRange *range, const char *text, Error *err);
-
 /* At least one trial, in rising order. An array released with free(). */
 typedef struct {
     double *dms;

@@ -180,6 +180,13 @@ def test_the_client_sets_the_threads_and_times_the_checkpoints(client):
     assert "CPU, 2 threads" in client.log()
 
 
+def test_a_flag_sets_the_threads_in_spite_of_the_client(client):
+    client.task.write("bank", ENDLESS_BANK)
+    client.start("--nthreads", "3", settings="<ncpus>2</ncpus>")
+    wait_for(lambda: (client.slot / "stderr.txt").exists() and "CPU, " in client.log())
+    assert "CPU, 3 threads" in client.log()
+
+
 def test_quit_is_obeyed_while_the_main_thread_is_stuck(client):
     (client.task.folder / "bank").unlink()
     os.mkfifo(client.task.folder / "bank")

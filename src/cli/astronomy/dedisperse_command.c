@@ -1,7 +1,7 @@
 #include "base/memory.h"
-#include "base/parallel.h"
-#include "base/parse.h"
+#include "cli/astronomy/data_flags.h"
 #include "cli/command.h"
+#include "cli/engine_flags.h"
 #include "dedisperse/trial_files.h"
 #include "model/geometry.h"
 #include "os/path.h"
@@ -12,22 +12,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-
-static const char help[] =
-    "Usage: periastron dedisperse FILE... --dm LOW:HIGH[:STEP] [FLAG]... -o FOLDER\n"
-    "\n"
-    "Makes a time series for each trial DM from raw WAPP, SIGPROC or PSRFITS data. Several files\n"
-    "are pieces or bands of one observation.\n"
-    "\n"
-    "      --dm LOW:HIGH[:STEP]\n"
-    "                          in pc/cm^3, or one DM; without a step, it follows the smearing\n"
-    "  -o, --output FOLDER     where NAME_DM75.00.bin4 and the others go\n"
-    "      --format KIND       bin4 or binary (work units of 4 or 8 bits), presto (.dat and\n"
-    "                          .inf) or sigproc (.tim) (bin4)\n"
-    "      --name NAME         how the files' names begin (as the first input's does)\n"
-    "      --list              only print the trial DMs\n"
-    "      --nthreads N        threads (all cores)\n"
-    "  -h, --help              show this text\n";
 
 static const char *const format_names[] = {[SERIES_BIN4] = "bin4",
                                            [SERIES_BINARY] = "binary",
@@ -41,26 +25,12 @@ typedef struct {
     TrialFiles files;
     ReaderOptions reading;
     CleanOptions cleaning;
-    bool has_range, only_list, wants_help;
+    bool has_range, only_list;
 } Options;
 
-enum { FLAG_DM = 256, FLAG_FORMAT, FLAG_NAME, FLAG_LIST, FLAG_THREADS };
-
-static const struct option long_flags[] = {
-    {"dm", required_argument, NULL, FLAG_DM},
-    {"output", required_argument, NULL, 'o'},
-    {"format", required_argument, NULL, FLAG_FORMAT},
-    {"name", required_argument, NULL, FLAG_NAME},
-    {"list", no_argument, NULL, FLAG_LIST},
-    {"nthreads", required_argument, NULL, FLAG_THREADS},
-    {"help", no_argument, NULL, 'h'},
-    CLEAN_LONG_OPTIONS,
-    READER_LONG_OPTIONS,
-    {0},
-};
-
-static Status parse_format(SeriesFormat *format, const char *text, Error *err)
+static Status parse_format(void *field, const char *text, Error *err)
 {
+    SeriesFormat *format = field;
     for (size_t i = 0; i < COUNT_OF(format_names); i++) {
         *format = (SeriesFormat)i;
         if (strcasecmp(text, format_names[i]) == 0 ||
@@ -71,48 +41,48 @@ static Status parse_format(SeriesFormat *format, const char *text, Error *err)
                 text);
 }
 
-static Status parse_flag(Options *options, int flag, char **argv, Error *err)
+static Status parse_name(void *name, const char *text, Error *err)
 {
-    if (is_reader_flag(flag))
-        return reader_flag_parse(&options->reading, flag, optarg, err);
-    if (is_clean_flag(flag))
-        return clean_flag_parse(&options->cleaning, flag, optarg, err);
-    switch (flag) {
-    case 'h':
-        options->wants_help = true;
-        return STATUS_OK;
-    case 'o':
-        options->files.folder = optarg;
-        return STATUS_OK;
-    case FLAG_DM:
-        options->has_range = true;
-        return dm_range_parse(&options->range, optarg, err);
-    case FLAG_FORMAT:
-        return parse_format(&options->files.format, optarg, err);
-    case FLAG_NAME:
-        options->files.name = optarg;
-        if (!*optarg || strchr(optarg, '/'))
-            return fail(err, STATUS_BAD_VALUE, "--name: '%s' cannot begin a file's name", optarg);
-        return STATUS_OK;
-    case FLAG_LIST:
-        options->only_list = true;
-        return STATUS_OK;
-    case FLAG_THREADS:
-        return parse_count(&console.n_threads, optarg, "--nthreads", 1, MAX_THREADS, err);
-    default:
-        return command_bad_option(flag, argv, err);
-    }
+    if (!*text || strchr(text, '/'))
+        return fail(err, STATUS_BAD_VALUE, "--name: '%s' cannot begin a file's name", text);
+    *(const char **)name = text;
+    return STATUS_OK;
 }
+
+static const Flag flags[] = {
+    {"dm", 0, "LOW:HIGH[:STEP]", "in pc/cm^3, or one DM; without a step, it follows the smearing",
+     PARSED_AT(Options, range, parse_dm_range), GIVEN_AT(Options, has_range)},
+    {"output", 'o', "FOLDER", "where NAME_DM75.00.bin4 and the others go",
+     TEXT_AT(Options, files.folder)},
+    {"format", 0, "KIND",
+     "bin4 (default) or binary: work units of 4 or 8 bits; presto: .dat and .inf; sigproc: .tim",
+     PARSED_AT(Options, files.format, parse_format)},
+    {"name", 0, "NAME", "how the files' names begin (as the first input's does)",
+     PARSED_AT(Options, files.name, parse_name)},
+    {"list", 0, NULL, "only print the trial DMs", SWITCH_AT(Options, only_list)},
+    {0}};
+
+static const FlagGroup groups[] = {{.flags = flags},
+                                   {READING_FLAGS(Options, reading)},
+                                   {MASKING_FLAGS(Options, cleaning)},
+                                   {DOWNSAMPLING_FLAGS(Options, cleaning)},
+                                   {THREAD_FLAGS},
+                                   {0}};
+
+static const Syntax syntax = {
+    .usage = "dedisperse FILE... --dm LOW:HIGH[:STEP] [FLAG]... -o FOLDER",
+    .about = "Makes a time series for each trial DM from raw WAPP, SIGPROC or PSRFITS data. "
+             "Several files are pieces or bands of one observation.",
+    .groups = groups,
+};
 
 static Status parse_options(Options *options, int argc, char **argv, Error *err)
 {
     *options = (Options){0};
-    for (int flag; (flag = getopt_long(argc, argv, ":ho:", long_flags, NULL)) != -1;)
-        TRY(parse_flag(options, flag, argv, err));
-    options->paths = (const char *const *)argv + optind;
-    options->n_paths = (size_t)(argc - optind);
-    if (options->wants_help)
-        return STATUS_OK;
+    CommandLine line;
+    TRY(command_parse(&line, options, &syntax, argc, argv, err));
+    options->paths = line.operands;
+    options->n_paths = line.n_operands;
     if (options->n_paths == 0)
         return fail(err, STATUS_BAD_VALUE, "name the files to dedisperse; see --help");
     if (!options->has_range)
@@ -202,12 +172,10 @@ static int run(int argc, char **argv)
     Error err;
     Options options;
     Status status = parse_options(&options, argc, argv, &err);
-    if (status == STATUS_OK && options.wants_help)
-        printf("%s\nCleaning:\n%s\nReading:\n%s", help, clean_flags_help, reader_flags_help);
-    else if (status == STATUS_OK)
+    if (status == STATUS_OK)
         status = dedisperse_files(&options, &err);
     return command_finish(status, &err);
 }
 
 const Command dedisperse_command = {"dedisperse", "Turn telescope data into a series for each DM",
-                                    run};
+                                    run, &syntax};

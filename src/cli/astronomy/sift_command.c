@@ -1,6 +1,6 @@
 #include "base/caller.h"
 #include "base/memory.h"
-#include "base/parse.h"
+#include "cli/astronomy/data_flags.h"
 #include "cli/command.h"
 #include "formats/workunit.h"
 #include "model/bank.h"
@@ -11,32 +11,9 @@
 #include "sift/sift.h"
 #include "telescope/interference.h"
 
-#include <getopt.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-
-static const char help[] =
-    "Usage: periastron sift [FLAG]... RESULT_OR_FOLDER...\n"
-    "\n"
-    "Merges search results into one ranked list of distinct sources.\n"
-    "\n"
-    "  -o, --output FILE     write every source as CSV\n"
-    "  --members FILE        write as CSV which source each row went to\n"
-    "  --top N               show this many sources (20)\n"
-    "  -l, --zaplist-file FILE\n"
-    "                        flag sources at the frequencies of this interference list\n";
-
-static const char help_facts[] =
-    "  -h, --help            show this text\n"
-    "\n"
-    "The original application's results do not say what was searched. These flags say it for\n"
-    "those that follow, and may repeat:\n"
-    "  --workunit FILE       take the DM, duration, time and position from this work unit\n"
-    "  --dm DM               in pc/cm^3 (unknown)\n"
-    "  --duration SECONDS    (a third of the padded duration, which the rows reveal)\n"
-    "  -f, --f0 HZ           the highest spin frequency searched (400)\n"
-    "  --templates N         (6662)\n";
 
 typedef struct {
     ResultFacts facts;
@@ -52,7 +29,7 @@ typedef struct {
     Argument *arguments;
     size_t n_arguments;
     GivenFacts given;
-    bool has_unused_facts, wants_help;
+    const char *unused_fact; /* The name of a flag that no result has followed yet. */
     const char *csv_path, *members_path, *lines_path;
     ReaderOptions reader;
     uint32_t max_shown;
@@ -65,40 +42,17 @@ typedef struct {
     const GivenFacts *given;
 } Collection;
 
-/* getopt_long gives FLAG_PATH for each word that is not a flag, which keeps their order. */
-enum {
-    FLAG_PATH = 1,
-    FLAG_MEMBERS = 256,
-    FLAG_TOP,
-    FLAG_WORKUNIT,
-    FLAG_DM,
-    FLAG_DURATION,
-    FLAG_TEMPLATES
-};
-
-static const struct option long_flags[] = {
-    {"output", required_argument, NULL, 'o'},
-    {"members", required_argument, NULL, FLAG_MEMBERS},
-    {"top", required_argument, NULL, FLAG_TOP},
-    {"zaplist-file", required_argument, NULL, 'l'},
-    ZAP_FORMAT_LONG_OPTION,
-    {"workunit", required_argument, NULL, FLAG_WORKUNIT},
-    {"dm", required_argument, NULL, FLAG_DM},
-    {"duration", required_argument, NULL, FLAG_DURATION},
-    {"f0", required_argument, NULL, 'f'},
-    {"templates", required_argument, NULL, FLAG_TEMPLATES},
-    {"help", no_argument, NULL, 'h'},
-    {0},
-};
-
-static void add_argument(Options *options, const char *path)
+static void add_argument(void *context, const char *path)
 {
+    Options *options = context;
+    options->given.facts.present |= options->unused_fact != NULL;
     options->arguments[options->n_arguments++] = (Argument){path, options->given};
-    options->has_unused_facts = false;
+    options->unused_fact = NULL;
 }
 
-static Status take_workunit_facts(ResultFacts *facts, const char *path, Error *err)
+static Status take_workunit_facts(void *field, const char *path, Error *err)
 {
+    ResultFacts *facts = field;
     WorkunitHeader header;
     TRY(workunit_read_header(&header, path, &console, err));
     facts->dm_pc_cm3 = header.dm_pc_cm3;
@@ -109,52 +63,41 @@ static Status take_workunit_facts(ResultFacts *facts, const char *path, Error *e
     return STATUS_OK;
 }
 
-static Status parse_fact(GivenFacts *given, int flag, char **argv, Error *err)
-{
-    given->facts.present = true;
-    switch (flag) {
-    case FLAG_WORKUNIT:
-        return take_workunit_facts(&given->facts, optarg, err);
-    case FLAG_DM:
-        return parse_real(&given->facts.dm_pc_cm3, optarg, "--dm", 0, 1e5, err);
-    case FLAG_DURATION:
-        return parse_real(&given->facts.duration_s, optarg, "--duration", 1e-6, 1e7, err);
-    case 'f':
-        return parse_real(&given->f0_hz, optarg, "--f0", 1e-6, 1e6, err);
-    case FLAG_TEMPLATES:
-        return parse_count(&given->facts.n_templates, optarg, "--templates", 1, MAX_TEMPLATES, err);
-    default:
-        return command_bad_option(flag, argv, err);
-    }
-}
+static const Flag flags[] = {
+    {"output", 'o', "FILE", "write every source as CSV", TEXT_AT(Options, csv_path)},
+    {"members", 0, "FILE", "write as CSV which source each row went to",
+     TEXT_AT(Options, members_path)},
+    {"top", 0, "N", "show this many sources (20)", COUNT_AT(Options, max_shown, 0, UINT32_MAX)},
+    {"zaplist-file", 'l', "FILE", "flag sources at the frequencies of this interference list",
+     TEXT_AT(Options, lines_path)},
+    {0}};
 
-static Status parse_flag(Options *options, int flag, char **argv, Error *err)
-{
-    switch (flag) {
-    case FLAG_PATH:
-        add_argument(options, optarg);
-        return STATUS_OK;
-    case 'h':
-        options->wants_help = true;
-        return STATUS_OK;
-    case 'o':
-        options->csv_path = optarg;
-        return STATUS_OK;
-    case FLAG_MEMBERS:
-        options->members_path = optarg;
-        return STATUS_OK;
-    case 'l':
-        options->lines_path = optarg;
-        return STATUS_OK;
-    case FLAG_TOP:
-        return parse_count(&options->max_shown, optarg, "--top", 0, UINT32_MAX, err);
-    case READER_FLAG_ZAP_FORMAT:
-        return reader_flag_parse(&options->reader, flag, optarg, err);
-    default:
-        options->has_unused_facts = true;
-        return parse_fact(&options->given, flag, argv, err);
-    }
-}
+static const Flag fact_flags[] = {
+    {"workunit", 0, "FILE", "take the DM, duration, time and position from this work unit",
+     PARSED_AT(Options, given.facts, take_workunit_facts)},
+    {"dm", 0, "DM", "in pc/cm^3 (unknown)", REAL_AT(Options, given.facts.dm_pc_cm3, 0, 1e5)},
+    {"duration", 0, "SECONDS", "the length (a third of the padded duration, which the rows reveal)",
+     REAL_AT(Options, given.facts.duration_s, 1e-6, 1e7)},
+    {"f0", 'f', "HZ", "the highest spin frequency searched (400)",
+     REAL_AT(Options, given.f0_hz, 1e-6, 1e6)},
+    {"templates", 0, "N", "the bank's size (6662)",
+     COUNT_AT(Options, given.facts.n_templates, 1, MAX_TEMPLATES)},
+    {0}};
+
+static const FlagGroup groups[] = {
+    {.flags = flags},
+    {ZAP_FORMAT_FLAGS(Options, reader)},
+    {"What was searched", fact_flags, LAST_GIVEN_AT(Options, unused_fact)},
+    {0}};
+
+static const Syntax syntax = {
+    .usage = "sift [FLAG]... RESULT_OR_FOLDER...",
+    .about = "Merges search results into one ranked list of distinct sources.",
+    .groups = groups,
+    .notes = "The original application's results do not say what was searched. These flags say it "
+             "for the results that follow them, and may repeat.",
+    .take_operand = add_argument,
+};
 
 /* Facts that come only after the results are meant for them all. */
 static Status place_trailing_facts(Options *options, Error *err)
@@ -162,6 +105,7 @@ static Status place_trailing_facts(Options *options, Error *err)
     if (options->arguments[options->n_arguments - 1].given.facts.present)
         return fail(err, STATUS_BAD_VALUE,
                     "flags such as --dm must come before the results they describe");
+    options->given.facts.present = true;
     for (size_t i = 0; i < options->n_arguments; i++)
         options->arguments[i].given = options->given;
     return STATUS_OK;
@@ -173,15 +117,11 @@ static Status parse_options(Options *options, int argc, char **argv, Error *err)
     options->arguments = allocate((size_t)argc, sizeof *options->arguments, err);
     if (!options->arguments)
         return STATUS_NO_MEMORY;
-    for (int flag; (flag = getopt_long(argc, argv, "-:ho:l:f:", long_flags, NULL)) != -1;)
-        TRY(parse_flag(options, flag, argv, err));
-    for (int i = optind; i < argc; i++)
-        add_argument(options, argv[i]);
-    if (options->wants_help)
-        return STATUS_OK;
+    CommandLine line;
+    TRY(command_parse(&line, options, &syntax, argc, argv, err));
     if (options->n_arguments == 0)
         return fail(err, STATUS_BAD_VALUE, "name at least one result or folder; see --help");
-    return options->has_unused_facts ? place_trailing_facts(options, err) : STATUS_OK;
+    return options->unused_fact ? place_trailing_facts(options, err) : STATUS_OK;
 }
 
 static bool name_one_file(const char *first, const char *second)
@@ -309,9 +249,7 @@ static int run(int argc, char **argv)
     ZapList lines = {0};
     SourceList list = {0};
     Status status = parse_options(&options, argc, argv, &err);
-    if (status == STATUS_OK && options.wants_help)
-        printf("%s%s%s", help, zap_format_help, help_facts);
-    else if (status == STATUS_OK)
+    if (status == STATUS_OK)
         status = sift_and_report(&collection, &lines, &list, &err);
     source_list_free(&list);
     free(lines.ranges);
@@ -322,4 +260,5 @@ static int run(int argc, char **argv)
     return command_finish(status, &err);
 }
 
-const Command sift_command = {"sift", "Merge many results into a ranked list of sources", run};
+const Command sift_command = {"sift", "Merge many results into a ranked list of sources", run,
+                              &syntax};

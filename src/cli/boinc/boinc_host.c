@@ -172,10 +172,11 @@ static Status resolve_names(SearchFlags *flags, Error *err)
     return resolve_name(&flags->checkpoint_path, err);
 }
 
-static void take_client_resources(EngineOptions *engine)
+static void take_client_resources(SearchFlags *flags)
 {
+    EngineOptions *engine = &flags->engine;
     const ClientFacts *client = &task.client;
-    if (console.n_threads == 0)
+    if (!flags->thread_flag)
         console.n_threads = (unsigned)fmin(fmax(client->n_cpus, 1), MAX_THREADS);
     if (client->gpu_number >= 0)
         engine->device_number = client->gpu_number;
@@ -218,7 +219,7 @@ static Status search(SearchFlags *flags, ResultOrigin origin, Error *err)
     if (!flags->checkpoint_path)
         flags->checkpoint_path = DEFAULT_CHECKPOINT;
     TRY(resolve_names(flags, err));
-    take_client_resources(&flags->engine);
+    take_client_resources(flags);
     origin.user_id = task.client.user_id;
     origin.user_name = task.client.user_name;
     origin.host_id = task.client.host_id;

@@ -1,15 +1,18 @@
 #include "cli/checks/inventory.h"
 #include "cli/command.h"
 
-#include <getopt.h>
 #include <inttypes.h>
 
-static const char HELP[] =
-    "Usage: periastron devices\n"
-    "Lists the OpenCL devices with their limits, the kernels that each can run, and the one that\n"
-    "--engine auto takes. A device's number is what --device takes.\n\n"
-    "  -h, --help   show this text\n\n"
-    "Exit code: 0, also when there is no device; 4 a bad flag; 5 the driver hangs.\n";
+static const FlagGroup no_groups[] = {{0}};
+
+static const Syntax syntax = {
+    .usage = "devices",
+    .about = "Lists the OpenCL devices with their limits, the kernels that each can run, and the "
+             "one that --engine auto takes. A device's number is what --device takes.",
+    .groups = no_groups,
+    .notes = "Exit code: 0, also when there is no device; 4 a bad flag; 5 the driver hangs.",
+    .help_ends_parsing = true,
+};
 
 static void print_variants(const Device *device)
 {
@@ -71,19 +74,12 @@ static Status list_devices(Error *err)
 
 static int run(int argc, char **argv)
 {
-    static const struct option table[] = {{"help", no_argument, NULL, 'h'}, {0}};
     Error err;
-    const int flag = getopt_long(argc, argv, ":h", table, NULL);
-    if (flag == 'h') {
-        fputs(HELP, stdout);
-        return 0;
-    }
-    if (flag != -1)
-        return command_finish(command_bad_option(flag, argv, &err), &err);
-    if (optind < argc)
-        return command_finish(
-            fail(&err, STATUS_BAD_VALUE, "unexpected '%s'; see --help", argv[optind]), &err);
-    inventory_finish(list_devices(&err), &err);
+    CommandLine line;
+    Status status = command_parse(&line, NULL, &syntax, argc, argv, &err);
+    if (status == STATUS_OK && line.n_operands > 0)
+        status = fail(&err, STATUS_BAD_VALUE, "unexpected '%s'; see --help", line.operands[0]);
+    return command_finish(status == STATUS_OK ? list_devices(&err) : status, &err);
 }
 
-const Command devices_command = {"devices", "List the OpenCL devices", run};
+const Command devices_command = {"devices", "List the OpenCL devices", run, &syntax};

@@ -1,7 +1,5 @@
 #include "cli/checks/inventory.h"
 
-#include "cli/command.h"
-#include "cli/search/hosts.h"
 #include "opencl/guard.h"
 #include "os/shared_library.h"
 
@@ -48,11 +46,4 @@ void inventory_print_title(const Inventory *inventory, const Device *device)
 {
     printf("Device %td: %s (%s, %s), driver %s\n", device - inventory->list.devices, device->name,
            device->is_gpu ? "GPU" : "not a GPU", device->vendor, device->driver);
-}
-
-void inventory_finish(Status status, Error *err)
-{
-    if ((fflush(stdout) != 0 || ferror(stdout)) && status == STATUS_OK)
-        status = fail(err, STATUS_FILE, "cannot write to standard output");
-    exit_without_teardown(command_finish(status, err));
 }

@@ -11,7 +11,7 @@ typedef struct {
 } Inventory;
 
 /* Having no library, platform or device is no failure; a driver that hangs is. Call it once. The
- * inventory lasts until the program ends, by inventory_finish(). */
+ * inventory lasts until the program ends. */
 Status inventory_take(const Inventory **inventory, Error *err);
 
 /* variant_check(), and also whether the library that a variant needs is installed. */
@@ -19,8 +19,5 @@ Status inventory_check_variant(const Variant *variant, const Device *device, Err
 
 /* Its number, name and driver, on one line of standard output. */
 void inventory_print_title(const Inventory *inventory, const Device *device);
-
-/* Ends the program with command_finish()'s code, and without waiting for any driver's teardown. */
-_Noreturn void inventory_finish(Status status, Error *err);
 
 #endif

@@ -24,35 +24,25 @@ typedef struct {
     size_t n_warnings;
 } Overheard;
 
-static void print_help(void)
-{
-    fputs("Usage: periastron selftest [FLAGS]\n"
-          "Searches a made-up pulsar with each kind of CPU code and on each OpenCL device, and\n"
-          "checks that all give the known rows. The output is meant to be pasted into a forum.\n\n"
-          "      --engine NAME            auto (default): everything; opencl or cpu: only that\n"
-          "  -D, --device N               of the devices, only this one\n"
-          "      --kernels NAME           of the OpenCL kernels, only this variant\n"
-          "      --nthreads N             CPU threads (default: all cores)\n"
-          "      --device-memory-limit MIB  use no more device memory than this\n"
-          "  -h, --help                   show this text\n\n"
-          "Exit code: 0 all is sound, 4 a bad flag, 5 a check failed.\n",
-          stdout);
-}
+static const FlagGroup groups[] = {{THREAD_FLAGS}, {ENGINE_FLAGS(Selftest, options)}, {0}};
 
-static Status parse_flags(Selftest *test, bool *wants_help, int argc, char **argv, Error *err)
+static const Syntax syntax = {
+    .usage = "selftest [FLAG]...",
+    .about = "Searches a made-up pulsar with each kind of CPU code and on each OpenCL device, and "
+             "checks that all give the known rows. The output is meant to be pasted into a forum.\n"
+             "Here --engine auto checks everything, and opencl or cpu only that. --device and "
+             "--kernels leave out the other devices and variants. --no-fallback always holds.",
+    .groups = groups,
+    .notes = "Exit code: 0 all is sound, 4 a bad flag, 5 a check failed.",
+};
+
+static Status parse_flags(Selftest *test, int argc, char **argv, Error *err)
 {
-    static const struct option table[] = {ENGINE_LONG_FLAGS, {"help", no_argument, NULL, 'h'}, {0}};
+    CommandLine line;
+    TRY(command_parse(&line, test, &syntax, argc, argv, err));
+    if (line.n_operands > 0)
+        return fail(err, STATUS_BAD_VALUE, "unexpected '%s'; see --help", line.operands[0]);
     EngineOptions *options = &test->options;
-    for (int flag; (flag = getopt_long(argc, argv, ":h" ENGINE_SHORT_FLAGS, table, NULL)) != -1;) {
-        if (flag == 'h')
-            *wants_help = true;
-        else if (is_engine_flag(flag))
-            TRY(engine_flag_parse(options, flag, optarg, err));
-        else
-            return command_bad_option(flag, argv, err);
-    }
-    if (optind < argc)
-        return fail(err, STATUS_BAD_VALUE, "unexpected '%s'; see --help", argv[optind]);
     engine_options_for_user(options);
     options->no_fallback = true;
     return options->kernels ? variant_find(&test->only_variant, options->kernels, err) : STATUS_OK;
@@ -177,16 +167,9 @@ static Status check_all(Selftest *test, Error *err)
 static int run(int argc, char **argv)
 {
     Selftest test = {.options = DEFAULT_ENGINE_OPTIONS};
-    bool wants_help = false;
     Error err;
-    const Status status = parse_flags(&test, &wants_help, argc, argv, &err);
-    if (status != STATUS_OK)
-        return command_finish(status, &err);
-    if (wants_help) {
-        print_help();
-        return 0;
-    }
-    inventory_finish(check_all(&test, &err), &err);
+    const Status status = parse_flags(&test, argc, argv, &err);
+    return command_finish(status == STATUS_OK ? check_all(&test, &err) : status, &err);
 }
 
-const Command selftest_command = {"selftest", "Check this machine's CPU and devices", run};
+const Command selftest_command = {"selftest", "Check this machine's CPU and devices", run, &syntax};

@@ -73,8 +73,6 @@ static Status search(SearchFlags *flags, ResultOrigin origin, Error *err)
                            checkpoint_due, checkpoint_done, .show_result = print_best_candidates};
     const Status status = bundle_run(flags, &host, err);
     console_clear_bar();
-    if (status == STATUS_OK && ferror(stdout))
-        return fail(err, STATUS_FILE, "cannot write to standard output");
     return status;
 }
 
@@ -82,5 +80,5 @@ void run_by_hand(SearchFlags *flags, ResultOrigin origin, Status parsed, Error *
 {
     const Status status = parsed == STATUS_OK ? search(flags, origin, err) : parsed;
     free(flags->pairs);
-    exit_without_teardown(command_finish(status, err));
+    command_exit(command_finish(status, err));
 }

@@ -5,16 +5,21 @@
 #include <boinc/version.h>
 #include <stdlib.h>
 
+static void print_help(void)
+{
+    flags_print_help(stdout, &search_syntax);
+    puts("\nCommands:");
+    command_print_list(stdout);
+}
+
 static int run(int argc, char **argv)
 {
     Error err;
     SearchFlags flags;
-    if (is_under_boinc())
-        console.n_threads = 0; /* Unless a flag says how many, the client does. */
     const Status parsed = search_flags_parse(&flags, argc, argv, &err);
     if (flags.help || flags.version) {
         if (flags.help)
-            search_flags_print_help();
+            print_help();
         else
             printf("periastron %s (revision %s, BOINC %s)\n", program_version, program_revision,
                    BOINC_VERSION_STRING);
@@ -30,4 +35,5 @@ static int run(int argc, char **argv)
     run_by_hand(&flags, origin, parsed, &err);
 }
 
-const Command search_command = {"search", "Search for pulsars (the default command)", run};
+const Command search_command = {"search", "Search for pulsars (the default command)", run,
+                                &search_syntax};

@@ -1,156 +1,105 @@
 #include "cli/search/search_flags.h"
 
 #include "base/memory.h"
-#include "base/parse.h"
-#include "cli/command.h"
 #include "cli/engine_flags.h"
 #include "os/path.h"
 
+#ifndef PERIASTRON_SLIM
+#include "cli/astronomy/data_flags.h"
+#endif
+
 #include <stdlib.h>
 
-enum { FLAG_CHECKPOINT_INTERVAL = 256, FLAG_OVERWRITE, FLAG_DM };
 enum { DEFAULT_CHECKPOINT_INTERVAL_S = 60 };
 
-static const char SHORT_FLAGS[] = ":i:o:t:l:c:f:A:P:WB:zhv" ENGINE_SHORT_FLAGS;
+static Status add_input(void *field, const char *path, Error *err)
+{
+    (void)err;
+    SearchFlags *flags = field;
+    flags->pairs[flags->n_pairs++].input = path;
+    return STATUS_OK;
+}
 
-static const struct option LONG_FLAGS[] = {
-    {"input-file", required_argument, NULL, 'i'},
-    {"output-file", required_argument, NULL, 'o'},
-    {"template-bank-file", required_argument, NULL, 't'},
-    {"zaplist-file", required_argument, NULL, 'l'},
-    {"checkpoint-file", required_argument, NULL, 'c'},
-    {"f0", required_argument, NULL, 'f'},
-    {"false-alarm", required_argument, NULL, 'A'},
-    {"padding", required_argument, NULL, 'P'},
-    {"whitening", no_argument, NULL, 'W'},
-    {"box", required_argument, NULL, 'B'},
-    {"debug", no_argument, NULL, 'z'},
-    {"help", no_argument, NULL, 'h'},
-    {"version", no_argument, NULL, 'v'},
-    {"checkpoint-interval", required_argument, NULL, FLAG_CHECKPOINT_INTERVAL},
-    {"overwrite", no_argument, NULL, FLAG_OVERWRITE},
-    ENGINE_LONG_FLAGS,
+static Status add_output(void *field, const char *path, Error *err)
+{
+    (void)err;
+    SearchFlags *flags = field;
+    flags->pairs[flags->n_outputs++].output = path;
+    return STATUS_OK;
+}
+
+static const Flag general_flags[] = {
+    {"version", 'v', NULL, "show the version", SWITCH_AT(SearchFlags, version),
+     .ends_parsing = true},
+    {"debug", 'z', NULL, "also log the header and the thresholds", SWITCH_AT(SearchFlags, debug)},
+    {0}};
+
+static const Flag file_flags[] = {
+    {"input-file", 'i', "FILE", "a work unit (.bin4 or .binary); may repeat", PARSED_BY(add_input),
+     .refuses_empty = true},
+    {"output-file", 'o', "FILE", "the result, one for each -i", PARSED_BY(add_output),
+     .refuses_empty = true},
+    {"template-bank-file", 't', "FILE", "the templates: the orbits to try",
+     TEXT_AT(SearchFlags, bank_path), .refuses_empty = true},
+    {"zaplist-file", 'l', "FILE", "frequencies spoilt by interference, used with -W",
+     TEXT_AT(SearchFlags, zap_path), .refuses_empty = true},
+    {"checkpoint-file", 'c', "FILE", "save progress here, and resume from it",
+     TEXT_AT(SearchFlags, checkpoint_path), .refuses_empty = true},
+    {"checkpoint-interval", 0, "SECONDS", "default 60; 0 is as often as possible",
+     REAL_AT(SearchFlags, checkpoint_interval_s, 0, 1e9)},
+    {"overwrite", 0, NULL, "search again although the result exists",
+     SWITCH_AT(SearchFlags, overwrite)},
+    {0}};
+
+static const Flag setting_flags[] = {
+    {"f0", 'f', "HZ", "highest spin frequency (default 250, up to 16000)",
+     REAL_AT(SearchFlags, settings.f0_hz, 0, 16000)},
+    {"false-alarm", 'A', "CHANCE", "for one spectrum (default 0.04, 0 to 1)",
+     REAL_AT(SearchFlags, settings.false_alarm, 0, 1)},
+    {"padding", 'P', "FACTOR", "padded length over the input's (default 1, up to 10)",
+     REAL_AT(SearchFlags, settings.padding, 1, 10), GIVEN_AT(SearchFlags, padding_given)},
+    {"whitening", 'W', NULL, "whiten the spectrum and zap interference",
+     SWITCH_AT(SearchFlags, settings.whiten)},
+    {"box", 'B', "BINS", "width of the running median (default 1000, up to 250000)",
+     COUNT_AT(SearchFlags, settings.box, 1, 250000), GIVEN_AT(SearchFlags, box_given)},
+    {0}};
+
 #ifndef PERIASTRON_SLIM
-    {"dm", required_argument, NULL, FLAG_DM},
-    READER_LONG_OPTIONS,
-    ZAP_FORMAT_LONG_OPTION,
-    CLEAN_LONG_OPTIONS,
+static const Flag series_flags[] = {
+    {"dm", 0, "DM", "dispersion measure in pc/cm^3, for a file with channels",
+     REAL_AT(SearchFlags, choice.dm, 0, 1e5), GIVEN_AT(SearchFlags, choice.has_dm)},
+    {0}};
 #endif
-    {0},
+
+static const FlagGroup groups[] = {
+    {.flags = general_flags},
+    {"Files", .flags = file_flags},
+    {"The search", .flags = setting_flags},
+    {THREAD_FLAGS, LAST_GIVEN_AT(SearchFlags, thread_flag)},
+    {ENGINE_FLAGS(SearchFlags, engine)},
+#ifndef PERIASTRON_SLIM
+    {READING_FLAGS(SearchFlags, choice.reading), LAST_GIVEN_AT(SearchFlags, choice_flag)},
+    {.flags = series_flags, LAST_GIVEN_AT(SearchFlags, choice_flag)},
+    {ZAP_FORMAT_FLAGS(SearchFlags, choice.reading)},
+    {MASKING_FLAGS(SearchFlags, choice.cleaning), LAST_GIVEN_AT(SearchFlags, choice_flag)},
+    {DOWNSAMPLING_FLAGS(SearchFlags, choice.cleaning), LAST_GIVEN_AT(SearchFlags, choice_flag)},
+#endif
+    {0}};
+
+const Syntax search_syntax = {
+    .usage = "[search] -i INPUT -o RESULT -t BANK [FLAG]...\n"
+             "COMMAND --help",
+    .about = "Searches a time series for pulsars in binary orbits."
+#ifndef PERIASTRON_SLIM
+             "\nAn input may also be a raw WAPP, SIGPROC, PRESTO or PSRFITS file. Without -P or "
+             "-B, its padding is 10 for a short series, down to 2 for a long one."
+#endif
+    ,
+    .groups = groups,
+    .notes = "Exit code: 0 done, 1 out of memory, 2 no zap list or an input of unknown type, 3 a "
+             "file cannot be read or written, 4 a bad value or flag, 5 other, 130 interrupted.",
+    .help_ends_parsing = true,
 };
-
-void search_flags_print_help(void)
-{
-    fputs(
-        "Usage: periastron [search] -i INPUT -o RESULT -t BANK [FLAGS]\n"
-        "       periastron COMMAND --help\n"
-        "Searches a time series for pulsars in binary orbits.\n\n"
-        "Files:\n"
-        "  -i, --input-file FILE        a work unit (.bin4 or .binary); may repeat\n"
-        "  -o, --output-file FILE       the result, one for each -i\n"
-        "  -t, --template-bank-file FILE  the trial orbits\n"
-        "  -l, --zaplist-file FILE      frequencies spoilt by interference, used with -W\n"
-        "  -c, --checkpoint-file FILE   save progress here, and resume from it\n"
-        "      --checkpoint-interval SECONDS  default 60; 0 is as often as possible\n"
-        "      --overwrite              search again although the result exists\n\n"
-        "The search:\n"
-        "  -f, --f0 HZ                  highest spin frequency (default 250, up to 16000)\n"
-        "  -A, --false-alarm CHANCE     for one spectrum (default 0.04, 0 to 1)\n"
-        "  -P, --padding FACTOR         padded length over the input's (default 1, up to 10)\n"
-        "  -W, --whitening              flatten the spectrum and zap interference\n"
-        "  -B, --box BINS               width of the running median (default 1000, up to 250000)\n"
-        "\nWhere it runs:\n",
-        stdout);
-    engine_flags_print_help(stdout);
-#ifndef PERIASTRON_SLIM
-    printf("\nAn input may also be a raw WAPP, SIGPROC, PRESTO or PSRFITS file:\n"
-           "  --dm VALUE            dispersion measure in pc/cm^3, for a file with channels\n"
-           "  -P FACTOR             without -P or -B, 10 for a short series, down to 2 for a long "
-           "one\n"
-           "%s%s%s",
-           reader_flags_help, clean_flags_help, zap_format_help);
-#endif
-    fputs("\nOther:\n"
-          "  -z, --debug                  also log the header and the thresholds\n"
-          "  -h, --help                   show this text\n"
-          "  -v, --version                show the version\n\n"
-          "Exit code: 0 done, 1 out of memory, 2 no zap list or an input of unknown type,\n"
-          "3 a file cannot be read or written, 4 a bad value or flag, 5 other, 130 interrupted.\n\n"
-          "Commands:\n",
-          stdout);
-    command_print_list(stdout);
-}
-
-static Status parse_setting(SearchFlags *flags, int flag, char **argv, Error *err)
-{
-    SearchSettings *settings = &flags->settings;
-    switch (flag) {
-    case 'f':
-        return parse_real(&settings->f0_hz, optarg, "--f0", 0, 16000, err);
-    case 'A':
-        return parse_real(&settings->false_alarm, optarg, "--false-alarm", 0, 1, err);
-    case 'P':
-        flags->padding_given = true;
-        return parse_real(&settings->padding, optarg, "--padding", 1, 10, err);
-    case 'B':
-        flags->box_given = true;
-        return parse_count(&settings->box, optarg, "--box", 1, 250000, err);
-    case FLAG_CHECKPOINT_INTERVAL:
-        return parse_real(&flags->checkpoint_interval_s, optarg, "--checkpoint-interval", 0, 1e9,
-                          err);
-    default:
-        break;
-    }
-    if (is_engine_flag(flag))
-        return engine_flag_parse(&flags->engine, flag, optarg, err);
-#ifndef PERIASTRON_SLIM
-    flags->choice_given |= flag != READER_FLAG_ZAP_FORMAT;
-    flags->choice.has_dm |= flag == FLAG_DM;
-    if (flag == FLAG_DM)
-        return parse_real(&flags->choice.dm, optarg, "--dm", 0, 1e5, err);
-    if (is_reader_flag(flag))
-        return reader_flag_parse(&flags->choice.reading, flag, optarg, err);
-    if (is_clean_flag(flag))
-        return clean_flag_parse(&flags->choice.cleaning, flag, optarg, err);
-#endif
-    return command_bad_option(flag, argv, err);
-}
-
-static const char **path_of_flag(SearchFlags *flags, int flag, size_t *n_outputs)
-{
-    switch (flag) {
-    case 'i':
-        return &flags->pairs[flags->n_pairs++].input;
-    case 'o':
-        return &flags->pairs[(*n_outputs)++].output;
-    case 't':
-        return &flags->bank_path;
-    case 'l':
-        return &flags->zap_path;
-    case 'c':
-        return &flags->checkpoint_path;
-    default:
-        return NULL;
-    }
-}
-
-static bool *switch_of_flag(SearchFlags *flags, int flag)
-{
-    switch (flag) {
-    case 'W':
-        return &flags->settings.whiten;
-    case 'z':
-        return &flags->debug;
-    case 'h':
-        return &flags->help;
-    case 'v':
-        return &flags->version;
-    case FLAG_OVERWRITE:
-        return &flags->overwrite;
-    default:
-        return NULL;
-    }
-}
 
 Status search_flags_parse(SearchFlags *flags, int argc, char **argv, Error *err)
 {
@@ -162,28 +111,18 @@ Status search_flags_parse(SearchFlags *flags, int argc, char **argv, Error *err)
     };
     if (!flags->pairs)
         return STATUS_NO_MEMORY;
-    size_t n_outputs = 0;
-    for (int flag; (flag = getopt_long(argc, argv, SHORT_FLAGS, LONG_FLAGS, NULL)) != -1;) {
-        const char **path = path_of_flag(flags, flag, &n_outputs);
-        bool *setting = switch_of_flag(flags, flag);
-        if (path && *optarg == '\0')
-            return fail(err, STATUS_BAD_VALUE, "-%c: the file name is empty", flag);
-        if (path)
-            *path = optarg;
-        else if (setting)
-            *setting = true;
-        else
-            TRY(parse_setting(flags, flag, argv, err));
-        if (flags->help || flags->version)
-            return STATUS_OK;
-    }
-    if (optind < argc)
-        return fail(err, STATUS_BAD_VALUE, "'%s' belongs to no flag; see --help", argv[optind]);
+    CommandLine line;
+    TRY(flags_parse(&line, flags, &search_syntax, argc, argv, err));
+    flags->help = line.wants_help;
+    if (flags->help || flags->version)
+        return STATUS_OK;
+    if (line.n_operands > 0)
+        return fail(err, STATUS_BAD_VALUE, "'%s' belongs to no flag; see --help", line.operands[0]);
     if (flags->n_pairs == 0)
         return fail(err, STATUS_BAD_VALUE, "no input (-i) is given; see --help");
-    if (n_outputs != flags->n_pairs)
+    if (flags->n_outputs != flags->n_pairs)
         return fail(err, STATUS_BAD_VALUE, "each -i needs its own -o, but there are %zu and %zu",
-                    flags->n_pairs, n_outputs);
+                    flags->n_pairs, flags->n_outputs);
     if (!flags->bank_path)
         return fail(err, STATUS_BAD_VALUE, "no template bank (-t) is given; see --help");
     return STATUS_OK;

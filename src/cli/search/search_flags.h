@@ -1,6 +1,7 @@
 #ifndef PERIASTRON_CLI_SEARCH_SEARCH_FLAGS_H
 #define PERIASTRON_CLI_SEARCH_SEARCH_FLAGS_H
 
+#include "cli/flags.h"
 #include "search/search.h"
 
 #ifndef PERIASTRON_SLIM
@@ -13,27 +14,28 @@ typedef struct {
 
 /* The command line of a search. Its strings are the caller's. */
 typedef struct {
-    FilePair *pairs; /* Released with free(), whether or not parsing succeeds. */
-    size_t n_pairs;
+    FilePair *pairs;           /* Released with free(), whether or not parsing succeeds. */
+    size_t n_pairs, n_outputs; /* Equal once parsing has succeeded. */
     const char *bank_path;
     const char *zap_path, *checkpoint_path; /* May be NULL. */
     SearchSettings settings;
     bool box_given, padding_given;
     EngineOptions engine;
+    const char *thread_flag; /* NULL unless a flag has set the console's threads. */
     double checkpoint_interval_s;
     bool overwrite, debug, help, version;
 #ifndef PERIASTRON_SLIM
     SeriesChoice choice;
-    bool choice_given;
+    const char *choice_flag; /* NULL unless a flag has changed which series is taken. */
 #endif
 } SearchFlags;
+
+extern const Syntax search_syntax;
 
 /* Stops at --help or --version. */
 Status search_flags_parse(SearchFlags *flags, int argc, char **argv, Error *err);
 
 /* Refuses a result or checkpoint that would replace an input, or one another. */
 Status search_flags_check_paths(const SearchFlags *flags, Error *err);
-
-void search_flags_print_help(void);
 
 #endif

@@ -129,7 +129,7 @@ static Status read_telescope_file(Loading *loading, ResultFacts *facts, Error *e
 static Status read_series(Loading *loading, ResultFacts *facts, Error *err)
 {
     const SearchFlags *flags = loading->flags;
-    if (workunit_sample_bits(loading->path) != 0 && !flags->choice_given)
+    if (workunit_sample_bits(loading->path) != 0 && !flags->choice_flag)
         TRY(read_workunit(loading, facts, err));
     else
         TRY(read_telescope_file(loading, facts, err));
