@@ -31,6 +31,8 @@ LIBRARY_USERS = {
     "CL/.*|clFFT": "opencl/|screen/gpu/",
     "fitsio": "telescope/psrfits/",
     "libxml/.*": "cli/|report/",
+    "png": "report/",
+    "unicode/utf8": "base/text.c",
     "fftw3|zlib": "(?!os/|base/|model/)",
 }
 

@@ -14,7 +14,7 @@ typedef struct {
     const uint8_t *pixels; /* Indices into the palette, the top row first. */
     uint32_t width, height;
     const uint8_t *palette; /* Red, green and blue of each colour. */
-    size_t n_colours;
+    uint32_t n_colours;
 } Picture;
 
 /* Writes a `data:` address that holds the picture as a PNG. */

@@ -4,7 +4,7 @@ const table = document.getElementById('candidates');
 const titles = [...table.tHead.rows[0].cells];
 const rowsByRank = [...table.tBodies[0].rows];
 
-// Empty cells go last in either direction, and equal ones stay in order of rank.
+// Empty fields go last in either direction, and equal ones stay in order of rank.
 function sortRows(column, direction) {
   const sign = direction === 'ascending' ? 1 : -1;
   const compare = (first, second) => {

@@ -43,7 +43,7 @@ void survey_overview_write(FILE *stream, const Survey *survey, size_t n_sources)
         .title = "Blue: significant. Orange: likely interference. Grey: within the noise.",
         .x = {0.8 * lowest_hz, 1.2 * highest_hz, "Spin frequency (Hz)", true},
         .y = has_dms ? axis_around(dms, 2, dms[0], "DM (pc/cm³)")
-                     : (Axis){1, 2 * strongest, "Significance in one trial", true},
+                     : (Axis){1, 2 * strongest, "Uncorrected significance", true},
     };
     figure_begin(stream, WIDTH, FRAME_HEIGHT + PLOT_MARGIN_TOP + PLOT_MARGIN_BOTTOM,
                  "All candidates by spin frequency");

@@ -100,7 +100,7 @@ static void write_titles(FILE *stream)
     fputs("</tr></thead>\n", stream);
 }
 
-static void write_cell(FILE *stream, double value, int decimals, bool is_known)
+static void write_field(FILE *stream, double value, int decimals, bool is_known)
 {
     if (is_known)
         fprintf(stream, fabs(value) < 1e7 ? "<td>%.*f</td>" : "<td>%.*e</td>", decimals, value);
@@ -120,16 +120,16 @@ static void write_row(FILE *stream, const Survey *survey, size_t index)
         fprintf(stream, "<td><a href='#candidate-%zu'>%zu</a></td>", index + 1, index + 1);
     else
         fprintf(stream, "<td>%zu</td>", index + 1);
-    write_cell(stream, values.frequency_hz, 5, true);
-    write_cell(stream, 1e3 / values.frequency_hz, 5, true);
-    write_cell(stream, values.dm_pc_cm3, 2, true);
-    write_cell(stream, source->significance, 1, true);
-    write_cell(stream, source->n_harmonics, 0, true);
-    write_cell(stream, fold ? fold->fit.signal_to_noise : 0, 1, fold);
+    write_field(stream, values.frequency_hz, 5, true);
+    write_field(stream, 1e3 / values.frequency_hz, 5, true);
+    write_field(stream, values.dm_pc_cm3, 2, true);
+    write_field(stream, source->significance, 1, true);
+    write_field(stream, source->n_harmonics, 0, true);
+    write_field(stream, fold ? fold->fit.signal_to_noise : 0, 1, fold);
     const Circle circle = circle_of(&values.orbit);
-    write_cell(stream, circle.period_s / 60, 1, orbit_moves(&values.orbit));
-    write_cell(stream, circle.radius_lt_s, 4, orbit_moves(&values.orbit));
-    write_cell(stream, (double)source->n_results, 0, true);
+    write_field(stream, circle.period_s / 60, 1, orbit_moves(&values.orbit));
+    write_field(stream, circle.radius_lt_s, 4, orbit_moves(&values.orbit));
+    write_field(stream, (double)source->n_results, 0, true);
     fprintf(stream, "<td class='text'>%s</td></tr>\n", flags);
 }
 
@@ -147,7 +147,8 @@ static void write_list(FILE *stream, const Survey *survey)
         write_row(stream, survey, i);
     fprintf(stream,
             "</tbody></table></div>\n<p class='note'>%zu of %zu candidates. Significance counts "
-            "every trial: noise alone reaches %g in at most one survey in %g. Click a title to "
+            "all that was searched: noise alone reaches %g in at most one survey in %g. Click a "
+            "title to "
             "sort, and a linked rank for its plots; <kbd>j</kbd> and <kbd>k</kbd> step through "
             "them.</p>\n</section>\n",
             n_rows, survey->sources.count, SIGNIFICANT, pow(10, SIGNIFICANT));
