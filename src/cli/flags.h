@@ -41,9 +41,10 @@ typedef struct {
 } Flag;
 
 /* offsetof() that compiles only for a member of the right type. An enum passes as uint32_t. */
-// NOLINTNEXTLINE(bugprone-macro-parentheses)
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define OFFSET_AS(Wanted, Type, member)                                                            \
     _Generic(((Type *)0)->member, Wanted : offsetof(Type, member))
+// NOLINTEND(bugprone-macro-parentheses)
 
 #define SWITCH_AT(Type, member) .kind = FLAG_SWITCH, .offset = OFFSET_AS(bool, Type, member)
 #define TEXT_AT(Type, member) .kind = FLAG_TEXT, .offset = OFFSET_AS(const char *, Type, member)
