@@ -1,5 +1,5 @@
 #include "base/memory.h"
-#include "base/parse.h"
+#include "cli/astronomy/data_flags.h"
 #include "cli/astronomy/describe.h"
 #include "cli/astronomy/detail_printer.h"
 #include "cli/command.h"
@@ -14,60 +14,33 @@
 
 enum { BLOCK_VALUES = 1 << 16, SAMPLE_DIGITS = 9, FREQUENCY_DIGITS = 12 };
 
-static const char help[] =
-    "Usage: periastron info [FLAG]... FILE...\n"
-    "\n"
-    "Shows what each file holds: raw WAPP, SIGPROC, PRESTO or PSRFITS data, a work unit,\n"
-    "an interference list, a bank, a result or a checkpoint.\n"
-    "\n"
-    "  --json                print a JSON array, with an object for each file\n"
-    "  --join                take the files as the pieces and bands of one observation\n"
-    "  --values N            also print up to N samples, or ranges of an interference list\n"
-    "  --skip N              start those values after the first N\n";
-
 typedef struct {
     ReaderOptions reader;
-    bool json, join, wants_help;
+    bool json, join;
     uint32_t n_values, n_skipped;
     DetailPrinter printer;
     bool has_record; /* For the file in hand. */
 } Job;
 
-enum { FLAG_JSON = 256, FLAG_JOIN, FLAG_VALUES, FLAG_SKIP };
+static const Flag flags[] = {
+    {"json", 0, NULL, "print a JSON array, with an object for each file", SWITCH_AT(Job, json)},
+    {"join", 0, NULL, "take the files as the pieces and bands of one observation",
+     SWITCH_AT(Job, join)},
+    {"values", 0, "N", "also print up to N samples, or ranges of an interference list",
+     COUNT_AT(Job, n_values, 0, UINT32_MAX)},
+    {"skip", 0, "N", "start those values after the first N",
+     COUNT_AT(Job, n_skipped, 0, UINT32_MAX)},
+    {0}};
 
-static const struct option long_flags[] = {
-    {"json", no_argument, NULL, FLAG_JSON},
-    {"join", no_argument, NULL, FLAG_JOIN},
-    {"values", required_argument, NULL, FLAG_VALUES},
-    {"skip", required_argument, NULL, FLAG_SKIP},
-    {"help", no_argument, NULL, 'h'},
-    READER_LONG_OPTIONS,
-    ZAP_FORMAT_LONG_OPTION,
-    {0},
+static const FlagGroup groups[] = {
+    {.flags = flags}, {READING_FLAGS(Job, reader)}, {ZAP_FORMAT_FLAGS(Job, reader)}, {0}};
+
+static const Syntax syntax = {
+    .usage = "info [FLAG]... FILE...",
+    .about = "Shows what each file holds: raw WAPP, SIGPROC, PRESTO or PSRFITS data, a work unit, "
+             "an interference list, a bank, a result or a checkpoint.",
+    .groups = groups,
 };
-
-static Status parse_flags(Job *job, int argc, char **argv, Error *err)
-{
-    for (int code; (code = getopt_long(argc, argv, ":h", long_flags, NULL)) != -1;) {
-        if (code == FLAG_JSON)
-            job->json = true;
-        else if (code == FLAG_JOIN)
-            job->join = true;
-        else if (code == FLAG_VALUES)
-            TRY(parse_count(&job->n_values, optarg, "--values", 0, UINT32_MAX, err));
-        else if (code == FLAG_SKIP)
-            TRY(parse_count(&job->n_skipped, optarg, "--skip", 0, UINT32_MAX, err));
-        else if (code == 'h')
-            job->wants_help = true;
-        else if (is_reader_flag(code))
-            TRY(reader_flag_parse(&job->reader, code, optarg, err));
-        else
-            return command_bad_option(code, argv, err);
-    }
-    if (optind == argc && !job->wants_help)
-        return fail(err, STATUS_BAD_VALUE, "no file is named; see --help");
-    return STATUS_OK;
-}
 
 static void show(Job *job, const char *path, const DetailList *details)
 {
@@ -256,22 +229,19 @@ static int run(int argc, char **argv)
 {
     Error err;
     Job job = {.reader.header_is_enough = true};
-    Status status = parse_flags(&job, argc, argv, &err);
-    if (status == STATUS_OK && job.wants_help) {
-        printf("%s%s%s  -h, --help            show this text\n", help, reader_flags_help,
-               zap_format_help);
-        return 0;
-    }
+    CommandLine line;
+    Status status = command_parse(&line, &job, &syntax, argc, argv, &err);
+    if (status == STATUS_OK && line.n_operands == 0)
+        status = fail(&err, STATUS_BAD_VALUE, "no file is named; see --help");
     if (status == STATUS_OK)
         status = printer_start(&job.printer, job.json, &err);
     if (status != STATUS_OK)
         return command_finish(status, &err);
 
-    const char *const *paths = (const char *const *)argv + optind;
-    const size_t n_paths = (size_t)(argc - optind), per_record = job.join ? n_paths : 1;
+    const size_t per_record = job.join ? line.n_operands : 1;
     int first_failure = 0;
-    for (size_t i = 0; i < n_paths; i += per_record) {
-        const int exit_code = show_record(&job, paths + i, per_record);
+    for (size_t i = 0; i < line.n_operands; i += per_record) {
+        const int exit_code = show_record(&job, line.operands + i, per_record);
         first_failure = first_failure != 0 ? first_failure : exit_code;
     }
     printer_finish(&job.printer);
@@ -279,4 +249,4 @@ static int run(int argc, char **argv)
 }
 
 const Command info_command = {"info", "Show what data files, banks, results and checkpoints hold",
-                              run};
+                              run, &syntax};
