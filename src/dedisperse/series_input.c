@@ -3,7 +3,7 @@
 #include "base/caller.h"
 #include "base/memory.h"
 #include "dedisperse/dedisperse.h"
-#include "exact/redness.h"
+#include "model/redness.h"
 #include "formats/workunit.h"
 #include "telescope/downsample.h"
 

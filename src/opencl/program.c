@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "opencl/cache.h"
-#include "screen/gpu/sources.h"
+#include "screen/gpu/program_source.h"
 
 #include <stdlib.h>
 #include <string.h>

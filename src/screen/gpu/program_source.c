@@ -1,4 +1,4 @@
-#include "screen/gpu/sources.h"
+#include "screen/gpu/program_source.h"
 
 #include "base/status.h"
 

@@ -1,4 +1,4 @@
-#include "exact/redness.h"
+#include "model/redness.h"
 
 #include "base/memory.h"
 #include "model/robust.h"
