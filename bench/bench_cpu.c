@@ -11,7 +11,7 @@
 #include "core_limits.h"
 #include "exact/runs.h"
 #include "os/clock.h"
-#include "screen/cpu/cpu_engine.h"
+#include "screen/engines.h"
 #include "screen/cpu/cpu_stages.h"
 #include "screen/margin.h"
 #include "with_threads.h"
@@ -155,7 +155,7 @@ static Status run_variant(Bench *bench, char *variant, Error *err)
         return STATUS_OK;
     Engine *engine;
     const double started_s = clock_process_cpu_s();
-    TRY(cpu_engine_open(&engine, &bench->series, variant ? PRECISION_FINE : PRECISION_COARSE,
+    TRY(engine_open_on_cpu(&engine, &bench->series, variant ? PRECISION_FINE : PRECISION_COARSE,
                         with_threads(n_threads), err));
     printf("vectors=%s threads=%u sample_bytes=%d length=%u end=%u yardstick_s=%g open_s=%g",
            vector_level_names[console.vectors], n_threads,

@@ -29,8 +29,8 @@ static Status parse_request(Request *request, int argc, char **argv, Error *err)
 {
     const Variant *variant;
     TRY(variant_find(&variant, argc > 1 ? argv[1] : "portable", err));
-    *request =
-        (Request){*variant, 1 << 22, 16, MAX_LAUNCH_TEMPLATES, {400, 0.08, 3, 1000, true, 0}};
+    *request = (Request){
+        *variant, 1 << 22, 16, MAX_LAUNCH_TEMPLATES, {400, 0.08, 3, 1000, NOISE_RUNNING_MEDIAN, 0}};
     if (argc > 2)
         TRY(parse_count(&request->n_samples, argv[2], "SAMPLES", 4096, MAX_SAMPLES, err));
     if (argc > 3)
@@ -96,7 +96,7 @@ static Status print_stages(Engine *engine, const Geometry *geometry, const Reque
             batch->items[i].floors[level] = (float)sum_at_chance(chance, level);
     }
     StageTimes times;
-    TRY(opencl_engine_time_stages(&times, engine, batch, STAGE_TIMING_S, err));
+    TRY(gpu_engine_time_stages(&times, engine, batch, STAGE_TIMING_S, err));
     double total_s = 0;
     for (size_t s = 0; s < times.count; s++) {
         printf("%s=%.2f ", times.names[s], 1e6 * times.seconds[s]);
@@ -116,8 +116,8 @@ static Status measure(Session *session, const ScreenSeries *series, const Reques
     TRY(layout_plan(&layout, &request->variant, &series->geometry,
                     request->bits == 16 ? PRECISION_COARSE : PRECISION_FINE, session->device,
                     &(LayoutLimits){0, request->launch_templates}, err));
-    TRY(opencl_engine_open(&engine, session, &layout, series,
-                           with_threads(thread_count_available()), err));
+    TRY(gpu_engine_open(&engine, session, &layout, series, with_threads(thread_count_available()),
+                        err));
     Status status = check_answer(engine, series, &batch, err);
     if (status == STATUS_OK)
         status = print_stages(engine, &series->geometry, request, &batch, err);

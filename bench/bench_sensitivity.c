@@ -29,7 +29,7 @@ enum { N_PULSARS = COUNT_OF(strengths) };
 
 static const double LOWEST_SPIN_HZ = 50, DUTY_CYCLE = 0.1;
 static const SearchSettings PRODUCTION = {
-    .f0_hz = 400, .false_alarm = 0.08, .padding = 3, .box = 1000, .whiten = true};
+    .f0_hz = 400, .false_alarm = 0.08, .padding = 3, .box = 1000, .noise = NOISE_RUNNING_MEDIAN};
 
 typedef struct {
     Series noise;

@@ -225,7 +225,7 @@ int main(int argc, char **argv)
     ZapRange hum[] = {{59.5, 60.5}, {119, 121}, {179, 181}};
     Bench bench = {
         .path = argv[1],
-        .settings = {.f0_hz = 400, .padding = 3, .box = 1000, .whiten = true},
+        .settings = {.f0_hz = 400, .padding = 3, .box = 1000, .noise = NOISE_RUNNING_MEDIAN},
         .zaps = {hum, COUNT_OF(hum)},
     };
     Error err;

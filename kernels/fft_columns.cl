@@ -44,7 +44,7 @@ float2 add_product(float2 sum, float2 a, float2 b)
     return mad(a.yx, (float2)(-b.y, b.y), mad(a, b.xx, sum));
 }
 
-/* Every DEPTH-th point of a column, less the mean, and folded if the data pass COLUMN_LENGTH rows.
+/* Every DEPTH-th point of a column, less the mean, and wrapped if the data pass COLUMN_LENGTH rows.
  */
 void load_column(float2 *v, global const Stored *in, uint depth, uint residue, uint n_filled_rows,
                  float mean, float scale, global const float2 *residue_roots)
@@ -58,9 +58,9 @@ void load_column(float2 *v, global const Stored *in, uint depth, uint residue, u
     UNROLL
     for (uint m = 0; m < 32; m++)
         v[m] = 0.0f;
-    for (uint fold = 0; fold * COLUMN_LENGTH < n_filled_rows; fold++) {
-        const float2 root = residue_roots[residue * fold % N_RESIDUES] * scale;
-        const uint n_left = n_filled_rows - fold * COLUMN_LENGTH;
+    for (uint wrap = 0; wrap * COLUMN_LENGTH < n_filled_rows; wrap++) {
+        const float2 root = residue_roots[residue * wrap % N_RESIDUES] * scale;
+        const uint n_left = n_filled_rows - wrap * COLUMN_LENGTH;
         UNROLL
         for (uint m = 0; m < 32; m++) { /* No branch, so that all loads are under way at once. */
             const bool is_filled = depth + m * DEPTH < n_left;
@@ -75,12 +75,12 @@ void load_column(float2 *v, global const Stored *in, uint depth, uint residue, u
 #endif
 }
 
-#if EARLY_FOLDS
-/* Folding a long series in fft_columns would read all of it once for each residue. This reads it
+#if EARLY_WRAPS
+/* Wrapping a long series in fft_columns would read all of it once for each residue. This reads it
  * once, and leaves each residue's input in the rows that its output will take. A group has 64
  * columns of four rows. */
 KERNEL(GROUP_SIZE)
-fold_columns(uint first_item, global const DeviceItem *restrict items,
+wrap_columns(uint first_item, global const DeviceItem *restrict items,
              global const Stored *restrict resampled, uint in_stride, global Stored *restrict rows,
              uint out_stride, uint n_filled_rows, global const float2 *restrict residue_roots)
 {
@@ -91,20 +91,20 @@ fold_columns(uint first_item, global const DeviceItem *restrict items,
     global Stored *out =
         OWN_PART(rows, out_stride) + (row * N_RESIDUES * ROW_LENGTH + first_sample);
     const float mean = OWN_ITEM(items, first_item)->mean;
-    float2 points[EARLY_FOLDS];
+    float2 points[EARLY_WRAPS];
     UNROLL
-    for (uint fold = 0; fold < EARLY_FOLDS; fold++)
-        points[fold] = fold * COLUMN_LENGTH + row < n_filled_rows
-                           ? load_pair(in + fold * COLUMN_LENGTH * ROW_LENGTH) - mean
+    for (uint wrap = 0; wrap < EARLY_WRAPS; wrap++)
+        points[wrap] = wrap * COLUMN_LENGTH + row < n_filled_rows
+                           ? load_pair(in + wrap * COLUMN_LENGTH * ROW_LENGTH) - mean
                            : 0.0f;
-#if N_RESIDUES * EARLY_FOLDS <= 256
+#if N_RESIDUES * EARLY_WRAPS <= 256
     UNROLL
 #endif
     for (uint residue = 0; residue < N_RESIDUES; residue++) {
         float2 sum = points[0];
         UNROLL
-        for (uint fold = 1; fold < EARLY_FOLDS; fold++)
-            sum = add_product(sum, points[fold], residue_roots[residue * fold % N_RESIDUES]);
+        for (uint wrap = 1; wrap < EARLY_WRAPS; wrap++)
+            sum = add_product(sum, points[wrap], residue_roots[residue * wrap % N_RESIDUES]);
         store_pair(sum, out + residue * ROW_LENGTH);
     }
 }
@@ -126,7 +126,7 @@ fft_columns(uint first_item, global const DeviceItem *restrict items,
     float2 v[32], twiddles[16];
     global Stored *out =
         OWN_PART(rows, out_stride) + (first_sample + (residue + N_RESIDUES * depth) * ROW_LENGTH);
-#if EARLY_FOLDS
+#if EARLY_WRAPS
     UNROLL
     for (uint m = 0; m < 32; m++)
         v[m] = load_pair(out + m * DEPTH * N_RESIDUES * ROW_LENGTH) * scale;

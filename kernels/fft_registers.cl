@@ -1,4 +1,4 @@
-/* Small FFTs within one work item, of inputs v[n] times beta^n for any beta of modulus 1. Folding
+/* Small FFTs within one work item, of inputs v[n] times beta^n for any beta of modulus 1. Wrapping
  * beta into the butterflies makes the twiddles between the stages of a long FFT almost free.
  *
  * Input is in natural order; output k is at REVERSED(k). A length needs half as many twiddles:

@@ -1,9 +1,10 @@
 """What each folder of src may include, and what only the commands may do."""
 
 import re
+import subprocess
 
 import pytest
-from support import ROOT
+from support import BUILD, ROOT
 
 pytestmark = pytest.mark.unsanitized
 
@@ -77,3 +78,32 @@ def may_include(path, header):
 
 def test_system_headers_stay_in_os_and_libraries_in_their_folders():
     assert [found for found in includes("<") if not may_include(*found)] == []
+
+
+# These serve the commands, which own the process.
+PROCESS_OWNERS = ("cli/", "os/posix/process.c", "os/posix/libraries.c")
+NOT_FOR_A_LIBRARY = (
+    "stdout|stderr|(__)?v?printf(_chk)?|puts|putchar|perror|_?exit|_Exit|atexit|signal|sigaction"
+    "|setenv|putenv|mallopt|setlocale|gsl_set_error_handler.*|environment_suggest|process_exit_now"
+)
+
+
+def test_below_the_commands_nothing_prints_exits_or_keeps_state():
+    sources = [str(path.relative_to(ROOT / "src")) for path in ROOT.glob("src/**/*.c")]
+    objects = [
+        BUILD / f"obj/src/{name}.o" for name in sources if not name.startswith(PROCESS_OWNERS)
+    ]
+    objects = [path for path in objects if path.exists()]
+    assert len(objects) > 100
+    table = subprocess.check_output(["nm", "-A", "--format=sysv", *objects], text=True)
+    symbols = [[part.strip() for part in line.split("|")] for line in table.splitlines()]
+    wrong = [
+        symbol[0]
+        for symbol in symbols
+        if len(symbol) == 7
+        and (
+            re.fullmatch(r"\.t?(data|bss)(?!\.rel\.ro).*", symbol[6])
+            or re.fullmatch(NOT_FOR_A_LIBRARY, symbol[0].split(":")[-1])
+        )
+    ]
+    assert wrong == []

@@ -3,7 +3,6 @@
 #include "base/caller.h"
 #include "base/memory.h"
 #include "dedisperse/dedisperse.h"
-#include "model/redness.h"
 #include "formats/workunit.h"
 #include "telescope/downsample.h"
 
@@ -12,53 +11,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define LOWEST_SPIN_HZ 1.0
-#define FEWEST_CYCLES 3.0
 /* Headers round a DM to about this. */
 #define SAME_DM 0.01
-/* A running median over fewer independent bins more than doubles the false alarms. */
-enum { NARROWEST_SOUND_MEDIAN = 300 };
-
-double default_padding(uint32_t n_samples)
-{
-    const double cheap_length = 3 << 19;
-    return fmin(fmax(cheap_length / n_samples, 2), 10);
-}
-
-static uint32_t box_for_low_spins(const Series *series, uint32_t padded_length)
-{
-    const double default_edge = DEFAULT_SEARCH_SETTINGS.box / 2.0;
-    const double spin_edge = floor(LOWEST_SPIN_HZ * padded_length * series->sample_time_s);
-    const double cycles_edge = round(FEWEST_CYCLES * padded_length / series->n_samples);
-    const uint32_t edge = (uint32_t)fmax(fmin(spin_edge, default_edge), cycles_edge);
-    return MIN(2 * edge, padded_length / 2 + 1);
-}
-
-Status series_make_searchable(Series *series, SearchSettings *settings,
-                              const SearchRequest *request, const Caller *caller, Error *err)
-{
-    *settings = request->settings;
-    const double least_length = fmax(round(settings->padding * series->n_samples), 2);
-    settings->padded_length = next_tuned_length((uint32_t)least_length);
-    if (!request->box_given) {
-        settings->box = box_for_low_spins(series, settings->padded_length);
-        settings->whiten = false;
-    }
-    Geometry geometry;
-    TRY(geometry_init(&geometry, settings, series->n_samples, series->sample_time_s, err));
-    if (!settings->whiten)
-        return series_deredden(series, &geometry, request->settings.whiten ? request->zaps : NULL,
-                               err);
-    if ((double)settings->box * series->n_samples / settings->padded_length <
-        NARROWEST_SOUND_MEDIAN)
-        log_line(caller, LOG_WARN,
-                 "a running median of %u bins makes noise look more significant than it is; "
-                 "leave out -B for sound significances",
-                 settings->box);
-    series_standardise(series, &geometry);
-    return STATUS_OK;
-}
-
 static Status series_allocate(Series *series, const Observation *observation, Error *err)
 {
     if (observation->n_samples > MAX_SAMPLES)

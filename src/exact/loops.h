@@ -5,19 +5,20 @@
 
 /* The inner loops, written once in loops_body.h and compiled for each vector level. */
 
-/* The direct sums take the series as blocks of lines. A block is folded about its middle. */
-enum { LINE_SAMPLES = 16, FOLDED_LINES = 64, BLOCK_LINES = 2 * FOLDED_LINES };
+/* The direct sums take the series as blocks of lines. A block is paired line by line about its
+ * middle. */
+enum { LINE_SAMPLES = 16, PAIRED_LINES = 64, BLOCK_LINES = 2 * PAIRED_LINES };
 
 typedef struct {
     _Alignas(64) double sums[LINE_SAMPLES];
     double differences[LINE_SAMPLES];
-} FoldedLine;
+} LinePair;
 
 /* One bin's sum under way. Each place in a line has its own total. */
 typedef struct {
     _Alignas(64) double total_re[LINE_SAMPLES];
     double total_im[LINE_SAMPLES];
-    Amplitude weights[FOLDED_LINES]; /* The phase of each line after a block's middle. */
+    Amplitude weights[PAIRED_LINES]; /* The phase of each line after a block's middle. */
     Amplitude phase, phase_step;     /* Of the block's middle. */
 } BinSum;
 
@@ -27,9 +28,9 @@ typedef struct {
     /* Scales each bin by sqrt(ln 2 / median), or by 0 where that median is negligible. */
     void (*flatten)(BinStretch bins, const double *medians, double negligible_power);
     /* Returns the sum of the block's samples. */
-    double (*fold_block)(FoldedLine *folded, const double *const *lines);
+    double (*pair_lines)(LinePair *pairs, const double *const *lines);
     /* Adds a block to each sum and steps its phase. Prefetches a block's worth from `ahead`. */
-    void (*add_block)(BinSum *sums, size_t n_sums, const FoldedLine *folded, const double *ahead);
+    void (*add_block)(BinSum *sums, size_t n_sums, const LinePair *pairs, const double *ahead);
 } ExactLoops;
 
 const ExactLoops *exact_loops(VectorLevel vectors);

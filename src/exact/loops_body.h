@@ -129,6 +129,6 @@ static void flatten(BinStretch bins, const double *medians, double negligible_po
 
 #define EXACT_LOOPS                                                                                \
     {                                                                                              \
-        {plan, short_ffts_free, rows_forward, columns, rows_inverse}, powers, flatten, fold_block, \
+        {plan, short_ffts_free, rows_forward, columns, rows_inverse}, powers, flatten, pair_lines, \
             add_block                                                                              \
     }

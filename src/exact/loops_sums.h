@@ -2,16 +2,16 @@
 
 enum { LINE_VECTORS = LINE_SAMPLES / LANES, TILE_SAMPLES = TILE_VECTORS * LANES };
 
-static double fold_block(FoldedLine *folded, const double *const *lines)
+static double pair_lines(LinePair *pairs, const double *const *lines)
 {
     Vector totals[LINE_VECTORS] = {0};
-    for (size_t j = 0; j < FOLDED_LINES; j++) {
-        const double *later = lines[FOLDED_LINES + j], *earlier = lines[FOLDED_LINES - 1 - j];
+    for (size_t j = 0; j < PAIRED_LINES; j++) {
+        const double *later = lines[PAIRED_LINES + j], *earlier = lines[PAIRED_LINES - 1 - j];
         UNROLLED for (size_t v = 0; v < LINE_VECTORS; v++)
         {
             const Vector a = load(later + v * LANES), b = load(earlier + v * LANES);
-            store(folded[j].sums + v * LANES, a + b);
-            store(folded[j].differences + v * LANES, a - b);
+            store(pairs[j].sums + v * LANES, a + b);
+            store(pairs[j].differences + v * LANES, a - b);
             totals[v] += a + b;
         }
     }
@@ -25,16 +25,16 @@ typedef struct {
     size_t step_bytes;
 } Prefetcher;
 
-/* A small matrix product, in registers. The sums of a folded block meet only the real parts of the
+/* A small matrix product, in registers. The sums of a pairs block meet only the real parts of the
  * weights, and its differences only the imaginary parts. */
-ALWAYS_INLINE void add_tile(BinSum *sums, size_t n_sums, const FoldedLine *folded, size_t first,
+ALWAYS_INLINE void add_tile(BinSum *sums, size_t n_sums, const LinePair *pairs, size_t first,
                             bool imaginary, Prefetcher *ahead)
 {
     Vector tile[TILE_BINS][TILE_VECTORS];
     UNROLLED for (size_t b = 0; b < n_sums; b++) UNROLLED for (size_t v = 0; v < TILE_VECTORS; v++)
         tile[b][v] = splat(0);
-    for (size_t j = 0; j < FOLDED_LINES; j++) {
-        const double *line = (imaginary ? folded[j].differences : folded[j].sums) + first;
+    for (size_t j = 0; j < PAIRED_LINES; j++) {
+        const double *line = (imaginary ? pairs[j].differences : pairs[j].sums) + first;
         __builtin_prefetch(ahead->next, 0, 2);
         ahead->next += ahead->step_bytes;
         UNROLLED for (size_t v = 0; v < TILE_VECTORS; v++)
@@ -63,25 +63,24 @@ ALWAYS_INLINE void add_tile(BinSum *sums, size_t n_sums, const FoldedLine *folde
     }
 }
 
-ALWAYS_INLINE void add_tiles(BinSum *sums, size_t n_sums, const FoldedLine *folded,
-                             Prefetcher *ahead)
+ALWAYS_INLINE void add_tiles(BinSum *sums, size_t n_sums, const LinePair *pairs, Prefetcher *ahead)
 {
     for (size_t first = 0; first < LINE_SAMPLES; first += TILE_SAMPLES) {
-        add_tile(sums, n_sums, folded, first, false, ahead);
-        add_tile(sums, n_sums, folded, first, true, ahead);
+        add_tile(sums, n_sums, pairs, first, false, ahead);
+        add_tile(sums, n_sums, pairs, first, true, ahead);
     }
 }
 
-static void add_block(BinSum *sums, size_t n_sums, const FoldedLine *folded, const double *ahead)
+static void add_block(BinSum *sums, size_t n_sums, const LinePair *pairs, const double *ahead)
 {
     const size_t n_tiles = (n_sums + TILE_BINS - 1) / TILE_BINS * (LINE_SAMPLES / TILE_SAMPLES);
     Prefetcher prefetcher = {(const char *)ahead, LINE_SAMPLES * sizeof(double) / n_tiles};
     size_t done = 0;
     for (; done + TILE_BINS <= n_sums; done += TILE_BINS)
-        add_tiles(sums + done, TILE_BINS, folded, &prefetcher);
+        add_tiles(sums + done, TILE_BINS, pairs, &prefetcher);
     /* Unrolled, so that each size of the last tile is a constant. */
     UNROLLED for (size_t n_left = 1; n_left < TILE_BINS; n_left++) if (n_sums - done == n_left)
-        add_tiles(sums + done, n_left, folded, &prefetcher);
+        add_tiles(sums + done, n_left, pairs, &prefetcher);
     for (size_t b = 0; b < n_sums; b++)
         sums[b].phase = amplitude_product(sums[b].phase, sums[b].phase_step);
 }

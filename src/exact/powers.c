@@ -65,7 +65,7 @@ typedef struct {
 } Walker;
 
 typedef struct {
-    FoldedLine folded[FOLDED_LINES];
+    LinePair pairs[PAIRED_LINES];
     double spare[BLOCK_LINES][LINE_SAMPLES];
     BinSum sums[];
 } Workspace;
@@ -73,7 +73,7 @@ typedef struct {
 static void bin_sum_init(BinSum *sum, uint64_t bin, uint64_t length)
 {
     *sum = (BinSum){.phase_step = unit_root(bin * BLOCK_SAMPLES, length)};
-    for (size_t j = 0; j < FOLDED_LINES; j++)
+    for (size_t j = 0; j < PAIRED_LINES; j++)
         sum->weights[j] = unit_root(bin * (2 * j + 1) * (LINE_SAMPLES / 2), length);
 }
 
@@ -130,9 +130,9 @@ static void walk_stretch(Walker *walker, uint64_t first_block, uint32_t length, 
             walker->sums[b].phase = unit_root(request->bins[b] * middle, length);
         const double *lines[BLOCK_LINES];
         read_block(reader, lines, work->spare);
-        walker->series_total += loops->fold_block(work->folded, lines);
+        walker->series_total += loops->pair_lines(work->pairs, lines);
         const bool has_more = reader->run.source + BLOCK_SAMPLES <= request->resampler.n_samples;
-        loops->add_block(walker->sums, request->n_bins, work->folded,
+        loops->add_block(walker->sums, request->n_bins, work->pairs,
                          has_more ? reader->samples + reader->run.source : (const double *)work);
     }
 }

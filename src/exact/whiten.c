@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "exact/grid_flatten.h"
+#include "exact/grid_redness.h"
 #include "exact/zap.h"
 
 #include <math.h>
@@ -11,31 +12,68 @@ static void set_bin(void *grid, uint32_t bin, Amplitude value)
     grid_set_bin(grid, bin, value);
 }
 
+typedef struct {
+    Grid grid;
+    Series *series;
+    const Geometry *geometry;
+    const SearchSettings *settings;
+    const ZapList *zaps;
+    const Caller *caller;
+} Whitening;
+
 static void drop_samples(Series *series)
 {
     free_large(series->samples);
     series->samples = NULL;
 }
 
-static Status whiten_on_grid(double **whitened, Grid *grid, Series *series,
-                             const Geometry *geometry, const SearchSettings *settings,
-                             const ZapList *zaps, const Caller *caller, Error *err)
+static Status transform(Whitening *job, double *negligible_power, GridInput input, uint32_t length,
+                        Error *err)
 {
-    const uint32_t length = geometry->padded_length;
-    TRY(grid_init(grid, geometry->n_samples, length, grid_best_passes(length, caller->vectors),
-                  caller, err));
+    TRY(grid_init(&job->grid, job->geometry->n_samples, length,
+                  grid_best_passes(length, job->caller->vectors), job->caller, err));
     double energy;
-    TRY(grid_forward(grid, (GridInput){.floats = series->samples}, &energy, err));
-    const float first_sample = series->samples[0];
-    drop_samples(series);
+    TRY(grid_forward(&job->grid, input, &energy, err));
+    *negligible_power = NEGLIGIBLE_POWER_SHARE * energy;
+    return STATUS_OK;
+}
 
-    TRY(grid_flatten(grid, settings->box, NEGLIGIBLE_POWER_SHARE * energy, err));
-    TRY(zap_draw_noise(zaps, geometry, settings, first_sample, set_bin, grid, err));
+static Status flatten_by_median(Whitening *job, Error *err)
+{
+    const Geometry *geometry = job->geometry;
+    Grid *grid = &job->grid;
+    double negligible_power;
+    TRY(transform(job, &negligible_power, (GridInput){.floats = job->series->samples},
+                  geometry->padded_length, err));
+    const float first_sample = job->series->samples[0];
+    drop_samples(job->series);
+    TRY(grid_flatten(grid, job->settings->box, negligible_power, err));
+    TRY(zap_draw_noise(job->zaps, geometry, job->settings, first_sample, set_bin, grid, err));
     for (uint32_t k = 0; k < geometry->edge; k++) {
         set_bin(grid, k, (Amplitude){0});
         set_bin(grid, geometry->n_bins - 1 - k, (Amplitude){0});
     }
-    return grid_inverse(grid, 1 / sqrt(length), whitened, err);
+    return STATUS_OK;
+}
+
+static Status flatten_by_curve(Whitening *job, Error *err)
+{
+    const RedSpectrum spectrum = red_spectrum_for(job->geometry);
+    const float *samples = job->series->samples;
+    double *levelled = allocate_large(spectrum.n_samples, sizeof *levelled, err), negligible_power;
+    if (!levelled)
+        return STATUS_NO_MEMORY;
+    const Baseline baseline = baseline_of(samples, spectrum.n_samples);
+    for (uint32_t i = 0; i < spectrum.n_samples; i++)
+        levelled[i] = samples[i] - baseline.start - baseline.slope * i;
+    drop_samples(job->series);
+    const Status status =
+        transform(job, &negligible_power, (GridInput){.doubles = levelled}, spectrum.length, err);
+    free_large(levelled);
+    TRY(status);
+    TRY(grid_deredden(&job->grid, &spectrum, negligible_power, err));
+    return zap_empty(job->zaps, spectrum.length, job->geometry->sample_time_s, set_bin, &job->grid,
+                     err);
 }
 
 Status whiten_series(double **whitened, Series *series, const Geometry *geometry,
@@ -43,10 +81,15 @@ Status whiten_series(double **whitened, Series *series, const Geometry *geometry
                      Error *err)
 {
     *whitened = NULL;
-    Grid grid;
-    const Status status =
-        whiten_on_grid(whitened, &grid, series, geometry, settings, zaps, caller, err);
-    grid_free(&grid);
+    Whitening job = {.series = series, geometry, settings, zaps, caller};
+    const bool by_median = settings->noise == NOISE_RUNNING_MEDIAN;
+    Status status = by_median ? flatten_by_median(&job, err) : flatten_by_curve(&job, err);
+    if (status == STATUS_OK) {
+        const double root = sqrt(geometry->padded_length);
+        status = grid_inverse(&job.grid, by_median ? 1 / root : root / (double)job.grid.length,
+                              whitened, err);
+    }
+    grid_free(&job.grid);
     drop_samples(series);
     return status;
 }

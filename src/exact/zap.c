@@ -51,6 +51,21 @@ static double noise_sigma(const Geometry *geometry, const SearchSettings *settin
     return sqrt(padding / 2);
 }
 
+Status zap_empty(const ZapList *zaps, uint32_t length, double sample_time_s, ZapStore store,
+                 void *context, Error *err)
+{
+    if (!zaps)
+        return STATUS_OK;
+    const Geometry band = {.n_bins = length / 2 + 1, .padded_duration_s = length * sample_time_s};
+    TRY(check_coverage(zaps, &band, err));
+    for (size_t i = 0; i < zaps->count; i++) {
+        const BinRange bins = cut_to_band(bins_of(zaps->ranges[i], &band), &band);
+        for (uint32_t j = 0, count = (uint32_t)count_bins(bins); j < count; j++)
+            store(context, (uint32_t)bins.first + j, (Amplitude){0});
+    }
+    return STATUS_OK;
+}
+
 Status zap_draw_noise(const ZapList *zaps, const Geometry *geometry, const SearchSettings *settings,
                       float first_sample, ZapStore store, void *context, Error *err)
 {

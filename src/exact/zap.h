@@ -14,4 +14,8 @@ typedef void (*ZapStore)(void *context, uint32_t bin, Amplitude noise);
 Status zap_draw_noise(const ZapList *zaps, const Geometry *geometry, const SearchSettings *settings,
                       float first_sample, ZapStore store, void *context, Error *err);
 
+/* The same with zeros, for the spectrum of `length` samples. */
+Status zap_empty(const ZapList *zaps, uint32_t length, double sample_time_s, ZapStore store,
+                 void *context, Error *err);
+
 #endif

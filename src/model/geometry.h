@@ -6,16 +6,29 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* How whitening learns the level of the noise at each frequency. */
+typedef enum {
+    NOISE_UNMEASURED,     /* The series is searched as it is. */
+    NOISE_RUNNING_MEDIAN, /* BRP4's, in model/flatten.h. Zapped bins get seeded noise. */
+    NOISE_SMOOTH_CURVE,   /* In model/redness.h. Zapped bins are emptied. */
+} NoiseEstimate;
+
 /* The flags that decide a result. */
 typedef struct {
     double f0_hz;       /* -f: the highest spin frequency. */
     double false_alarm; /* -A */
     double padding;     /* -P */
-    uint32_t box;       /* -B: the width of the running median, in bins. */
-    bool whiten;        /* -W */
+    uint32_t box; /* -B: the width of the running median, and twice the lowest bin searched. */
+    NoiseEstimate noise;
     /* If not 0, the padded length itself, in place of `padding`. */
     uint32_t padded_length;
 } SearchSettings;
+
+static inline bool settings_flatten_spectrum(const SearchSettings *settings)
+{
+    return settings->noise == NOISE_SMOOTH_CURVE ||
+           (settings->noise == NOISE_RUNNING_MEDIAN && settings->box > 0);
+}
 
 #define DEFAULT_SEARCH_SETTINGS                                                                    \
     ((SearchSettings){.f0_hz = 250, .false_alarm = 0.04, .padding = 1, .box = 1000})
@@ -36,7 +49,7 @@ typedef struct {
 Status geometry_init(Geometry *geometry, const SearchSettings *settings, uint32_t n_samples,
                      double sample_time_s, Error *err);
 
-/* True for 2^n and 3 * 2^n, the lengths that our own FFT kernels take. */
+/* True for 2^n and 3 * 2^n, the lengths that our own FFTs take. */
 bool length_is_tuned(uint32_t length);
 
 /* The least such length that is at least `length`. */

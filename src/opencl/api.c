@@ -1,22 +1,15 @@
 #include "opencl/api.h"
 
-#include "base/caller.h"
 #include "os/shared_library.h"
 
 #include <stdbool.h>
 
-OpenclApi cl;
-
-Status opencl_load(Error *err)
+Status opencl_load(OpenclApi *cl, Error *err)
 {
 #define LIST_FUNCTION(name) {"cl" #name, offsetof(OpenclApi, name)},
     static const LibraryFunction functions[] = {EACH_OPENCL_FUNCTION(LIST_FUNCTION)};
-    static bool is_loaded;
-    if (!is_loaded &&
-        shared_library_load(&cl, "OpenCL", 1, functions, COUNT_OF(functions), err) != STATUS_OK)
-        return STATUS_DEVICE;
-    is_loaded = true;
-    return STATUS_OK;
+    const Status status = shared_library_load(cl, "OpenCL", 1, functions, COUNT_OF(functions), err);
+    return status == STATUS_OK ? status : STATUS_DEVICE;
 }
 
 static const char *code_name(cl_int code)
@@ -70,8 +63,3 @@ Status opencl_claim_status(cl_int code, const char *call, Error *err)
     return opencl_status(code, call, err);
 }
 
-void opencl_note_teardown(cl_int code, const char *call)
-{
-    Error err;
-    (void)opencl_status(code, call, &err);
-}

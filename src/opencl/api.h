@@ -41,10 +41,8 @@ typedef struct {
     EACH_OPENCL_FUNCTION(DECLARE_OPENCL_FUNCTION)
 } OpenclApi;
 
-extern OpenclApi cl;
-
-/* Fills `cl`. STATUS_DEVICE if there is no library. */
-Status opencl_load(Error *err);
+/* STATUS_DEVICE if there is no library. */
+Status opencl_load(OpenclApi *cl, Error *err);
 
 /* STATUS_OK for CL_SUCCESS; else STATUS_DEVICE or STATUS_DEVICE_MEMORY, naming the call and code.
  */
@@ -53,16 +51,7 @@ Status opencl_status(cl_int code, const char *call, Error *err);
 /* The same for calls that claim memory, where drivers give several codes for the lack of it. */
 Status opencl_claim_status(cl_int code, const char *call, Error *err);
 
-/* For the functions that return their code: `TRY(CL(err, Flush, queue));` */
-#define CL(err, name, ...) opencl_status(cl.name(__VA_ARGS__), "cl" #name, err)
-
-/* Releases an object if there is one. A failure is only logged, since nothing could be done. */
-#define CL_RELEASE(kind, object)                                                                   \
-    do {                                                                                           \
-        if (object)                                                                                \
-            opencl_note_teardown(cl.Release##kind(object), "clRelease" #kind);                     \
-        (object) = NULL;                                                                           \
-    } while (0)
-void opencl_note_teardown(cl_int code, const char *call);
+/* For the functions that return their code: `TRY(CL(cl, err, Flush, queue));` */
+#define CL(cl, err, name, ...) opencl_status((cl)->name(__VA_ARGS__), "cl" #name, err)
 
 #endif

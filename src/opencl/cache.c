@@ -2,7 +2,6 @@
 
 #include "base/caller.h"
 #include "base/memory.h"
-#include "screen/gpu/program_source.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -22,8 +21,8 @@ static bool entry_locate(Entry *entry, const Session *session, const char *subje
     if (!session->cache_folder)
         return false;
     const Device *device = session->device;
-    snprintf(entry->key, sizeof entry->key, "%s|%s|%s|%s|%08x|%s", device->vendor, device->name,
-             device->version, device->driver, kernel_sources_checksum(), subject);
+    snprintf(entry->key, sizeof entry->key, "%s|%s|%s|%s|%s", device->vendor, device->name,
+             device->version, device->driver,  subject);
     entry->key_size = strlen(entry->key);
     Error ignored;
     entry->path = format_text(&ignored, "%s/kernels-%08lx.cache", session->cache_folder,

@@ -1,6 +1,5 @@
 #include "opencl/device.h"
 
-#include "screen/gpu/records.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -8,10 +7,10 @@
 
 enum { MAX_PLATFORMS = 16, LEAST_OPENCL_VERSION = 101, LEAST_LOCAL_BYTES = 16 << 10 };
 
-static Status ask_text(char *text, size_t size, cl_device_id id, cl_device_info what, Error *err)
+static Status ask_text(const OpenclApi *cl, char *text, size_t size, cl_device_id id, cl_device_info what, Error *err)
 {
     char answer[1024] = "";
-    TRY(CL(err, GetDeviceInfo, id, what, sizeof answer - 1, answer, NULL));
+    TRY(CL(cl, err, GetDeviceInfo, id, what, sizeof answer - 1, answer, NULL));
     const char *from = answer + strspn(answer, " ");
     size_t length = 0;
     for (; from[length] && length + 1 < size; length++)
@@ -30,19 +29,19 @@ static unsigned parse_version(const char *text)
     return (unsigned)(major * 100 + (*end == '.' ? strtoul(end + 1, NULL, 10) : 0));
 }
 
-#define ASK(what, answer) TRY(CL(err, GetDeviceInfo, id, what, sizeof(answer), &(answer), NULL))
+#define ASK(what, answer) TRY(CL(cl, err, GetDeviceInfo, id, what, sizeof(answer), &(answer), NULL))
 
 /* After a failure only is_gpu is set, and that may be a guess. */
-static Status describe(Device *device, cl_platform_id platform, cl_device_id id, Error *err)
+static Status describe(Device *device, const OpenclApi *cl, cl_platform_id platform, cl_device_id id, Error *err)
 {
     *device = (Device){.platform = platform, .id = id, .is_gpu = true};
     cl_device_type type;
     ASK(CL_DEVICE_TYPE, type);
     device->is_gpu = type & CL_DEVICE_TYPE_GPU;
-    TRY(ask_text(device->name, sizeof device->name, id, CL_DEVICE_NAME, err));
-    TRY(ask_text(device->vendor, sizeof device->vendor, id, CL_DEVICE_VENDOR, err));
-    TRY(ask_text(device->driver, sizeof device->driver, id, CL_DRIVER_VERSION, err));
-    TRY(ask_text(device->version, sizeof device->version, id, CL_DEVICE_VERSION, err));
+    TRY(ask_text(cl, device->name, sizeof device->name, id, CL_DEVICE_NAME, err));
+    TRY(ask_text(cl, device->vendor, sizeof device->vendor, id, CL_DEVICE_VENDOR, err));
+    TRY(ask_text(cl, device->driver, sizeof device->driver, id, CL_DRIVER_VERSION, err));
+    TRY(ask_text(cl, device->version, sizeof device->version, id, CL_DEVICE_VERSION, err));
     device->opencl_version = parse_version(device->version);
     cl_bool is_available, has_compiler, is_little_endian, shares_host_memory = CL_FALSE;
     cl_device_local_mem_type local_memory_type;
@@ -58,7 +57,7 @@ static Status describe(Device *device, cl_platform_id platform, cl_device_id id,
     ASK(CL_DEVICE_LOCAL_MEM_TYPE, local_memory_type);
     ASK(CL_DEVICE_MAX_WORK_GROUP_SIZE, max_group_size);
     /* New in OpenCL 1.1 and deprecated in 2.0, so a driver may refuse to say. */
-    if (cl.GetDeviceInfo(id, CL_DEVICE_HOST_UNIFIED_MEMORY, sizeof shares_host_memory,
+    if (cl->GetDeviceInfo(id, CL_DEVICE_HOST_UNIFIED_MEMORY, sizeof shares_host_memory,
                          &shares_host_memory, NULL) != CL_SUCCESS)
         shares_host_memory = CL_FALSE;
     device->is_available = is_available;
@@ -73,15 +72,16 @@ static Status describe(Device *device, cl_platform_id platform, cl_device_id id,
 /* Leaves in err why the last device or platform was left out, if one was. */
 static void add_platform(DeviceList *list, cl_platform_id platform, Error *err)
 {
+    const OpenclApi *cl = &list->cl;
     cl_device_id ids[MAX_DEVICES];
     cl_uint n_ids = 0;
-    const cl_int code = cl.GetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, MAX_DEVICES, ids, &n_ids);
+    const cl_int code = cl->GetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, MAX_DEVICES, ids, &n_ids);
     if (code == CL_DEVICE_NOT_FOUND || opencl_status(code, "clGetDeviceIDs", err) != STATUS_OK)
         return;
     unsigned n_gpus = 0;
     for (size_t i = 0; i < MIN(n_ids, MAX_DEVICES) && list->count < MAX_DEVICES; i++) {
         Device device;
-        const Status status = describe(&device, platform, ids[i], err);
+        const Status status = describe(&device, cl, platform, ids[i], err);
         /* A sick GPU keeps its number, or its tasks would go to its neighbour. */
         device.gpu_index_in_platform = n_gpus;
         n_gpus += device.is_gpu;
@@ -97,10 +97,11 @@ static void add_platform(DeviceList *list, cl_platform_id platform, Error *err)
 Status device_list_fill(DeviceList *list, Error *err)
 {
     list->count = 0;
-    TRY(opencl_load(err));
+    const OpenclApi *cl = &list->cl;
+    TRY(opencl_load(&list->cl, err));
     cl_platform_id platforms[MAX_PLATFORMS];
     cl_uint n_platforms = 0;
-    const cl_int code = cl.GetPlatformIDs(MAX_PLATFORMS, platforms, &n_platforms);
+    const cl_int code = cl->GetPlatformIDs(MAX_PLATFORMS, platforms, &n_platforms);
     if (code != CL_SUCCESS || n_platforms == 0)
         return fail(err, STATUS_DEVICE, "no OpenCL platform (clGetPlatformIDs gave %d)", code);
     error_set(err, "the drivers list none");
@@ -114,8 +115,8 @@ Status device_check(const Device *device, Error *err)
 {
     if (device->opencl_version < LEAST_OPENCL_VERSION)
         return fail(err, STATUS_DEVICE, "it needs OpenCL 1.1, and has '%s'", device->version);
-    if (device->max_group_size < GROUP_SIZE)
-        return fail(err, STATUS_DEVICE, "it needs work groups of %d, and allows %u", GROUP_SIZE,
+    if (device->max_group_size < LEAST_GROUP_SIZE)
+        return fail(err, STATUS_DEVICE, "it needs work groups of %d, and allows %u", LEAST_GROUP_SIZE,
                     (unsigned)device->max_group_size);
     if (device->local_memory_bytes < LEAST_LOCAL_BYTES)
         return fail(err, STATUS_DEVICE, "it needs %d KiB of local memory, and has %u",
@@ -137,6 +138,11 @@ bool device_is_from(const Device *device, const char *boinc_vendor)
         return strstr(device->vendor, "Intel") || strstr(device->vendor, "intel");
     /* BOINC names any other kind of GPU by its model. */
     return strstr(device->vendor, boinc_vendor) || strstr(device->name, boinc_vendor);
+}
+
+bool device_is_pocl(const Device *device)
+{
+    return strstr(device->version, "PoCL") != NULL;
 }
 
 /* Usable before unusable, a GPU before the rest, a card before an integrated one, then by size. */

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { MAX_DEVICES = 64 };
+enum { MAX_DEVICES = 64, LEAST_GROUP_SIZE = 256 };
 
 /* Text is printable ASCII, whatever the driver said. */
 typedef struct {
@@ -23,6 +23,7 @@ typedef struct {
 
 /* GPUs come first, and a device's place is its number for --device. */
 typedef struct {
+    OpenclApi cl; /* Through which they are reached. */
     Device devices[MAX_DEVICES];
     size_t count;
 } DeviceList;
@@ -44,5 +45,6 @@ Status device_choose(const Device **chosen, const DeviceList *list, const Device
 Status device_check(const Device *device, Error *err);
 
 bool device_is_from(const Device *device, const char *boinc_vendor);
+bool device_is_pocl(const Device *device);
 
 #endif

@@ -2,42 +2,39 @@
 
 #include "base/memory.h"
 #include "opencl/cache.h"
-#include "screen/gpu/program_source.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <zlib.h>
 
-static bool is_pocl(const Device *device)
-{
-    return strstr(device->version, "PoCL") != NULL;
-}
+typedef struct {
+    Session *session;
+    BuiltProgram built;
+    const char *options;
+} Build;
 
-static void write_options(char options[BUILD_OPTIONS_SIZE], const Layout *layout,
-                          const Device *device)
+uint32_t program_checksum(const ProgramSource *source)
 {
-    const Variant *variant = layout->variant;
-    /* -w, because some drivers print their warnings into the task's log. */
-    snprintf(options, BUILD_OPTIONS_SIZE,
-             "-w -cl-std=CL1.1 -DCOARSE=%d -DLONG_SERIES=%d -DLIBRARY_FFT=%d -DLOG2_DEPTH=%u "
-             "-DN_RESIDUES=%u -DEARLY_FOLDS=%u -DCOLUMNS_ARE_FULL=%d -DKEEP_SCREEN_LOOP=%d %s",
-             layout->precision == PRECISION_COARSE,
-             layout->geometry.n_samples > MAX_FLOAT_POSITION_SAMPLES, variant->uses_library_fft,
-             layout->log2_depth, MAX(layout->n_residues, 1), layout->n_early_folds,
-             layout->n_filled_rows == 32U << layout->log2_depth, is_pocl(device), variant->options);
+    uLong checksum = 0;
+    for (const char *const *text = source->texts; *text; text++)
+        checksum = crc32_z(checksum, (const Bytef *)*text, strlen(*text));
+    return (uint32_t)checksum;
 }
 
 /* Adds the compiler's first complaint to the message. */
-static Status explain_failure(const Session *session, Status status, Error *err)
+static Status explain_failure(const Build *build, Status status, Error *err)
 {
+    const OpenclApi *cl = build->session->cl;
+    cl_device_id id = build->session->device->id;
+    cl_program program = build->built.program;
     Error ignored;
     size_t size = 0;
-    cl_device_id id = session->device->id;
-    if (cl.GetProgramBuildInfo(session->program, id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size) !=
-        CL_SUCCESS)
+    if (cl->GetProgramBuildInfo(program, id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size) != CL_SUCCESS)
         return status;
     char *log = allocate(size + 1, 1, &ignored);
-    if (log && cl.GetProgramBuildInfo(session->program, id, CL_PROGRAM_BUILD_LOG, size, log,
-                                      NULL) == CL_SUCCESS) {
+    if (log &&
+        cl->GetProgramBuildInfo(program, id, CL_PROGRAM_BUILD_LOG, size, log, NULL) == CL_SUCCESS) {
         const char *complaint = strstr(log, "error");
         if (complaint)
             error_set(err, "%s: %.*s", err->text, (int)MIN(strcspn(complaint, "\r\n"), 200),
@@ -47,77 +44,102 @@ static Status explain_failure(const Session *session, Status status, Error *err)
     return status;
 }
 
-static Status build(const Session *session, const char *options, Error *err)
+static Status compile(const Build *build, Error *err)
 {
-    return CL(err, BuildProgram, session->program, 1, &session->device->id, options, NULL, NULL);
+    const Session *session = build->session;
+    return CL(session->cl, err, BuildProgram, build->built.program, 1, &session->device->id,
+              build->options, NULL, NULL);
 }
 
-static Status build_from_source(Session *session, const Layout *layout, const char *options,
-                                Error *err)
+static Status build_from_source(Build *build, const ProgramSource *source, Error *err)
 {
-    const char *texts[MAX_KERNEL_SOURCES];
-    const size_t n_texts = kernel_sources(texts, layout->variant->uses_library_fft);
+    cl_uint n_texts = 0;
+    while (source->texts[n_texts])
+        n_texts++;
     cl_int code;
-    session->program =
-        cl.CreateProgramWithSource(session->context, (cl_uint)n_texts, texts, NULL, &code);
+    build->built.program = build->session->cl->CreateProgramWithSource(
+        build->session->context, n_texts, (const char **)source->texts, NULL, &code);
     TRY(opencl_status(code, "clCreateProgramWithSource", err));
-    const Status status = build(session, options, err);
-    return status == STATUS_OK ? status : explain_failure(session, status, err);
+    const Status status = compile(build, err);
+    return status == STATUS_OK ? status : explain_failure(build, status, err);
 }
 
-static bool build_from_cache(Session *session, const char *options)
+static bool build_from_cache(Build *build)
 {
+    const Session *session = build->session;
     Bytes binary;
-    if (!cache_load(&binary, session, options))
+    if (!cache_load(&binary, session, build->built.key))
         return false;
     const unsigned char *data = binary.data;
     cl_int code;
     Error ignored;
-    session->program = cl.CreateProgramWithBinary(session->context, 1, &session->device->id,
-                                                  &binary.size, &data, NULL, &code);
-    const bool is_built = code == CL_SUCCESS && build(session, options, &ignored) == STATUS_OK;
+    build->built.program = session->cl->CreateProgramWithBinary(
+        session->context, 1, &session->device->id, &binary.size, &data, NULL, &code);
+    const bool is_built = code == CL_SUCCESS && compile(build, &ignored) == STATUS_OK;
     if (!is_built)
-        CL_RELEASE(Program, session->program);
+        CL_RELEASE(session, Program, build->built.program);
     free(binary.data);
     return is_built;
 }
 
-static void store_in_cache(const Session *session, const char *options)
+static void store_in_cache(const Build *build)
 {
+    const OpenclApi *cl = build->session->cl;
+    cl_program program = build->built.program;
     size_t size = 0;
     Error ignored;
-    if (cl.GetProgramInfo(session->program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL) !=
+    if (cl->GetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL) !=
             CL_SUCCESS ||
         size == 0)
         return;
     unsigned char *binary = allocate(size, 1, &ignored);
-    if (binary && cl.GetProgramInfo(session->program, CL_PROGRAM_BINARIES, sizeof binary, &binary,
-                                    NULL) == CL_SUCCESS)
-        cache_store(session, options, binary, size);
+    if (binary &&
+        cl->GetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof binary, &binary, NULL) == CL_SUCCESS)
+        cache_store(build->session, build->built.key, binary, size);
     free(binary);
 }
 
-Status program_prepare(Session *session, const Layout *layout, Error *err)
+static Status build_anew(Build *build, const ProgramSource *source, Error *err)
 {
-    char options[BUILD_OPTIONS_SIZE];
-    write_options(options, layout, session->device);
-    if (session->program && strcmp(options, session->program_options) == 0)
-        return STATUS_OK;
-    CL_RELEASE(Program, session->program);
-    session->program_options[0] = '\0';
     /* PoCL has a cache of its own, and asking it for a binary builds every kernel a second time. */
-    const bool uses_cache = session->cache_folder && !is_pocl(session->device);
-    if (!uses_cache || !build_from_cache(session, options)) {
-        TRY(build_from_source(session, layout, options, err));
-        if (uses_cache)
-            store_in_cache(session, options);
+    const bool uses_cache = build->session->cache_folder && !device_is_pocl(build->session->device);
+    if (uses_cache && build_from_cache(build))
+        return STATUS_OK;
+    const Status status = build_from_source(build, source, err);
+    if (status != STATUS_OK)
+        CL_RELEASE(build->session, Program, build->built.program);
+    else if (uses_cache)
+        store_in_cache(build);
+    return status;
+}
+
+Status program_prepare(cl_program *program, Session *session, const ProgramSource *source,
+                       Error *err)
+{
+    Build build = {.session = session};
+    /* -w, because some drivers print their warnings into the task's log. */
+    snprintf(build.built.key, sizeof build.built.key, "%08x -w -cl-std=CL1.1 %s",
+             program_checksum(source), source->options);
+    build.options = strchr(build.built.key, '-');
+
+    BuiltProgram *kept = session->programs;
+    size_t place = 0;
+    while (place + 1 < MAX_PROGRAMS && strcmp(kept[place].key, build.built.key) != 0)
+        place++;
+    if (kept[place].program && strcmp(kept[place].key, build.built.key) == 0) {
+        build.built = kept[place];
+    } else {
+        TRY(build_anew(&build, source, err));
+        CL_RELEASE(session, Program, kept[place].program);
     }
-    memcpy(session->program_options, options, sizeof options);
+    memmove(kept + 1, kept, place * sizeof *kept);
+    kept[0] = build.built;
+    *program = build.built.program;
     return STATUS_OK;
 }
 
 void program_forget(const Session *session)
 {
-    if (session->program_options[0])
-        cache_remove(session, session->program_options);
+    if (session->programs->program)
+        cache_remove(session, session->programs->key);
 }

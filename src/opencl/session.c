@@ -1,6 +1,7 @@
 #include "opencl/session.h"
 
 #include "base/memory.h"
+#include "opencl/kit.h"
 
 #include <stdlib.h>
 
@@ -10,9 +11,9 @@ static Status open_context(Session *session, Error *err)
     const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
                                                 (cl_context_properties)device->platform, 0};
     cl_int code;
-    session->context = cl.CreateContext(properties, 1, &device->id, NULL, NULL, &code);
+    session->context = session->cl->CreateContext(properties, 1, &device->id, NULL, NULL, &code);
     TRY(opencl_claim_status(code, "clCreateContext", err));
-    session->queue = cl.CreateCommandQueue(session->context, device->id, 0, &code);
+    session->queue = session->cl->CreateCommandQueue(session->context, device->id, 0, &code);
     return opencl_claim_status(code, "clCreateCommandQueue", err);
 }
 
@@ -33,6 +34,7 @@ Status session_open(Session **session, const DeviceRequest *request, const char 
     if (!fresh)
         return STATUS_NO_MEMORY;
     fresh->request = *request;
+    fresh->cl = &fresh->list.cl;
     fresh->caller = *caller;
     fresh->cache_folder = cache_folder;
     const Status status = guard_open(&fresh->guard, err);
@@ -50,27 +52,43 @@ Status session_wait(Session *session, Error *err)
     return guard_wait(session->guard, DEADLINE_WORK, err);
 }
 
-static void release_retired(Session *session)
+void session_note_teardown(const Session *session, cl_int code, const char *call)
 {
-    if (session->retired)
-        session->release_retired(session->retired);
-    session->retired = NULL;
+    Error err;
+    /* A thread that was given up on may have outlived the caller's log. */
+    if (opencl_status(code, call, &err) != STATUS_OK && !guard_is_lost(session->guard))
+        log_line(&session->caller, LOG_DEBUG, "%s", err.text);
+}
+
+static void release_kits(Session *session, bool open_ones_too)
+{
+    for (Kit **link = &session->kits, *kit; (kit = *link);) {
+        if (kit->is_closed || open_ones_too)
+            kit_release(kit);
+        if (!kit->is_closed) {
+            link = &kit->next;
+            continue;
+        }
+        *link = kit->next;
+        free(kit);
+    }
 }
 
 static Status release_all(void *argument, Error *err)
 {
     (void)err;
     Session *session = argument;
-    release_retired(session);
-    CL_RELEASE(Program, session->program);
-    CL_RELEASE(CommandQueue, session->queue);
-    CL_RELEASE(Context, session->context);
+    release_kits(session, true);
+    for (size_t p = 0; p < MAX_PROGRAMS; p++)
+        CL_RELEASE(session, Program, session->programs[p].program);
+    CL_RELEASE(session, CommandQueue, session->queue);
+    CL_RELEASE(session, Context, session->context);
     return STATUS_OK;
 }
 
 Status session_make_ready(Session *session, Error *err)
 {
-    release_retired(session);
+    release_kits(session, false);
     if (!session->is_suspect)
         return STATUS_OK;
     session->is_suspect = false;

@@ -5,42 +5,52 @@
 #include "opencl/device.h"
 #include "opencl/guard.h"
 
-enum { BUILD_OPTIONS_SIZE = 256 };
+enum { PROGRAM_KEY_SIZE = 320, MAX_PROGRAMS = 8 };
 
-/* One device, kept open from one engine to the next. The OpenCL objects belong to the guard's
- * thread. */
+typedef struct {
+    cl_program program;
+    char key[PROGRAM_KEY_SIZE]; /* Its texts' checksum and its options. */
+} BuiltProgram;
+
+typedef struct Kit Kit;
+
+/* One device, kept open for all the stages that use it, each through a Kit. The OpenCL objects
+ * belong to the guard's thread. */
 typedef struct {
     Guard *guard;
     Caller caller;
     DeviceRequest request;
     const char *cache_folder; /* NULL for none. */
     DeviceList list;
+    const OpenclApi *cl;
     const Device *device; /* Once session_wait() has returned; NULL if none was found. */
-
     cl_context context;
     cl_command_queue queue;
-    cl_program program; /* The last one built, and its options. */
-    char program_options[BUILD_OPTIONS_SIZE];
-    bool is_suspect; /* The next engine gets a new context. */
-
-    /* A closed engine is released only when its memory is wanted, so that a driver's teardown
-     * cannot come between a search and its result. */
-    void *retired;
-    void (*release_retired)(void *retired);
+    BuiltProgram programs[MAX_PROGRAMS]; /* The one used last comes first. */
+    Kit *kits;
+    bool is_suspect; /* The next kit gets a new context, and the others become void. */
 } Session;
 
 /* Starts to look for the device and to open it. The strings must outlive the session. */
 Status session_open(Session **session, const DeviceRequest *request, const char *cache_folder,
                     const Caller *caller, Error *err);
-
 /* Whether that worked. Call it once, before anything else uses the session. */
 Status session_wait(Session *session, Error *err);
 
-/* On the guard's thread, before an engine is built: releases the last one and renews the context if
- * it is suspect. */
+/* On the guard's thread, before a kit is made: releases those that were closed, and renews the
+ * context if it is suspect. */
 Status session_make_ready(Session *session, Error *err);
 
-/* Waits only briefly for the driver. Accepts NULL. */
+/* Releases an object if there is one. A failure is only logged, since nothing could be done. */
+#define CL_RELEASE(session, kind, object)                                                          \
+    do {                                                                                           \
+        if (object)                                                                                \
+            session_note_teardown(session, (session)->cl->Release##kind(object), "clRelease" #kind); \
+        (object) = NULL;                                                                           \
+    } while (0)
+void session_note_teardown(const Session *session, cl_int code, const char *call);
+
+/* Its kits must have been closed. Waits only briefly for the driver. Accepts NULL. */
 void session_close(Session *session);
 
 #endif

@@ -1,7 +1,7 @@
 #include "screen/canary.h"
 
 #include "model/statistics.h"
-#include "screen/cpu/cpu_engine.h"
+#include "screen/engines.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -73,7 +73,7 @@ Status canary_make(Canary *canary, const ScreenSeries *series, const Bank *bank,
         canary->item.floors[level] = (float)sum_at_chance(NOISE_HITS_PER_LEVEL / n_sums, level);
     }
     Engine *engine;
-    TRY(cpu_engine_open(&engine, series, PRECISION_FINE, caller, err));
+    TRY(engine_open_on_cpu(&engine, series, PRECISION_FINE, caller, err));
     const Status status = find_hits(canary, engine, scratch, err);
     engine->close(engine);
     return status;

@@ -3,16 +3,12 @@
 
 #include "model/harmonic.h"
 #include "model/resample.h"
+#include "screen/precision.h"
 
 /* An engine screens templates: it finds, fast and to within screen/margin.h, every harmonic sum
  * above a floor. The search then computes the few that matter in double precision, so no engine's
  * rounding reaches a result. */
 
-typedef enum {
-    PRECISION_COARSE, /* float32 arithmetic; the series, up to two intermediates and the powers may
-                         each be rounded once to float16. */
-    PRECISION_FINE,   /* float32 throughout. */
-} Precision;
 
 /* Engines work on samples[i] * scale, whose spectrum has a mean power of 1; floors, sums and the
  * peak are in those units. The samples have zero mean, and outlive the engine. */

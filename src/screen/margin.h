@@ -5,8 +5,6 @@
 
 /* How far an engine's sums may be from the true ones. docs/exactness.md has the argument. */
 
-/* Powers above this are too near the end of float16's range for a coarse screen. */
-#define COARSE_PEAK_LIMIT 32768.0
 
 /* The root of a sum of h powers is off by at most sqrt(h) * absolute + root * relative. */
 typedef struct {

@@ -35,6 +35,7 @@ SearchIdentity search_identity(const PreparedSeries *series, const Bank *bank)
         .series_fingerprint = series->fingerprint,
         .bank_checksum = (uint32_t)crc32_z(0, (const Bytef *)bank->parameters, n_bytes),
         .n_templates = (uint32_t)bank->count,
+        .float32_fingerprint = series->float32_fingerprint,
     };
 }
 
@@ -113,11 +114,29 @@ static const char *foreign_part(const Header *header, const SearchIdentity *iden
     return NULL;
 }
 
+/* Release 1.0 whitened a telescope's series in float32, and took the checksum of what came out. So
+ * its sums are a little off, and only they can tell whether the input is the same. */
+static bool is_from_float32(const Header *header, const SearchIdentity *identity)
+{
+    return identity->float32_fingerprint != 0 && header->n_contenders > 0 &&
+           (uint32_t)header->series_fingerprint == identity->float32_fingerprint;
+}
+
+/* Moves a sum by far more than that release's arithmetic can have, and far less than other noise. */
+static double loosened(double sum, uint32_t level, int direction)
+{
+    const double root = sqrt(sum) * (1 + 0.002 * direction) + 0.02 * sqrt(1U << level) * direction;
+    return root > 0 ? root * root : 0;
+}
+
 static Status decode_state(SearchState *state, Bytes file, const char *path,
                            const SearchIdentity *identity, const Geometry *geometry, Error *err)
 {
     Header header;
     TRY(decode_header(&header, file, path, err));
+    state->needs_proof = is_from_float32(&header, identity);
+    if (state->needs_proof)
+        header.series_fingerprint = identity->series_fingerprint;
     const char *foreign = foreign_part(&header, identity);
     if (foreign)
         return fail(err, STATUS_FILE, "%s: written for %s", path, foreign);
@@ -128,12 +147,18 @@ static Status decode_state(SearchState *state, Bytes file, const char *path,
             !sum_is_searched(geometry, record.index, record.level) ||
             !(record.low >= 0 && record.low <= record.high && isfinite(record.high)))
             return fail(err, STATUS_FILE, "%s: damaged: candidate %zu is out of range", path, c);
-        const Contender contender = {record.template_number, record.index, record.level, record.low,
-                                     record.high};
+        Contender contender = {record.template_number, record.index, record.level, record.low, record.high};
+        if (state->needs_proof) {
+            contender.low = loosened(record.low, record.level, -1);
+            contender.high = loosened(record.high, record.level, 1);
+        }
         TRY(shortlist_add(&state->shortlist, contender, err));
     }
-    for (size_t level = 0; level < N_LEVELS; level++)
-        state->shortlist.floors[level] = fmax(state->shortlist.floors[level], header.floors[level]);
+    for (uint32_t level = 0; level < N_LEVELS; level++) {
+        const double floor = header.floors[level];
+        state->shortlist.floors[level] =
+            fmax(state->shortlist.floors[level], state->needs_proof ? loosened(floor, level, -1) : floor);
+    }
     state->n_templates_done = header.n_templates_done;
     return STATUS_OK;
 }
@@ -158,7 +183,7 @@ Status checkpoint_describe(CheckpointFacts *facts, const char *path, Error *err)
     TRY(status);
     *facts = (CheckpointFacts){
         .version = header.version,
-        .identity = {header.series_fingerprint, header.bank_checksum, header.n_templates},
+        .identity = {header.series_fingerprint, header.bank_checksum, header.n_templates, 0},
         .n_templates_done = header.n_templates_done,
         .n_contenders = header.n_contenders,
     };

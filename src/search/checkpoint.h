@@ -8,12 +8,14 @@
 typedef struct {
     Shortlist shortlist;
     size_t n_templates_done;
+    bool needs_proof; /* It may be another input's, unless its contenders bear recomputing. */
 } SearchState;
 
 /* What a checkpoint is tied to. */
 typedef struct {
     uint64_t series_fingerprint;
     uint32_t bank_checksum, n_templates;
+    uint32_t float32_fingerprint; /* Not stored. */
 } SearchIdentity;
 
 SearchIdentity search_identity(const PreparedSeries *series, const Bank *bank);

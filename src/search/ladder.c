@@ -3,8 +3,6 @@
 #include "base/caller.h"
 #include "base/memory.h"
 #include "opencl/program.h"
-#include "screen/cpu/cpu_engine.h"
-#include "screen/gpu/gpu_engine.h"
 #include "screen/gpu/tuning.h"
 #include "search/journal.h"
 
@@ -13,17 +11,17 @@
 
 enum { MAX_FRUITLESS_STARTS = 3, MAX_SHORTAGES = 3, LAUNCH_SHRINK = 4 };
 
-typedef enum { RUNG_FASTEST, RUNG_PORTABLE, RUNG_CLFFT, RUNG_CPU } Rung;
 
 struct Ladder {
     const EngineOptions *options;
     const Caller *caller;
-    const Variant *forced;
     Session *session; /* NULL on the last rung. */
     bool is_awake;    /* The session has been waited for. */
-    Rung rung;
+    const EngineKind *rung; /* The first that is left to try, or NULL to let a race choose. */
+    bool has_stepped_down;
     LayoutLimits limits;
-    Layout layout; /* The latest. */
+    const EngineKind *latest;
+    uint32_t latest_launch_templates;
     Error last_refusal;
 
     /* As it should stand after an orderly end. On disk, a start under way counts as fruitless. */
@@ -44,7 +42,6 @@ static void leave_device(Ladder *ladder)
         ladder->journal.n_fruitless_starts++;
     session_close(ladder->session);
     ladder->session = NULL;
-    ladder->rung = RUNG_CPU;
 }
 
 /* Puts the device's name before the reason in err. */
@@ -66,7 +63,7 @@ static Status refuse_fallback(Status cause, Error *err)
 
 static void announce_cpu(const Ladder *ladder, const Error *reason)
 {
-    log_line(ladder->caller, LOG_WARN, "%s; falling back to FFTW on the CPU", reason->text);
+    log_line(ladder->caller, LOG_WARN, "%s; falling back to FFTW on the CPU, or to our own FFT at the lengths where that is faster", reason->text);
 }
 
 /* For the rest of the bundle. */
@@ -103,8 +100,9 @@ static Status open_session(Ladder *ladder, Error *err)
         return fall_back(ladder, STATUS_DEVICE, err);
     /* The last chance asks least of the driver: no choice of kernels, and no stored binary. */
     const bool is_last_chance = ladder->journal.n_fruitless_starts >= MAX_FRUITLESS_STARTS - 1;
-    if (is_last_chance)
-        ladder->rung = MAX(ladder->rung, RUNG_PORTABLE);
+    ladder->has_stepped_down = is_last_chance;
+    if (is_last_chance && (!ladder->rung || ladder->rung < portable_engine))
+        ladder->rung = portable_engine;
     if (ladder->journal.n_fruitless_starts > 0)
         log_line(ladder->caller, LOG_INFO,
                  "The last start on the device ended abruptly; trying it again%s",
@@ -132,10 +130,7 @@ Status ladder_open(Ladder **ladder, const EngineOptions *options, const Caller *
     **ladder = (Ladder){
         .options = options,
         .caller = caller,
-        .forced = forced,
-        .rung = options->engine == ENGINE_CPU        ? RUNG_CPU
-                : forced && forced->uses_library_fft ? RUNG_CLFFT
-                                                     : RUNG_FASTEST,
+        .rung = forced ? engine_of_variant(forced) : NULL,
         .limits = {options->device_memory_limit_bytes, MAX_LAUNCH_TEMPLATES},
     };
     const Status status = options->engine == ENGINE_CPU ? STATUS_OK : open_session(*ladder, err);
@@ -186,21 +181,23 @@ Status ladder_step_down(Ladder *ladder, Status cause, bool had_passed_test, Erro
      */
     if (guard_is_lost(ladder->session->guard) || (cause == STATUS_WRONG_ANSWER && had_passed_test))
         return fall_back(ladder, cause, err);
-    const uint32_t launch_templates = ladder->layout.launch_templates;
+    const uint32_t launch_templates = ladder->latest_launch_templates;
     if (cause == STATUS_DEVICE_MEMORY && launch_templates <= 1)
         return meet_shortage(ladder, err);
-    if (cause != STATUS_DEVICE_MEMORY)
+    if (cause != STATUS_DEVICE_MEMORY) {
         program_forget(ladder->session);
-    if (cause != STATUS_DEVICE_MEMORY && ladder->layout.variant->uses_library_fft)
-        return fall_back(ladder, cause, err);
-    if (cause != STATUS_DEVICE_MEMORY)
-        ladder->rung++;
+        /* The portable kernels get a try in small batches, even if it was they that failed. */
+        const bool is_retry = !ladder->has_stepped_down && ladder->latest <= portable_engine;
+        ladder->rung = is_retry ? portable_engine : ladder->latest + 1;
+        ladder->has_stepped_down = true;
+        if (!ladder->rung->variant)
+            return fall_back(ladder, cause, err);
+    }
     ladder->limits.most_launch_templates = MAX(launch_templates / LAUNCH_SHRINK, 1);
     ladder->session->is_suspect = true;
-    log_line(ladder->caller, LOG_WARN, "%s; going on with %s", err->text,
-             cause == STATUS_DEVICE_MEMORY   ? "smaller batches"
-             : ladder->rung == RUNG_PORTABLE ? "the portable kernels in smaller batches"
-                                             : "clFFT");
+    log_line(ladder->caller, LOG_WARN, "%s; going on with %s%s", err->text,
+             cause == STATUS_DEVICE_MEMORY ? "smaller batches" : ladder->rung->name,
+             cause != STATUS_DEVICE_MEMORY && ladder->rung == portable_engine ? " in smaller batches" : "");
     return STATUS_OK;
 }
 
@@ -225,43 +222,29 @@ static Status wake(Ladder *ladder, Error *err)
                                           : fall_back(ladder, status, err);
 }
 
-static const Variant *own_variant(Ladder *ladder, const ScreenSeries *series, Precision precision)
+/* Sets ladder->latest to the first engine on the device that applies. What does not is a matter of
+ * this series alone, so the rung stays for the next. */
+static Status plan(Ladder *ladder, EngineRequest *request, Error *err)
 {
-    if (ladder->rung != RUNG_FASTEST)
-        return &variants[VARIANT_PORTABLE];
-    return ladder->forced
-               ? ladder->forced
-               : tuning_choose(ladder->session, series, precision, &ladder->limits, ladder->caller);
-}
-
-static Status plan_with(Ladder *ladder, const Variant *variant, const ScreenSeries *series,
-                        Precision precision, Error *err)
-{
-    return layout_plan(&ladder->layout, variant, &series->geometry, precision,
-                       ladder->session->device, &ladder->limits, err);
-}
-
-/* What a plan refuses is a matter of this series alone, so the rung stays for the next. */
-static Status plan(Ladder *ladder, const ScreenSeries *series, Precision precision, Error *err)
-{
-    const Variant *portable = &variants[VARIANT_PORTABLE], *clfft = &variants[VARIANT_CLFFT];
-    if (ladder->rung == RUNG_CLFFT || !length_is_tuned(series->geometry.padded_length))
-        return plan_with(ladder, clfft, series, precision, err);
-    const Variant *variant = own_variant(ladder, series, precision);
-    Status status = plan_with(ladder, variant, series, precision, err);
-    if (status == STATUS_DEVICE && variant != portable) {
-        log_line(ladder->caller, LOG_WARN, "%s: %s; going on with the portable kernels",
-                 ladder->session->device->name, err->text);
-        ladder->forced = portable;
-        status = plan_with(ladder, portable, series, precision, err);
+    const EngineKind *wanted = ladder->rung ? ladder->rung : tuning_choose(request);
+    Status status = STATUS_OK;
+    for (const EngineKind *kind = wanted; kind->variant; kind++) {
+        Error why_not;
+        const Status refusal = kind->applies(kind, request, &why_not);
+        if (refusal == STATUS_OK && kind != wanted && kind == portable_engine) {
+            log_line(ladder->caller, LOG_WARN, "%s: %s; going on with %s",
+                     ladder->session->device->name, err->text, kind->name);
+            ladder->rung = kind;
+        }
+        if (refusal == STATUS_OK) {
+            ladder->latest = kind;
+            ladder->latest_launch_templates = request->layout.launch_templates;
+            return STATUS_OK;
+        }
+        /* Later engines need more memory, so a lack of it is best told by the first. */
+        if (status != STATUS_DEVICE_MEMORY)
+            status = fail(err, refusal, "%s", why_not.text);
     }
-    /* clFFT asks less of a device but needs more memory, so its reason is the one to give unless
-     * memory was short already. */
-    if (status == STATUS_DEVICE)
-        return plan_with(ladder, clfft, series, precision, err);
-    Error ignored;
-    if (status != STATUS_OK && plan_with(ladder, clfft, series, precision, &ignored) == STATUS_OK)
-        return STATUS_OK;
     return status;
 }
 
@@ -285,7 +268,8 @@ Status ladder_open_engine(Ladder *ladder, Engine **engine, bool *is_on_device,
         TRY(wake(ladder, err));
     *is_on_device = true;
     while (ladder->session) {
-        Status status = plan(ladder, series, precision, err);
+        EngineRequest request = {series, precision, ladder->caller, ladder->session, .limits = ladder->limits};
+        Status status = plan(ladder, &request, err);
         if (status != STATUS_OK) {
             TRY(refuse_series(ladder, status, err));
             break;
@@ -293,14 +277,13 @@ Status ladder_open_engine(Ladder *ladder, Engine **engine, bool *is_on_device,
         if (ladder->last_refusal.text[0])
             record_start(ladder);
         ladder->last_refusal.text[0] = '\0';
-        status = opencl_engine_open(engine, ladder->session, &ladder->layout, series,
-                                    ladder->caller, err);
+        status = ladder->latest->open(engine, &request, err);
         if (status == STATUS_OK || status == STATUS_NO_MEMORY)
             return status;
         TRY(ladder_step_down(ladder, status, false, err));
     }
     *is_on_device = false;
-    return cpu_engine_open(engine, series, precision, ladder->caller, err);
+    return engine_open_on_cpu(engine, series, precision, ladder->caller, err);
 }
 
 void ladder_note_progress(Ladder *ladder)

@@ -5,8 +5,8 @@
 #include "screen/engine.h"
 #include "search/search.h"
 
-/* Chooses the engine, and a humbler one after each failure: the fastest kernels, smaller batches,
- * the portable kernels, clFFT, and last the CPU. It lasts for a whole bundle. */
+/* Chooses the engine, and a humbler one after each failure: smaller batches, and then the
+ * next in engine_kinds. It lasts for a whole bundle. */
 typedef struct Ladder Ladder;
 
 /* Starts to open the device in the background. `options` must outlive the ladder. */

@@ -76,6 +76,13 @@ static double total_over_slices(Slices *slices, ParallelTask task, const Caller 
     return total;
 }
 
+static uint32_t settings_checksum(const SearchSettings *settings, NoiseEstimate noise)
+{
+    const double flags[] = {settings->f0_hz, settings->false_alarm, settings->padding,
+                            settings->box,   noise,      settings->padded_length};
+    return (uint32_t)crc32_z(0, (const Bytef *)flags, sizeof flags);
+}
+
 /* Part of the checkpoint format: the input's checksum above that of everything else. */
 static uint64_t fingerprint(Slices *slices, const PreparedSeries *prepared, const ZapList *zaps,
                             const Caller *caller)
@@ -84,12 +91,10 @@ static uint64_t fingerprint(Slices *slices, const PreparedSeries *prepared, cons
     const Geometry *geometry = &prepared->geometry;
     const SearchSettings *settings = &prepared->settings;
     const double input[] = {geometry->n_samples, geometry->sample_time_s};
-    const double flags[] = {settings->f0_hz, settings->false_alarm, settings->padding,
-                            settings->box,   settings->whiten,      settings->padded_length};
     uLong high = crc32_z(0, (const Bytef *)input, sizeof input);
     high = crc32_z(high, (const Bytef *)slices->checksums, sizeof slices->checksums);
-    uLong low = crc32_z(0, (const Bytef *)flags, sizeof flags);
-    if (settings->whiten && zaps->count > 0)
+    uLong low = settings_checksum(settings, settings->noise);
+    if (settings->noise != NOISE_UNMEASURED && zaps->count > 0)
         low = crc32_z(low, (const Bytef *)zaps->ranges, zaps->count * sizeof *zaps->ranges);
     return (uint64_t)high << 32 | low;
 }
@@ -101,7 +106,9 @@ static Status prepare(PreparedSeries *prepared, Series *series, const ZapList *z
                       series->sample_time_s, err));
     Slices slices = {.input = series->samples, .n_samples = series->n_samples};
     prepared->fingerprint = fingerprint(&slices, prepared, zaps, caller);
-    if (prepared->settings.whiten) {
+    if (prepared->settings.noise == NOISE_SMOOTH_CURVE)
+        prepared->float32_fingerprint = settings_checksum(&prepared->settings, NOISE_UNMEASURED);
+    if (prepared->settings.noise != NOISE_UNMEASURED) {
         TRY(whiten_series(&prepared->samples, series, &prepared->geometry, &prepared->settings,
                           zaps, caller, err));
         slices.samples = prepared->samples;

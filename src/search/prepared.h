@@ -12,6 +12,8 @@ typedef struct {
     Geometry geometry;
     SearchSettings settings;
     uint64_t fingerprint; /* Of the input, the settings and the zap list. */
+    /* For the smooth curve: the fingerprint's lower half as release 1.0 had it. Otherwise 0. */
+    uint32_t float32_fingerprint;
 } PreparedSeries;
 
 /* Takes over series->samples, success or not. `zaps` may be NULL. Needs no Searcher, so the next

@@ -14,21 +14,16 @@ static const double DEVICE_BATCH_S = 0.05, CPU_BATCH_S = 0.25;
 static const double SLOW_BATCH_S = 0.4;
 /* Three times the largest power that noise reaches in a production spectrum. */
 static const double FIRST_PEAK_LIMIT = 64;
-/* With a wider margin, as a share of the floor, the extra finalists cost more than a fine screen.
- */
-static const double WIDEST_COARSE_MARGIN = 0.02;
 
 Status screening_open(Screening *screening, const PreparedSeries *series, const Bank *bank,
                       const Caller *caller, Error *err)
 {
-    /* Samples with few distinct values do not round to float16 independently of each other. */
-    const bool is_whitened = series->settings.whiten && series->settings.box > 0;
     *screening = (Screening){
         .series = series,
         .bank = bank,
         .caller = caller,
         .screen_series = {series->samples, 1 / sqrt(series->mean_power), series->geometry},
-        .precision = is_whitened ? PRECISION_COARSE : PRECISION_FINE,
+        .facts = {series->geometry.n_samples, settings_flatten_spectrum(&series->settings)},
         .peak_limit = FIRST_PEAK_LIMIT,
     };
     screening_restart(screening);
@@ -42,7 +37,7 @@ void screening_close(Screening *screening)
 {
     shortlist_free(&screening->state.shortlist);
     shortlist_free(&screening->trusted.shortlist);
-    shortlist_free(&screening->trial);
+    shortlist_free(&screening->tentative);
     for (size_t f = 0; f < COUNT_OF(screening->flights); f++)
         free_large(screening->flights[f].batch);
     *screening = (Screening){0};
@@ -158,12 +153,12 @@ static void resize_batches(Screening *screening, const ScreenBatch *batch, doubl
     screening->batch_size = MAX(size, smallest_batch(screening));
 }
 
-/* Leaves the shortlist with the batch's hits added in screening->trial. */
+/* Leaves the shortlist with the batch's hits added in screening->tentative. */
 static Status try_hits(Screening *screening, const Flight *flight, Margin margin, Error *err)
 {
     const ScreenBatch *batch = flight->batch;
     const double unit = screening->series->mean_power;
-    TRY(shortlist_copy(&screening->trial, &screening->state.shortlist, err));
+    TRY(shortlist_copy(&screening->tentative, &screening->state.shortlist, err));
     for (const Hit *hit = batch->hits; hit < batch->hits + batch->n_hits; hit++) {
         if (hit->item >= flight->n_templates)
             continue;
@@ -174,21 +169,27 @@ static Status try_hits(Screening *screening, const Flight *flight, Margin margin
             .low = unit * margin_low(margin, hit->sum, hit->level),
             .high = unit * margin_high(margin, hit->sum, hit->level),
         };
-        TRY(shortlist_add(&screening->trial, contender, err));
+        TRY(shortlist_add(&screening->tentative, contender, err));
     }
-    if (screening->trial.count > screening->state.shortlist.count)
-        shortlist_prune(&screening->trial);
+    if (screening->tentative.count > screening->state.shortlist.count)
+        shortlist_prune(&screening->tentative);
     return STATUS_OK;
 }
 
-static bool margin_is_too_wide(const Screening *screening, Margin margin)
+static double widest_margin_share(const Screening *screening, Margin margin)
 {
-    bool too_wide = false;
+    double widest = 0;
     for (uint32_t level = 0; level < N_LEVELS; level++) {
-        const double floor = screening->trial.floors[level] / screening->series->mean_power;
-        too_wide |= margin_low(margin, floor, level) < floor * (1 - WIDEST_COARSE_MARGIN);
+        const double floor = screening->tentative.floors[level] / screening->series->mean_power;
+        if (floor > 0 && isfinite(floor))
+            widest = fmax(widest, 1 - margin_low(margin, floor, level) / floor);
     }
-    return too_wide;
+    return widest;
+}
+
+static bool engine_is_too_coarse(const Screening *screening)
+{
+    return screening->engine->precision < precision_needed(&screening->facts);
 }
 
 /* Even part of a batch's hits proves higher floors, and with those the next try gives fewer. */
@@ -197,16 +198,15 @@ static Status make_room_for_hits(Screening *screening, const Flight *flight, Err
     double *floors = screening->state.shortlist.floors;
     bool floors_rose = false;
     for (size_t level = 0; level < N_LEVELS; level++) {
-        floors_rose |= screening->trial.floors[level] > floors[level] * 1.01;
-        floors[level] = screening->trial.floors[level];
+        floors_rose |= screening->tentative.floors[level] > floors[level] * 1.01;
+        floors[level] = screening->tentative.floors[level];
     }
     screening->batch_size = MAX(flight->n_templates / BATCH_GROWTH, 1);
     if (floors_rose || flight->n_templates > 1)
         return STATUS_OK;
-    if (screening->engine->precision == PRECISION_COARSE) {
-        screening->precision = PRECISION_FINE;
+    screening->facts.coarse_has_failed = true;
+    if (engine_is_too_coarse(screening))
         return STATUS_OK;
-    }
     if (flight->n_templates == 0)
         return fail(err, STATUS_WRONG_ANSWER, "it failed a known-answer test (far too many sums)");
     TRY(finalists_add_template(&screening->state.shortlist, screening->series,
@@ -220,12 +220,11 @@ static Status make_room_for_hits(Screening *screening, const Flight *flight, Err
 static Status take_in(Screening *screening, const Flight *flight, bool *accepted, Error *err)
 {
     const ScreenBatch *batch = flight->batch;
-    const bool is_coarse = screening->engine->precision == PRECISION_COARSE;
+    PrecisionFacts *facts = &screening->facts;
     *accepted = false;
-    if (is_coarse && !(batch->peak_power <= COARSE_PEAK_LIMIT)) {
-        screening->precision = PRECISION_FINE;
+    facts->peak_power = fmax(facts->peak_power, batch->peak_power);
+    if (engine_is_too_coarse(screening))
         return STATUS_OK;
-    }
     if (!isfinite(batch->peak_power))
         return fail(err, STATUS_WRONG_ANSWER, "it returned powers that are not finite");
     const Margin margin = margin_for(screening->engine->precision, batch->peak_power);
@@ -236,15 +235,15 @@ static Status take_in(Screening *screening, const Flight *flight, bool *accepted
     }
     if (batch->overflowed)
         return make_room_for_hits(screening, flight, err);
-    if (is_coarse && flight->n_templates > 0 && margin_is_too_wide(screening, margin)) {
-        screening->precision = PRECISION_FINE;
+    if (screening->engine->precision == PRECISION_COARSE && flight->n_templates > 0)
+        facts->coarse_margin_share = widest_margin_share(screening, margin);
+    if (engine_is_too_coarse(screening))
         return STATUS_OK;
-    }
     if (flight->has_canary)
         TRY(canary_check(screening->canary, batch, (uint32_t)flight->n_templates, margin, err));
     const Shortlist previous = screening->state.shortlist;
-    screening->state.shortlist = screening->trial;
-    screening->trial = previous;
+    screening->state.shortlist = screening->tentative;
+    screening->tentative = previous;
     screening->state.n_templates_done += flight->n_templates;
     *accepted = true;
     screening->engine_is_proven |= flight->has_canary;

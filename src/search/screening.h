@@ -22,13 +22,12 @@ typedef struct {
 
     SearchState state;
     SearchState trusted; /* As of the last check that the engine passed. */
-    Shortlist trial;
+    Shortlist tentative;
 
     Engine *engine;       /* Not owned. */
     const Canary *canary; /* NULL for an engine that needs no watching. */
     bool engine_is_proven, engine_is_slow;
-    /* What the next engine must deliver. Once this is finer than the engine's, replace that. */
-    Precision precision;
+    PrecisionFacts facts; /* Once they need more than the engine delivers, replace that. */
     double peak_limit; /* The floors allow for peaks up to this. */
 
     Flight flights[2]; /* Oldest first. */

@@ -66,13 +66,27 @@ void searcher_close(Searcher *searcher)
     free(searcher);
 }
 
+static Status prove_checkpoint(Run *run, Error *err)
+{
+    Screening *screening = &run->screening;
+    Shortlist *list = &screening->state.shortlist;
+    FinalistRound round = {.screen_was_wrong = list->count == 0};
+    for (round.n_templates = 1; round.n_templates > 0 && !round.screen_was_wrong;)
+        TRY(finalists_refine(&round, list, screening->series, screening->caller, err));
+    if (round.screen_was_wrong)
+        return fail(err, STATUS_FILE, "%s: written for another input", run->checkpoint_path);
+    return STATUS_OK;
+}
+
 static Status resume(Run *run, Error *err)
 {
     Screening *screening = &run->screening;
     if (!run->checkpoint_path || !file_exists(run->checkpoint_path))
         return STATUS_OK;
-    const Status status = checkpoint_load(&screening->state, run->checkpoint_path, &run->identity,
+    Status status = checkpoint_load(&screening->state, run->checkpoint_path, &run->identity,
                                           &screening->series->geometry, err);
+    if (status == STATUS_OK && screening->state.needs_proof)
+        status = prove_checkpoint(run, err);
     if (status == STATUS_FILE) {
         log_line(&run->searcher->caller, LOG_WARN,
                  "Checkpoint %s; starting again from the first template", err->text);
@@ -125,13 +139,12 @@ static Status open_engine(Run *run, Error *err)
         TRY(canary_make(&run->canary, &screening->screen_series, screening->bank,
                         screening->flights[0].batch, &one_thread, err));
         run->has_canary = true;
-        if (run->canary.peak_power > COARSE_PEAK_LIMIT)
-            screening->precision = PRECISION_FINE;
+        screening->facts.peak_power = run->canary.peak_power;
     }
     Engine *engine;
     bool is_on_device;
     TRY(ladder_open_engine(searcher->ladder, &engine, &is_on_device, &screening->screen_series,
-                           screening->precision, err));
+                           precision_needed(&screening->facts), err));
     screening_use_engine(screening, engine, is_on_device ? &run->canary : NULL);
     run->has_others_work |= is_on_device;
     if (strcmp(searcher->logged_engine, engine->description) != 0)
@@ -164,7 +177,7 @@ static Status recover(Run *run, Status status, Error *err)
     }
     log_line(&run->searcher->caller, LOG_WARN,
              "The search so far cannot be trusted: %s; searching again more precisely", err->text);
-    screening->precision = PRECISION_FINE;
+    screening->facts.coarse_has_failed = true;
     run->n_cpu_mistakes += !run->has_others_work;
     run->has_others_work = false;
     return STATUS_OK;
@@ -272,7 +285,7 @@ static Status advance(Run *run, bool *is_finished, Error *err)
         status = open_engine(run, err);
         run->set_up_s += clock_monotonic_s() - started_s;
         return status;
-    } else if (screening->engine->precision < screening->precision) {
+    } else if (screening->engine->precision < precision_needed(&screening->facts)) {
         status = screening_settle(screening, err);
         if (status == STATUS_OK)
             close_engine(run);

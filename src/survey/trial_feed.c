@@ -5,6 +5,7 @@
 #include "dedisperse/trial_files.h"
 #include "os/file.h"
 #include "os/thread.h"
+#include "search/telescope_settings.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -159,21 +160,17 @@ static Status prepare_trial(TrialFeed *feed, FedTrial *fed, Error *err)
     const SurveyOptions *options = plan->options;
     const char *const *path = &plan->trials[fed->trial].path;
     const SeriesChoice choice = {.reading = options->reading, .cleaning = options->cleaning};
-    const SearchRequest request = {.settings = {.f0_hz = options->f0_hz,
-                                                .false_alarm = FALSE_ALARM,
-                                                .padding = options->padding,
-                                                .whiten = true},
-                                   .zaps = &plan->zaps};
+    const SearchSettings asked = {options->f0_hz, FALSE_ALARM, .padding = options->padding};
     Series series = {0};
-    SearchSettings settings;
-    Status status = *path ? series_load(&series, &fed->facts, path, 1, &choice, &feed->caller, err)
+    const Status status = *path ? series_load(&series, &fed->facts, path, 1, &choice, &feed->caller, err)
                           : load_dedispersed(feed, &series, fed, err);
-    if (status == STATUS_OK)
-        status = series_make_searchable(&series, &settings, &request, &feed->caller, err);
-    if (status == STATUS_OK)
-        return prepare_series(&fed->series, &series, &settings, request.zaps, &feed->caller, err);
-    free_large(series.samples);
-    return status;
+    if (status != STATUS_OK) {
+        free_large(series.samples);
+        return status;
+    }
+    const SearchSettings settings =
+        telescope_settings(&asked, false, series.n_samples, series.sample_time_s);
+    return prepare_series(&fed->series, &series, &settings, &plan->zaps, &feed->caller, err);
 }
 
 static void run_preparer(void *argument)

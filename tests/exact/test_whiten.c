@@ -4,6 +4,7 @@
 #include "exact/grid.h"
 #include "exact/whiten.h"
 #include "exact/zap.h"
+#include "model/redness.h"
 
 #include <fftw3.h>
 #include <gsl/gsl_randist.h>
@@ -19,7 +20,9 @@ typedef struct {
 /* The padded series lasts a second, so a frequency is its bin. */
 static Case make_case(uint32_t n_samples, uint32_t length, uint32_t box)
 {
-    Case made = {.settings = {.f0_hz = 1, .box = box, .whiten = true, .padded_length = length}};
+    Case made = {
+        .settings = {
+            .f0_hz = 1, .box = box, .noise = NOISE_RUNNING_MEDIAN, .padded_length = length}};
     CHECK_OK(geometry_init(&made.geometry, &made.settings, n_samples, 1.0 / length, &test_error));
     made.samples = test_memory(n_samples, sizeof *made.samples);
     double baseline = 7;
@@ -56,9 +59,52 @@ static Amplitude *spectrum_of(const Case *input)
     return (Amplitude *)data;
 }
 
+static void measure_curve(GainCurve *curve, const GainCurve *rough, const Amplitude *bins,
+                          const RedSpectrum *spectrum, double negligible_power)
+{
+    double *powers = test_memory(spectrum->n_bins, 2 * sizeof(double));
+    for (size_t k = 0; k < spectrum->n_bins; k++)
+        powers[k] = amplitude_power(bins[k]);
+    curve->knots = test_memory(most_knots(spectrum), sizeof(Knot));
+    gain_curve_place_knots(curve, spectrum, rough);
+    for (Knot *knot = curve->knots; knot < curve->knots + curve->n_knots; knot++)
+        knot_measure(knot, powers + knot->first_bin, negligible_power, spectrum, rough,
+                     powers + spectrum->n_bins);
+    gain_curve_finish(curve, rough);
+}
+
+/* On one long transform, and a bin at a time. */
+static double *deredden_plainly(const Case *input)
+{
+    const RedSpectrum spectrum = red_spectrum_for(&input->geometry);
+    const Baseline baseline = baseline_of(input->samples, spectrum.n_samples);
+    Amplitude *bins = test_memory(spectrum.n_bins, sizeof *bins);
+    double *data = (double *)bins, energy = 0;
+    for (uint32_t i = 0; i < spectrum.n_samples; i++) {
+        data[i] = input->samples[i] - baseline.start - baseline.slope * i;
+        energy += data[i] * data[i];
+    }
+    run_once(fftw_plan_dft_r2c_1d((int)spectrum.length, data, (fftw_complex *)data, FFTW_ESTIMATE));
+    GainCurve rough, final;
+    measure_curve(&rough, NULL, bins, &spectrum, NEGLIGIBLE_POWER_SHARE * energy);
+    measure_curve(&final, &rough, bins, &spectrum, NEGLIGIBLE_POWER_SHARE * energy);
+    for (size_t k = 0; k < spectrum.n_bins; k++) {
+        double gain = sqrt(input->geometry.padded_length) / spectrum.length;
+        gain_curve_apply(&rough, &gain, k, 1);
+        gain_curve_apply(&final, &gain, k, 1);
+        bins[k] = (Amplitude){gain * bins[k].re, gain * bins[k].im};
+    }
+    CHECK_OK(zap_empty(&input->zaps, spectrum.length, input->geometry.sample_time_s, set_bin, bins,
+                       &test_error));
+    run_once(fftw_plan_dft_c2r_1d((int)spectrum.length, (fftw_complex *)data, data, FFTW_ESTIMATE));
+    return data;
+}
+
 /* The definition, step by step. */
 static double *whiten_plainly(const Case *input)
 {
+    if (input->settings.noise == NOISE_SMOOTH_CURVE)
+        return deredden_plainly(input);
     const Geometry *geometry = &input->geometry;
     double energy = 0;
     for (uint32_t i = 0; i < geometry->n_samples; i++)
@@ -254,4 +300,15 @@ TEST(whiten_refuses_a_list_that_zaps_everything_many_times)
     CHECK(zap_draw_noise(&(ZapList){ranges, 9}, &input.geometry, &input.settings, 0, NULL, NULL,
                          &test_error) == STATUS_BAD_VALUE);
     CHECK(strstr(test_error.text, "9.0 times"));
+}
+
+TEST(whiten_by_the_smooth_curve_matches_its_twin)
+{
+    static const uint32_t lengths[] = {1, 2, 30, 4096, 9001, 100000, 3 << 16};
+    for (size_t i = 0; i < COUNT_OF(lengths); i++) {
+        const uint32_t padded_length = next_tuned_length(2 * lengths[i]);
+        Case input = make_case(lengths[i], padded_length, MIN(20, padded_length / 2));
+        input.settings.noise = NOISE_SMOOTH_CURVE;
+        check_every_level(&input, 1e-12);
+    }
 }

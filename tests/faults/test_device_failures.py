@@ -147,7 +147,7 @@ def test_when_no_build_works_every_rung_is_tried(tmp_path):
     assert [warning.split("; ")[-1] for warning in rig.warnings] == [
         "going on with the portable kernels in smaller batches",
         "going on with clFFT",
-        FALLBACK,
+        f"{FALLBACK}, or to our own FFT at the lengths where that is faster",
     ]
     assert rig.attempt(settings, "--no-fallback") == 5 and "--no-fallback forbids" in rig.log
 

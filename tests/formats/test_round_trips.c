@@ -132,7 +132,8 @@ TEST(formats_bring_back_a_result)
     for (size_t i = 0; i < MAX_ROWS; i++)
         result.rows.rows[i] = (Row){
             test_uniform(1, 16000),
-            {(float)exp(test_uniform(0, 80)), (float)exp(test_uniform(-30, 1)), -1},
+            circular_template((float)exp(test_uniform(0, 80)), (float)exp(test_uniform(-30, 1)),
+                              -1),
             exp(test_uniform(0, 200)),
             test_uniform(0, 320),
             1U << i % 5,

@@ -43,6 +43,25 @@ def test_a_checkpoint(release, tmp_path, case):
     assert not (tmp_path / "saved").exists()
 
 
+@pytest.mark.parametrize("name", ["a.tim", "a.fil"])
+def test_a_checkpoint_of_a_telescope_file(release, tmp_path, name):
+    """Its sums came from other arithmetic, so only they can show that the input is the same."""
+    for seed, path in enumerate([name, f"other-{name}"]):
+        pulsar = ["--spin", 31, "--dm", 20, "--snr", 30, "--samples", 40000, "--channels", 16]
+        PRESENT.run("simulate", *pulsar, "--seed", seed, "-o", tmp_path / path)
+    (tmp_path / "a.bank").write_text("".join(f"9 0.002 {k / 10}\n" for k in range(40)))
+    flags = ["--dm", 20, "-t", "a.bank", *ON_CPU]
+    saved = kill_at_first_checkpoint(release, ["-i", name, *flags, "-o", "out"], tmp_path)
+    assert saved["templates_done"] < saved["templates"]
+    checkpoint = (tmp_path / "saved").read_bytes()
+    for path, said in [(name, "Resuming from checkpoint"), (f"other-{name}", "another input")]:
+        (tmp_path / "saved").write_bytes(checkpoint)
+        search = ["-i", path, *flags, "--overwrite"]
+        assert said in PRESENT.run(*search, "-o", "out", *CHECKPOINTING, cwd=tmp_path).stderr
+        PRESENT.run(*search, "-o", "whole", cwd=tmp_path)
+        assert rows_of(tmp_path / "out") == rows_of(tmp_path / "whole")
+
+
 def test_a_device_journal(release, tmp_path):
     """Three crashes rule a device out, whichever versions they happened to."""
     rig, crash = Rig(tmp_path), fault("crash", "clCreateContext")

@@ -10,7 +10,7 @@
 
 enum { N_TEMPLATES = 9, N_DONE = 7 };
 
-static const SearchIdentity identity = {0x1122334455667788, 0xABCD, N_TEMPLATES};
+static const SearchIdentity identity = {0x1122334455667788, 0xABCD, N_TEMPLATES, 0};
 static float zeros[N_TEMPLATES * MAX_ORBIT_PARAMETERS];
 static const Bank bank = {.parameters = zeros, .count = N_TEMPLATES};
 static const Geometry geometry = {.n_bins = 8193, .edge = 10, .top = 500, .end = 8000};

@@ -111,7 +111,8 @@ static Template motionless_orbits(size_t number)
 
 #define FLAGS(alarm, pad, width, white)                                                            \
     {                                                                                              \
-        .f0_hz = 400, .false_alarm = (alarm), .padding = (pad), .box = (width), .whiten = (white)  \
+        .f0_hz = 400, .false_alarm = (alarm), .padding = (pad), .box = (width),                    \
+        .noise = (white) ? NOISE_RUNNING_MEDIAN : NOISE_UNMEASURED                                 \
     }
 
 static const Scene scenes[] = {

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from series_files import pulses, search, simulate
-from support import TESTDATA, periastron, shared_file
+from support import TESTDATA, periastron, rows_of, shared_file
 from telescope_files import write_presto
 
 WAPP = TESTDATA / "wapp" / "sim_3lev.wapp"
@@ -55,3 +55,24 @@ def test_the_dm_must_suit_the_file(tmp_path):
     assert "at DM 30" in periastron("-i", series, "--dm", 31, *flags, expect=4).stderr
     warning = periastron("-i", series, "--dm", 30, "-W", "-B", 20, *flags).stderr
     assert "more significant than it is" in warning
+
+
+@pytest.mark.parametrize("flags", [[], ["-W", "-B", 100]])
+def test_rows_are_the_same_on_every_engine(tmp_path, flags):
+    (tmp_path / "a.bank").write_text("1000 0 0\n600 0.1 1\n")
+    search_flags = ["-i", WAPP, "--dm", 75, "-t", tmp_path / "a.bank", "-A", 0.9, *flags]
+    rows = []
+    for vectors, engine in [("plain", "cpu"), ("avx2", "cpu"), ("avx512", "cpu"), ("", "opencl")]:
+        out = tmp_path / f"{vectors}.cand"
+        periastron(
+            *search_flags, "-o", out, "--engine", engine, env={"PERIASTRON_VECTORS": vectors}
+        )
+        rows.append(rows_of(out))
+    assert len(rows[0]) > 10 and all(other == rows[0] for other in rows)
+
+
+def test_an_absurd_zap_list_is_refused_as_for_a_work_unit(tmp_path):
+    (tmp_path / "a.bank").write_text("1000 0 0\n")
+    (tmp_path / "a.zap").write_text("0 10000\n" * 5000)
+    flags = ["-t", tmp_path / "a.bank", "-o", tmp_path / "out", "-W", "-l", tmp_path / "a.zap"]
+    assert "times over" in periastron("-i", WAPP, "--dm", 75, *flags, expect=4).stderr

@@ -59,7 +59,7 @@ Status known_search_run(RowList *rows, const EngineOptions *options, const Calle
     const SearchSettings settings = {.f0_hz = 400,
                                      .false_alarm = 0.9999,
                                      .box = 1000,
-                                     .whiten = true,
+                                     .noise = NOISE_RUNNING_MEDIAN,
                                      .padded_length = PADDED_LENGTH};
     ZapRange hum = {59.5, 60.5};
     Series series;

@@ -59,7 +59,7 @@ static const Flag setting_flags[] = {
     {"padding", 'P', "FACTOR", "padded length over the input's (default 1, up to 10)",
      REAL_AT(SearchFlags, settings.padding, 1, 10), GIVEN_AT(SearchFlags, padding_given)},
     {"whitening", 'W', NULL, "whiten the spectrum and zap interference",
-     SWITCH_AT(SearchFlags, settings.whiten)},
+     SWITCH_AT(SearchFlags, whiten)},
     {"box", 'B', "BINS", "width of the running median (default 1000, up to 250000)",
      COUNT_AT(SearchFlags, settings.box, 1, 250000), GIVEN_AT(SearchFlags, box_given)},
     {0}};

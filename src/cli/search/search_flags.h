@@ -18,7 +18,8 @@ typedef struct {
     size_t n_pairs, n_outputs; /* Equal once parsing has succeeded. */
     const char *bank_path;
     const char *zap_path, *checkpoint_path; /* May be NULL. */
-    SearchSettings settings;
+    SearchSettings settings; /* But for their noise estimate, which depends on the input too. */
+    bool whiten;
     bool box_given, padding_given;
     EngineOptions engine;
     const char *thread_flag; /* NULL unless a flag has set the console's threads. */

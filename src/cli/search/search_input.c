@@ -6,6 +6,7 @@
 #include "formats/zap_file.h"
 
 #ifndef PERIASTRON_SLIM
+#include "search/telescope_settings.h"
 #include "telescope/interference.h"
 #endif
 
@@ -133,15 +134,20 @@ static Status read_series(Loading *loading, ResultFacts *facts, Error *err)
         TRY(read_workunit(loading, facts, err));
     else
         TRY(read_telescope_file(loading, facts, err));
-    if (flags->settings.whiten && flags->zap_path && !lists_plain_ranges(flags))
+    if (flags->whiten && flags->zap_path && !lists_plain_ranges(flags))
         TRY(read_presto_zaps(loading, err));
     if (loading->is_workunit)
         return STATUS_OK;
-    SearchRequest request = {flags->settings, flags->box_given, loading->zaps};
+    SearchSettings *settings = &loading->settings;
+    Series *series = &loading->series;
     /* A box counts bins, so padding that was not asked for would change what it means. */
     if (!flags->padding_given && !flags->box_given)
-        request.settings.padding = default_padding(loading->series.n_samples);
-    return series_make_searchable(&loading->series, &loading->settings, &request, &console, err);
+        settings->padding = default_padding(series->n_samples);
+    *settings =
+        telescope_settings(settings, flags->box_given, series->n_samples, series->sample_time_s);
+    if (settings->noise == NOISE_RUNNING_MEDIAN)
+        series_fit_for_median(series, settings, &console);
+    return STATUS_OK;
 }
 
 #endif
@@ -149,9 +155,9 @@ static Status read_series(Loading *loading, ResultFacts *facts, Error *err)
 Status search_zaps_read(ZapList *zaps, const SearchFlags *flags, Error *err)
 {
     *zaps = (ZapList){0};
-    if (flags->zap_path && !flags->settings.whiten)
+    if (flags->zap_path && !flags->whiten)
         log_line(&console, LOG_WARN, "%s: not used, since -W is not given", flags->zap_path);
-    return flags->zap_path && flags->settings.whiten ? read_zaps(zaps, flags, err) : STATUS_OK;
+    return flags->zap_path && flags->whiten ? read_zaps(zaps, flags, err) : STATUS_OK;
 }
 
 Status search_input_load(SearchInput *input, const char *path, const SearchFlags *flags,
@@ -159,8 +165,9 @@ Status search_input_load(SearchInput *input, const char *path, const SearchFlags
 {
     *input = (SearchInput){0};
     Loading loading = {path, flags, caller, .settings = flags->settings, .zaps = zaps};
+    loading.settings.noise = flags->whiten ? NOISE_RUNNING_MEDIAN : NOISE_UNMEASURED;
     Status status = read_series(&loading, &input->facts, err);
-    if (status == STATUS_OK && loading.is_workunit && flags->settings.whiten && !flags->zap_path)
+    if (status == STATUS_OK && loading.is_workunit && flags->whiten && !flags->zap_path)
         status = fail(err, STATUS_UNKNOWN_INPUT,
                       "%s: -W on a work unit needs a zap list (-l), which may be empty", path);
     if (status == STATUS_OK) {

@@ -104,14 +104,14 @@ INLINE const char *const *segments_of(const Pass *pass, size_t column)
     return pass->segments + column / SEGMENT_SAMPLES * segment_table_pitch(&pass->plan->series);
 }
 
-/* SLICE_ROWS rows from each eighth of each fold: all that so many first butterflies need. */
+/* SLICE_ROWS rows from each eighth of each wrap: all that so many first butterflies need. */
 INLINE void load_slice(Pair *out, const Pass *pass, size_t column, size_t first_row,
                        size_t sample_bytes)
 {
     const Plan *plan = pass->plan;
     const char *const *segments = segments_of(pass, column);
     const size_t skip = column % SEGMENT_SAMPLES * sample_bytes, n_filled = plan->series.n_rows;
-    const size_t end_row = (size_t)plan->n_folds << plan->log_residue;
+    const size_t end_row = (size_t)plan->n_wraps << plan->log_residue;
     const size_t eighth = (size_t)1 << (plan->log_residue - 3);
     const Vec scale = broadcast(pass->scale), shift = broadcast(-pass->mean * pass->scale);
     for (size_t row = first_row; row < end_row; row += eighth, out += SLICE_ROWS) {
@@ -129,13 +129,13 @@ INLINE void load_slice(Pair *out, const Pass *pass, size_t column, size_t first_
 }
 
 /* The remainder of a strip that is longer than one residue's FFT. */
-static void fold_slice(Pair *out, const Pair *slice, const Plan *plan, size_t residue)
+static void wrap_slice(Pair *out, const Pair *slice, const Plan *plan, size_t residue)
 {
-    for (size_t fold = 1, root = 0; fold < plan->n_folds; fold++) {
+    for (size_t wrap = 1, root = 0; wrap < plan->n_wraps; wrap++) {
         root += residue;
         root -= root < plan->n_residues ? 0 : plan->n_residues;
-        const Pair turn = pair_of(plan->fold_turns[root]);
-        const Pair *so_far = fold == 1 ? slice : out, *piece = slice + fold * SLICE_PAIRS;
+        const Pair turn = pair_of(plan->wrap_turns[root]);
+        const Pair *so_far = wrap == 1 ? slice : out, *piece = slice + wrap * SLICE_PAIRS;
         for (size_t j = 0; j < SLICE_PAIRS; j++)
             store_pair(out + j, add_turned(load_pair(so_far + j), load_pair(piece + j), turn));
     }
@@ -146,15 +146,15 @@ static void start_columns(Pair *spectra, Pair *slice, const Pass *pass, size_t c
 {
     const Plan *plan = pass->plan;
     const unsigned log_length = plan->log_residue;
-    Pair *folded = plan->n_folds > 1 ? slice + plan->n_folds * SLICE_PAIRS : slice;
-    const Points points = {(const char *)folded, SLICE_ROWS * sizeof *folded, 0};
+    Pair *wrapped = plan->n_wraps > 1 ? slice + plan->n_wraps * SLICE_PAIRS : slice;
+    const Points points = {(const char *)wrapped, SLICE_ROWS * sizeof *wrapped, 0};
     for (size_t row = 0; row < (size_t)1 << (log_length - 3); row += SLICE_ROWS) {
         if (is_half(plan))
             load_slice(slice, pass, column, row, 2);
         else
             load_slice(slice, pass, column, row, 4);
         for (size_t residue = 0; residue < plan->n_residues; residue++) {
-            fold_slice(folded, slice, plan, residue);
+            wrap_slice(wrapped, slice, plan, residue);
             const Turns turns = column_turns(plan->column_turns + (residue << log_length), 1);
             Pair *out = spectra + residue * padded_length(log_length, LANES) + row;
             WITH_USUAL_LENGTHS(
@@ -239,7 +239,7 @@ static void transform_columns(const Pass *pass, size_t task, void *scratch)
     const Plan *plan = pass->plan;
     Pair *spectra = scratch;
     Pair *slice = spectra + plan->n_residues * padded_length(plan->log_residue, LANES);
-    Vec *outbox = (Vec *)(slice + (plan->n_folds + 1) * SLICE_PAIRS);
+    Vec *outbox = (Vec *)(slice + (plan->n_wraps + 1) * SLICE_PAIRS);
     Errands errands = {.segments = pass->segments, .segments_end = pass->segments};
     for (size_t column = task * TASK_COLUMNS; column < (task + 1) * TASK_COLUMNS;
          column += STRIP_COLUMNS) {

@@ -114,7 +114,7 @@ static unsigned form_teams(CpuEngine *engine, unsigned n_threads, Error *err)
     return n_placed;
 }
 
-Status cpu_engine_open(Engine **opened, const ScreenSeries *series, Precision precision,
+Status cpu_engine_open(Engine **opened, TransformOpen *open_transform, const ScreenSeries *series, Precision precision,
                        const Caller *caller, Error *err)
 {
     unsigned n_threads = caller->n_threads;
@@ -124,9 +124,7 @@ Status cpu_engine_open(Engine **opened, const ScreenSeries *series, Precision pr
     engine->geometry = series->geometry;
     engine->caller = *caller;
     const Status status =
-        vector_transform_takes(&series->geometry)
-            ? vector_transform_open(&engine->transform, series, precision, caller, err)
-            : library_transform_open(&engine->transform, series, err);
+        open_transform(&engine->transform, series, precision, caller, err);
     n_threads = status == STATUS_OK ? form_teams(engine, n_threads, err) : 0;
     if (n_threads == 0) {
         close_engine(&engine->base);

@@ -3,7 +3,7 @@
 
 #include "screen/engine.h"
 
-typedef enum { STAGE_RESAMPLE, STAGE_COLUMNS, STAGE_ROWS, STAGE_SUMS, N_STAGES } Stage;
+typedef enum { STAGE_RESAMPLE, STAGE_COLUMNS, STAGE_ROWS, STAGE_SUMS, N_STAGES } CpuStage;
 
 /* For benchmarks: from now on a CPU engine adds each stage's CPU time to stage_s. The clock is the
  * whole process's, so the engine must have one thread. NULL turns this off. */

@@ -283,8 +283,9 @@ static Status make_plans(LibraryTransform *transform, Error *err)
     return STATUS_OK;
 }
 
-Status library_transform_open(Transform **opened, const ScreenSeries *series, Error *err)
+Status library_transform_open(Transform **opened, const ScreenSeries *series, Precision precision, const Caller *caller, Error *err)
 {
+    (void)precision, (void)caller;
     LibraryTransform *transform = allocate(1, sizeof *transform, err);
     if (!transform)
         return STATUS_NO_MEMORY;

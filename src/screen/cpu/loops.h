@@ -30,8 +30,8 @@ typedef struct {
 
 typedef struct {
     unsigned n_lanes;
-    Narrow narrow_to_half; /* NULL where there are no instructions for float16. */
-    /* Transforms TASK_COLUMNS columns. Scratch holds the residues, a slice for each fold and one
+    bool has_float16;
+    /* Transforms TASK_COLUMNS columns. Scratch holds the residues, a slice for each wrap and one
      * more, and the outbox. */
     void (*transform_columns)(const Pass *pass, size_t task, void *scratch);
     /* Transforms one band, or the lone middle row that follows the last, and returns the bits of
@@ -40,7 +40,5 @@ typedef struct {
 } Loops;
 
 extern const Loops loops_plain, loops_avx2, loops_avx512;
-
-void narrow_to_half_avx2(void *out, const double *in, size_t count, double scale);
 
 #endif

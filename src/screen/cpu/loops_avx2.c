@@ -127,13 +127,5 @@ INLINE void reverse_lanes_of_bytes(uint8_t *out, const uint8_t *in)
 #include "screen/cpu/column_pass.h"
 #include "screen/cpu/row_pass.h"
 
-void narrow_to_half_avx2(void *out, const double *in, size_t count, double scale)
-{
-    for (size_t j = 0; j < count; j += LANES) {
-        const __m128 low = _mm256_cvtpd_ps(_mm256_loadu_pd(in + j) * scale);
-        const __m128 high = _mm256_cvtpd_ps(_mm256_loadu_pd(in + j + 4) * scale);
-        store_stored((char *)out + 2 * j, _mm256_set_m128(high, low), 2);
-    }
-}
 
-const Loops loops_avx2 = {LANES, narrow_to_half_avx2, transform_columns, transform_rows};
+const Loops loops_avx2 = {LANES, true, transform_columns, transform_rows};

@@ -146,4 +146,4 @@ INLINE void reverse_lanes_of_bytes(uint8_t *out, const uint8_t *in)
 #include "screen/cpu/column_pass.h"
 #include "screen/cpu/row_pass.h"
 
-const Loops loops_avx512 = {LANES, narrow_to_half_avx2, transform_columns, transform_rows};
+const Loops loops_avx512 = {LANES, true, transform_columns, transform_rows};

@@ -114,4 +114,4 @@ INLINE void reverse_lanes_of_bytes(uint8_t *out, const uint8_t *in)
 #include "screen/cpu/column_pass.h"
 #include "screen/cpu/row_pass.h"
 
-const Loops loops_plain = {LANES, NULL, transform_columns, transform_rows};
+const Loops loops_plain = {LANES, false, transform_columns, transform_rows};

@@ -31,14 +31,14 @@ static void choose_shape(Plan *plan, const Geometry *geometry)
     while (plan->log_residue > MIN_LOG_LENGTH && 1U << (plan->log_residue - 1) >= n_filled_rows)
         plan->log_residue--;
     plan->n_residues = plan->n_rows >> plan->log_residue;
-    plan->n_folds = ((n_filled_rows - 1) >> plan->log_residue) + 1;
+    plan->n_wraps = ((n_filled_rows - 1) >> plan->log_residue) + 1;
 }
 
 static void fill_column_tables(const Plan *plan, unsigned n_lanes)
 {
     for (uint32_t residue = 0; residue < plan->n_residues; residue++) {
         const double shift = (double)residue / plan->n_residues;
-        plan->fold_turns[residue] = turn_of(shift);
+        plan->wrap_turns[residue] = turn_of(shift);
         Turn *turns = plan->column_turns + (residue << plan->log_residue);
         for (uint32_t level = 0; level < plan->log_residue; level++)
             for (uint32_t block = 0; block < 1U << level; block++)
@@ -79,14 +79,14 @@ Status plan_init(Plan *plan, const Geometry *geometry, unsigned n_lanes, size_t 
     plan->n_tiles = plan->n_rows / 2 / n_lanes + 1;
     /* The gap keeps the pieces that a strip writes out of one cache set. */
     plan->tile_bytes = (n_columns + 2 * n_lanes) * 2 * n_lanes * sample_bytes;
-    plan->fold_turns = allocate(plan->n_residues, sizeof(Turn), err);
+    plan->wrap_turns = allocate(plan->n_residues, sizeof(Turn), err);
     plan->column_turns = allocate(plan->n_rows, sizeof(Turn), err);
     plan->row_turns = allocate(n_columns / 2, sizeof(Turn), err);
     plan->lane_turns =
         allocate_large(plan->n_tiles * plan->log_columns * 2 * n_lanes, sizeof(float), err);
     plan->row_places = allocate(plan->n_rows + 1, sizeof(uint32_t), err);
     plan->column_places = allocate(n_columns, sizeof(uint32_t), err);
-    if (!plan->fold_turns || !plan->column_turns || !plan->row_turns || !plan->lane_turns ||
+    if (!plan->wrap_turns || !plan->column_turns || !plan->row_turns || !plan->lane_turns ||
         !plan->row_places || !plan->column_places)
         return STATUS_NO_MEMORY;
     fill_column_tables(plan, n_lanes);
@@ -97,7 +97,7 @@ Status plan_init(Plan *plan, const Geometry *geometry, unsigned n_lanes, size_t 
 void plan_free(Plan *plan)
 {
     free_large(plan->series.samples);
-    free(plan->fold_turns);
+    free(plan->wrap_turns);
     free(plan->column_turns);
     free(plan->row_turns);
     free_large(plan->lane_turns);

@@ -18,12 +18,12 @@ typedef struct {
 typedef struct {
     StoredSeries series;
     uint32_t n_rows, log_columns;
-    /* A column's FFT is n_residues FFTs of 2^log_residue points, each folded from n_folds pieces.
+    /* A column's FFT is n_residues FFTs of 2^log_residue points, each wrapped from n_wraps pieces.
      */
-    uint32_t n_residues, log_residue, n_folds;
+    uint32_t n_residues, log_residue, n_wraps;
     size_t n_tiles, tile_bytes; /* A tile is a vector's worth of rows. */
 
-    Turn *fold_turns;   /* [n_residues]: the roots of unity. */
+    Turn *wrap_turns;   /* [n_residues]: the roots of unity. */
     Turn *column_turns; /* [residue][2^level + block] */
     Turn *row_turns;    /* [block], at any level, for row 0. */
     float *lane_turns;  /* [tile][level][re, im][lane]: each row's factor on row_turns. */

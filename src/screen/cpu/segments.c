@@ -7,11 +7,6 @@
 
 enum { PANEL_COLUMNS = 128, PANEL_PITCH = PANEL_COLUMNS + SEGMENT_SAMPLES };
 
-void narrow_to_float(void *out, const double *in, size_t count, double scale)
-{
-    for (size_t j = 0; j < count; j++)
-        ((float *)out)[j] = (float)(in[j] * scale);
-}
 
 static size_t place_of(const StoredSeries *stored, size_t sample)
 {
@@ -48,7 +43,7 @@ static double sum_of(const StoredSeries *stored, size_t first, size_t end)
 
 /* Converts samples from `first` on, with zeros past the series' end. */
 static void store_samples(char *out, const ScreenSeries *series, size_t first, size_t count,
-                          size_t sample_bytes, Narrow narrow)
+                          size_t sample_bytes, Narrow *narrow)
 {
     const size_t n_samples = series->geometry.n_samples;
     const size_t n_present = first < n_samples ? MIN(count, n_samples - first) : 0;
@@ -64,7 +59,7 @@ static void store_samples(char *out, const ScreenSeries *series, size_t first, s
 }
 
 Status stored_series_init(StoredSeries *stored, const ScreenSeries *series, uint32_t log_columns,
-                          size_t sample_bytes, Narrow narrow, Error *err)
+                          size_t sample_bytes, Narrow *narrow, Error *err)
 {
     const uint32_t n_samples = series->geometry.n_samples;
 
@@ -160,7 +155,7 @@ static inline void add_run(Builder *builder, Run run)
     }
 }
 
-static void add_padding(const Builder *builder, size_t n_valid, double mean, Narrow narrow)
+static void add_padding(const Builder *builder, size_t n_valid, double mean, Narrow *narrow)
 {
     const StoredSeries *stored = &builder->stored;
     const size_t at = n_valid % SEGMENT_SAMPLES;
@@ -181,7 +176,7 @@ static void add_padding(const Builder *builder, size_t n_valid, double mean, Nar
 }
 
 double segments_resample(const char **table, char *patches, const StoredSeries *stored,
-                         const Resampler *resampler, Narrow narrow)
+                         const Resampler *resampler, Narrow *narrow)
 {
     Builder builder = {.stored = *stored, .table = table, .patch = patches};
     /* The whole series' sum, less the samples that are skipped, plus those that are repeated. */

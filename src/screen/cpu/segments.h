@@ -2,6 +2,7 @@
 #define PERIASTRON_SCREEN_CPU_SEGMENTS_H
 
 #include "screen/engine.h"
+#include "screen/narrow.h"
 
 /* Resampling without copying. The output is cut into segments, and nearly every segment is a piece
  * of the series as it stands, so a pointer will do. Only the others are put together, as patches.
@@ -18,13 +19,9 @@ typedef struct {
     double sum;
 } StoredSeries;
 
-/* Converts a multiple of SEGMENT_SAMPLES samples. */
-typedef void (*Narrow)(void *out, const double *in, size_t count, double scale);
-
-void narrow_to_float(void *out, const double *in, size_t count, double scale);
 
 Status stored_series_init(StoredSeries *stored, const ScreenSeries *series, uint32_t log_columns,
-                          size_t sample_bytes, Narrow narrow, Error *err);
+                          size_t sample_bytes, Narrow *narrow, Error *err);
 
 /* The segment at (row, column) is table[column / SEGMENT_SAMPLES * segment_table_pitch() + row]. */
 static inline size_t segment_table_pitch(const StoredSeries *stored)
@@ -39,6 +36,6 @@ size_t segment_patches_bytes(const StoredSeries *stored);
 /* Fills the table and returns the mean of the valid outputs. A segment with none of these is NULL,
  * and the one in which they end is filled up with the mean. */
 double segments_resample(const char **table, char *patches, const StoredSeries *stored,
-                         const Resampler *resampler, Narrow narrow);
+                         const Resampler *resampler, Narrow *narrow);
 
 #endif

@@ -43,7 +43,7 @@ struct Transform {
 };
 
 /* Charges the time since the last call to `stage`. */
-static inline void workspace_end_stage(Workspace *workspace, Stage stage)
+static inline void workspace_end_stage(Workspace *workspace, CpuStage stage)
 {
     if (!workspace->stage_s)
         return;
@@ -52,14 +52,16 @@ static inline void workspace_end_stage(Workspace *workspace, Stage stage)
     workspace->stage_started_s = now_s;
 }
 
-/* Takes every length, in float32. */
-Status library_transform_open(Transform **opened, const ScreenSeries *series, Error *err);
+typedef Status TransformOpen(Transform **opened, const ScreenSeries *series, Precision precision,
+                             const Caller *caller, Error *err);
 
-/* Our own loops, at the widest vector level allowed. They take multiples of 2^16 with a small
+/* Takes every length, in float32. */
+TransformOpen library_transform_open;
+
+/* Our own FFT, at the widest vector level allowed. They take multiples of 2^16 with a small
  * odd factor. Without instructions for float16 the precision is always fine. */
 bool vector_transform_takes(const Geometry *geometry);
-Status vector_transform_open(Transform **opened, const ScreenSeries *series, Precision precision,
-                             const Caller *caller, Error *err);
+TransformOpen vector_transform_open;
 
 static inline void *workspace_scratch(const Workspace *workspace, const Transform *transform,
                                       unsigned worker)

@@ -9,13 +9,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* Each fold costs a multiplication a point; beyond this FFTW's mixed radices are as quick. */
+/* Each wrap costs a multiplication a point; beyond this FFTW's mixed radices are as quick. */
 enum { MAX_ODD_FACTOR = 63 };
 
 typedef struct {
     Transform base;
     const Loops *loops;
-    Narrow narrow;
+    Narrow *narrow;
     Plan plan;
     size_t table_at; /* In the shared memory, after the tiles. */
 } VectorTransform;
@@ -116,7 +116,7 @@ static void measure_memory(VectorTransform *transform)
     const size_t n_lanes = transform->loops->n_lanes, pair_bytes = 2 * n_lanes * sizeof(float);
     const size_t outbox_bytes = plan->n_tiles * n_lanes * 4 * n_lanes * plan->series.sample_bytes;
     const size_t column_scratch = (plan->n_residues * padded_length(plan->log_residue, n_lanes) +
-                                   (plan->n_folds + 1) * SLICE_PAIRS) *
+                                   (plan->n_wraps + 1) * SLICE_PAIRS) *
                                       pair_bytes +
                                   outbox_bytes;
     const size_t row_scratch = padded_length(plan->log_columns, n_lanes) * pair_bytes +
@@ -135,13 +135,12 @@ Status vector_transform_open(Transform **opened, const ScreenSeries *series, Pre
         return STATUS_NO_MEMORY;
     const Loops *loops = transform->loops =
         FOR_VECTORS(caller->vectors, &loops_plain, &loops_avx2, &loops_avx512);
-    const bool is_half = precision == PRECISION_COARSE && loops->narrow_to_half;
-    const size_t sample_bytes = is_half ? 2 : 4;
-    transform->narrow = is_half ? loops->narrow_to_half : narrow_to_float;
-    transform->base = (Transform){.run = run_template,
-                                  .read = read_powers,
-                                  .close = close_transform,
-                                  .precision = is_half ? PRECISION_COARSE : PRECISION_FINE};
+    if (!loops->has_float16)
+        precision = PRECISION_FINE;
+    const size_t sample_bytes = precision_bytes(precision);
+    transform->narrow = narrow_for(precision, caller->vectors);
+    transform->base = (Transform){
+        .run = run_template, .read = read_powers, .close = close_transform, .precision = precision};
     Plan *plan = &transform->plan;
     if (plan_init(plan, &series->geometry, loops->n_lanes, sample_bytes, err) != STATUS_OK ||
         stored_series_init(&plan->series, series, plan->log_columns, sample_bytes,

@@ -4,9 +4,9 @@
 #include "base/caller.h"
 #include "screen/gpu/pipeline.h"
 
-/* A session has one engine open at a time, and must outlive it. Every call has a deadline, and
- * every batch is checked as screen/gpu/transfer.h says. */
-Status opencl_engine_open(Engine **engine, Session *session, const Layout *layout,
+/* The session must outlive the engine. Every call has a deadline, and every
+ * batch is checked as screen/gpu/transfer.h says. */
+Status gpu_engine_open(Engine **engine, Session *session, const Layout *layout,
                           const ScreenSeries *series, const Caller *caller, Error *err);
 
 typedef struct {
@@ -17,7 +17,7 @@ typedef struct {
 
 /* Times each stage by itself, for about `duration_s` each, on the first launch of `batch`. The
  * engine must have no batch under way. */
-Status opencl_engine_time_stages(StageTimes *times, Engine *engine, const ScreenBatch *batch,
+Status gpu_engine_time_stages(StageTimes *times, Engine *engine, const ScreenBatch *batch,
                                  double duration_s, Error *err);
 
 #endif

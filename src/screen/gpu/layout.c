@@ -5,10 +5,8 @@
 enum {
     MIB = 1 << 20,
     SHORTEST_COLUMN = 32,
-    /* With only a few rows to add up, roundings to float16 are not independent of each other. */
-    LEAST_COARSE_SAMPLES = 8 * ROW_LENGTH,
     MAX_LOG2_DEPTH = 5,
-    MAX_LATE_FOLDS = 3, /* Done as the first pass loads. More are quicker in a pass of their own. */
+    MAX_LATE_WRAPS = 3, /* Done as the first pass loads. More are quicker in a pass of their own. */
     MAX_LIBRARY_POINTS = 1 << 24,
     LIBRARY_TABLE_BYTES = MIB, /* clFFT's own twiddles, which it does not report. */
     /* More templates in a launch save little, so they get at most this much of a device. */
@@ -34,8 +32,8 @@ static Status shape_own_fft(Layout *layout, Error *err)
     for (; layout->log2_depth < MAX_LOG2_DEPTH && layout->n_residues % 2 == 0; layout->log2_depth++)
         layout->n_residues /= 2;
     layout->n_filled_rows = layout->n_resample_groups * (SAMPLES_PER_GROUP / ROW_LENGTH);
-    const uint32_t n_folds = groups_for(layout->n_filled_rows, layout->n_rows / layout->n_residues);
-    layout->n_early_folds = n_folds > MAX_LATE_FOLDS ? n_folds : 0;
+    const uint32_t n_wraps = groups_for(layout->n_filled_rows, layout->n_rows / layout->n_residues);
+    layout->n_early_wraps = n_wraps > MAX_LATE_WRAPS ? n_wraps : 0;
     layout->first_stride = (layout->n_rows + 1) * (ROW_LENGTH / 2);
     layout->second_stride = layout->n_rows * ROW_LENGTH;
     return STATUS_OK;
@@ -115,13 +113,13 @@ static Status plan(Layout *layout, const Variant *variant, const Geometry *geome
                    Precision precision, const Device *device, const LayoutLimits *limits,
                    Error *err)
 {
-    const bool is_coarse = precision == PRECISION_COARSE && !variant->uses_library_fft &&
-                           geometry->n_samples >= LEAST_COARSE_SAMPLES;
+    if (variant->uses_library_fft)
+        precision = PRECISION_FINE;
     *layout = (Layout){
         .variant = variant,
-        .precision = is_coarse ? PRECISION_COARSE : PRECISION_FINE,
+        .precision = precision,
         .geometry = *geometry,
-        .value_bytes = is_coarse ? sizeof(cl_half) : sizeof(cl_float),
+        .value_bytes = precision_bytes(precision),
         .n_resample_groups = groups_for(geometry->n_samples, SAMPLES_PER_GROUP),
         .n_screen_groups = groups_for(MAX(geometry->end, 1), BLOCKS_PER_GROUP * SUMS_PER_BLOCK),
     };

@@ -27,7 +27,7 @@ typedef struct {
      * n_rows = n_residues * 32 * 2^log2_depth. */
     uint32_t stretch, n_rows, n_filled_rows, n_residues, log2_depth;
     uint32_t
-        n_early_folds; /* 0 unless the series is so long that it is folded in a pass of its own. */
+        n_early_wraps; /* 0 unless the series is so long that it is wrapped in a pass of its own. */
     uint32_t n_library_points;
 
     uint32_t n_resample_groups, n_screen_groups;

@@ -2,33 +2,17 @@
 
 #include "os/shared_library.h"
 
-#include <clFFT.h>
 
-#define EACH_CLFFT_FUNCTION(X)                                                                     \
-    X(Setup)                                                                                       \
-    X(Teardown)                                                                                    \
-    X(CreateDefaultPlan)                                                                           \
-    X(BakePlan)                                                                                    \
-    X(GetTmpBufSize)                                                                               \
-    X(EnqueueTransform)                                                                            \
-    X(DestroyPlan)
-
-#define DECLARE_FUNCTION(name) __typeof__(clfft##name) *(name);
-typedef struct {
-    EACH_CLFFT_FUNCTION(DECLARE_FUNCTION)
-} ClfftApi;
-
-static ClfftApi clfft;
 
 /* clFFT's codes extend OpenCL's. */
-#define CLFFT(err, name, ...) opencl_status((cl_int)clfft.name(__VA_ARGS__), "clfft" #name, err)
+#define CLFFT(err, name, ...) opencl_status((cl_int)fft->api.name(__VA_ARGS__), "clfft" #name, err)
 
 Status library_fft_open(LibraryFft *fft, const Session *session, uint32_t n_points, Error *err)
 {
-#define LIST_FUNCTION(name) {"clfft" #name, offsetof(ClfftApi, name)},
+#define LIST_FUNCTION(name) {"clfft" #name, offsetof(LibraryFft, api.name)},
     static const LibraryFunction functions[] = {EACH_CLFFT_FUNCTION(LIST_FUNCTION)};
     *fft = (LibraryFft){0};
-    if (shared_library_load(&clfft, "clFFT", 2, functions, COUNT_OF(functions), err) != STATUS_OK)
+    if (shared_library_load(fft, "clFFT", 2, functions, COUNT_OF(functions), err) != STATUS_OK)
         return STATUS_DEVICE;
     const clfftSetupData setup = {clfftVersionMajor, clfftVersionMinor, clfftVersionPatch, 0};
     TRY(CLFFT(err, Setup, &setup));
@@ -54,11 +38,11 @@ Status library_fft_enqueue(const LibraryFft *fft, cl_command_queue queue, cl_mem
                  NULL, scratch);
 }
 
-void library_fft_close(LibraryFft *fft)
+void library_fft_close(LibraryFft *fft, const Session *session)
 {
     if (fft->has_plan)
-        opencl_note_teardown((cl_int)clfft.DestroyPlan(&fft->plan), "clfftDestroyPlan");
+        session_note_teardown(session, (cl_int)fft->api.DestroyPlan(&fft->plan), "clfftDestroyPlan");
     if (fft->is_set_up)
-        opencl_note_teardown((cl_int)clfft.Teardown(), "clfftTeardown");
+        session_note_teardown(session, (cl_int)fft->api.Teardown(), "clfftTeardown");
     *fft = (LibraryFft){0};
 }

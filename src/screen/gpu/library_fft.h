@@ -3,10 +3,19 @@
 
 #include "opencl/session.h"
 
+#include <clFFT.h>
+
+#define EACH_CLFFT_FUNCTION(X)                                                                     \
+    X(Setup) X(Teardown) X(CreateDefaultPlan) X(BakePlan) X(GetTmpBufSize) X(EnqueueTransform) X(DestroyPlan)
+#define DECLARE_CLFFT_FUNCTION(name) __typeof__(clfft##name) *(name);
+
 /* clFFT's complex transform in place, for the lengths that our kernels do not take. The library is
  * opened at run time. All of this runs on the guard's thread. */
 typedef struct {
-    size_t plan;
+    struct {
+        EACH_CLFFT_FUNCTION(DECLARE_CLFFT_FUNCTION)
+    } api;
+    clfftPlanHandle plan;
     bool is_set_up, has_plan;
     size_t scratch_bytes;
 } LibraryFft;
@@ -19,6 +28,6 @@ Status library_fft_enqueue(const LibraryFft *fft, cl_command_queue queue, cl_mem
                            cl_mem scratch, Error *err);
 
 /* Accepts a zeroed one. */
-void library_fft_close(LibraryFft *fft);
+void library_fft_close(LibraryFft *fft, const Session *session);
 
 #endif

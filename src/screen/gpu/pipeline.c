@@ -1,61 +1,32 @@
 #include "screen/gpu/pipeline.h"
 
 #include "base/memory.h"
-#include "opencl/program.h"
+#include "screen/gpu/program_source.h"
 #include "screen/gpu/twiddles.h"
 
 #include <assert.h>
 #include <math.h>
 #include <stdlib.h>
 
-typedef struct {
-    size_t size;
-    const void *value;
-} Argument;
-
-#define BUFFER(buffer) ((Argument){sizeof(cl_mem), &(buffer)})
-#define UINT(value) ((Argument){sizeof(cl_uint), &(cl_uint){value}})
-#define FLOAT(value) ((Argument){sizeof(cl_float), &(cl_float){value}})
 /* Set anew for each launch. */
 #define FIRST_ITEM ((Argument){0, NULL})
 
 #define ADD_STAGE(pipeline, name, n_groups, group_size, err, ...)                                  \
-    add_stage(pipeline, name, n_groups, group_size, (const Argument[]){__VA_ARGS__},               \
-              COUNT_OF(((const Argument[]){__VA_ARGS__})), err)
+    add_stage(pipeline, name, n_groups, group_size, ARGUMENTS(__VA_ARGS__), err)
 
 static Status add_stage(Pipeline *pipeline, const char *name, size_t n_groups, size_t group_size,
                         const Argument *arguments, size_t n_arguments, Error *err)
 {
     assert(pipeline->n_stages < MAX_STAGES);
-    cl_int code;
-    cl_kernel kernel = cl.CreateKernel(pipeline->session->program, name, &code);
-    TRY(opencl_status(code, "clCreateKernel", err));
-    const bool takes_first_item = arguments[0].value == NULL;
-    pipeline->stages[pipeline->n_stages++] =
-        (Stage){name, kernel, n_groups, group_size, takes_first_item};
-    for (cl_uint a = takes_first_item; a < n_arguments; a++)
-        TRY(CL(err, SetKernelArg, kernel, a, arguments[a].size, arguments[a].value));
-    return STATUS_OK;
-}
-
-Status pipeline_add_buffer(cl_mem *buffer, Pipeline *pipeline, cl_mem_flags flags, size_t size,
-                           const void *contents, Error *err)
-{
-    assert(pipeline->n_buffers < MAX_PIPELINE_BUFFERS);
-    cl_int code;
-    *buffer = cl.CreateBuffer(pipeline->session->context, flags, size, NULL, &code);
-    TRY(opencl_claim_status(code, "clCreateBuffer", err));
-    pipeline->buffers[pipeline->n_buffers++] = *buffer;
-    if (!contents)
-        return STATUS_OK;
-    code = cl.EnqueueWriteBuffer(pipeline->session->queue, *buffer, CL_TRUE, 0, size, contents, 0,
-                                 NULL, NULL);
-    return opencl_claim_status(code, "clEnqueueWriteBuffer", err);
+    Stage *stage = &pipeline->stages[pipeline->n_stages++];
+    *stage = (Stage){name, NULL, n_groups, group_size, .takes_first_item = arguments->size == 0};
+    TRY(kit_add_kernel(&stage->kernel, pipeline->kit, pipeline->program, name, err));
+    return kit_bind(pipeline->kit, stage->kernel, arguments, n_arguments, err);
 }
 
 static Status add_work_buffer(cl_mem *buffer, Pipeline *pipeline, size_t size, Error *err)
 {
-    return pipeline_add_buffer(buffer, pipeline, CL_MEM_READ_WRITE, size, NULL, err);
+    return kit_add_buffer(buffer, pipeline->kit, size, NULL, err);
 }
 
 static Status add_twiddles(cl_mem *buffer, Pipeline *pipeline, TwiddleTable table, Error *err)
@@ -65,8 +36,8 @@ static Status add_twiddles(cl_mem *buffer, Pipeline *pipeline, TwiddleTable tabl
     if (!twiddles)
         return STATUS_NO_MEMORY;
     twiddles_fill(twiddles, table, &pipeline->layout);
-    const Status status = pipeline_add_buffer(buffer, pipeline, CL_MEM_READ_ONLY,
-                                              count * sizeof *twiddles, twiddles, err);
+    const Status status =
+        kit_add_buffer(buffer, pipeline->kit, count * sizeof *twiddles, twiddles, err);
     free(twiddles);
     return status;
 }
@@ -77,9 +48,8 @@ static Status add_resampling(Pipeline *p, const void *values, Error *err)
     const uint32_t n_samples = layout->geometry.n_samples, n_groups = layout->n_resample_groups;
     const Resampler timing = resampler_make(&(Template){0}, &layout->geometry);
     cl_mem series, sines, moments;
-    TRY(pipeline_add_buffer(&series, p, CL_MEM_READ_ONLY, n_samples * layout->value_bytes, values,
-                            err));
-    TRY(pipeline_add_buffer(&sines, p, CL_MEM_READ_ONLY, sizeof sine_table, sine_table, err));
+    TRY(kit_add_buffer(&series, p->kit, n_samples * layout->value_bytes, values, err));
+    TRY(kit_add_buffer(&sines, p->kit, sizeof sine_table, sine_table, err));
     TRY(add_work_buffer(&moments, p, sizeof(cl_float2) * n_groups * layout->launch_templates, err));
     TRY(ADD_STAGE(p, "resample", n_groups, GROUP_SIZE, err, FIRST_ITEM, BUFFER(p->items),
                   BUFFER(p->first), UINT(layout->first_stride), BUFFER(moments), BUFFER(series),
@@ -104,8 +74,8 @@ static Status add_own_fft(Pipeline *p, Error *err)
     TRY(add_twiddles(&residues, p, TWIDDLES_RESIDUES, err));
     TRY(add_twiddles(&rows, p, TWIDDLES_ROWS, err));
     TRY(add_twiddles(&lanes, p, TWIDDLES_LANES, err));
-    if (layout->n_early_folds > 0)
-        TRY(ADD_STAGE(p, "fold_columns",
+    if (layout->n_early_wraps > 0)
+        TRY(ADD_STAGE(p, "wrap_columns",
                       (32U << layout->log2_depth) * (ROW_LENGTH / 2 / GROUP_SIZE), GROUP_SIZE, err,
                       FIRST_ITEM, BUFFER(p->items), BUFFER(p->first), UINT(layout->first_stride),
                       BUFFER(p->second), UINT(layout->second_stride), UINT(layout->n_filled_rows),
@@ -123,7 +93,7 @@ static Status add_library_fft(Pipeline *p, Error *err)
 {
     const Layout *layout = &p->layout;
     const Geometry *geometry = &layout->geometry;
-    TRY(library_fft_open(&p->library_fft, p->session, layout->n_library_points, err));
+    TRY(library_fft_open(&p->library_fft, p->kit->session, layout->n_library_points, err));
     const size_t scratch_bytes = p->library_fft.scratch_bytes;
     if (scratch_bytes > layout->most_library_bytes)
         return fail(err, STATUS_DEVICE,
@@ -177,18 +147,19 @@ static Status add_screen(Pipeline *p, Error *err)
         limits[2 * level + 1] = first_index_of_spin(geometry->top, level, geometry->end);
     }
     cl_mem ranges;
-    TRY(pipeline_add_buffer(&ranges, p, CL_MEM_READ_ONLY, sizeof limits, limits, err));
+    TRY(kit_add_buffer(&ranges, p->kit, sizeof limits, limits, err));
     return ADD_STAGE(p, "screen_sums", layout->n_screen_groups, GROUP_SIZE, err, FIRST_ITEM,
                      BUFFER(p->items), BUFFER(p->first), UINT(layout->first_stride),
                      BUFFER(p->second), UINT(layout->second_stride), UINT(layout->stretch),
                      BUFFER(ranges), BUFFER(p->tally), BUFFER(p->hits));
 }
 
-Status pipeline_open(Pipeline *pipeline, Session *session, const Layout *layout, const void *series,
+Status pipeline_open(Pipeline *pipeline, Kit *kit, const Layout *layout, const void *series,
                      Error *err)
 {
-    *pipeline = (Pipeline){.session = session, .layout = *layout};
-    TRY(program_prepare(session, layout, err));
+    *pipeline = (Pipeline){.kit = kit, .layout = *layout};
+    const ProgramSource source = screen_program_source(layout, kit->session->device);
+    TRY(program_prepare(&pipeline->program, kit->session, &source, err));
     const size_t stride_bytes = layout->value_bytes * layout->launch_templates;
     TRY(add_work_buffer(&pipeline->first, pipeline, layout->first_stride * stride_bytes, err));
     TRY(add_work_buffer(&pipeline->second, pipeline, layout->second_stride * stride_bytes, err));
@@ -205,24 +176,16 @@ Status pipeline_open(Pipeline *pipeline, Session *session, const Layout *layout,
 Status pipeline_enqueue_stage(const Pipeline *pipeline, const Stage *stage, uint32_t first_item,
                               uint32_t n_items, Error *err)
 {
-    cl_command_queue queue = pipeline->session->queue;
     if (!stage->kernel)
-        return library_fft_enqueue(&pipeline->library_fft, queue, pipeline->second,
-                                   pipeline->library_scratch, err);
-    if (stage->takes_first_item)
-        TRY(CL(err, SetKernelArg, stage->kernel, 0, sizeof first_item, &first_item));
-    const size_t global[] = {stage->n_groups * stage->group_size, n_items};
-    const size_t local[] = {stage->group_size, 1};
-    return CL(err, EnqueueNDRangeKernel, queue, stage->kernel, 2, NULL, global, local, 0, NULL,
-              NULL);
+        return library_fft_enqueue(&pipeline->library_fft, pipeline->kit->session->queue,
+                                   pipeline->second, pipeline->library_scratch, err);
+    return kit_launch(pipeline->kit, stage->kernel,
+                      (Launch){stage->group_size, stage->n_groups, n_items}, &UINT(first_item),
+                      stage->takes_first_item, err);
 }
 
 void pipeline_close(Pipeline *pipeline)
 {
-    library_fft_close(&pipeline->library_fft);
-    for (size_t s = 0; s < pipeline->n_stages; s++)
-        CL_RELEASE(Kernel, pipeline->stages[s].kernel);
-    for (size_t b = 0; b < pipeline->n_buffers; b++)
-        CL_RELEASE(MemObject, pipeline->buffers[b]);
-    *pipeline = (Pipeline){0};
+    if (pipeline->kit)
+        library_fft_close(&pipeline->library_fft, pipeline->kit->session);
 }

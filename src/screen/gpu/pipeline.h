@@ -1,10 +1,11 @@
 #ifndef PERIASTRON_SCREEN_GPU_PIPELINE_H
 #define PERIASTRON_SCREEN_GPU_PIPELINE_H
 
+#include "opencl/kit.h"
 #include "screen/gpu/layout.h"
 #include "screen/gpu/library_fft.h"
 
-enum { MAX_STAGES = 8, MAX_PIPELINE_BUFFERS = 16 };
+enum { MAX_STAGES = 8 };
 
 typedef struct {
     const char *name;
@@ -16,24 +17,20 @@ typedef struct {
 /* The buffers and the chain of kernels that turn templates into hits. All of this runs on the
  * guard's thread. */
 typedef struct {
-    Session *session;
+    Kit *kit;
+    cl_program program;
     Layout layout;
     cl_mem items, tally, hits; /* The parts of a Transfer. */
     cl_mem first, second, library_scratch;
-    cl_mem buffers[MAX_PIPELINE_BUFFERS]; /* Owns those, and the rest. */
-    size_t n_buffers;
     Stage stages[MAX_STAGES];
     size_t n_stages;
     LibraryFft library_fft;
 } Pipeline;
 
 /* `series` holds N values in the layout's precision. After a failure too, close it. */
-Status pipeline_open(Pipeline *pipeline, Session *session, const Layout *layout, const void *series,
+Status pipeline_open(Pipeline *pipeline, Kit *kit, const Layout *layout, const void *series,
                      Error *err);
 
-/* A buffer that is released with the pipeline. `contents` may be NULL. */
-Status pipeline_add_buffer(cl_mem *buffer, Pipeline *pipeline, cl_mem_flags flags, size_t size,
-                           const void *contents, Error *err);
 
 /* For up to launch_templates items that are already on the device. */
 Status pipeline_enqueue_stage(const Pipeline *pipeline, const Stage *stage, uint32_t first_item,

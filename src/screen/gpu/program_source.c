@@ -1,42 +1,29 @@
 #include "screen/gpu/program_source.h"
 
-#include "base/status.h"
-
-#include <string.h>
-#include <zlib.h>
+#include <stdio.h>
 
 extern const char embedded_records_cl[], embedded_storage_cl[], embedded_resample_cl[],
     embedded_fft_registers_cl[], embedded_fft_columns_cl[], embedded_fft_rows_cl[],
     embedded_fft_library_cl[], embedded_cells_cl[], embedded_harmonic_cl[];
 
-static const struct {
-    const char *text;
-    enum { ALWAYS, WITH_OWN_FFT, WITH_LIBRARY_FFT } when;
-} sources[] = {
-    {embedded_records_cl, ALWAYS},
-    {embedded_storage_cl, ALWAYS},
-    {embedded_resample_cl, ALWAYS},
-    {embedded_fft_registers_cl, WITH_OWN_FFT},
-    {embedded_fft_columns_cl, WITH_OWN_FFT},
-    {embedded_fft_rows_cl, WITH_OWN_FFT},
-    {embedded_fft_library_cl, WITH_LIBRARY_FFT},
-    {embedded_cells_cl, ALWAYS},
-    {embedded_harmonic_cl, ALWAYS},
-};
-
-size_t kernel_sources(const char *texts[MAX_KERNEL_SOURCES], bool with_library_fft)
+ProgramSource screen_program_source(const Layout *layout, const Device *device)
 {
-    size_t count = 0;
-    for (size_t s = 0; s < COUNT_OF(sources); s++)
-        if (sources[s].when != (with_library_fft ? WITH_OWN_FFT : WITH_LIBRARY_FFT))
-            texts[count++] = sources[s].text;
-    return count;
-}
-
-uint32_t kernel_sources_checksum(void)
-{
-    uLong checksum = 0;
-    for (size_t s = 0; s < COUNT_OF(sources); s++)
-        checksum = crc32_z(checksum, (const Bytef *)sources[s].text, strlen(sources[s].text));
-    return (uint32_t)checksum;
+    static const ProgramSource with_own_fft = {
+        .texts = {embedded_records_cl, embedded_storage_cl, embedded_resample_cl,
+                  embedded_fft_registers_cl, embedded_fft_columns_cl, embedded_fft_rows_cl,
+                  embedded_cells_cl, embedded_harmonic_cl}};
+    static const ProgramSource with_library_fft = {
+        .texts = {embedded_records_cl, embedded_storage_cl, embedded_resample_cl,
+                  embedded_fft_library_cl, embedded_cells_cl, embedded_harmonic_cl}};
+    const Variant *variant = layout->variant;
+    ProgramSource source = variant->uses_library_fft ? with_library_fft : with_own_fft;
+    snprintf(source.options, sizeof source.options,
+             "-DCOARSE=%d -DLONG_SERIES=%d -DLIBRARY_FFT=%d -DLOG2_DEPTH=%u -DN_RESIDUES=%u "
+             "-DEARLY_WRAPS=%u -DCOLUMNS_ARE_FULL=%d -DKEEP_SCREEN_LOOP=%d %s",
+             layout->precision == PRECISION_COARSE,
+             layout->geometry.n_samples > MAX_FLOAT_POSITION_SAMPLES, variant->uses_library_fft,
+             layout->log2_depth, MAX(layout->n_residues, 1), layout->n_early_wraps,
+             layout->n_filled_rows == 32U << layout->log2_depth, device_is_pocl(device),
+             variant->options);
+    return source;
 }

@@ -1,16 +1,10 @@
-#ifndef PERIASTRON_SCREEN_GPU_SOURCES_H
-#define PERIASTRON_SCREEN_GPU_SOURCES_H
+#ifndef PERIASTRON_SCREEN_GPU_PROGRAM_SOURCE_H
+#define PERIASTRON_SCREEN_GPU_PROGRAM_SOURCE_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "opencl/program.h"
+#include "screen/gpu/layout.h"
 
-enum { MAX_KERNEL_SOURCES = 8 };
-
-/* The embedded texts of one program, in order. Returns how many there are. */
-size_t kernel_sources(const char *texts[MAX_KERNEL_SOURCES], bool with_library_fft);
-
-/* Changes whenever a release changes any kernel. */
-uint32_t kernel_sources_checksum(void);
+/* The screen's kernels, as they are built for one layout. */
+ProgramSource screen_program_source(const Layout *layout, const Device *device);
 
 #endif

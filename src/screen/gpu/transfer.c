@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/parallel.h"
 #include "screen/margin.h"
+#include "screen/narrow.h"
 
 #include <math.h>
 #include <string.h>
@@ -23,46 +24,31 @@ static uint32_t bits_of(float value)
     return bits;
 }
 
-/* To nearest. The value must be within float16's range. */
-static uint16_t to_float16(float value)
-{
-    const float size = fabsf(value);
-    const uint32_t bits = bits_of(size);
-    const uint32_t normal = (bits - (112U << 23) + 0xFFFU + (bits >> 13 & 1)) >> 13;
-    /* Next to one half, float32's last place is float16's smallest step. */
-    const uint32_t subnormal = bits_of(size + 0.5F) - bits_of(0.5F);
-    return (uint16_t)((bits_of(value) >> 16 & 0x8000) | (size < 0x1p-14F ? subnormal : normal));
-}
 
 typedef struct {
     const ScreenSeries *series;
-    Precision precision;
-    void *values;
+    Narrow *narrow;
+    size_t value_bytes;
+    char *values;
 } Packing;
 
 static void pack_part(void *context, size_t task, unsigned worker)
 {
     (void)worker;
     const Packing *packing = context;
-    const double *samples = packing->series->samples, scale = packing->series->scale;
+    const ScreenSeries *series = packing->series;
     const size_t first = task * PACK_TASK_SAMPLES;
-    const size_t end = MIN(first + PACK_TASK_SAMPLES, packing->series->geometry.n_samples);
-    uint16_t *coarse = packing->values;
-    float *fine = packing->values;
-    if (packing->precision == PRECISION_COARSE)
-        for (size_t i = first; i < end; i++)
-            coarse[i] = to_float16((float)(samples[i] * scale));
-    else
-        for (size_t i = first; i < end; i++)
-            fine[i] = (float)(samples[i] * scale);
+    packing->narrow(packing->values + first * packing->value_bytes, series->samples + first,
+                    MIN(PACK_TASK_SAMPLES, series->geometry.n_samples - first), series->scale);
 }
 
 void *transfer_pack_series(const ScreenSeries *series, Precision precision, const Caller *caller,
                            Error *err)
 {
     const size_t n_samples = series->geometry.n_samples;
-    const size_t value_bytes = precision == PRECISION_COARSE ? sizeof(uint16_t) : sizeof(float);
-    Packing packing = {series, precision, allocate_large(n_samples, value_bytes, err)};
+    const size_t value_bytes = precision_bytes(precision);
+    Packing packing = {series, narrow_for(precision, caller->vectors), value_bytes,
+                       allocate_large(n_samples, value_bytes, err)};
     if (packing.values)
         parallel_for(caller, (n_samples - 1) / PACK_TASK_SAMPLES + 1, pack_part, &packing);
     return packing.values;

@@ -5,6 +5,7 @@
 #include "model/circular.h"
 #include "opencl/cache.h"
 #include "screen/gpu/gpu_engine.h"
+#include "screen/gpu/program_source.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -12,23 +13,23 @@
 
 static const double STAGE_TIMING_S = 0.005;
 
-static Status time_variant(double *seconds, Session *session, const Layout *layout,
-                           const ScreenSeries *series, const Caller *caller, Error *err)
+static Status time_engine(double *seconds, const EngineKind *kind, EngineRequest request, Error *err)
 {
+    TRY(kind->applies(kind, &request, err));
     ScreenBatch *batch = allocate_large(1, sizeof *batch, err);
     if (!batch)
         return STATUS_NO_MEMORY;
     ScreenItem item = {
-        resampler_make((Template[]){circular_template(1000, 0.1F, 1)}, &series->geometry), {0}};
+        resampler_make((Template[]){circular_template(1000, 0.1F, 1)}, &request.series->geometry), {0}};
     for (size_t level = 0; level < N_LEVELS; level++)
         item.floors[level] = INFINITY;
-    for (batch->n_items = 0; batch->n_items < layout->launch_templates; batch->n_items++)
+    for (batch->n_items = 0; batch->n_items < request.layout.launch_templates; batch->n_items++)
         batch->items[batch->n_items] = item;
     Engine *engine;
     StageTimes times = {.count = 0};
-    Status status = opencl_engine_open(&engine, session, layout, series, caller, err);
+    Status status = kind->open(&engine, &request, err);
     if (status == STATUS_OK) {
-        status = opencl_engine_time_stages(&times, engine, batch, STAGE_TIMING_S, err);
+        status = gpu_engine_time_stages(&times, engine, batch, STAGE_TIMING_S, err);
         engine->close(engine);
     }
     *seconds = 0;
@@ -38,33 +39,32 @@ static Status time_variant(double *seconds, Session *session, const Layout *layo
     return status;
 }
 
-/* Returns NULL if trouble that may pass spoilt the race. A variant that fails by itself just loses.
+/* Returns NULL if trouble that may pass spoilt the race. An engine that fails by itself just loses.
  */
-static const Variant *race(Session *session, const Layout *layouts, size_t n_layouts,
-                           const ScreenSeries *series, const Caller *caller)
+static const Variant *race(const EngineKind *const *kinds, size_t n_kinds,
+                           const EngineRequest *request)
 {
     const Variant *winner = NULL;
     double best_s = INFINITY;
-    for (const Layout *layout = layouts; layout < layouts + n_layouts; layout++) {
+    for (size_t k = 0; k < n_kinds; k++) {
+        const Variant *variant = kinds[k]->variant;
         double seconds;
         Error err;
-        const Status status = time_variant(&seconds, session, layout, series, caller, &err);
+        const Status status = time_engine(&seconds, kinds[k], *request, &err);
         if (status != STATUS_OK) {
-            log_line(caller, LOG_DEBUG, "The %s kernels failed: %s", layout->variant->name,
-                     err.text);
-            if (guard_is_lost(session->guard))
+            log_line(request->caller, LOG_DEBUG, "The %s kernels failed: %s", variant->name, err.text);
+            if (guard_is_lost(request->session->guard))
                 return NULL;
             /* On some drivers one bad launch spoils the context for good. */
-            session->is_suspect = true;
+            request->session->is_suspect = true;
             if (status != STATUS_DEVICE)
                 return NULL;
             continue;
         }
-        log_line(caller, LOG_DEBUG, "The %s kernels take %.1f us", layout->variant->name,
-                 1e6 * seconds);
+        log_line(request->caller, LOG_DEBUG, "The %s kernels take %.1f us", variant->name, 1e6 * seconds);
         if (seconds < best_s) {
             best_s = seconds;
-            winner = layout->variant;
+            winner = variant;
         }
     }
     return winner;
@@ -82,26 +82,27 @@ static const Variant *remembered(const Session *session, const char *subject)
     return variant;
 }
 
-const Variant *tuning_choose(Session *session, const ScreenSeries *series, Precision precision,
-                             const LayoutLimits *limits, const Caller *caller)
+const EngineKind *tuning_choose(const EngineRequest *request)
 {
-    const Variant *portable = &variants[VARIANT_PORTABLE];
-    Layout layouts[N_VARIANTS];
-    size_t n_layouts = 0;
+    const Session *session = request->session;
+    const EngineKind *kinds[N_VARIANTS];
+    size_t n_kinds = 0;
+    EngineRequest planned = *request;
     Error ignored;
-    for (const Variant *variant = variants; variant < variants + N_VARIANTS; variant++)
-        if (!variant->uses_library_fft &&
-            layout_plan(&layouts[n_layouts], variant, &series->geometry, precision, session->device,
-                        limits, &ignored) == STATUS_OK)
-            n_layouts++;
-    if (n_layouts < 2 || !session->cache_folder || !session->device->has_own_local_memory)
-        return portable;
+    /* The plain one runs first, in a context that no other can have spoilt. */
+    for (size_t k = (size_t)(portable_engine - engine_kinds) + 1; k-- > 0;)
+        if (engine_kinds[k].applies(&engine_kinds[k], &planned, &ignored) == STATUS_OK)
+            kinds[n_kinds++] = &engine_kinds[k];
+    if (n_kinds < 2 || !session->cache_folder || !session->device->has_own_local_memory)
+        return portable_engine;
 
+    const ProgramSource source = screen_program_source(&planned.layout, session->device);
     char subject[96];
-    snprintf(subject, sizeof subject, "fastest variant for %u points in float%zu",
-             series->geometry.padded_length, 8 * layouts[0].value_bytes);
+    snprintf(subject, sizeof subject, "%08x fastest variant for %u points in float%zu",
+             program_checksum(&source), planned.layout.geometry.padded_length,
+             8 * planned.layout.value_bytes);
     const Variant *winner = remembered(session, subject);
-    if (!winner && (winner = race(session, layouts, n_layouts, series, caller)))
+    if (!winner && (winner = race(kinds, n_kinds, request)))
         cache_store(session, subject, winner->name, strlen(winner->name));
-    return winner ? winner : portable;
+    return winner ? engine_of_variant(winner) : portable_engine;
 }

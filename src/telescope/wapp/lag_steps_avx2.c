@@ -1,4 +1,4 @@
-/* Twin of lag_steps.c. */
+/* Twin of lag_steps.c. Nothing is fused, so that both give the same bits. */
 #include "telescope/wapp/lag_steps.h"
 
 #include <immintrin.h>
@@ -21,24 +21,24 @@ static void correct(float *lags, const uint8_t *counts, size_t n, const LagCorre
     const unsigned lag_bytes = correction->lag_bytes;
     const __m256i whole_bias = _mm256_set1_epi32((int)correction->whole_bias);
     const __m256 scale = _mm256_set1_ps(correction->scale);
-    const __m256 shift = _mm256_set1_ps(correction->bias_fraction * correction->scale);
+    const __m256 bias_fraction = _mm256_set1_ps(correction->bias_fraction);
     const __m256 term0 = _mm256_loadu_ps(correction->curve.term[0]);
     const __m256 term1 = _mm256_loadu_ps(correction->curve.term[1]);
     const __m256 term2 = _mm256_loadu_ps(correction->curve.term[2]);
     const __m256 term3 = _mm256_loadu_ps(correction->curve.term[3]);
     for (size_t j = 0; j < n; j += LANES) {
         const __m256i excess = _mm256_sub_epi32(load_counts(counts, j, lag_bytes), whole_bias);
-        const __m256 ratio = _mm256_fmsub_ps(_mm256_cvtepi32_ps(excess), scale, shift);
+        const __m256 ratio = (_mm256_cvtepi32_ps(excess) - bias_fraction) * scale;
         const __m256 u = _mm256_max_ps(_mm256_min_ps(ratio, _mm256_set1_ps(1)), _mm256_set1_ps(-1));
         const __m256 place = _mm256_mul_ps(_mm256_mul_ps(u, u), _mm256_set1_ps(CURVE_PIECES));
         const __m256i piece =
             _mm256_min_epi32(_mm256_cvttps_epi32(place), _mm256_set1_epi32(CURVE_PIECES - 1));
         const __m256 x = _mm256_sub_ps(place, _mm256_cvtepi32_ps(piece));
         __m256 gain = _mm256_permutevar8x32_ps(term3, piece);
-        gain = _mm256_fmadd_ps(gain, x, _mm256_permutevar8x32_ps(term2, piece));
-        gain = _mm256_fmadd_ps(gain, x, _mm256_permutevar8x32_ps(term1, piece));
-        gain = _mm256_fmadd_ps(gain, x, _mm256_permutevar8x32_ps(term0, piece));
-        _mm256_storeu_ps(lags + j, _mm256_fmadd_ps(gain, u, _mm256_loadu_ps(lags + j)));
+        gain = gain * x + _mm256_permutevar8x32_ps(term2, piece);
+        gain = gain * x + _mm256_permutevar8x32_ps(term1, piece);
+        gain = gain * x + _mm256_permutevar8x32_ps(term0, piece);
+        _mm256_storeu_ps(lags + j, gain * u + _mm256_loadu_ps(lags + j));
     }
 }
 
@@ -56,11 +56,12 @@ static void twist(float *bins, const float *lags, size_t n, const LagTwiddles *t
     for (size_t j = 0; j < n / 2; j += LANES / 2) {
         const __m256 near_part =
             _mm256_mul_ps(load_doubled(lags + j, forwards), _mm256_loadu_ps(near + 2 * j));
-        _mm256_storeu_ps(bins + 2 * j, _mm256_fmadd_ps(load_doubled(lags + n - j - 3, backwards),
-                                                       _mm256_loadu_ps(far + 2 * j), near_part));
+        const __m256 far_part =
+            load_doubled(lags + n - j - 3, backwards) * _mm256_loadu_ps(far + 2 * j);
+        _mm256_storeu_ps(bins + 2 * j, near_part + far_part);
     }
-    bins[n] = lags[n / 2] * (near[n] + far[n]);
-    bins[n + 1] = 0;
+    for (size_t part = n; part < n + 2; part++)
+        bins[part] = lags[n / 2] * near[part] + lags[n / 2] * far[part];
 }
 
 static void unfold(float *spectrum, const float *folded, size_t n)

@@ -2,7 +2,7 @@
 #include "check.h"
 #include "engine_check.h"
 #include "model/circular.h"
-#include "screen/cpu/cpu_engine.h"
+#include "screen/engines.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -20,7 +20,7 @@ static void check_variants(const ScreenSeries *series, const Template *orbits, s
         test_caller.vectors = (VectorLevel)level;
         for (int precision = PRECISION_COARSE; precision <= PRECISION_FINE; precision++) {
             Engine *engine;
-            CHECK_OK(cpu_engine_open(&engine, series, (Precision)precision,
+            CHECK_OK(engine_open_on_cpu(&engine, series, (Precision)precision,
                                      test_threads(1 + (unsigned)level), &test_error));
             CHECK(engine->precision >= (Precision)precision);
             if (engine->precision == (Precision)precision) {
@@ -51,7 +51,7 @@ static Engine *open_engine(const ScreenSeries *series, unsigned n_threads)
 {
     Engine *engine;
     CHECK_OK(
-        cpu_engine_open(&engine, series, PRECISION_COARSE, test_threads(n_threads), &test_error));
+        engine_open_on_cpu(&engine, series, PRECISION_COARSE, test_threads(n_threads), &test_error));
     return engine;
 }
 

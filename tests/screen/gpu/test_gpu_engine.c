@@ -34,7 +34,7 @@ static void check_shape(Session *session, const Variant *variant, Precision prec
     Engine *engine;
     CHECK_OK(layout_plan(&layout, variant, &series.geometry, precision, &device,
                          &(LayoutLimits){0, 3}, &test_error));
-    CHECK_OK(opencl_engine_open(&engine, session, &layout, &series, test_threads(2), &test_error));
+    CHECK_OK(gpu_engine_open(&engine, session, &layout, &series, test_threads(2), &test_error));
     const double share = check_engine(engine, &series, orbits + (n_orbits == 1), n_orbits);
     printf("%s, float%zu, N %u, M %u: the largest error is %.2f of the margin\n", variant->name,
            8 * layout.value_bytes, shape.n_samples, shape.padded_length, share);
@@ -63,7 +63,7 @@ static const Shape short_shapes[] = {
     {5, 6, 0, SERIES_NOISE},
 };
 
-/* Every depth of column, full and not, with and without folds. */
+/* Every depth of column, full and not, with and without wraps. */
 static const Shape long_shapes[] = {
     {1 << 18, 1 << 18, 500, SERIES_RED},    {1 << 19, 3 << 19, 1, SERIES_BRIGHT},
     {999999, 1 << 20, 0, SERIES_NOISE},     {3 << 20, 3 << 21, 250, SERIES_BRIGHT},
