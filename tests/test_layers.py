@@ -32,6 +32,7 @@ LIBRARY_USERS = {
     "CL/.*|clFFT": "opencl/|screen/gpu/",
     "fitsio": "telescope/psrfits/",
     "libxml/.*": "cli/|report/",
+    "locale": "base/parse.c",
     "png": "report/",
     "unicode/utf8": "base/text.c",
     "fftw3|zlib": "(?!os/|base/|model/)",

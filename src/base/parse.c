@@ -1,13 +1,41 @@
 #include "base/parse.h"
 
+#include <locale.h>
 #include <math.h>
 #include <stdlib.h>
+
+double parse_leading_real(const char *text, const char **end)
+{
+    char *rest = (char *)text;
+    double number = 0;
+    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0); /* Built in, so cheap. */
+    if (plain) {
+        number = strtod_l(text, &rest, plain);
+        freelocale(plain);
+    }
+    if (end)
+        *end = rest;
+    return number;
+}
+
+const char *parse_colon_list(double *values, size_t count, const char *text)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (i > 0 && *text++ != ':')
+            return NULL;
+        const char *start = text;
+        values[i] = parse_leading_real(start, &text);
+        if (text == start)
+            return NULL;
+    }
+    return text;
+}
 
 Status parse_real(double *value, const char *text, const char *name, double low, double high,
                   Error *err)
 {
-    char *end;
-    const double number = strtod(text, &end);
+    const char *end;
+    const double number = parse_leading_real(text, &end);
     if (end == text || *end != '\0' || !isfinite(number))
         return fail(err, STATUS_BAD_VALUE, "%s: '%s' is not a number", name, text);
     if (number < low || number > high)

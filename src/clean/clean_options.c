@@ -1,21 +1,19 @@
 #include "clean/clean_options.h"
 
+#include "base/parse.h"
+
 #include <math.h>
-#include <stdlib.h>
 
 /* Returns false if the text is malformed. */
 static bool scan_ranges(bool *inside, const char *text, double frequency_mhz)
 {
     *inside = false;
     for (;;) {
-        char *colon, *end;
-        const double first = strtod(text, &colon);
-        if (colon == text || *colon != ':')
+        double mhz[2];
+        const char *end = parse_colon_list(mhz, COUNT_OF(mhz), text);
+        if (!end || !isfinite(mhz[0]) || !isfinite(mhz[1]))
             return false;
-        const double second = strtod(colon + 1, &end);
-        if (end == colon + 1 || !isfinite(first) || !isfinite(second))
-            return false;
-        *inside |= frequency_mhz >= fmin(first, second) && frequency_mhz <= fmax(first, second);
+        *inside |= frequency_mhz >= fmin(mhz[0], mhz[1]) && frequency_mhz <= fmax(mhz[0], mhz[1]);
         if (*end != ',')
             return *end == '\0';
         text = end + 1;

@@ -2,11 +2,10 @@
 
 #include "base/caller.h"
 #include "base/memory.h"
+#include "base/parse.h"
 
 #include <errno.h>
-#include <float.h>
 #include <math.h>
-#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -117,7 +116,7 @@ static Status read_line(TextTable *table, char **line, Error *err)
     return STATUS_OK;
 }
 
-/* What a spreadsheet saves for a failed cell looks like a comment, but must not drop a row. */
+/* What a spreadsheet saves for a failed formula looks like a comment, but must not drop a row. */
 static bool ends_row(const char *text)
 {
     static const char *const failures[] = {"#N/A",  "#DIV/0!", "#VALUE!", "#REF!",
@@ -167,8 +166,8 @@ static bool starts_like_number(const char *text)
 static bool is_title(const char *line)
 {
     const char *second = line + strcspn(line, SEPARATORS);
-    char *end;
-    (void)strtod(line, &end); /* It knows the spellings of infinity and NaN. */
+    const char *end;
+    (void)parse_leading_real(line, &end); /* It knows the spellings of infinity and NaN. */
     return end != second && !starts_like_number(line) &&
            !starts_like_number(second + strspn(second, SEPARATORS));
 }
@@ -196,25 +195,6 @@ static Status refuse_decimal_comma(const char *line, Error *err)
                 quoted_length(line, strlen(line)), line);
 }
 
-/* strtod(), but several times faster for the plain decimals that fill a long bank: a division of
- * two numbers that a double holds exactly is rounded as strtod() rounds. */
-static double read_number(const char *text, const char **end)
-{
-    enum { MAX_DIGITS = 18 };
-    const char *const first = text + (*text == '-'), *c = first;
-    uint64_t digits = 0, divisor = 1;
-    for (; is_digit(*c) && c - first < MAX_DIGITS; c++)
-        digits = 10 * digits + (uint64_t)(*c - '0');
-    if (c > first && *c == '.') {
-        for (c++; is_digit(*c) && c - first < MAX_DIGITS; c++, divisor *= 10)
-            digits = 10 * digits + (uint64_t)(*c - '0');
-    }
-    if (c == first || digits > 1ULL << DBL_MANT_DIG || !(*c == '\0' || is_separator(*c)))
-        return strtod(text, (char **)end);
-    *end = c;
-    return (first == text ? 1 : -1) * ((double)digits / (double)divisor);
-}
-
 /* Moves *cursor from the start of a value to its end. */
 static Status parse_value(double *value, const char **cursor, const char *name, Error *err)
 {
@@ -223,7 +203,7 @@ static Status parse_value(double *value, const char **cursor, const char *name, 
         return fail(err, STATUS_BAD_VALUE, "the %s is missing", name);
     const bool is_quoted = *field == '"';
     const char *end;
-    *value = read_number(field + is_quoted, &end);
+    *value = parse_leading_real(field + is_quoted, &end);
     bool is_number = end != field + is_quoted && isfinite(*value);
     if (is_quoted) {
         if (is_number && *end == ',')

@@ -68,8 +68,8 @@ static size_t split(char *words[MAX_WORDS], char *line)
 
 static bool is_word(const char *text)
 {
-    char *end;
-    (void)strtod(text, &end);
+    const char *end;
+    (void)parse_leading_real(text, &end);
     return *end != '\0' && isalpha((unsigned char)*text);
 }
 

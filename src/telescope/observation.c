@@ -1,8 +1,9 @@
 #include "telescope/observation.h"
 
+#include "base/parse.h"
+
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 static const double SECONDS_PER_DAY = 86400, LAST_DAY = 1e7;
 
@@ -70,8 +71,8 @@ bool sexagesimal_parse(double *angle, const char *text)
         text++;
     double sum = 0, unit = 1;
     for (int part = 0; part < 3; part++) {
-        char *end;
-        const double value = strtod(text, &end);
+        const char *end;
+        const double value = parse_leading_real(text, &end);
         if (end == text || !(value >= 0 && value <= 360))
             return false;
         sum += value * unit;

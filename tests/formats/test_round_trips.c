@@ -100,31 +100,6 @@ TEST(formats_count_lines_wherever_the_buffer_ends)
     CHECK_OK(file_remove(path, &test_error));
 }
 
-TEST(formats_read_numbers_as_strtod_does)
-{
-    enum { COUNT = 50000, NUMBER_BYTES = 48 };
-    static const char *const names[] = {"number"};
-    char *text = test_memory(COUNT, NUMBER_BYTES);
-    size_t size = 0;
-    for (size_t i = 0; i < COUNT; i++)
-        size +=
-            (size_t)sprintf(text + size, i % 10 ? "%.*f\n" : "%.*e\n", (int)(test_random() % 21),
-                            test_gaussian() * pow(10, test_uniform(-8, 20)));
-    const char *path = scratch_path(".txt");
-    TextTable *table;
-    CHECK_OK(file_write_atomically(path, text, size, &test_error));
-    CHECK_OK(text_table_open(&table, path, &test_caller, &test_error));
-    for (size_t i = 0; i < COUNT; i++) {
-        double value;
-        bool found;
-        CHECK_OK(text_table_next_row(table, &value, names, 1, &found, &test_error));
-        const double expected = strtod(text, &text);
-        CHECK(found && value == expected && !signbit(value) == !signbit(expected));
-    }
-    text_table_close(table);
-    CHECK_OK(file_remove(path, &test_error));
-}
-
 TEST(formats_bring_back_a_result)
 {
     Result result = {.facts = {true, 75.5, 274.5, 823.5, 57310.123456789, 60305.1, -1002.5, 7, 9},

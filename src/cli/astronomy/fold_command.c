@@ -1,4 +1,5 @@
 #include "base/memory.h"
+#include "base/parse.h"
 #include "cli/astronomy/data_flags.h"
 #include "cli/command.h"
 #include "cli/engine_flags.h"
@@ -35,10 +36,9 @@ typedef struct {
 static Status parse_orbit(void *field, const char *text, Error *err)
 {
     Template *orbit = field;
-    int length = 0;
-    float values[3];
-    if (sscanf(text, "%f:%f:%f%n", &values[0], &values[1], &values[2], &length) != 3 ||
-        text[length] != '\0')
+    double values[3];
+    const char *end = parse_colon_list(values, COUNT_OF(values), text);
+    if (!end || *end != '\0')
         return fail(err, STATUS_BAD_VALUE, "--orbit: '%s' is not PERIOD:RADIUS:PHASE", text);
     *orbit = circular_template(values[0], values[1], values[2]);
     /* A survey's table gives 0:0:0 for no orbit. */

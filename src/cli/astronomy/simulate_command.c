@@ -23,15 +23,12 @@ static Status parse_orbit(void *field, const char *text, Error *err)
 {
     SimulatedPulsar *pulsar = field;
     double values[3];
-    const char *rest = text;
-    for (size_t i = 0; i < COUNT_OF(values); i++) {
-        char *end;
-        values[i] = strtod(rest, &end);
-        if (end == rest || *end != (i + 1 < COUNT_OF(values) ? ':' : '\0') ||
-            !(fabs(values[i]) < 1e12))
-            return fail(err, STATUS_BAD_VALUE, "--orbit: '%s' is not PERIOD:RADIUS:PHASE", text);
-        rest = end + 1;
-    }
+    const char *end = parse_colon_list(values, COUNT_OF(values), text);
+    bool is_valid = end && *end == '\0';
+    for (size_t i = 0; i < COUNT_OF(values); i++)
+        is_valid = is_valid && fabs(values[i]) < 1e12;
+    if (!is_valid)
+        return fail(err, STATUS_BAD_VALUE, "--orbit: '%s' is not PERIOD:RADIUS:PHASE", text);
     if (values[0] <= 0 || values[1] < 0)
         return fail(err, STATUS_BAD_VALUE,
                     "--orbit: the period must be positive, and the radius not negative");

@@ -106,7 +106,7 @@ static Status next_date(Mjd *date, Lines *lines, Error *err)
     *date = mjd_from_days(days);
     /* The decimals alone keep digits that the sum has lost. */
     const char *point = strchr(value, '.');
-    const double fraction = point ? strtod(point, NULL) : 0;
+    const double fraction = point ? parse_leading_real(point, NULL) : 0;
     if (fraction < 1 && fabs(fraction - date->fraction) < 1e-9)
         date->fraction = fraction;
     return STATUS_OK;
