@@ -41,7 +41,7 @@ file_flags = $(INCLUDES) $(LANGUAGE) $(WARNINGS) \
 		'-DPERIASTRON_VERSION="$(VERSION)"' '-DPERIASTRON_REVISION="$(REVISION)"')
 SLIM_LIBS := -lfftw3_threads -lfftw3f_threads -lfftw3 -lfftw3f -lgsl -lgslcblas -lxml2 -lz \
 	-lboinc_api -lboinc -lstdc++ -ldl -lm -pthread
-LIBS := -lcfitsio -lpng $(SLIM_LIBS)
+LIBS := -lcfitsio -ljansson -lpng $(SLIM_LIBS)
 LINK = $(CC) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed -o $@ $^
 
 .PHONY: all slim test test-programs test-long test-sanitized sanitized lint format-check format \

@@ -25,13 +25,14 @@ RANK = {subject: rank for rank, layer in enumerate(LAYERS) for subject in layer}
 # Standard C less signals and threads, and what any C library adds to it.
 ANYWHERE = (
     "assert|complex|ctype|errno|fenv|float|inttypes|limits|math|stdalign|stdarg|stdatomic|stdbool"
-    "|stddef|stdint|stdio|stdlib|string|time|iconv|strings|immintrin|gsl/.*"
+    "|stddef|stdint|stdio|stdlib|string|time|strings|immintrin|gsl/.*"
 )
 LIBRARY_USERS = {
     "boinc/.*|getopt": "cli/",
     "CL/.*|clFFT": "opencl/|screen/gpu/",
     "fitsio": "telescope/psrfits/",
     "libxml/.*": "cli/|report/",
+    "jansson": "cli/astronomy/",
     "locale": "base/parse.c",
     "png": "report/",
     "unicode/utf8": "base/text.c",

@@ -1,6 +1,9 @@
 #include "base/text.h"
 
-#include <unicode/utf8.h> /* Only a macro, so ICU is not linked. */
+#include "base/memory.h"
+
+#include <string.h>
+#include <unicode/utf8.h> /* Only macros, so ICU is not linked. */
 
 uint32_t text_take_character(const char **text)
 {
@@ -18,4 +21,38 @@ bool character_is_printable(uint32_t character)
     const bool changes_layout = (character >= 0x2028 && character <= 0x202E) ||
                                 (character >= 0x2066 && character <= 0x2069);
     return !is_control && !changes_layout && character != REPLACEMENT_CHARACTER;
+}
+
+char *text_repair(const char *text, Error *err)
+{
+    uint8_t *copy = allocate(strlen(text) + 1, U8_LENGTH(REPLACEMENT_CHARACTER), err);
+    for (size_t n_bytes = 0; copy && *text;) {
+        const uint32_t character = text_take_character(&text);
+        U8_APPEND_UNSAFE(copy, n_bytes, character);
+    }
+    return (char *)copy;
+}
+
+char *text_skip_order_mark(char *text)
+{
+    static const char mark[] = "\xEF\xBB\xBF";
+    return strncmp(text, mark, strlen(mark)) == 0 ? text + strlen(mark) : text;
+}
+
+char *text_take_line(char **text)
+{
+    char *line = *text, *end = line + strcspn(line, "\r\n");
+    *text = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
+    *end = '\0';
+    return line;
+}
+
+char *text_trim(char *text)
+{
+    text += strspn(text, " \t");
+    size_t length = strlen(text);
+    while (length > 0 && (text[length - 1] == ' ' || text[length - 1] == '\t'))
+        length--;
+    text[length] = '\0';
+    return text;
 }

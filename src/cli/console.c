@@ -1,5 +1,6 @@
 #include "cli/console.h"
 
+#include "base/text.h"
 #include "os/clock.h"
 #include "os/libraries.h"
 #include "os/process.h"
@@ -36,26 +37,19 @@ static void put(const char *text, bool is_bar)
     mutex_unlock(&lock);
 }
 
-/* The bytes of the control character at `text`, or 0. U+0080 to U+009F take two in UTF-8. */
-static size_t control_length(const char *text)
-{
-    const unsigned char *bytes = (const unsigned char *)text;
-    if (bytes[0] == 0xC2 && bytes[1] >= 0x80 && bytes[1] <= 0x9F)
-        return 2;
-    return bytes[0] < ' ' || bytes[0] == 127;
-}
-
 void console_tidy(char *entry, size_t size, const char *text)
 {
     static const char continuation[] = "\n------> ";
     size_t length = 0;
     for (const char *c = text; *c && length + sizeof continuation < size;) {
-        const size_t n_control_bytes = control_length(c);
-        if (*c == '\n')
-            length += (size_t)snprintf(entry + length, sizeof continuation, "%s", continuation);
+        const char *start = c;
+        const uint32_t character = text_take_character(&c);
+        if (character_is_printable(character))
+            length +=
+                (size_t)snprintf(entry + length, size - length, "%.*s", (int)(c - start), start);
         else
-            entry[length++] = (char)(n_control_bytes > 0 ? '?' : *c);
-        c += MAX(n_control_bytes, 1);
+            length += (size_t)snprintf(entry + length, size - length, "%s",
+                                       character == '\n' ? continuation : "?");
     }
     entry[length] = '\0';
 }

@@ -21,8 +21,8 @@ void console_log_progress(void);
 /* Removes the bar, as before printing a result. */
 void console_clear_bar(void);
 
-/* Further lines of a text start with `------> `, and other control characters become `?`, so that
- * no file name can pose as an entry. What does not fit is dropped. */
+/* Further lines of a text start with `------> `, and what else is not printable becomes `?`, so
+ * that no file name can pose as an entry. What does not fit is dropped. */
 void console_tidy(char *entry, size_t size, const char *text);
 
 #endif

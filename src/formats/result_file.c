@@ -1,6 +1,7 @@
 #include "formats/result_file.h"
 
 #include "base/parse.h"
+#include "base/text.h"
 #include "model/circular.h"
 #include "model/harmonic.h"
 #include "os/clock.h"
@@ -192,18 +193,6 @@ static Status parse_line(Result *result, char lines[MAX_ROWS][ROW_TEXT_BYTES], c
     return parse_row(&rows->rows[rows->count++], line, err);
 }
 
-/* Cuts off the next line, less the blanks around it. */
-static char *take_line(char **text)
-{
-    char *line = *text + strspn(*text, " \t");
-    char *end = line + strcspn(line, "\r\n");
-    *text = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
-    while (end > line && (end[-1] == ' ' || end[-1] == '\t'))
-        end--;
-    *end = '\0';
-    return line;
-}
-
 static Status parse_result(Result *result, char lines[MAX_ROWS][ROW_TEXT_BYTES], Bytes file,
                            Error *err)
 {
@@ -211,11 +200,10 @@ static Status parse_result(Result *result, char lines[MAX_ROWS][ROW_TEXT_BYTES],
     if (strlen(text) != file.size)
         return fail(err, STATUS_FILE, "byte %zu is NUL, so the file is binary or UTF-16",
                     strlen(text));
-    if (strncmp(text, "\xEF\xBB\xBF", 3) == 0)
-        text += 3;
+    text = text_skip_order_mark(text);
     bool is_finished = false;
     for (size_t number = 1; *text; number++) {
-        char *line = take_line(&text);
+        char *line = text_trim(text_take_line(&text));
         if (*line == '\0')
             continue;
         if (is_finished)

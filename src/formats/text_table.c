@@ -3,7 +3,9 @@
 #include "base/caller.h"
 #include "base/memory.h"
 #include "base/parse.h"
+#include "base/text.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <math.h>
 #include <stdio.h>
@@ -25,22 +27,14 @@ struct TextTable {
     char buffer[MAX_LINE_BYTES + 1];
 };
 
-static bool is_blank(char c)
-{
-    return c == ' ' || c == '\t';
-}
-
 static bool is_separator(char c)
 {
-    return is_blank(c) || c == ',' || c == ';';
+    return c != '\0' && strchr(SEPARATORS, c);
 }
 
 static size_t count_blanks(const char *text)
 {
-    size_t count = 0;
-    while (is_blank(text[count]))
-        count++;
-    return count;
+    return strspn(text, " \t");
 }
 
 static Status refill(TextTable *table, Error *err)
@@ -71,8 +65,7 @@ Status text_table_open(TextTable **table, const char *path, const Caller *caller
         text_table_close(opened);
         return status;
     }
-    if (strncmp(opened->buffer, "\xEF\xBB\xBF", 3) == 0)
-        opened->start = 3;
+    opened->start = (size_t)(text_skip_order_mark(opened->buffer) - opened->buffer);
     *table = opened;
     return STATUS_OK;
 }
@@ -102,17 +95,17 @@ static Status read_line(TextTable *table, char **line, Error *err)
     if (!*line)
         return STATUS_OK;
     table->line_number++;
-    char *ending = *line + length;
     if (length + 1 >= MAX_LINE_BYTES) {
         error_set(err, "longer than the limit of %d bytes", MAX_LINE_BYTES - 2);
         return text_table_blame(table, err);
     }
-    if (*ending == '\0' && table->start + length < table->end) {
+    if ((*line)[length] == '\0' && table->start + length < table->end) {
         error_set(err, "holds a NUL byte, so the file is binary or UTF-16; save it as UTF-8 text");
         return text_table_blame(table, err);
     }
-    table->start += length + (*ending != '\0') + (ending[0] == '\r' && ending[1] == '\n');
-    *ending = '\0';
+    char *rest = *line;
+    text_take_line(&rest);
+    table->start = (size_t)(rest - table->buffer);
     return STATUS_OK;
 }
 
@@ -127,15 +120,6 @@ static bool ends_row(const char *text)
     return *text == '\0' || *text == '#' || *text == '%';
 }
 
-/* How much of the text to quote in a message, without cutting a UTF-8 character in two. */
-static int quoted_length(const char *text, size_t length)
-{
-    length = MIN(length, MAX_QUOTED_BYTES);
-    while (length > 0 && (text[length] & 0xC0) == 0x80)
-        length--;
-    return (int)length;
-}
-
 Status text_table_next_line(TextTable *table, char **line, Error *err)
 {
     do {
@@ -144,22 +128,15 @@ Status text_table_next_line(TextTable *table, char **line, Error *err)
             return STATUS_OK;
         /* A spreadsheet saves an empty row as its separators. */
     } while (ends_row(*line + strspn(*line, " \t,;\"")));
-    *line += count_blanks(*line);
-    for (char *last = *line + strlen(*line) - 1; is_blank(*last); last--)
-        *last = '\0';
+    *line = text_trim(*line);
     return STATUS_OK;
-}
-
-static bool is_digit(char c)
-{
-    return c >= '0' && c <= '9';
 }
 
 static bool starts_like_number(const char *text)
 {
     text += *text == '"';
     text += *text == '-' || *text == '+';
-    return is_digit(text[*text == '.']);
+    return isdigit((unsigned char)text[*text == '.']);
 }
 
 /* Words in both of the first two columns: a row with one spoilt value is not taken for a title. */
@@ -192,7 +169,7 @@ static Status refuse_decimal_comma(const char *line, Error *err)
     return fail(err, STATUS_BAD_VALUE,
                 "'%.*s' seems to have a decimal comma or a thousands separator; write numbers like "
                 "1234.5",
-                quoted_length(line, strlen(line)), line);
+                MAX_QUOTED_BYTES, line);
 }
 
 /* Moves *cursor from the start of a value to its end. */
@@ -213,7 +190,7 @@ static Status parse_value(double *value, const char **cursor, const char *name, 
     }
     if (!is_number || !(*end == '\0' || *end == '#' || is_separator(*end)))
         return fail(err, STATUS_BAD_VALUE, "the %s, '%.*s', is not a finite number", name,
-                    quoted_length(field, strcspn(field, SEPARATORS)), field);
+                    (int)MIN(strcspn(field, SEPARATORS), MAX_QUOTED_BYTES), field);
     *cursor = end;
     return STATUS_OK;
 }
@@ -231,7 +208,8 @@ static Status parse_row(double *values, const char *line, const char *const *nam
         cursor += *cursor == ',' || *cursor == ';';
         cursor += count_blanks(cursor);
         if (*separator == ',' && cursor == separator + 1)
-            has_comma_between_digits |= is_digit(separator[-1]) && is_digit(*cursor);
+            has_comma_between_digits |=
+                isdigit((unsigned char)separator[-1]) && isdigit((unsigned char)*cursor);
         else
             has_other_separator |= starts_like_number(cursor);
         if (has_comma_between_digits && has_other_separator)
@@ -255,7 +233,7 @@ Status text_table_next_row(TextTable *table, double *values, const char *const *
         }
         table->n_titles++;
         log_line(table->caller, LOG_INFO, "%s: line %zu is taken for a title: %.*s", table->path,
-                 table->line_number, quoted_length(line, strlen(line)), line);
+                 table->line_number, MAX_QUOTED_BYTES, line);
         TRY(text_table_next_line(table, &line, err));
     }
     if (!line && !table->has_rows && table->n_titles > 0)

@@ -10,7 +10,9 @@ TEST(log_replaces_control_characters_and_nothing_else)
         {"two\nlines", "two\n------> lines"},
         {"\u00A0\xC2\x80\xC2\x85\xC2\x9B\xC2\x9F.", "\u00A0????."},
         {"\u00B5s \u00DF \u0100 \u20AC \U0001F52D", "\u00B5s \u00DF \u0100 \u20AC \U0001F52D"},
-        {"cut short \xC2", "cut short \xC2"},
+        {"cut short \xC2", "cut short ?"},
+        {"raw \x9B, overlong \xC0\x8A, \u2028", "raw ?, overlong ?"
+                                                "?, ?"},
     };
     char entry[64];
     for (size_t c = 0; c < COUNT_OF(cases); c++) {

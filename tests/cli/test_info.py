@@ -22,6 +22,7 @@ def test_the_files_of_a_search(tmp_path):
         71,
         4,
     )
+    assert isinstance(unit["samples"], int) and unit["has_data"] is True
     templates = np.loadtxt(CASE / "templates.bank")
     assert (bank["kind"], bank["templates"]) == ("bank", len(templates))
     assert bank["largest_radius_lt_s"] == pytest.approx(templates[:, 1].max())

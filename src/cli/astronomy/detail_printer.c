@@ -1,91 +1,63 @@
 #include "cli/astronomy/detail_printer.h"
 
+#include "base/text.h"
+
+#include <jansson.h>
 #include <math.h>
-#include <stdint.h>
 #include <stdio.h>
-#include <string.h>
+#include <stdlib.h>
 
-enum { LABEL_WIDTH = 26, REPLACEMENT = 0xFFFD, LAST_CHARACTER = 0x10FFFF };
+enum { LABEL_WIDTH = 26, DIGITS_FOR_PEOPLE = 12, DIGITS_FOR_SCRIPTS = 15 };
 
-Status printer_start(DetailPrinter *printer, bool json, Error *err)
+/* Jansson writes each value. The brackets around them are ours, so that no table is held whole.
+ * Releases the value, which is NULL if memory ran out. */
+static void print_json(DetailPrinter *printer, json_t *value, int digits)
 {
-    *printer = (DetailPrinter){.json = json, .decoder = iconv_open("WCHAR_T", "UTF-8")};
-    if ((intptr_t)printer->decoder == -1)
-        return fail(err, STATUS_OTHER, "the system cannot decode UTF-8");
-    if (json)
-        putchar('[');
-    return STATUS_OK;
+    char *text = json_dumps(value, JSON_ENCODE_ANY | JSON_ENSURE_ASCII |
+                                       (size_t)JSON_REAL_PRECISION(digits));
+    fputs(text ? text : "null", stdout);
+    printer->lacked_memory |= !text;
+    free(text);
+    json_decref(value);
 }
 
-void printer_finish(DetailPrinter *printer)
+/* A count must reach a script as an integer. */
+static json_t *json_of_number(double number)
 {
-    if (printer->json)
-        puts("\n]");
-    iconv_close(printer->decoder);
+    if (number == trunc(number) && fabs(number) < 1e15)
+        return json_integer((json_int_t)number);
+    return isfinite(number) ? json_real(number) : json_null();
 }
 
-/* Moves *text past one character, or past one byte that starts none. */
-static uint32_t next_character(const DetailPrinter *printer, const char **text)
+static json_t *json_of_text(const char *text)
 {
-    wchar_t character = 0;
-    char *in = (char *)*text, *out = (char *)&character;
-    size_t in_left = strnlen(in, 4), out_left = sizeof character;
-    iconv(printer->decoder, &in, &in_left, &out, &out_left);
-    const bool is_valid = out_left == 0 && character <= LAST_CHARACTER;
-    *text = is_valid ? in : *text + 1;
-    return is_valid ? (uint32_t)character : REPLACEMENT;
+    Error ignored;
+    char *valid = text_repair(text, &ignored);
+    json_t *value = json_string(valid);
+    free(valid);
+    return value;
 }
 
-/* The later ranges break lines or turn the direction of writing. */
-static bool is_unprintable(uint32_t c)
+static void print_text(DetailPrinter *printer, const char *text)
 {
-    return c == REPLACEMENT || c < 0x20 || (c >= 0x7F && c < 0xA0) ||
-           (c >= 0x2028 && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069);
-}
-
-void printer_make_harmless(const DetailPrinter *printer, char *text)
-{
-    for (const char *next = text; *next; text += next - text) {
-        if (is_unprintable(next_character(printer, &next)))
-            memset(text, '?', (size_t)(next - text));
+    if (printer->json) {
+        print_json(printer, json_of_text(text), 0);
+        return;
     }
-}
-
-static void print_json_character(uint32_t c)
-{
-    if (c == '"' || c == '\\')
-        printf("\\%c", (char)c);
-    else if (c >= ' ' && c <= '~')
-        putchar((int)c);
-    else if (c <= 0xFFFF)
-        printf("\\u%04x", c);
-    else
-        printf("\\u%04x\\u%04x", 0xD800 + ((c - 0x10000) >> 10), 0xDC00 + (c & 0x3FF));
-}
-
-static void print_text(const DetailPrinter *printer, const char *text)
-{
-    const char *quote = printer->json ? "\"" : "";
-    fputs(quote, stdout);
-    while (*text) {
-        const char *start = text;
-        const uint32_t character = next_character(printer, &text);
-        if (printer->json)
-            print_json_character(character);
-        else if (is_unprintable(character))
-            putchar('?');
-        else
+    for (const char *start = text; *start; start = text) {
+        if (character_is_printable(text_take_character(&text)))
             fwrite(start, 1, (size_t)(text - start), stdout);
+        else
+            putchar('?');
     }
-    fputs(quote, stdout);
 }
 
-static void print_number(const DetailPrinter *printer, double number, int digits)
+static void print_for_people(double number, int digits)
 {
     if (isfinite(number))
         printf("%.*g", digits, number);
     else
-        fputs(printer->json ? "null" : "unknown", stdout);
+        fputs("unknown", stdout);
 }
 
 static void print_name(const DetailPrinter *printer, const char *key, const char *label)
@@ -94,6 +66,21 @@ static void print_name(const DetailPrinter *printer, const char *key, const char
         printf(",\n    \"%s\": ", key);
     else
         printf("\n  %-*s", LABEL_WIDTH, label);
+}
+
+void printer_start(DetailPrinter *printer, bool json)
+{
+    *printer = (DetailPrinter){.json = json};
+    if (json)
+        putchar('[');
+}
+
+Status printer_finish(const DetailPrinter *printer, Error *err)
+{
+    if (printer->json)
+        puts("\n]");
+    return printer->lacked_memory ? fail(err, STATUS_NO_MEMORY, "out of memory while writing JSON")
+                                  : STATUS_OK;
 }
 
 void printer_start_record(DetailPrinter *printer, const char *path)
@@ -113,15 +100,19 @@ void printer_text(DetailPrinter *printer, const char *key, const char *label, co
 
 void printer_details(DetailPrinter *printer, const DetailList *details)
 {
-    static const char *const flag_words[2][2] = {{"no", "yes"}, {"false", "true"}};
     for (const Detail *item = details->items; item < details->items + details->count; item++) {
+        const bool is_flag = item->kind == DETAIL_FLAG;
         print_name(printer, item->key, item->label);
         if (item->kind == DETAIL_TEXT)
             print_text(printer, item->text);
-        else if (item->kind == DETAIL_FLAG)
-            fputs(flag_words[printer->json][item->number != 0], stdout);
+        else if (printer->json)
+            print_json(printer,
+                       is_flag ? json_boolean(item->number != 0) : json_of_number(item->number),
+                       DIGITS_FOR_SCRIPTS);
+        else if (is_flag)
+            fputs(item->number != 0 ? "yes" : "no", stdout);
         else
-            print_number(printer, item->number, printer->json ? 15 : 12);
+            print_for_people(item->number, DIGITS_FOR_PEOPLE);
     }
 }
 
@@ -138,17 +129,18 @@ void printer_start_table(DetailPrinter *printer, const char *key, const char *la
 
 void printer_table_row(DetailPrinter *printer, const double *values, size_t count, int digits)
 {
-    if (printer->json)
-        fputs(printer->n_table_rows++ > 0 ? ",\n      [" : "\n      [", stdout);
-    else
-        fputs("\n    ", stdout);
-    for (size_t i = 0; i < count; i++) {
-        if (i > 0)
-            fputs(printer->json ? ", " : " ", stdout);
-        print_number(printer, values[i], digits);
+    if (printer->json) {
+        json_t *row = json_array();
+        for (size_t i = 0; i < count; i++)
+            printer->lacked_memory |= json_array_append_new(row, json_of_number(values[i])) != 0;
+        fputs(printer->n_table_rows++ > 0 ? ",\n      " : "\n      ", stdout);
+        print_json(printer, row, digits);
+        return;
     }
-    if (printer->json)
-        putchar(']');
+    for (size_t i = 0; i < count; i++) {
+        fputs(i > 0 ? " " : "\n    ", stdout);
+        print_for_people(values[i], digits);
+    }
 }
 
 void printer_finish_table(DetailPrinter *printer)

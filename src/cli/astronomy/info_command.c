@@ -219,8 +219,6 @@ static int show_record(Job *job, const char *const *paths, size_t n_paths)
     }
     if (job->has_record)
         printer_finish_record(&job->printer);
-    if (status != STATUS_OK) /* The message may quote the header. */
-        printer_make_harmless(&job->printer, err.text);
     fflush(stdout); /* So that messages about the next file come after this record. */
     return command_finish(status, &err);
 }
@@ -233,19 +231,18 @@ static int run(int argc, char **argv)
     Status status = command_parse(&line, &job, &syntax, argc, argv, &err);
     if (status == STATUS_OK && line.n_operands == 0)
         status = fail(&err, STATUS_BAD_VALUE, "no file is named; see --help");
-    if (status == STATUS_OK)
-        status = printer_start(&job.printer, job.json, &err);
     if (status != STATUS_OK)
         return command_finish(status, &err);
 
+    printer_start(&job.printer, job.json);
     const size_t per_record = job.join ? line.n_operands : 1;
     int first_failure = 0;
     for (size_t i = 0; i < line.n_operands; i += per_record) {
         const int exit_code = show_record(&job, line.operands + i, per_record);
         first_failure = first_failure != 0 ? first_failure : exit_code;
     }
-    printer_finish(&job.printer);
-    return first_failure;
+    const int exit_code = command_finish(printer_finish(&job.printer, &err), &err);
+    return first_failure != 0 ? first_failure : exit_code;
 }
 
 const Command info_command = {"info", "Show what data files, banks, results and checkpoints hold",

@@ -1,6 +1,7 @@
 /* PRESTO time series: floats in a .dat, described by the .inf of the same name. */
 #include "base/memory.h"
 #include "base/parse.h"
+#include "base/text.h"
 #include "os/file.h"
 #include "telescope/data_file.h"
 
@@ -26,25 +27,12 @@ static bool recognise(const char *head, const char *path)
     return path_has_extension(path, ".dat") || path_has_extension(path, ".inf");
 }
 
-static char *trim(char *text)
-{
-    text += strspn(text, " \t");
-    size_t length = strlen(text);
-    while (length > 0 && (text[length - 1] == ' ' || text[length - 1] == '\t'))
-        length--;
-    text[length] = '\0';
-    return text;
-}
-
 static char *next_line(Lines *lines)
 {
-    char *line = lines->rest, *end = line + strcspn(line, "\r\n");
-    if (*line == '\0')
+    if (*lines->rest == '\0')
         return NULL;
-    lines->rest = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
     lines->line_number++;
-    *end = '\0';
-    return line;
+    return text_take_line(&lines->rest);
 }
 
 static Status blame(const Lines *lines, Error *err)
@@ -60,7 +48,7 @@ static Status next_value(char **value, Lines *lines, const char *name, Error *er
                            ? line + EQUALS_COLUMN
                            : strrchr(line, '=');
         if (equals && line[strspn(line, " \t")] != '#') {
-            *value = trim(equals + 1);
+            *value = text_trim(equals + 1);
             return STATUS_OK;
         }
     }
@@ -144,8 +132,8 @@ static Status parse_breaks(DataFile *file, Lines *lines, Error *err)
             return blame(lines, err);
         }
         *comma = '\0';
-        if (parse_real(&on, trim(value), "on bin", 0, MAX_BINS, err) != STATUS_OK ||
-            parse_real(&off, trim(comma + 1), "off bin", 0, MAX_BINS, err) != STATUS_OK)
+        if (parse_real(&on, text_trim(value), "on bin", 0, MAX_BINS, err) != STATUS_OK ||
+            parse_real(&off, text_trim(comma + 1), "off bin", 0, MAX_BINS, err) != STATUS_OK)
             return blame(lines, err);
         n_pairs++;
         if (on < last_bin && off >= on)
@@ -207,9 +195,7 @@ static Status read_inf(DataFile *file, const char *path, Error *err)
 {
     Bytes text;
     TRY(file_read_all(&text, path, MAX_INF_BYTES, err));
-    Lines lines = {.path = path, .rest = (char *)text.data};
-    if (strncmp(lines.rest, "\xEF\xBB\xBF", 3) == 0) /* An editor's byte order mark. */
-        lines.rest += 3;
+    Lines lines = {.path = path, .rest = text_skip_order_mark((char *)text.data)};
     const Status status =
         memchr(text.data, '\0', text.size)
             ? fail(err, STATUS_FILE, "%s: not plain text; if it is UTF-16, save it as UTF-8", path)
