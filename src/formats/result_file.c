@@ -233,3 +233,15 @@ Status result_read(Result *result, const char *path, Error *err)
     char lines[MAX_ROWS][ROW_TEXT_BYTES];
     return result_read_verbatim(result, lines, path, err);
 }
+
+bool result_recognise(const char *path)
+{
+    Bytes file;
+    Error ignored;
+    if (file_read_all(&file, path, MAX_RESULT_BYTES, &ignored) != STATUS_OK)
+        return false;
+    const char *text = (const char *)file.data;
+    const bool has_mark = strstr(text, REVISION_LABEL) || strstr(text, END_MARK);
+    free(file.data);
+    return has_mark;
+}

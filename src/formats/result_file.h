@@ -44,6 +44,9 @@ Status result_write(const char *path, const Result *result, const ResultOrigin *
  * that is not finite or a count of harmonics that no search gives is STATUS_FILE. */
 Status result_read(Result *result, const char *path, Error *err);
 
+/* Whether a file has the marks of a result, sound or not. */
+bool result_recognise(const char *path);
+
 enum { ROW_TEXT_BYTES = 256 };
 
 /* The same, and also gives each row's line as it stands in the file. */

@@ -17,27 +17,32 @@ static const double MAX_FREQUENCY_MHZ = 1e7, MAX_DM = 1e6;
 static const FormatOps *const formats[] = {&sigproc_format, &psrfits_format, &wapp_format,
                                            &presto_format, &workunit_format};
 
-static Status recognise(const FormatOps **ops, const InputFile *input, Error *err)
+static Status recognise(Recognition *seen, const InputFile *input, Error *err)
 {
-    char head[RECOGNITION_BYTES + 1] = {0};
-    TRY(input_file_read(input, 0, head, (size_t)MIN(input->size, RECOGNITION_BYTES), err));
-    *ops = NULL;
-    for (size_t i = 0; i < COUNT_OF(formats) && !*ops; i++) {
-        if (formats[i]->recognise(head, input->path))
-            *ops = formats[i];
+    *seen = (Recognition){.head_bytes = (size_t)MIN(input->size, RECOGNITION_BYTES)};
+    TRY(input_file_read(input, 0, seen->head, seen->head_bytes, err));
+    for (size_t i = 0; i < COUNT_OF(formats) && !seen->ops; i++) {
+        if (formats[i]->recognise(seen->head, input->path))
+            seen->ops = formats[i];
     }
     return STATUS_OK;
 }
 
-Status reader_identify(DataFormat *format, const char *path, Error *err)
+Status data_file_recognise(Recognition *seen, const char *path, Error *err)
 {
     InputFile input;
-    const FormatOps *ops = NULL;
     TRY(input_file_open(&input, path, err));
-    const Status status = recognise(&ops, &input, err);
+    const Status status = recognise(seen, &input, err);
     input_file_close(&input);
-    *format = ops ? ops->format : FORMAT_UNKNOWN;
     return status;
+}
+
+Status reader_identify(DataFormat *format, const char *path, Error *err)
+{
+    Recognition seen;
+    TRY(data_file_recognise(&seen, path, err));
+    *format = seen.ops ? seen.ops->format : FORMAT_UNKNOWN;
+    return STATUS_OK;
 }
 
 static Status settle_channels(DataFile *file, bool flip_band, Error *err)
@@ -103,7 +108,9 @@ Status data_file_open(DataFile *file, const char *path, const ReaderOptions *opt
 {
     *file = (DataFile){.caller = caller, .facts.beam = -1};
     TRY(input_file_open(&file->input, path, err));
-    TRY(recognise(&file->ops, &file->input, err));
+    Recognition seen;
+    TRY(recognise(&seen, &file->input, err));
+    file->ops = seen.ops;
     if (!file->ops && file->input.size == 0)
         return fail(err, STATUS_UNKNOWN_INPUT, "%s: unknown format: the file is empty", path);
     if (!file->ops)

@@ -36,6 +36,7 @@ enum { RECOGNITION_BYTES = 2047 };
 
 struct FormatOps {
     DataFormat format;
+    bool is_known_by_name; /* And not by its content. */
     bool reads_in_parallel;
     /* `head` is the start of the file, filled up with NULs to RECOGNITION_BYTES + 1. */
     bool (*recognise)(const char *head, const char *path);
@@ -47,6 +48,15 @@ struct FormatOps {
 };
 
 extern const FormatOps wapp_format, sigproc_format, psrfits_format, presto_format, workunit_format;
+
+/* What a look at a file's start and name shows. */
+typedef struct {
+    const FormatOps *ops; /* NULL if it is no observation. */
+    char head[RECOGNITION_BYTES + 1];
+    size_t head_bytes;
+} Recognition;
+
+Status data_file_recognise(Recognition *seen, const char *path, Error *err);
 
 /* Close the file whether or not this succeeds. */
 Status data_file_open(DataFile *file, const char *path, const ReaderOptions *options,

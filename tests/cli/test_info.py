@@ -36,6 +36,15 @@ def test_the_files_of_a_search(tmp_path):
         assert read(tmp_path / "renamed")["kind"] == kind
 
 
+def test_a_result_that_is_named_after_its_work_unit(tmp_path):
+    path = tmp_path / "input.bin4_0"
+    text = (CASE / "reference.cand").read_text()
+    path.write_text(text)
+    assert read(path)["kind"] == "result"
+    path.write_text("% ERP git id: unknown\n" + text.replace("%DONE%", ""))
+    assert "incomplete" in refusal(path)
+
+
 def test_a_checkpoint(tmp_path):
     body = struct.pack("<8sIIQIII", b"PERICKPT", 1, 0, 2**64 - 2, 0xABC, 500, 120).ljust(80, b"\0")
     path = tmp_path / "progress"

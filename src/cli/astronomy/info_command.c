@@ -4,13 +4,11 @@
 #include "cli/astronomy/detail_printer.h"
 #include "cli/command.h"
 #include "formats/bank_file.h"
-#include "os/input_file.h"
 #include "telescope/data_file.h"
 #include "telescope/interference.h"
 
 #include <ctype.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum { BLOCK_VALUES = 1 << 16, SAMPLE_DIGITS = 9, FREQUENCY_DIGITS = 12 };
 
@@ -155,54 +153,32 @@ static Status show_summary(Job *job, const char *path,
 
 /* ---- Telling the kinds apart ---- */
 
-/* Each is followed by a NUL. */
-typedef struct {
-    char head[2048], tail[32];
-    size_t head_bytes;
-} FileEnds;
-
-static Status read_ends(FileEnds *ends, const char *path, Error *err)
-{
-    InputFile input;
-    TRY(input_file_open(&input, path, err));
-    *ends = (FileEnds){.head_bytes = (size_t)MIN(input.size, sizeof ends->head - 1)};
-    const size_t tail_bytes = (size_t)MIN(input.size, sizeof ends->tail - 1);
-    Status status = input_file_read(&input, 0, ends->head, ends->head_bytes, err);
-    if (status == STATUS_OK)
-        status = input_file_read(&input, input.size - tail_bytes, ends->tail, tail_bytes, err);
-    input_file_close(&input);
-    return status;
-}
-
 static Status show_file(Job *job, const char *path, Error *err)
 {
-    FileEnds ends;
-    DataFormat format;
-    TRY(read_ends(&ends, path, err));
-    TRY(reader_identify(&format, path, err));
+    Recognition seen;
+    TRY(data_file_recognise(&seen, path, err));
 
     /* Content first, then names. */
-    if (format == FORMAT_WAPP || format == FORMAT_SIGPROC || format == FORMAT_PSRFITS)
+    if (seen.ops && !seen.ops->is_known_by_name)
         return show_observation(job, &path, 1, err);
-    if (checkpoint_recognise((const uint8_t *)ends.head, ends.head_bytes))
+    if (checkpoint_recognise((const uint8_t *)seen.head, seen.head_bytes))
         return show_summary(job, path, read_checkpoint, err);
-    if (strstr(ends.head, "% ERP git id") || strstr(ends.tail, "%DONE%") ||
-        path_has_extension(path, ".cand"))
+    if (result_recognise(path) || path_has_extension(path, ".cand"))
         return show_summary(job, path, read_result, err);
     if (path_has_extension(path, ".bank"))
         return show_summary(job, path, read_bank, err);
     const ZapFormat asked = job->reader.zap_format, named = interference_format_of(path);
-    if (named != ZAP_BY_EXTENSION || (asked != ZAP_BY_EXTENSION && format == FORMAT_UNKNOWN))
+    if (named != ZAP_BY_EXTENSION || (asked != ZAP_BY_EXTENSION && !seen.ops))
         return show_zaps(job, path, asked != ZAP_BY_EXTENSION ? asked : named, err);
-    if (format != FORMAT_UNKNOWN)
+    if (seen.ops)
         return show_observation(job, &path, 1, err);
-    if (isdigit((unsigned char)ends.head[0]) &&
+    if (isdigit((unsigned char)seen.head[0]) &&
         show_summary(job, path, read_bank, err) == STATUS_OK)
         return STATUS_OK;
     return fail(err, STATUS_UNKNOWN_INPUT,
                 "%s: unknown format: %s. PRESTO series, work units, banks and interference lists "
                 "go by their extension; see --zap-format",
-                path, ends.head_bytes == 0 ? "the file is empty" : "it has no header that we know");
+                path, seen.head_bytes == 0 ? "the file is empty" : "it has no header that we know");
 }
 
 /* A failure is logged, and for scripts also kept in the file's record. Returns the exit code. */

@@ -263,6 +263,7 @@ static Status read_presto(DataFile *file, Chunk *chunk, Error *err)
 
 const FormatOps presto_format = {
     .format = FORMAT_PRESTO,
+    .is_known_by_name = true,
     .reads_in_parallel = true,
     .recognise = recognise,
     .open = open_presto,

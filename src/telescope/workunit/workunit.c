@@ -56,6 +56,7 @@ static void close_workunit(void *state)
 
 const FormatOps workunit_format = {
     .format = FORMAT_WORKUNIT,
+    .is_known_by_name = true,
     .recognise = recognise,
     .open = open_workunit,
     .read = read_workunit,
