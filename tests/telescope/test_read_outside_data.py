@@ -90,9 +90,9 @@ def test_the_real_pulsar_is_there(name):
     series = got["values"].ravel()
     power = np.abs(np.fft.rfft(series - series.mean(), 2**20)) ** 2
     step_hz = 1 / (2**20 * got["sample_time_s"])
-    trials_hz = np.arange(4, 8, 1e-4)
-    summed = sum(power[np.rint(k * trials_hz / step_hz).astype(int)] for k in range(1, 17))
-    assert trials_hz[summed.argmax()] == pytest.approx(6.1083, abs=5e-4)
+    spins_hz = np.arange(4, 8, 1e-4)
+    summed = sum(power[np.rint(k * spins_hz / step_hz).astype(int)] for k in range(1, 17))
+    assert spins_hz[summed.argmax()] == pytest.approx(6.1083, abs=5e-4)
 
 
 @pytest.mark.parametrize(

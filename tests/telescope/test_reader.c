@@ -16,9 +16,9 @@ TEST(reader_gives_the_same_values_in_any_order_on_any_threads)
         float *whole = test_memory(n_samples * n_channels, sizeof *whole);
         float *part = test_memory(n_samples * n_channels, sizeof *part);
         CHECK_OK(reader_read(plain, 0, n_samples, whole, &test_error));
-        for (int trial = 0; trial < 8; trial++) {
+        for (int attempt = 0; attempt < 8; attempt++) {
             const size_t first = test_random() % n_samples;
-            const size_t count = trial == 0 ? 0 : test_random() % (n_samples - first + 1);
+            const size_t count = attempt == 0 ? 0 : test_random() % (n_samples - first + 1);
             CHECK_OK(reader_read(threaded, first, count, part, &test_error));
             for (size_t i = 0; i < count * n_channels; i++)
                 CHECK(part[i] == whole[first * n_channels + i]);

@@ -39,14 +39,14 @@ static void twist(float *bins, const float *lags, size_t n, const LagTwiddles *t
     }
 }
 
-static void unfold(float *spectrum, const float *folded, size_t n)
+static void interleave(float *spectrum, const float *permuted, size_t n)
 {
     for (size_t k = 0; k < n / 2; k++) {
-        spectrum[2 * k] = folded[k];
-        spectrum[2 * k + 1] = folded[n - 1 - k];
+        spectrum[2 * k] = permuted[k];
+        spectrum[2 * k + 1] = permuted[n - 1 - k];
     }
     if (n % 2 != 0)
-        spectrum[n - 1] = folded[n / 2];
+        spectrum[n - 1] = permuted[n / 2];
 }
 
-const LagSteps lag_steps_plain = {correct, twist, unfold};
+const LagSteps lag_steps_plain = {correct, twist, interleave};

@@ -28,8 +28,8 @@ typedef struct {
     void (*correct)(float *lags, const uint8_t *counts, size_t n, const LagCorrection *correction);
     /* lags[n] must be 0. */
     void (*twist)(float *bins, const float *lags, size_t n, const LagTwiddles *twiddles);
-    /* Even channels are the first half of `folded`, and odd ones the rest, backwards. */
-    void (*unfold)(float *spectrum, const float *folded, size_t n);
+    /* Even channels are the first half of `permuted`, and odd ones the rest, backwards. */
+    void (*interleave)(float *spectrum, const float *permuted, size_t n);
 } LagSteps;
 
 extern const LagSteps lag_steps_plain;

@@ -64,17 +64,17 @@ static void twist(float *bins, const float *lags, size_t n, const LagTwiddles *t
         bins[part] = lags[n / 2] * near[part] + lags[n / 2] * far[part];
 }
 
-static void unfold(float *spectrum, const float *folded, size_t n)
+static void interleave(float *spectrum, const float *permuted, size_t n)
 {
     const __m256i backwards = _mm256_setr_epi32(7, 6, 5, 4, 3, 2, 1, 0);
     for (size_t k = 0; k < n / 2; k += LANES) {
-        const __m256 even = _mm256_loadu_ps(folded + k);
+        const __m256 even = _mm256_loadu_ps(permuted + k);
         const __m256 odd =
-            _mm256_permutevar8x32_ps(_mm256_loadu_ps(folded + n - LANES - k), backwards);
+            _mm256_permutevar8x32_ps(_mm256_loadu_ps(permuted + n - LANES - k), backwards);
         const __m256 low = _mm256_unpacklo_ps(even, odd), high = _mm256_unpackhi_ps(even, odd);
         _mm256_storeu_ps(spectrum + 2 * k, _mm256_permute2f128_ps(low, high, 0x20));
         _mm256_storeu_ps(spectrum + 2 * k + LANES, _mm256_permute2f128_ps(low, high, 0x31));
     }
 }
 
-const LagSteps lag_steps_avx2 = {correct, twist, unfold};
+const LagSteps lag_steps_avx2 = {correct, twist, interleave};

@@ -26,7 +26,7 @@ struct LagTransform {
 
 /* Each has a row for every dump of a batch. */
 typedef struct {
-    float *bins, *folded;
+    float *bins, *permuted;
     float *lags; /* One row. */
 } Scratch;
 
@@ -49,7 +49,7 @@ static double window_at(const LagFormat *format, size_t lag)
     return pedestal + (1 - pedestal) * cos(PI * (double)lag / (double)format->n_lags);
 }
 
-/* The window is folded in. */
+/* They include the window. */
 static Status make_twiddles(LagTransform *transform, Error *err)
 {
     const size_t n = transform->format.n_lags;
@@ -79,7 +79,7 @@ static Status make_plan(LagTransform *transform, Error *err)
     fftwf_make_planner_thread_safe();
     transform->plan =
         fftwf_plan_many_dft_c2r(1, &n, (int)transform->batch_dumps, (fftwf_complex *)scratch.bins,
-                                NULL, 1, row / 2, scratch.folded, NULL, 1, row, FFTW_ESTIMATE);
+                                NULL, 1, row / 2, scratch.permuted, NULL, 1, row, FFTW_ESTIMATE);
     free_large(memory);
     return transform->plan ? STATUS_OK : fail(err, STATUS_OTHER, "FFTW has no plan for %d lags", n);
 }
@@ -142,9 +142,9 @@ bool lag_transform_run(const LagTransform *transform, float *spectra, const uint
         }
         memset(scratch.bins + count * row, 0,
                (transform->batch_dumps - count) * row * sizeof(float));
-        fftwf_execute_dft_c2r(transform->plan, (fftwf_complex *)scratch.bins, scratch.folded);
+        fftwf_execute_dft_c2r(transform->plan, (fftwf_complex *)scratch.bins, scratch.permuted);
         for (size_t d = 0; d < count; d++)
-            transform->steps->unfold(spectra + (first + d) * n, scratch.folded + d * row, n);
+            transform->steps->interleave(spectra + (first + d) * n, scratch.permuted + d * row, n);
     }
     return all_good;
 }

@@ -105,8 +105,8 @@ TEST(lag_transform_vectors_match_plain_code)
 /* The bounds that docs/input-formats.md states. */
 TEST(lag_transform_table_is_accurate)
 {
-    for (int trial = 0; trial < 40; trial++) {
-        const unsigned n_levels = trial % 2 ? 3 : 9;
+    for (int attempt = 0; attempt < 40; attempt++) {
+        const unsigned n_levels = attempt % 2 ? 3 : 9;
         const double power = exp2(test_uniform(-2, 2));
         const double zero_lag = van_vleck_zero_lag(n_levels, power);
         VanVleckCurve curve;

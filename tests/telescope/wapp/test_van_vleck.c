@@ -22,8 +22,8 @@ TEST(van_vleck_gives_known_values)
 
 TEST(van_vleck_agrees_with_itself)
 {
-    for (int trial = 0; trial < 200; trial++) {
-        const unsigned n_levels = trial % 2 ? 3 : 9;
+    for (int attempt = 0; attempt < 200; attempt++) {
+        const unsigned n_levels = attempt % 2 ? 3 : 9;
         const double power = exp(test_uniform(-2, 2)), correlation = test_uniform(-0.999, 0.999);
         const double zero_lag = van_vleck_zero_lag(n_levels, power);
         const double measured = van_vleck_measured(n_levels, power, correlation);
