@@ -65,6 +65,7 @@ static Status set_up(WappWriter *writer, Error *err)
     float *row = allocate(observation->n_channels, sizeof *row, err);
     if (!row)
         return STATUS_NO_MEMORY;
+    fftwf_make_planner_thread_safe();
     writer->to_lags = fftwf_plan_r2r_1d((int)observation->n_channels, row, row, FFTW_REDFT10,
                                         FFTW_ESTIMATE | FFTW_UNALIGNED);
     free(row);
