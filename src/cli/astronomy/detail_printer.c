@@ -22,9 +22,9 @@ static void print_json(DetailPrinter *printer, json_t *value, int digits)
 }
 
 /* A count must reach a script as an integer. */
-static json_t *json_of_number(double number)
+static json_t *json_of_number(double number, int digits)
 {
-    if (number == trunc(number) && fabs(number) < 1e15)
+    if (number == trunc(number) && fabs(number) < pow(10, digits))
         return json_integer((json_int_t)number);
     return isfinite(number) ? json_real(number) : json_null();
 }
@@ -107,7 +107,8 @@ void printer_details(DetailPrinter *printer, const DetailList *details)
             print_text(printer, item->text);
         else if (printer->json)
             print_json(printer,
-                       is_flag ? json_boolean(item->number != 0) : json_of_number(item->number),
+                       is_flag ? json_boolean(item->number != 0)
+                               : json_of_number(item->number, DIGITS_FOR_SCRIPTS),
                        DIGITS_FOR_SCRIPTS);
         else if (is_flag)
             fputs(item->number != 0 ? "yes" : "no", stdout);
@@ -132,7 +133,8 @@ void printer_table_row(DetailPrinter *printer, const double *values, size_t coun
     if (printer->json) {
         json_t *row = json_array();
         for (size_t i = 0; i < count; i++)
-            printer->lacked_memory |= json_array_append_new(row, json_of_number(values[i])) != 0;
+            printer->lacked_memory |=
+                json_array_append_new(row, json_of_number(values[i], digits)) != 0;
         fputs(printer->n_table_rows++ > 0 ? ",\n      " : "\n      ", stdout);
         print_json(printer, row, digits);
         return;
