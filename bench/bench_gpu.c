@@ -115,7 +115,7 @@ static Status measure(Session *session, const ScreenSeries *series, const Reques
     TRY(session_wait(session, err));
     TRY(layout_plan(&layout, &request->variant, &series->geometry,
                     request->bits == 16 ? PRECISION_COARSE : PRECISION_FINE, session->device,
-                    &(LayoutLimits){0, request->launch_templates}, err));
+                    &(LayoutLimits){.most_launch_templates = request->launch_templates}, err));
     TRY(gpu_engine_open(&engine, session, &layout, series, with_threads(thread_count_available()),
                         err));
     Status status = check_answer(engine, series, &batch, err);

@@ -11,8 +11,8 @@ pytestmark = pytest.mark.unsanitized
 # A subject uses only those of earlier layers. docs/architecture.md draws the same.
 LAYERS = [
     {"base"},
-    {"model"},
-    {"exact", "opencl", "formats"},
+    {"model", "opencl"},
+    {"exact", "formats"},
     {"telescope", "screen", "bank"},
     {"clean", "search", "sift"},
     {"dedisperse", "fold"},

@@ -17,6 +17,7 @@ typedef enum {
     STATUS_DEVICE_MEMORY, /* The same, for lack of device memory. */
     STATUS_WRONG_ANSWER,  /* An engine ran, but a check on its numbers failed. */
     STATUS_STOPPED,       /* The user or the BOINC client asked us to stop. */
+    STATUS_REMAKE,        /* The input was lost with a device's memory: make it again, and retry. */
 } Status;
 
 /* One line for the user: the file, the place and the cause. */

@@ -20,7 +20,7 @@ struct Guard {
     Status status;
     Error err;
     bool is_closing, is_lost;
-    double deadlines_s[2];
+    double deadlines_s[3];
 };
 
 static void serve(void *argument)
@@ -48,7 +48,7 @@ Status guard_open(Guard **guard, Error *err)
     static const char variable[] = "PERIASTRON_DEVICE_DEADLINE";
     Guard fresh = {.lock = MUTEX_INITIALIZER,
                    .changed = CONDITION_INITIALIZER,
-                   .deadlines_s = {WORK_DEADLINE_S, BUILD_DEADLINE_S}};
+                   .deadlines_s = {WORK_DEADLINE_S, BUILD_DEADLINE_S, CLOSE_DEADLINE_S}};
     const char *setting = getenv(variable);
     if (setting && *setting) {
         TRY(parse_real(&fresh.deadlines_s[DEADLINE_WORK], setting, variable, 0.1, 1e6, err));

@@ -11,9 +11,9 @@ typedef struct Guard Guard;
 typedef Status (*GuardedJob)(void *argument, Error *err);
 
 /* Builds take minutes on slow machines, and some drivers build at a kernel's first launch. */
-typedef enum { DEADLINE_WORK, DEADLINE_BUILD } Deadline;
+typedef enum { DEADLINE_WORK, DEADLINE_BUILD, DEADLINE_CLOSE } Deadline;
 
-/* PERIASTRON_DEVICE_DEADLINE, in seconds, replaces both deadlines. */
+/* PERIASTRON_DEVICE_DEADLINE, in seconds, replaces the first two deadlines. */
 Status guard_open(Guard **guard, Error *err);
 
 /* The guard must be idle. */

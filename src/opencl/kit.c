@@ -7,6 +7,8 @@
 #include <math.h>
 
 static const double SHORTEST_PAUSE_S = 2.5e-4, LONGEST_PAUSE_S = 0.01;
+/* Sleeping would prolong a wait that is no longer than this by a large share. */
+static const double SHORT_WAIT_S = 2e-3, SPIN_PAUSE_S = 1e-5;
 
 static Status make_ready(void *session, Error *err)
 {
@@ -35,6 +37,12 @@ Status kit_run(Kit *kit, GuardedJob job, Error *err)
     return guard_run(guard, job, kit, kit->has_run_kernels ? DEADLINE_WORK : DEADLINE_BUILD, err);
 }
 
+bool kit_is_lost(const Kit *kit)
+{
+    const Session *session = kit->session;
+    return guard_is_lost(session->guard) || kit->is_void || session->is_suspect;
+}
+
 void kit_close(Kit *kit)
 {
     if (kit && !guard_is_lost(kit->session->guard))
@@ -48,6 +56,7 @@ static Status add_buffer(cl_mem *buffer, Kit *kit, cl_mem_flags flags, size_t si
     *buffer = kit->session->cl->CreateBuffer(kit->session->context, flags, size, NULL, &code);
     TRY(opencl_claim_status(code, "clCreateBuffer", err));
     kit->buffers[kit->n_buffers++].buffer = *buffer;
+    kit->n_bytes += size;
     return STATUS_OK;
 }
 
@@ -118,6 +127,18 @@ Status kit_read(const Kit *kit, void *to, cl_mem from, size_t offset, size_t siz
     return arrival ? CL(session->cl, err, Flush, session->queue) : STATUS_OK;
 }
 
+static void pause_between_polls(const Kit *kit, double waited_s, bool has_successor)
+{
+    const double expected_s = fmax(waited_s, kit->last_wait_s);
+    if (has_successor || expected_s > SHORT_WAIT_S) {
+        const double pause_s = expected_s / (has_successor ? 4 : 16);
+        clock_sleep_s(fmin(fmax(pause_s, SHORTEST_PAUSE_S), LONGEST_PAUSE_S));
+        return;
+    }
+    for (const double until_s = clock_monotonic_s() + SPIN_PAUSE_S; clock_monotonic_s() < until_s;)
+        continue;
+}
+
 static Status poll(Kit *kit, cl_event arrival, bool has_successor, Error *err)
 {
     const double started_s = clock_monotonic_s();
@@ -133,8 +154,7 @@ static Status poll(Kit *kit, cl_event arrival, bool has_successor, Error *err)
             kit->has_run_kernels = true;
             break;
         }
-        const double pause_s = fmax(waited_s, kit->last_wait_s) / (has_successor ? 4 : 16);
-        clock_sleep_s(fmin(fmax(pause_s, SHORTEST_PAUSE_S), LONGEST_PAUSE_S));
+        pause_between_polls(kit, waited_s, has_successor);
     }
     return STATUS_OK;
 }
@@ -143,6 +163,16 @@ Status kit_await(Kit *kit, cl_event *arrival, bool has_successor, Error *err)
 {
     const Status status = poll(kit, *arrival, has_successor, err);
     CL_RELEASE(kit->session, Event, *arrival);
+    return status;
+}
+
+Status kit_fetch(Kit *kit, void *to, cl_mem from, size_t offset, size_t size, Error *err)
+{
+    cl_event arrival = NULL;
+    const Status status = kit_read(kit, to, from, offset, size, &arrival, err);
+    if (status == STATUS_OK)
+        return kit_await(kit, &arrival, false, err);
+    CL_RELEASE(kit->session, Event, arrival);
     return status;
 }
 

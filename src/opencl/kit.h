@@ -3,7 +3,7 @@
 
 #include "opencl/program.h"
 
-enum { MAX_KIT_BUFFERS = 32, MAX_KIT_KERNELS = 16 };
+enum { MAX_KIT_BUFFERS = 40, MAX_KIT_KERNELS = 24 };
 
 /* All that one stage holds on a device. A stage puts this at the start of its own structure, and
  * keeps there whatever its jobs touch: if the driver hangs, that memory is never freed. */
@@ -16,6 +16,7 @@ struct Kit {
     } buffers[MAX_KIT_BUFFERS];
     cl_kernel kernels[MAX_KIT_KERNELS];
     size_t n_buffers, n_kernels;
+    uint64_t n_bytes;               /* In all its buffers. */
     void (*release_more)(Kit *kit); /* For what else the stage holds. May be NULL. */
     double last_wait_s;
     bool has_run_kernels; /* Until then, a driver may yet be building them. */
@@ -27,6 +28,8 @@ struct Kit {
 Status kit_open(Kit **kit, Session *session, size_t size, Error *err);
 /* Runs job(kit) on the guard's thread, with a deadline. */
 Status kit_run(Kit *kit, GuardedJob job, Error *err);
+/* Whether its objects are gone, or will be as soon as another kit opens. */
+bool kit_is_lost(const Kit *kit);
 /* The objects are released only when another kit opens or the session ends, so that a driver's
  * teardown cannot come between a search and its result. Accepts NULL. */
 void kit_close(Kit *kit);
@@ -68,8 +71,13 @@ Status kit_read(const Kit *kit, void *to, cl_mem from, size_t offset, size_t siz
                 cl_event *arrival, Error *err);
 
 /* Waits for the event and releases it. Drivers spin while they wait, so this sleeps and looks:
- * rarely if the device has more work behind it. */
+ * rarely if the device has more work behind it. Only a short wait with nothing behind it is spun.
+ */
 Status kit_await(Kit *kit, cl_event *arrival, bool has_successor, Error *err);
+
+/* A read that waits, and so also awaits all that was enqueued before. After a failure or a hang the
+ * driver may yet write to `to`, which should therefore belong to the kit. */
+Status kit_fetch(Kit *kit, void *to, cl_mem from, size_t offset, size_t size, Error *err);
 
 /* For the session. */
 void kit_release(Kit *kit);

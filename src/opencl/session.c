@@ -52,6 +52,21 @@ Status session_wait(Session *session, Error *err)
     return guard_wait(session->guard, DEADLINE_WORK, err);
 }
 
+uint64_t session_held_bytes(const Session *session)
+{
+    uint64_t n_bytes = 0;
+    for (const Kit *kit = session->kits; kit && !session->is_suspect; kit = kit->next)
+        n_bytes += kit->is_closed || kit->is_void ? 0 : kit->n_bytes;
+    return n_bytes;
+}
+
+uint64_t session_free_bytes(const Session *session)
+{
+    const uint64_t limit = session->memory_limit_bytes ? session->memory_limit_bytes : UINT64_MAX;
+    const uint64_t allowed = MIN(limit, session->device->memory_bytes);
+    return allowed - MIN(session_held_bytes(session), allowed);
+}
+
 void session_note_teardown(const Session *session, cl_int code, const char *call)
 {
     Error err;
@@ -88,12 +103,21 @@ static Status release_all(void *argument, Error *err)
 
 Status session_make_ready(Session *session, Error *err)
 {
+    if (session->is_left)
+        return fail(err, STATUS_DEVICE, "it was given up after a failure");
     release_kits(session, false);
     if (!session->is_suspect)
         return STATUS_OK;
     session->is_suspect = false;
     TRY(release_all(session, err));
     return open_context(session, err);
+}
+
+void session_leave(Session *session)
+{
+    Error ignored;
+    session->is_left = true;
+    (void)guard_run(session->guard, release_all, session, DEADLINE_CLOSE, &ignored);
 }
 
 void session_close(Session *session)

@@ -28,7 +28,9 @@ typedef struct {
     cl_command_queue queue;
     BuiltProgram programs[MAX_PROGRAMS]; /* The one used last comes first. */
     Kit *kits;
-    bool is_suspect; /* The next kit gets a new context, and the others become void. */
+    uint64_t memory_limit_bytes; /* For all kits together; 0 for none. */
+    bool is_left;                /* All its kits are void, and no other can be opened. */
+    bool is_suspect;             /* The next kit gets a new context, and the others become void. */
 } Session;
 
 /* Starts to look for the device and to open it. The strings must outlive the session. */
@@ -36,6 +38,10 @@ Status session_open(Session **session, const DeviceRequest *request, const char 
                     const Caller *caller, Error *err);
 /* Whether that worked. Call it once, before anything else uses the session. */
 Status session_wait(Session *session, Error *err);
+
+/* What the open kits hold on the device, and what the limit and the device allow besides. */
+uint64_t session_held_bytes(const Session *session);
+uint64_t session_free_bytes(const Session *session);
 
 /* On the guard's thread, before a kit is made: releases those that were closed, and renews the
  * context if it is suspect. */
@@ -45,10 +51,15 @@ Status session_make_ready(Session *session, Error *err);
 #define CL_RELEASE(session, kind, object)                                                          \
     do {                                                                                           \
         if (object)                                                                                \
-            session_note_teardown(session, (session)->cl->Release##kind(object), "clRelease" #kind); \
+            session_note_teardown(session, (session)->cl->Release##kind(object),                   \
+                                  "clRelease" #kind);                                              \
         (object) = NULL;                                                                           \
     } while (0)
 void session_note_teardown(const Session *session, cl_int code, const char *call);
+
+/* Gives the device up for good, but stays allocated, so that its kits can still be closed. Waits
+ * only briefly for the driver. */
+void session_leave(Session *session);
 
 /* Its kits must have been closed. Waits only briefly for the driver. Accepts NULL. */
 void session_close(Session *session);

@@ -11,12 +11,12 @@
 
 enum { MAX_FRUITLESS_STARTS = 3, MAX_SHORTAGES = 3, LAUNCH_SHRINK = 4 };
 
-
 struct Ladder {
     const EngineOptions *options;
     const Caller *caller;
-    Session *session; /* NULL on the last rung. */
-    bool is_awake;    /* The session has been waited for. */
+    Session *session;       /* NULL on the last rung. */
+    Session *left_session;  /* Other stages may still have to close their kits. */
+    bool is_awake;          /* The session has been waited for. */
     const EngineKind *rung; /* The first that is left to try, or NULL to let a race choose. */
     bool has_stepped_down;
     LayoutLimits limits;
@@ -38,9 +38,11 @@ static void record_start(Ladder *ladder)
 
 static void leave_device(Ladder *ladder)
 {
-    if (ladder->session && guard_is_lost(ladder->session->guard))
-        ladder->journal.n_fruitless_starts++;
-    session_close(ladder->session);
+    if (!ladder->session)
+        return;
+    ladder->journal.n_fruitless_starts += guard_is_lost(ladder->session->guard);
+    session_leave(ladder->session);
+    ladder->left_session = ladder->session;
     ladder->session = NULL;
 }
 
@@ -63,7 +65,10 @@ static Status refuse_fallback(Status cause, Error *err)
 
 static void announce_cpu(const Ladder *ladder, const Error *reason)
 {
-    log_line(ladder->caller, LOG_WARN, "%s; falling back to FFTW on the CPU, or to our own FFT at the lengths where that is faster", reason->text);
+    log_line(ladder->caller, LOG_WARN,
+             "%s; falling back to FFTW on the CPU, or to our own FFT at the lengths where that is "
+             "faster",
+             reason->text);
 }
 
 /* For the rest of the bundle. */
@@ -131,7 +136,8 @@ Status ladder_open(Ladder **ladder, const EngineOptions *options, const Caller *
         .options = options,
         .caller = caller,
         .rung = forced ? engine_of_variant(forced) : NULL,
-        .limits = {options->device_memory_limit_bytes, MAX_LAUNCH_TEMPLATES},
+        .limits = {options->device_memory_limit_bytes,
+                   .most_launch_templates = MAX_LAUNCH_TEMPLATES},
     };
     const Status status = options->engine == ENGINE_CPU ? STATUS_OK : open_session(*ladder, err);
     if (status != STATUS_OK) {
@@ -147,7 +153,7 @@ void ladder_close(Ladder *ladder, bool is_done)
         return;
     if (ladder->keeps_journal || is_done)
         journal_save(ladder->options, ladder->caller, is_done ? (Journal){0} : ladder->journal);
-    session_close(ladder->session);
+    session_close(ladder->session ? ladder->session : ladder->left_session);
     free(ladder);
 }
 
@@ -197,7 +203,9 @@ Status ladder_step_down(Ladder *ladder, Status cause, bool had_passed_test, Erro
     ladder->session->is_suspect = true;
     log_line(ladder->caller, LOG_WARN, "%s; going on with %s%s", err->text,
              cause == STATUS_DEVICE_MEMORY ? "smaller batches" : ladder->rung->name,
-             cause != STATUS_DEVICE_MEMORY && ladder->rung == portable_engine ? " in smaller batches" : "");
+             cause != STATUS_DEVICE_MEMORY && ladder->rung == portable_engine
+                 ? " in smaller batches"
+                 : "");
     return STATUS_OK;
 }
 
@@ -207,6 +215,7 @@ static Status wake(Ladder *ladder, Error *err)
     const Status status = session_wait(ladder->session, err);
     const bool is_lost = guard_is_lost(ladder->session->guard);
     ladder->is_awake = !is_lost;
+    ladder->session->memory_limit_bytes = options->device_memory_limit_bytes;
     if (status == STATUS_OK)
         return status;
     const bool none_was_asked_for =
@@ -220,6 +229,23 @@ static Status wake(Ladder *ladder, Error *err)
     name_device(ladder, err);
     return status == STATUS_DEVICE_MEMORY ? meet_shortage(ladder, err)
                                           : fall_back(ladder, status, err);
+}
+
+Status ladder_await_session(Ladder *ladder, Session **session, Error *err)
+{
+    *session = NULL;
+    if (ladder->session && !ladder->is_awake)
+        TRY(wake(ladder, err));
+    *session = ladder->session;
+    return STATUS_OK;
+}
+
+Status ladder_leave_device(Ladder *ladder, Status cause, Error *err)
+{
+    if (!ladder->session)
+        return ladder->options->no_fallback ? refuse_fallback(cause, err) : STATUS_OK;
+    name_device(ladder, err);
+    return fall_back(ladder, cause, err);
 }
 
 /* Sets ladder->latest to the first engine on the device that applies. What does not is a matter of
@@ -268,7 +294,9 @@ Status ladder_open_engine(Ladder *ladder, Engine **engine, bool *is_on_device,
         TRY(wake(ladder, err));
     *is_on_device = true;
     while (ladder->session) {
-        EngineRequest request = {series, precision, ladder->caller, ladder->session, .limits = ladder->limits};
+        ladder->limits.held_bytes = session_held_bytes(ladder->session);
+        EngineRequest request = {series, precision, ladder->caller, ladder->session,
+                                 .limits = ladder->limits};
         Status status = plan(ladder, &request, err);
         if (status != STATUS_OK) {
             TRY(refuse_series(ladder, status, err));

@@ -18,6 +18,12 @@ void ladder_close(Ladder *ladder, bool is_done);
 /* Does not wait for the driver. */
 bool ladder_may_use_device(Ladder *ladder);
 
+/* Waits for the device. *session is NULL on the last rung. */
+Status ladder_await_session(Ladder *ladder, Session **session, Error *err);
+
+/* Goes to the last rung at once, because the device failed as `cause` and err say. */
+Status ladder_leave_device(Ladder *ladder, Status cause, Error *err);
+
 /* Opens the best engine that is left for this series, stepping down as far as it must. */
 Status ladder_open_engine(Ladder *ladder, Engine **engine, bool *is_on_device,
                           const ScreenSeries *series, Precision precision, Error *err);

@@ -78,8 +78,9 @@ static double total_over_slices(Slices *slices, ParallelTask task, const Caller 
 
 static uint32_t settings_checksum(const SearchSettings *settings, NoiseEstimate noise)
 {
-    const double flags[] = {settings->f0_hz, settings->false_alarm, settings->padding,
-                            settings->box,   noise,      settings->padded_length};
+    const double flags[] = {
+        settings->f0_hz, settings->false_alarm,  settings->padding, settings->box,
+        noise,           settings->padded_length};
     return (uint32_t)crc32_z(0, (const Bytef *)flags, sizeof flags);
 }
 
@@ -135,6 +136,14 @@ Status prepare_series(PreparedSeries *prepared, Series *series, const SearchSett
     if (status != STATUS_OK)
         prepared_series_free(prepared);
     return status;
+}
+
+void prepared_series_rename(PreparedSeries *prepared, uint32_t checksum)
+{
+    const Geometry *geometry = &prepared->geometry;
+    const double input[] = {geometry->n_samples, geometry->sample_time_s, checksum};
+    const uint64_t high = crc32_z(0, (const Bytef *)input, sizeof input);
+    prepared->fingerprint = high << 32 | (uint32_t)prepared->fingerprint;
 }
 
 void prepared_series_free(PreparedSeries *prepared)

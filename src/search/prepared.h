@@ -21,6 +21,9 @@ typedef struct {
 Status prepare_series(PreparedSeries *prepared, Series *series, const SearchSettings *settings,
                       const ZapList *zaps, const Caller *caller, Error *err);
 
+/* Puts `checksum` in the samples' place in the fingerprint. */
+void prepared_series_rename(PreparedSeries *prepared, uint32_t checksum);
+
 /* Accepts a zeroed series. */
 void prepared_series_free(PreparedSeries *prepared);
 

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "os/clock.h"
 #include "os/file.h"
+#include "search/download.h"
 #include "search/finalists.h"
 #include "search/ladder.h"
 #include "search/screening.h"
@@ -84,7 +85,7 @@ static Status resume(Run *run, Error *err)
     if (!run->checkpoint_path || !file_exists(run->checkpoint_path))
         return STATUS_OK;
     Status status = checkpoint_load(&screening->state, run->checkpoint_path, &run->identity,
-                                          &screening->series->geometry, err);
+                                    &screening->series->geometry, err);
     if (status == STATUS_OK && screening->state.needs_proof)
         status = prove_checkpoint(run, err);
     if (status == STATUS_FILE) {
@@ -342,4 +343,54 @@ Status searcher_run(Searcher *searcher, const PreparedSeries *series, const Bank
     screening_close(&run.screening);
     searcher->is_done = status == STATUS_OK;
     return status;
+}
+
+static bool is_device_failure(Status status)
+{
+    return status == STATUS_DEVICE || status == STATUS_DEVICE_MEMORY;
+}
+
+static Status bring_to_host(Searcher *searcher, SearchJob *job, Error *err)
+{
+    if (!kit_is_lost(job->kit)) {
+        const Status status =
+            download_samples(&job->series, job->kit->session, job->buffer, job->first_sample, err);
+        if (!is_device_failure(status))
+            return status;
+        TRY(ladder_leave_device(searcher->ladder, status, err));
+    }
+    return fail(err, STATUS_REMAKE, "the series was lost with the device's memory");
+}
+
+Status searcher_search(Searcher *searcher, SearchJob *job, const Bank *bank,
+                       const char *checkpoint_path, const SearchHost *host, RowList *rows,
+                       Error *err)
+{
+    if (!job->series.samples)
+        TRY(bring_to_host(searcher, job, err));
+    PreparedSeries series;
+    TRY(prepare_series(&series, &job->series, &job->settings, job->zaps, &searcher->caller, err));
+    if (job->checksum)
+        prepared_series_rename(&series, job->checksum);
+    const Status status = searcher_run(searcher, &series, bank, checkpoint_path, host, rows, err);
+    prepared_series_free(&series);
+    return status;
+}
+
+Status searcher_device(Session **session, Searcher *searcher, Error *err)
+{
+    return ladder_await_session(searcher->ladder, session, err);
+}
+
+Status searcher_leave_device(Searcher *searcher, Status cause, Error *err)
+{
+    return ladder_leave_device(searcher->ladder, cause, err);
+}
+
+uint64_t search_device_bytes(const Geometry *geometry, size_t n_templates)
+{
+    enum { AMPLE_LAUNCH_TEMPLATES = 8, TABLE_BYTES = 16 << 20 };
+    const uint64_t n_samples = geometry->n_samples, length = geometry->padded_length;
+    const uint64_t whitening = 16 * length + 24 * n_samples;
+    return whitening + 6 * length * MIN(n_templates + 1, AMPLE_LAUNCH_TEMPLATES) + TABLE_BYTES;
 }

@@ -4,6 +4,7 @@
 #include "base/caller.h"
 #include "model/bank.h"
 #include "model/row.h"
+#include "opencl/kit.h"
 #include "search/prepared.h"
 
 typedef enum { ENGINE_AUTO, ENGINE_OPENCL, ENGINE_CPU } EngineChoice;
@@ -55,10 +56,44 @@ typedef struct Searcher Searcher;
 Status searcher_open(Searcher **searcher, const EngineOptions *options, const Caller *caller,
                      Error *err);
 
-/* Every template must be physical. Resumes from checkpoint_path if it fits this search, and leaves
- * the file for the caller to remove once the result is safe; NULL keeps no checkpoint. */
+/* One series to search. */
+typedef struct {
+    Series series; /* The search takes its samples over, success or not. If they are NULL: */
+    /* float32 samples in this buffer of this kit of the searcher's session, for the whole call. */
+    const Kit *kit;
+    cl_mem buffer;
+    size_t first_sample;
+    /* If not 0, stands for the samples in the checkpoint's fingerprint, wherever they lie. */
+    uint32_t checksum;
+    SearchSettings settings;
+    const ZapList *zaps; /* May be NULL. */
+} SearchJob;
+
+/* Whitens the series, on the device where it can, and searches it. Every template must be physical.
+ * Resumes from checkpoint_path if it fits this search, and leaves the file for the caller to remove
+ * once the result is safe; NULL keeps no checkpoint.
+ *
+ * STATUS_REMAKE, only for samples on the device, says that their kit is lost: close it, ask
+ * searcher_device() again, make the series wherever it now can be made, and call again. A search
+ * that succeeds may have cost the kit too, which kit_is_lost() tells. */
+Status searcher_search(Searcher *searcher, SearchJob *job, const Bank *bank,
+                       const char *checkpoint_path, const SearchHost *host, RowList *rows,
+                       Error *err);
+
+/* The same for a series that the host has prepared already. */
 Status searcher_run(Searcher *searcher, const PreparedSeries *series, const Bank *bank,
                     const char *checkpoint_path, const SearchHost *host, RowList *rows, Error *err);
+
+/* Waits for the device to wake. *session is NULL if the search is on the CPU. A session stays
+ * allocated until the searcher is closed, even once the search has left it. */
+Status searcher_device(Session **session, Searcher *searcher, Error *err);
+
+/* Another stage failed on the device, as `cause` and err say. Logs that and stays on the CPU from
+ * now on, or refuses under no_fallback. */
+Status searcher_leave_device(Searcher *searcher, Status cause, Error *err);
+
+/* How much of session_free_bytes() to leave for such a search to run well. */
+uint64_t search_device_bytes(const Geometry *geometry, size_t n_templates);
 
 /* Waits only briefly for the driver. Accepts NULL. */
 void searcher_close(Searcher *searcher);

@@ -34,8 +34,8 @@ static Status make_series(Series *series, Error *err)
     return STATUS_OK;
 }
 
-static Status search_prepared(RowList *rows, const PreparedSeries *prepared,
-                              const EngineOptions *options, const Caller *caller, Error *err)
+static Status search_job(RowList *rows, SearchJob *job, const EngineOptions *options,
+                         const Caller *caller, Error *err)
 {
     Searcher *searcher;
     TRY(searcher_open(&searcher, options, caller, err));
@@ -46,7 +46,7 @@ static Status search_prepared(RowList *rows, const PreparedSeries *prepared,
         status = bank_add(&bank, &orbit, err);
     }
     if (status == STATUS_OK)
-        status = searcher_run(searcher, prepared, &bank, NULL, NULL, rows, err);
+        status = searcher_search(searcher, job, &bank, NULL, NULL, rows, err);
     bank_free(&bank);
     searcher_close(searcher);
     return status;
@@ -62,12 +62,10 @@ Status known_search_run(RowList *rows, const EngineOptions *options, const Calle
                                      .noise = NOISE_RUNNING_MEDIAN,
                                      .padded_length = PADDED_LENGTH};
     ZapRange hum = {59.5, 60.5};
-    Series series;
-    PreparedSeries prepared;
-    TRY(make_series(&series, err));
-    TRY(prepare_series(&prepared, &series, &settings, &(ZapList){&hum, 1}, caller, err));
-    const Status status = search_prepared(rows, &prepared, options, caller, err);
-    prepared_series_free(&prepared);
+    SearchJob job = {.settings = settings, .zaps = &(ZapList){&hum, 1}};
+    TRY(make_series(&job.series, err));
+    const Status status = search_job(rows, &job, options, caller, err);
+    free_large(job.series.samples);
     return status;
 }
 

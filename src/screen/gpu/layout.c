@@ -84,13 +84,13 @@ static Status fit_memory(Layout *layout, const Device *device, const LayoutLimit
         MAX(MAX(layout->first_stride, layout->second_stride) * layout->value_bytes,
             layout->library_bytes);
     const uint64_t limit = limits->memory_limit_bytes ? limits->memory_limit_bytes : UINT64_MAX;
-    const uint64_t allowed = MIN(limit, device->memory_bytes);
+    const uint64_t whole = MIN(limit, device->memory_bytes);
+    const uint64_t allowed = whole - MIN(limits->held_bytes, whole);
     if (fixed + each > allowed)
-        return fail(err, STATUS_DEVICE_MEMORY,
-                    "the search needs %.0f MiB of device memory, and %s %.0f",
-                    ceil(mebibytes(fixed + each)),
-                    allowed == limit ? "--device-memory-limit allows" : "it has",
-                    floor(mebibytes(allowed)));
+        return fail(
+            err, STATUS_DEVICE_MEMORY, "the search needs %.0f MiB of device memory, and %s %.0f",
+            ceil(mebibytes(fixed + each)),
+            whole == limit ? "--device-memory-limit allows" : "it has", floor(mebibytes(allowed)));
     if (largest > device->largest_buffer_bytes)
         return fail(err, STATUS_DEVICE_MEMORY,
                     "the search needs %.0f MiB of device memory in one buffer, and it allows %.0f",

@@ -43,6 +43,7 @@ typedef struct {
 typedef struct {
     uint64_t memory_limit_bytes; /* 0 for none. */
     uint32_t most_launch_templates;
+    uint64_t held_bytes; /* By other stages. */
 } LayoutLimits;
 
 /* Plans against the limits and the device's own. Makes no OpenCL call. STATUS_DEVICE if the variant

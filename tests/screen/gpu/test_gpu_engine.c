@@ -33,7 +33,7 @@ static void check_shape(Session *session, const Variant *variant, Precision prec
     Layout layout;
     Engine *engine;
     CHECK_OK(layout_plan(&layout, variant, &series.geometry, precision, &device,
-                         &(LayoutLimits){0, 3}, &test_error));
+                         &(LayoutLimits){.most_launch_templates = 3}, &test_error));
     CHECK_OK(gpu_engine_open(&engine, session, &layout, &series, test_threads(2), &test_error));
     const double share = check_engine(engine, &series, orbits + (n_orbits == 1), n_orbits);
     printf("%s, float%zu, N %u, M %u: the largest error is %.2f of the margin\n", variant->name,
