@@ -3,9 +3,6 @@
 #include "base/caller.h"
 #include "os/process.h"
 
-#include <getopt.h>
-#include <string.h>
-
 enum { EXIT_INTERRUPTED = 130 };
 
 /* Defined only in a build with AddressSanitizer. */
@@ -60,14 +57,4 @@ Status command_parse(CommandLine *line, void *options, const Syntax *syntax, int
         return STATUS_OK;
     flags_print_help(stdout, syntax);
     command_exit(0);
-}
-
-Status command_bad_option(int getopt_result, char **argv, Error *err)
-{
-    const char *word = argv[optind - 1];
-    if (getopt_result == ':')
-        return fail(err, STATUS_BAD_VALUE, "%s needs a value", word);
-    if (optopt > ' ' && optopt <= '~' && strncmp(word, "--", 2) != 0)
-        return fail(err, STATUS_BAD_VALUE, "unknown flag -%c; see --help", optopt);
-    return fail(err, STATUS_BAD_VALUE, "unknown flag %s; see --help", word);
 }

@@ -30,9 +30,6 @@ _Noreturn void command_exit(int exit_code);
 /* process_exit_now(), after the check for leaks in a build that has one. */
 _Noreturn void exit_without_teardown(int exit_code);
 
-/* The failure for a '?' or ':' from getopt_long, whose option string must start with ':'. */
-Status command_bad_option(int getopt_result, char **argv, Error *err);
-
 /* The list of commands, a line each. */
 void command_print_list(FILE *stream);
 

@@ -20,8 +20,6 @@ Status file_size(uint64_t *size, const char *path, Error *err);
 /* Reads a whole file or pipe. One longer than max_bytes is STATUS_FILE. */
 Status file_read_all(Bytes *bytes, const char *path, size_t max_bytes, Error *err);
 
-Status file_seek(FILE *stream, uint64_t offset, const char *path, Error *err);
-
 /* A file that is not there counts as removed. */
 Status file_remove(const char *path, Error *err);
 

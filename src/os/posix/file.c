@@ -67,13 +67,6 @@ Status file_read_all(Bytes *bytes, const char *path, size_t max_bytes, Error *er
     return status;
 }
 
-Status file_seek(FILE *stream, uint64_t offset, const char *path, Error *err)
-{
-    if (fseeko(stream, (off_t)offset, SEEK_SET) != 0)
-        return system_failure(err, path, "seek");
-    return STATUS_OK;
-}
-
 Status file_remove(const char *path, Error *err)
 {
     if (unlink(path) != 0 && errno != ENOENT)
