@@ -36,6 +36,11 @@ typedef struct {
 Status atomic_file_open(AtomicFile *file, const char *path, Error *err);
 /* Flushes to disk and renames. Releases the file, whether or not it succeeds. */
 Status atomic_file_commit(AtomicFile *file, Error *err);
+/* Commits if `status` is STATUS_OK, and otherwise discards the file and returns `status`. */
+Status atomic_file_finish(AtomicFile *file, Status status, Error *err);
+/* In place of `stream`. Leaves the file closed, so that a program can write more files at once than
+ * it has handles. The call before the commit must be `last`, and puts the whole file on disk. */
+Status atomic_file_append(AtomicFile *file, const void *data, size_t size, bool last, Error *err);
 /* Drops what was written. Accepts a zeroed or committed file. */
 void atomic_file_discard(AtomicFile *file);
 

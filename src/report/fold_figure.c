@@ -212,11 +212,7 @@ static Status write_figure_file(const char *path, const FoldFigure *figure, Erro
 {
     AtomicFile file;
     TRY(atomic_file_open(&file, path, err));
-    const Status status = fold_figure_write(file.stream, figure, err);
-    if (status == STATUS_OK)
-        return atomic_file_commit(&file, err);
-    atomic_file_discard(&file);
-    return status;
+    return atomic_file_finish(&file, fold_figure_write(file.stream, figure, err), err);
 }
 
 Status fold_files_write(const char *name, const FoldFigure *figure, Error *err)

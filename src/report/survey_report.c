@@ -87,11 +87,7 @@ static Status write_all(const Survey *survey, const FoldFigure *figures, Error *
     write_table(file.stream, survey);
     TRY(atomic_file_commit(&file, err));
     TRY(atomic_file_open(&file, survey->folder.page_path, err));
-    const Status status = survey_page_write(file.stream, survey, figures, err);
-    if (status == STATUS_OK)
-        return atomic_file_commit(&file, err);
-    atomic_file_discard(&file);
-    return status;
+    return atomic_file_finish(&file, survey_page_write(file.stream, survey, figures, err), err);
 }
 
 Status survey_report_write(const Survey *survey, Error *err)

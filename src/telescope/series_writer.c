@@ -1,7 +1,7 @@
 #include "telescope/series_writer.h"
 
 #include "base/memory.h"
-#include "os/staged_file.h"
+#include "os/file.h"
 #include "telescope/presto/writer.h"
 #include "telescope/sigproc/writer.h"
 #include "telescope/workunit/writer.h"
@@ -25,7 +25,7 @@ static const struct {
 };
 
 struct SeriesWriter {
-    StagedFile samples, inf;
+    AtomicFile samples, inf;
     unsigned bits;
     PackSamples *pack;
     uint8_t *buffer;
@@ -58,9 +58,9 @@ static Status stage_inf(SeriesWriter *writer, const char *path, const Observatio
     char *inf_path = presto_inf_path(path, err);
     char *text = presto_inf_text(path, origin, dm, err);
     Status status =
-        inf_path && text ? staged_file_create(&writer->inf, inf_path, err) : STATUS_NO_MEMORY;
+        inf_path && text ? atomic_file_open(&writer->inf, inf_path, err) : STATUS_NO_MEMORY;
     if (status == STATUS_OK)
-        status = staged_file_append(&writer->inf, text, strlen(text), false, err);
+        status = atomic_file_append(&writer->inf, text, strlen(text), false, err);
     free(inf_path);
     free(text);
     return status;
@@ -69,13 +69,15 @@ static Status stage_inf(SeriesWriter *writer, const char *path, const Observatio
 static Status begin(SeriesWriter *writer, const char *path, SeriesFormat format,
                     const Observation *origin, double dm, Error *err)
 {
-    TRY(staged_file_create(&writer->samples, path, err));
-    if (format == SERIES_PRESTO)
+    TRY(atomic_file_open(&writer->samples, path, err));
+    if (format == SERIES_PRESTO) {
+        TRY(atomic_file_append(&writer->samples, "", 0, false, err)); /* Gives back its handle. */
         return stage_inf(writer, path, origin, dm, err);
+    }
     if (format == SERIES_SIGPROC) {
         SigprocHeaderBytes header;
         sigproc_series_header(&header, origin, dm);
-        return staged_file_append(&writer->samples, header.bytes, header.size, false, err);
+        return atomic_file_append(&writer->samples, header.bytes, header.size, false, err);
     }
     WorkunitHeader header;
     if (workunit_sample_bits(path) != writer->bits)
@@ -83,7 +85,7 @@ static Status begin(SeriesWriter *writer, const char *path, SeriesFormat format,
                     path, writer->bits);
     if (workunit_describe(&header, origin, dm, writer->bits, err) != STATUS_OK)
         return fail(err, STATUS_BAD_VALUE, "%s: %s", path, err->text);
-    return staged_file_append(&writer->samples, &header, sizeof header, false, err);
+    return atomic_file_append(&writer->samples, &header, sizeof header, false, err);
 }
 
 Status series_writer_open(SeriesWriter **writer, const char *path, SeriesFormat format,
@@ -112,7 +114,7 @@ static Status flush(SeriesWriter *writer, bool last, Error *err)
 {
     const size_t size = writer->size;
     writer->size = 0;
-    return staged_file_append(&writer->samples, writer->buffer, size, last, err);
+    return atomic_file_append(&writer->samples, writer->buffer, size, last, err);
 }
 
 /* The samples must fill whole bytes. */
@@ -123,7 +125,7 @@ static Status store(SeriesWriter *writer, const float *samples, size_t count,
     if (writer->size + n_bytes > writer->capacity && writer->size > 0)
         TRY(flush(writer, false, err));
     if (!quantiser && n_bytes > writer->capacity)
-        return staged_file_append(&writer->samples, samples, n_bytes, false, err);
+        return atomic_file_append(&writer->samples, samples, n_bytes, false, err);
     for (size_t done = 0, n_now; done < count; done += n_now) {
         if (done > 0)
             TRY(flush(writer, false, err));
@@ -168,23 +170,23 @@ Status series_writer_append(SeriesWriter *writer, const float *samples, size_t c
 Status series_writer_finish(SeriesWriter *writer, Error *err)
 {
     if (writer->inf.path)
-        TRY(staged_file_append(&writer->inf, "", 0, true, err));
+        TRY(atomic_file_append(&writer->inf, "", 0, true, err));
     return flush(writer, true, err);
 }
 
 Status series_writer_publish(SeriesWriter *writer, Error *err)
 {
     if (writer->inf.path)
-        TRY(staged_file_publish(&writer->inf, err));
-    return staged_file_publish(&writer->samples, err);
+        TRY(atomic_file_commit(&writer->inf, err));
+    return atomic_file_commit(&writer->samples, err);
 }
 
 void series_writer_close(SeriesWriter *writer)
 {
     if (!writer)
         return;
-    staged_file_discard(&writer->samples);
-    staged_file_discard(&writer->inf);
+    atomic_file_discard(&writer->samples);
+    atomic_file_discard(&writer->inf);
     free(writer->buffer);
     free(writer);
 }

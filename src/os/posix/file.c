@@ -3,6 +3,7 @@
 #include "base/memory.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -93,6 +94,13 @@ Status folder_create(const char *path, Error *err)
     return status;
 }
 
+static void release(AtomicFile *file)
+{
+    free(file->path);
+    free(file->temporary_path);
+    *file = (AtomicFile){0};
+}
+
 Status atomic_file_open(AtomicFile *file, const char *path, Error *err)
 {
     *file = (AtomicFile){0};
@@ -109,45 +117,66 @@ Status atomic_file_open(AtomicFile *file, const char *path, Error *err)
         status = file->stream ? STATUS_OK : system_failure(err, path, "write");
     }
     if (status != STATUS_OK)
-        atomic_file_discard(file);
+        release(file);
+    return status;
+}
+
+static Status close_stream(AtomicFile *file, bool to_disk, Error *err)
+{
+    FILE *stream = file->stream;
+    Status status = STATUS_OK;
+    if (fflush(stream) != 0 || ferror(stream) || (to_disk && fsync(fileno(stream)) != 0))
+        status = system_failure(err, file->path, "write");
+#ifdef SYNC_FILE_RANGE_WRITE
+    /* Only a hint: the disk then works alongside the program, and not all at the end. */
+    (void)sync_file_range(fileno(stream), 0, 0, SYNC_FILE_RANGE_WRITE);
+#endif
+    file->stream = NULL;
+    if (fclose(stream) != 0 && status == STATUS_OK)
+        status = system_failure(err, file->path, "write");
+    return status;
+}
+
+Status atomic_file_append(AtomicFile *file, const void *data, size_t size, bool last, Error *err)
+{
+    /* Not "a", which would start again a file that has been removed. */
+    if (!file->stream && !(file->stream = fopen(file->temporary_path, "r+b")))
+        return system_failure(err, file->path, "write");
+    setbuf(file->stream, NULL);
+    if (fseeko(file->stream, 0, SEEK_END) != 0 || fwrite(data, 1, size, file->stream) != size)
+        return system_failure(err, file->path, "write");
+    return close_stream(file, last, err);
+}
+
+Status atomic_file_finish(AtomicFile *file, Status status, Error *err)
+{
+    if (status == STATUS_OK && file->stream)
+        status = close_stream(file, true, err);
+    if (status == STATUS_OK && rename(file->temporary_path, file->path) != 0)
+        status = system_failure(err, file->path, "write");
+    if (status == STATUS_OK)
+        release(file);
+    atomic_file_discard(file);
     return status;
 }
 
 Status atomic_file_commit(AtomicFile *file, Error *err)
 {
-    Status status = STATUS_OK;
-    if (fflush(file->stream) != 0 || ferror(file->stream) || fsync(fileno(file->stream)) != 0)
-        status = system_failure(err, file->path, "write");
-    if (fclose(file->stream) != 0 && status == STATUS_OK)
-        status = system_failure(err, file->path, "write");
-    file->stream = NULL;
-    if (status == STATUS_OK && rename(file->temporary_path, file->path) != 0)
-        status = system_failure(err, file->path, "write");
-    if (status != STATUS_OK)
-        unlink(file->temporary_path);
-    atomic_file_discard(file);
-    return status;
+    return atomic_file_finish(file, STATUS_OK, err);
 }
 
 void atomic_file_discard(AtomicFile *file)
 {
-    if (file->stream) {
+    if (file->stream)
         fclose(file->stream);
+    if (file->temporary_path)
         unlink(file->temporary_path);
-    }
-    free(file->path);
-    free(file->temporary_path);
-    *file = (AtomicFile){0};
+    release(file);
 }
 
 Status file_write_atomically(const char *path, const void *data, size_t size, Error *err)
 {
     AtomicFile file;
     TRY(atomic_file_open(&file, path, err));
-    if (fwrite(data, 1, size, file.stream) != size) {
-        const Status status = system_failure(err, path, "write");
-        atomic_file_discard(&file);
-        return status;
-    }
-    return atomic_file_commit(&file, err);
+    return atomic_file_finish(&file, atomic_file_append(&file, data, size, true, err), err);
 }
