@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "os/clock.h"
-#include "os/libraries.h"
 #include "os/process.h"
 #include "os/thread.h"
 
@@ -62,7 +61,7 @@ static void write_entry(void *context, LogLevel level, const char *text)
         return;
     char entry[4096], line[sizeof entry + 80];
     console_tidy(entry, sizeof entry, text);
-    const struct tm now = clock_local_time();
+    const struct tm now = clock_calendar(time(NULL), true);
     snprintf(line, sizeof line, "[%02d:%02d:%02d][%ld][%s] %s\n", now.tm_hour, now.tm_min,
              now.tm_sec, process_id(), names[level], entry);
     put(line, false);

@@ -99,7 +99,7 @@ Status result_write(const char *path, const Result *result, const ResultOrigin *
     AtomicFile file;
     TRY(atomic_file_open(&file, path, err));
     FILE *stream = file.stream;
-    const struct tm now = clock_utc_time();
+    const struct tm now = clock_calendar(time(NULL), false);
     char date[32];
     strftime(date, sizeof date, "%Y-%m-%dT%H:%M:%S+00:00", &now);
     fprintf(stream, "%% User: %d", origin->user_id);

@@ -19,19 +19,10 @@ double clock_process_cpu_s(void)
     return read_clock_s(CLOCK_PROCESS_CPUTIME_ID);
 }
 
-struct tm clock_local_time(void)
+struct tm clock_calendar(time_t moment, bool is_local)
 {
-    const time_t now = time(NULL);
     struct tm parts = {0};
-    localtime_r(&now, &parts);
-    return parts;
-}
-
-struct tm clock_utc_time(void)
-{
-    const time_t now = time(NULL);
-    struct tm parts = {0};
-    gmtime_r(&now, &parts);
+    (is_local ? localtime_r : gmtime_r)(&moment, &parts);
     return parts;
 }
 

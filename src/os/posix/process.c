@@ -1,7 +1,9 @@
 #include "os/process.h"
 
+#include <malloc.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 static atomic_bool interrupted;
@@ -45,4 +47,17 @@ void process_exit_now(int exit_code)
     fflush(stdout);
     fflush(stderr);
     _exit(exit_code);
+}
+
+void environment_suggest(const char *name, const char *value)
+{
+    (void)setenv(name, value, 0);
+}
+
+void heap_return_big_blocks(void)
+{
+#ifdef M_MMAP_THRESHOLD
+    /* Left alone, glibc raises this threshold as big blocks are freed, and then keeps them. */
+    mallopt(M_MMAP_THRESHOLD, 2 << 20);
+#endif
 }

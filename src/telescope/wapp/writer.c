@@ -1,6 +1,7 @@
 #include "telescope/wapp/writer.h"
 
 #include "base/memory.h"
+#include "os/clock.h"
 #include "telescope/wapp/van_vleck.h"
 
 #include <fftw3.h>
@@ -12,7 +13,7 @@
 #define LEAST_POWER 0.25
 #define MOST_POWER 4.0
 #define MOST_CORRELATION 0.98
-enum { POWER_STEPS = 64, CORRELATION_STEPS = 98 };
+enum { POWER_STEPS = 64, CORRELATION_STEPS = 98, UNIX_EPOCH_MJD = 40587 };
 
 struct WappWriter {
     const Observation *observation;
@@ -53,9 +54,14 @@ static void fill_table(WappWriter *writer)
     }
 }
 
-static Status set_up(WappWriter *writer, Error *err)
+Status wapp_writer_open(WappWriter **opened, const Observation *observation, unsigned n_levels,
+                        Error *err)
 {
-    const Observation *observation = writer->observation;
+    WappWriter *writer = *opened = allocate(1, sizeof *writer, err);
+    if (!writer)
+        return STATUS_NO_MEMORY;
+    writer->observation = observation;
+    writer->n_levels = n_levels;
     writer->bias = (observation->sample_time_s * 1e6 - DEAD_TIME_US) *
                    fmax(observation->bandwidth_mhz, 50) * 2 * (writer->n_levels == 9 ? 16 : 1);
     if (!(writer->bias > 0 && 2 * writer->bias <= UINT32_MAX))
@@ -73,23 +79,6 @@ static Status set_up(WappWriter *writer, Error *err)
         return fail(err, STATUS_OTHER, "FFTW cannot plan for %u lags", observation->n_channels);
     fill_table(writer);
     return STATUS_OK;
-}
-
-Status wapp_writer_open(WappWriter **writer, const Observation *observation, unsigned n_levels,
-                        Error *err)
-{
-    *writer = NULL;
-    WappWriter *opened = allocate(1, sizeof *opened, err);
-    if (!opened)
-        return STATUS_NO_MEMORY;
-    opened->observation = observation;
-    opened->n_levels = n_levels;
-    const Status status = set_up(opened, err);
-    if (status == STATUS_OK)
-        *writer = opened;
-    else
-        wapp_writer_close(opened);
-    return status;
 }
 
 static void put_description(const Field *fields, size_t n_fields, FILE *stream)
@@ -120,28 +109,17 @@ static void put_value(const Field *field, FILE *stream)
     fwrite(bytes, 1, size, stream);
 }
 
-/* The usual way from a Julian day number to the Gregorian calendar. */
-static void format_start(char date[TEXT_FIELD], char time[TEXT_FIELD], Mjd start)
-{
-    const uint32_t second = (uint32_t)lround(start.fraction * 86400);
-    const uint32_t since_march = (uint32_t)start.day + second / 86400 + 2400001 + 32044;
-    const uint32_t centuries = (4 * since_march + 3) / 146097;
-    const uint32_t in_century = since_march - 146097 * centuries / 4;
-    const uint32_t years = (4 * in_century + 3) / 1461, in_year = in_century - 1461 * years / 4;
-    const uint32_t months = (5 * in_year + 2) / 153;
-    snprintf(date, TEXT_FIELD, "%04u%02u%02u",
-             (100 * centuries + years - 4800 + months / 10) % 10000, (months + 2) % 12 + 1,
-             (in_year - (153 * months + 2) / 5 + 1) % 100);
-    snprintf(time, TEXT_FIELD, "%02u:%02u:%02u", second / 3600 % 24, second / 60 % 60, second % 60);
-}
-
 void wapp_writer_put_header(const WappWriter *writer, FILE *stream)
 {
     const Observation *observation = writer->observation;
     const double *channel_mhz = observation->channel_mhz;
     const double sample_time_us = observation->sample_time_s * 1e6;
     char date[TEXT_FIELD], time[TEXT_FIELD];
-    format_start(date, time, observation->start);
+    const time_t days = observation->start.day - UNIX_EPOCH_MJD;
+    const struct tm start =
+        clock_calendar(days * 86400 + lround(observation->start.fraction * 86400), false);
+    strftime(date, sizeof date, "%Y%m%d", &start);
+    strftime(time, sizeof time, "%H:%M:%S", &start);
     const Field fields[] = {
         {LONG, 0, "header_version", .number = 4},
         {LONG, 0, "header_size", .number = HEADER_BYTES},
@@ -154,8 +132,7 @@ void wapp_writer_put_header(const WappWriter *writer, FILE *stream)
         {DOUBLE, .name = "start_lst"},
         {DOUBLE, 0, "cent_freq",
          .number = (channel_mhz[0] + channel_mhz[observation->n_channels - 1]) / 2},
-        {DOUBLE, 0, "obs_time",
-         .number = (double)observation->n_samples * observation->sample_time_s},
+        {DOUBLE, 0, "obs_time", .number = observation_duration_s(observation)},
         {DOUBLE, 0, "samp_time", .number = sample_time_us},
         {DOUBLE, 0, "wapp_time", .number = sample_time_us},
         {DOUBLE, 0, "bandwidth", .number = observation->bandwidth_mhz},

@@ -11,8 +11,8 @@
 typedef struct WappWriter WappWriter;
 
 /* The observation needs evenly spaced channels and a start on a whole second, and must outlive the
- * writer. n_levels is 3 or 9. */
-Status wapp_writer_open(WappWriter **writer, const Observation *observation, unsigned n_levels,
+ * writer. n_levels is 3 or 9. Close it whether or not this succeeds. */
+Status wapp_writer_open(WappWriter **opened, const Observation *observation, unsigned n_levels,
                         Error *err);
 
 /* Errors stay with the stream. */
