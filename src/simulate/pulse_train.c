@@ -51,6 +51,7 @@ static float *profile_row(const PulseTrain *train, size_t profile)
 static Status draw_profile(const PulseTrain *train, size_t profile, Error *err)
 {
     float *row = profile_row(train, profile);
+    fftwf_make_planner_thread_safe();
     const fftwf_plan plan =
         fftwf_plan_dft_c2r_1d((int)train->n_phases, (fftwf_complex *)row, row, FFTW_ESTIMATE);
     if (!plan)
