@@ -5,37 +5,26 @@
 
 #include <assert.h>
 
-static Status read_templates(Bank *bank, TextTable *table, Error *err)
+static Status add_template(void *context, const double *values, Error *err)
 {
-    const DelayModel *model = delay_model(DELAY_CIRCULAR);
-    for (;;) {
-        double values[MAX_ORBIT_PARAMETERS];
-        bool found;
-        TRY(text_table_next_row(table, values, model->parameter_names, model->n_parameters, &found,
-                                err));
-        if (!found)
-            return STATUS_OK;
-        const Template orbit = template_make(DELAY_CIRCULAR, values);
-        const char *fault = orbit_fault(&orbit);
-        if (fault) {
-            error_set(err, "%s", fault);
-            return text_table_blame(table, err);
-        }
-        if (bank->count == MAX_TEMPLATES) {
-            error_set(err, "more than the limit of %d templates; split the bank", MAX_TEMPLATES);
-            return text_table_blame(table, err);
-        }
-        TRY(bank_add(bank, &orbit, err));
-    }
+    Bank *bank = context;
+    const Template orbit = template_make(DELAY_CIRCULAR, values);
+    const char *fault = orbit_fault(&orbit);
+    if (fault)
+        return fail(err, STATUS_BAD_VALUE, "%s", fault);
+    if (bank->count == MAX_TEMPLATES)
+        return fail(err, STATUS_BAD_VALUE, "more than the limit of %d templates; split the bank",
+                    MAX_TEMPLATES);
+    return bank_add(bank, &orbit, err);
 }
 
 Status bank_read(Bank *bank, const char *path, const Caller *caller, Error *err)
 {
     *bank = (Bank){0};
-    TextTable *table;
-    TRY(text_table_open(&table, path, caller, err));
-    Status status = read_templates(bank, table, err);
-    text_table_close(table);
+    const DelayModel *model = delay_model(DELAY_CIRCULAR);
+    const TextTable table = {path, STATUS_FILE, caller, bank};
+    Status status = text_table_read_rows(&table, model->parameter_names, model->n_parameters,
+                                         add_template, err);
     if (status == STATUS_OK && bank->count == 0)
         status = fail(err, STATUS_BAD_VALUE, "%s: holds no template", path);
     if (status != STATUS_OK)

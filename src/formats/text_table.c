@@ -5,6 +5,7 @@
 #include "base/parse.h"
 #include "base/text.h"
 
+#include <assert.h>
 #include <ctype.h>
 #include <errno.h>
 #include <math.h>
@@ -16,16 +17,22 @@ enum { MAX_LINE_BYTES = 1 << 16, MAX_TITLE_ROWS = 3, MAX_QUOTED_BYTES = 40 };
 
 static const char SEPARATORS[] = " \t,;";
 
-struct TextTable {
+typedef struct {
     FILE *stream;
     const char *path;
-    const Caller *caller;
     size_t line_number;
-    unsigned n_titles;
-    bool has_rows;
     size_t start, end; /* The unread part of the buffer, which a NUL follows. */
     char buffer[MAX_LINE_BYTES + 1];
-};
+} LineReader;
+
+typedef struct {
+    const TextTable *table;
+    const char *const *names;
+    size_t n_columns;
+    RowVisitor *visit;
+    unsigned n_titles;
+    bool has_rows;
+} RowReader;
 
 static bool is_separator(char c)
 {
@@ -37,75 +44,39 @@ static size_t count_blanks(const char *text)
     return strspn(text, " \t");
 }
 
-static Status refill(TextTable *table, Error *err)
+static Status refill(LineReader *reader, Error *err)
 {
-    table->end -= table->start;
-    memmove(table->buffer, table->buffer + table->start, table->end);
-    table->start = 0;
-    table->end += fread(table->buffer + table->end, 1, MAX_LINE_BYTES - table->end, table->stream);
-    table->buffer[table->end] = '\0';
-    if (ferror(table->stream))
-        return fail(err, STATUS_FILE, "%s: cannot read: %s", table->path, strerror(errno));
+    reader->end -= reader->start;
+    memmove(reader->buffer, reader->buffer + reader->start, reader->end);
+    reader->start = 0;
+    reader->end +=
+        fread(reader->buffer + reader->end, 1, MAX_LINE_BYTES - reader->end, reader->stream);
+    reader->buffer[reader->end] = '\0';
+    if (ferror(reader->stream))
+        return fail(err, STATUS_FILE, "%s: cannot read: %s", reader->path, strerror(errno));
     return STATUS_OK;
 }
 
-Status text_table_open(TextTable **table, const char *path, const Caller *caller, Error *err)
+static Status read_line(LineReader *reader, char **line, Error *err)
 {
-    TextTable *opened = allocate(1, sizeof *opened, err);
-    *table = NULL;
-    if (!opened)
-        return STATUS_NO_MEMORY;
-    opened->path = path;
-    opened->caller = caller;
-    opened->stream = fopen(path, "rb");
-    const Status status =
-        opened->stream ? refill(opened, err)
-                       : fail(err, STATUS_FILE, "%s: cannot open: %s", path, strerror(errno));
-    if (status != STATUS_OK) {
-        text_table_close(opened);
-        return status;
-    }
-    opened->start = (size_t)(text_skip_order_mark(opened->buffer) - opened->buffer);
-    *table = opened;
-    return STATUS_OK;
-}
-
-void text_table_close(TextTable *table)
-{
-    if (table && table->stream)
-        fclose(table->stream);
-    free(table);
-}
-
-Status text_table_blame(const TextTable *table, Error *err)
-{
-    return fail(err, STATUS_BAD_VALUE, "%s: line %zu: %s", table->path, table->line_number,
-                err->text);
-}
-
-static Status read_line(TextTable *table, char **line, Error *err)
-{
-    size_t length = strcspn(table->buffer + table->start, "\r\n");
+    size_t length = strcspn(reader->buffer + reader->start, "\r\n");
     /* Both bytes of a CR LF must be in view. */
-    if (table->start + length + 1 >= table->end && !feof(table->stream)) {
-        TRY(refill(table, err));
-        length = strcspn(table->buffer, "\r\n");
+    if (reader->start + length + 1 >= reader->end && !feof(reader->stream)) {
+        TRY(refill(reader, err));
+        length = strcspn(reader->buffer, "\r\n");
     }
-    *line = table->start < table->end ? table->buffer + table->start : NULL;
+    *line = reader->start < reader->end ? reader->buffer + reader->start : NULL;
     if (!*line)
         return STATUS_OK;
-    table->line_number++;
-    if (length + 1 >= MAX_LINE_BYTES) {
-        error_set(err, "longer than the limit of %d bytes", MAX_LINE_BYTES - 2);
-        return text_table_blame(table, err);
-    }
-    if ((*line)[length] == '\0' && table->start + length < table->end) {
-        error_set(err, "holds a NUL byte, so the file is binary or UTF-16; save it as UTF-8 text");
-        return text_table_blame(table, err);
-    }
+    reader->line_number++;
+    if (length + 1 >= MAX_LINE_BYTES)
+        return fail(err, STATUS_BAD_VALUE, "longer than the limit of %d bytes", MAX_LINE_BYTES - 2);
+    if ((*line)[length] == '\0' && reader->start + length < reader->end)
+        return fail(err, STATUS_BAD_VALUE,
+                    "holds a NUL byte, so the file is binary or UTF-16; save it as UTF-8 text");
     char *rest = *line;
     text_take_line(&rest);
-    table->start = (size_t)(rest - table->buffer);
+    reader->start = (size_t)(rest - reader->buffer);
     return STATUS_OK;
 }
 
@@ -120,16 +91,33 @@ static bool ends_row(const char *text)
     return *text == '\0' || *text == '#' || *text == '%';
 }
 
-Status text_table_next_line(TextTable *table, char **line, Error *err)
+static Status visit_lines(LineReader *reader, const TextTable *table, LineVisitor *visit,
+                          Error *err)
 {
-    do {
-        TRY(read_line(table, line, err));
-        if (!*line)
+    if (refill(reader, err) != STATUS_OK)
+        return table->if_unreadable;
+    reader->start = (size_t)(text_skip_order_mark(reader->buffer) - reader->buffer);
+    for (;;) {
+        char *line;
+        TRY(read_line(reader, &line, err));
+        if (!line)
             return STATUS_OK;
         /* A spreadsheet saves an empty row as its separators. */
-    } while (ends_row(*line + strspn(*line, " \t,;\"")));
-    *line = text_trim(*line);
-    return STATUS_OK;
+        if (!ends_row(line + strspn(line, " \t,;\"")))
+            TRY(visit(table->context, text_trim(line), reader->line_number, err));
+    }
+}
+
+Status text_table_read_lines(const TextTable *table, LineVisitor *visit, Error *err)
+{
+    LineReader reader = {.stream = fopen(table->path, "rb"), .path = table->path};
+    if (!reader.stream)
+        return fail(err, table->if_unreadable, "%s: cannot open: %s", table->path, strerror(errno));
+    const Status status = visit_lines(&reader, table, visit, err);
+    fclose(reader.stream);
+    if (status == STATUS_BAD_VALUE)
+        error_set(err, "%s: line %zu: %s", table->path, reader.line_number, err->text);
+    return status;
 }
 
 static bool starts_like_number(const char *text)
@@ -218,30 +206,33 @@ static Status parse_row(double *values, const char *line, const char *const *nam
     return STATUS_OK;
 }
 
-Status text_table_next_row(TextTable *table, double *values, const char *const *names,
-                           size_t n_columns, bool *found, Error *err)
+static Status take_row(void *context, char *line, size_t line_number, Error *err)
 {
-    char *line;
-    *found = false;
-    TRY(text_table_next_line(table, &line, err));
-    while (line && !table->has_rows && table->n_titles < MAX_TITLE_ROWS && is_title(line)) {
-        if (reorders_columns(line, names, n_columns)) {
-            error_set(err,
-                      "the columns are in the wrong order: they must start with the %s and the %s",
-                      names[0], names[1]);
-            return text_table_blame(table, err);
-        }
-        table->n_titles++;
-        log_line(table->caller, LOG_INFO, "%s: line %zu is taken for a title: %.*s", table->path,
-                 table->line_number, MAX_QUOTED_BYTES, line);
-        TRY(text_table_next_line(table, &line, err));
+    RowReader *rows = context;
+    if (rows->has_rows || rows->n_titles == MAX_TITLE_ROWS || !is_title(line)) {
+        double values[MAX_TABLE_COLUMNS];
+        rows->has_rows = true;
+        TRY(parse_row(values, line, rows->names, rows->n_columns, err));
+        return rows->visit(rows->table->context, values, err);
     }
-    if (!line && !table->has_rows && table->n_titles > 0)
+    if (reorders_columns(line, rows->names, rows->n_columns))
+        return fail(err, STATUS_BAD_VALUE,
+                    "the columns are in the wrong order: they must start with the %s and the %s",
+                    rows->names[0], rows->names[1]);
+    rows->n_titles++;
+    log_line(rows->table->caller, LOG_INFO, "%s: line %zu is taken for a title: %.*s",
+             rows->table->path, line_number, MAX_QUOTED_BYTES, line);
+    return STATUS_OK;
+}
+
+Status text_table_read_rows(const TextTable *table, const char *const *names, size_t n_columns,
+                            RowVisitor *visit, Error *err)
+{
+    assert(n_columns <= MAX_TABLE_COLUMNS);
+    RowReader rows = {table, names, n_columns, .visit = visit};
+    const TextTable lines = {table->path, table->if_unreadable, table->caller, &rows};
+    TRY(text_table_read_lines(&lines, take_row, err));
+    if (!rows.has_rows && rows.n_titles > 0)
         return fail(err, STATUS_BAD_VALUE, "%s: holds words, but no row of numbers", table->path);
-    if (!line)
-        return STATUS_OK;
-    if (parse_row(values, line, names, n_columns, err) != STATUS_OK)
-        return text_table_blame(table, err);
-    *found = table->has_rows = true;
     return STATUS_OK;
 }

@@ -10,24 +10,26 @@
  * part the columns, and values may be quoted. It skips a UTF-8 byte order mark, blank lines,
  * comments (from # or %) and a few title rows, and takes any line ending, or none on the last
  * line. Decimal commas and UTF-16 are refused by name. Memory does not grow with the file. */
-typedef struct TextTable TextTable;
+typedef struct {
+    const char *path;
+    Status if_unreadable; /* For a file of which nothing can be read. */
+    const Caller *caller;
+    void *context; /* For the visitor. */
+} TextTable;
 
-/* `path` must outlive the table. */
-Status text_table_open(TextTable **table, const char *path, const Caller *caller, Error *err);
+/* Each stops at the first failure of `visit`. A STATUS_BAD_VALUE gets the file's name and the
+ * line's number before its text. */
 
-/* Fills `values` with the first n_columns finite numbers of the next row, and ignores further
- * columns. `names` are the columns' names, for messages. At the end of the file *found is false. */
-Status text_table_next_row(TextTable *table, double *values, const char *const *names,
-                           size_t n_columns, bool *found, Error *err);
+/* Gives the first n_columns finite numbers of each row, and ignores further columns. `names` are
+ * the columns' names, for messages. */
+enum { MAX_TABLE_COLUMNS = 8 };
+typedef Status RowVisitor(void *context, const double *values, Error *err);
+Status text_table_read_rows(const TextTable *table, const char *const *names, size_t n_columns,
+                            RowVisitor *visit, Error *err);
 
-/* For a format that has more than numbers: the next line that is not blank or a comment, without
- * the blanks around it. The caller may change it until the next call. NULL at the end. */
-Status text_table_next_line(TextTable *table, char **line, Error *err);
-
-/* Puts the file's name and the latest line's number before err's text. Returns STATUS_BAD_VALUE. */
-Status text_table_blame(const TextTable *table, Error *err);
-
-/* Accepts NULL. */
-void text_table_close(TextTable *table);
+/* For a format that has more than numbers: gives each line that is not blank or a comment, without
+ * the blanks around it. The visitor may change it. */
+typedef Status LineVisitor(void *context, char *line, size_t line_number, Error *err);
+Status text_table_read_lines(const TextTable *table, LineVisitor *visit, Error *err);
 
 #endif

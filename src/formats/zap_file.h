@@ -11,4 +11,14 @@ enum { MAX_ZAP_RANGES = 1 << 20 };
  * reach outside any band. On failure *zaps is zeroed. */
 Status zap_list_read(ZapList *zaps, const char *path, const Caller *caller, Error *err);
 
+/* A list being read, in any format. Start from a zeroed one. */
+typedef struct {
+    ZapList list;
+    size_t capacity;
+} ZapDraft;
+
+Status zap_draft_add(ZapDraft *draft, ZapRange range, Error *err);
+/* Hands the list over if `status`, which it returns, is STATUS_OK. Otherwise zeroes *zaps. */
+Status zap_draft_finish(ZapList *zaps, const ZapDraft *draft, Status status);
+
 #endif

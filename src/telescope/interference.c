@@ -23,11 +23,9 @@ typedef struct {
 } Bird;
 
 typedef struct {
-    const char *path;
     ZapFormat format;
     double min_width_hz;
-    ZapList *zaps;
-    size_t capacity;
+    ZapDraft zaps;
     unsigned n_titles, n_pulsars;
 } ListReader;
 
@@ -91,25 +89,20 @@ static Status parse_bird(Bird *bird, char **words, size_t n_words, ZapFormat for
 
 static Status add_bird(ListReader *reader, const Bird *bird, Error *err)
 {
-    ZapList *zaps = reader->zaps;
-    if (zaps->count + bird->n_harmonics > MAX_ZAP_RANGES)
-        return fail(err, STATUS_BAD_VALUE, "more than the limit of %d ranges", MAX_ZAP_RANGES);
-    ZapRange *grown = grow_array(zaps->ranges, &reader->capacity, zaps->count + bird->n_harmonics,
-                                 sizeof *grown, err);
-    if (!grown)
-        return STATUS_NO_MEMORY;
-    zaps->ranges = grown;
     for (uint32_t k = 1; k <= bird->n_harmonics; k++) {
         const double centre_hz = k * bird->frequency_hz;
         const double width_hz =
             fmax(bird->width_hz * (bird->width_grows ? k : 1), reader->min_width_hz);
-        grown[zaps->count++] = (ZapRange){centre_hz - width_hz / 2, centre_hz + width_hz / 2};
+        const ZapRange range = {centre_hz - width_hz / 2, centre_hz + width_hz / 2};
+        TRY(zap_draft_add(&reader->zaps, range, err));
     }
     return STATUS_OK;
 }
 
-static Status read_line(ListReader *reader, char *line, Error *err)
+static Status read_line(void *context, char *line, size_t line_number, Error *err)
 {
+    (void)line_number;
+    ListReader *reader = context;
     line[strcspn(line, "#")] = '\0';
     line += strspn(line, SEPARATORS);
     /* The marks of a barycentric frequency, and of a pulsar from PRESTO's catalogue. */
@@ -125,7 +118,7 @@ static Status read_line(ListReader *reader, char *line, Error *err)
                     line);
     char *words[MAX_WORDS];
     const size_t n_words = split(words, line);
-    if (reader->zaps->count == 0 && reader->n_titles < MAX_TITLE_ROWS && n_words > 0 &&
+    if (reader->zaps.list.count == 0 && reader->n_titles < MAX_TITLE_ROWS && n_words > 0 &&
         is_word(words[0]) && (n_words == 1 || !isdigit((unsigned char)words[1][0]))) {
         reader->n_titles++;
         return STATUS_OK;
@@ -135,23 +128,16 @@ static Status read_line(ListReader *reader, char *line, Error *err)
     return add_bird(reader, &bird, err);
 }
 
-static Status read_lines(ListReader *reader, TextTable *table, const Caller *caller, Error *err)
+static Status read_lines(ListReader *reader, const char *path, const Caller *caller, Error *err)
 {
-    for (;;) {
-        char *line;
-        TRY(text_table_next_line(table, &line, err));
-        if (!line)
-            break;
-        const Status status = read_line(reader, line, err);
-        if (status != STATUS_OK)
-            return status == STATUS_BAD_VALUE ? text_table_blame(table, err) : status;
-    }
+    const TextTable table = {path, STATUS_UNKNOWN_INPUT, caller, reader};
+    TRY(text_table_read_lines(&table, read_line, err));
     if (reader->n_pulsars > 0)
         log_line(caller, LOG_WARN,
-                 "%s: left out, for want of a pulsar catalogue: %u of its lines, marked P",
-                 reader->path, reader->n_pulsars);
-    else if (reader->n_titles > 0 && reader->zaps->count == 0)
-        return fail(err, STATUS_BAD_VALUE, "%s: holds words, but no row of numbers", reader->path);
+                 "%s: left out, for want of a pulsar catalogue: %u of its lines, marked P", path,
+                 reader->n_pulsars);
+    else if (reader->n_titles > 0 && reader->zaps.list.count == 0)
+        return fail(err, STATUS_BAD_VALUE, "%s: holds words, but no row of numbers", path);
     return STATUS_OK;
 }
 
@@ -163,19 +149,8 @@ Status interference_read(ZapList *zaps, const char *path, ZapFormat format, doub
     if (format == ZAP_BY_EXTENSION || format == ZAP_RANGES)
         return zap_list_read(zaps, path, caller, err);
 
-    *zaps = (ZapList){0};
-    ListReader reader = {.path = path, .format = format, .zaps = zaps};
+    ListReader reader = {.format = format};
     if (format != ZAP_PEASOUP && duration_s > 0)
         reader.min_width_hz = 1 / duration_s;
-    TextTable *table;
-    Status status = text_table_open(&table, path, caller, err);
-    if (status != STATUS_OK)
-        return status == STATUS_FILE ? STATUS_UNKNOWN_INPUT : status;
-    status = read_lines(&reader, table, caller, err);
-    text_table_close(table);
-    if (status != STATUS_OK) {
-        free(zaps->ranges);
-        *zaps = (ZapList){0};
-    }
-    return status;
+    return zap_draft_finish(zaps, &reader.zaps, read_lines(&reader, path, caller, err));
 }

@@ -75,9 +75,24 @@ TEST(formats_bring_back_a_bank_exactly)
     bank_free(&read);
 }
 
+enum { N_LINES = 30000, LINE_BYTES = 5 };
+
+static Status count_line(void *context, char *line, size_t line_number, Error *err)
+{
+    (void)err;
+    size_t *count = context;
+    CHECK(strcmp(line, "123") == 0 && line_number == ++*count);
+    return STATUS_OK;
+}
+
+static Status refuse_last_line(void *context, char *line, size_t line_number, Error *err)
+{
+    (void)context, (void)line;
+    return line_number < N_LINES ? STATUS_OK : fail(err, STATUS_BAD_VALUE, "the last");
+}
+
 TEST(formats_count_lines_wherever_the_buffer_ends)
 {
-    enum { N_LINES = 30000, LINE_BYTES = 5 };
     const char *path = scratch_path(".txt");
     char *text = test_memory(N_LINES + 2, LINE_BYTES);
     for (int indent = 0; indent < LINE_BYTES; indent++) {
@@ -85,17 +100,12 @@ TEST(formats_count_lines_wherever_the_buffer_ends)
         for (size_t i = 0; i < N_LINES; i++)
             size += (size_t)sprintf(text + size, "123\r\n");
         CHECK_OK(file_write_atomically(path, text, size, &test_error));
-        TextTable *table;
-        CHECK_OK(text_table_open(&table, path, &test_caller, &test_error));
-        char *line;
-        for (size_t i = 0; i <= N_LINES; i++) {
-            CHECK_OK(text_table_next_line(table, &line, &test_error));
-            CHECK(i < N_LINES ? line && strcmp(line, "123") == 0 : !line);
-        }
-        Error err = {""};
-        text_table_blame(table, &err);
-        CHECK(strstr(err.text, "line 30000:"));
-        text_table_close(table);
+        size_t count = 0;
+        const TextTable table = {path, STATUS_FILE, &test_caller, &count};
+        CHECK_OK(text_table_read_lines(&table, count_line, &test_error));
+        CHECK(count == N_LINES);
+        CHECK(text_table_read_lines(&table, refuse_last_line, &test_error) == STATUS_BAD_VALUE);
+        CHECK(strstr(test_error.text, "line 30000: the last"));
     }
     CHECK_OK(file_remove(path, &test_error));
 }

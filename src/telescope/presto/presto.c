@@ -35,11 +35,6 @@ static char *next_line(Lines *lines)
     return text_take_line(&lines->rest);
 }
 
-static Status blame(const Lines *lines, Error *err)
-{
-    return fail(err, STATUS_FILE, "%s: line %u: %s", lines->path, lines->line_number, err->text);
-}
-
 /* Passes over comments and lines without a value. */
 static Status next_value(char **value, Lines *lines, const char *name, Error *err)
 {
@@ -70,8 +65,7 @@ static Status next_number(double *number, Lines *lines, const char *name, double
 {
     char *value;
     TRY(next_value(&value, lines, name, err));
-    return parse_real(number, value, name, low, high, err) == STATUS_OK ? STATUS_OK
-                                                                        : blame(lines, err);
+    return parse_real(number, value, name, low, high, err);
 }
 
 static Status next_angle(double *angle, Lines *lines, const char *name, Error *err)
@@ -80,8 +74,7 @@ static Status next_angle(double *angle, Lines *lines, const char *name, Error *e
     TRY(next_value(&value, lines, name, err));
     if (*value == '\0' || sexagesimal_parse(angle, value))
         return STATUS_OK;
-    error_set(err, "%s: '%s' is not of the form 12:34:56.7", name, value);
-    return blame(lines, err);
+    return fail(err, STATUS_BAD_VALUE, "%s: '%s' is not of the form 12:34:56.7", name, value);
 }
 
 static Status next_date(Mjd *date, Lines *lines, Error *err)
@@ -89,8 +82,7 @@ static Status next_date(Mjd *date, Lines *lines, Error *err)
     char *value;
     double days;
     TRY(next_value(&value, lines, "epoch", err));
-    if (parse_real(&days, value, "epoch", -LARGE, LARGE, err) != STATUS_OK)
-        return blame(lines, err);
+    TRY(parse_real(&days, value, "epoch", -LARGE, LARGE, err));
     *date = mjd_from_days(days);
     /* The decimals alone keep digits that the sum has lost. */
     const char *point = strchr(value, '.');
@@ -127,14 +119,12 @@ static Status parse_breaks(DataFile *file, Lines *lines, Error *err)
         char *value;
         TRY(next_value(&value, lines, "last on/off pair", err));
         char *comma = strchr(value, ',');
-        if (!comma) {
-            error_set(err, "'%s' is no on/off pair, and none has reached the last bin", value);
-            return blame(lines, err);
-        }
+        if (!comma)
+            return fail(err, STATUS_BAD_VALUE,
+                        "'%s' is no on/off pair, and none has reached the last bin", value);
         *comma = '\0';
-        if (parse_real(&on, text_trim(value), "on bin", 0, MAX_BINS, err) != STATUS_OK ||
-            parse_real(&off, text_trim(comma + 1), "off bin", 0, MAX_BINS, err) != STATUS_OK)
-            return blame(lines, err);
+        TRY(parse_real(&on, text_trim(value), "on bin", 0, MAX_BINS, err));
+        TRY(parse_real(&off, text_trim(comma + 1), "off bin", 0, MAX_BINS, err));
         n_pairs++;
         if (on < last_bin && off >= on)
             n_real += fmin(off, last_bin) - on + 1;
@@ -154,8 +144,7 @@ static Status parse_band(DataFile *file, Lines *lines, Error *err)
     if (strcmp(band, "Radio") != 0) {
         if (isalpha((unsigned char)band[0]))
             return STATUS_OK;
-        error_set(err, "'%s' is no type of observation, such as Radio", band);
-        return blame(lines, err);
+        return fail(err, STATUS_BAD_VALUE, "'%s' is no type of observation, such as Radio", band);
     }
     double lowest_mhz, n_channels;
     TRY(next_text(beam, lines, "beam diameter", err));
@@ -201,6 +190,8 @@ static Status read_inf(DataFile *file, const char *path, Error *err)
             ? fail(err, STATUS_FILE, "%s: not plain text; if it is UTF-16, save it as UTF-8", path)
             : parse_inf(file, &lines, err);
     free(text.data);
+    if (status == STATUS_BAD_VALUE)
+        return fail(err, STATUS_FILE, "%s: line %u: %s", path, lines.line_number, err->text);
     return status;
 }
 
