@@ -11,6 +11,7 @@
 #include "exact/whiten.h"
 #include "formats/workunit.h"
 #include "os/clock.h"
+#include "os/file.h"
 #include "os/thread.h"
 #include "with_threads.h"
 
@@ -18,6 +19,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <zlib.h>
 
 enum { N_SAMPLES = 1 << 22, N_REPEATS = 5, N_FINALISTS = 20, MOST_BINS = 48 };
 static const double ORBIT[] = {735.66, 0.1224, 0.68};
@@ -43,6 +45,17 @@ static void lap(double *best_s, double *mark_s, double (*clock_s)(void))
     *mark_s = now_s;
 }
 
+static Status gzip_in_place(const char *path, Error *err)
+{
+    Bytes plain;
+    TRY(file_read_all(&plain, path, MAX_SAMPLES, err));
+    gzFile file = gzopen(path, "wb1R");
+    const bool is_written = file && gzfwrite(plain.data, plain.size, 1, file) == 1;
+    const bool is_closed = gzclose(file) == Z_OK;
+    free(plain.data);
+    return is_written && is_closed ? STATUS_OK : fail(err, STATUS_FILE, "%s: cannot gzip", path);
+}
+
 /* Noise on a wandering baseline, like real data. */
 static Status write_workunit(Bench *bench, Error *err)
 {
@@ -59,9 +72,9 @@ static Status write_workunit(Bench *bench, Error *err)
         baseline = 0.9999 * baseline + 0.01 * ((double)(state >> 40 & 255) - 127.5) / 128;
         values[i] = (int8_t)fmax(0, fmin(15, 8 + noise + baseline));
     }
-    const Status status = workunit_write(bench->path, &header, values, true, err);
+    const Status status = workunit_write(bench->path, &header, values, err);
     free_large(values);
-    return status;
+    return status == STATUS_OK ? gzip_in_place(bench->path, err) : status;
 }
 
 static Status read_series(const Bench *bench, Series *series, Error *err)

@@ -8,7 +8,6 @@
 #include <errno.h>
 #include <math.h>
 #include <string.h>
-#define ZLIB_CONST
 #include <zlib.h>
 
 _Static_assert(sizeof(WorkunitHeader) == 1168 && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
@@ -172,32 +171,16 @@ Status workunit_read(WorkunitHeader *header, Series *series, const char *path, c
     return read_file(header, series, path, caller, err);
 }
 
-/* With a NULL `packer` the bytes go out as they are. The commit catches errors of the stream. */
-static void write_bytes(FILE *stream, z_stream *packer, const void *bytes, size_t count, int flush)
+Status workunit_write(const char *path, const WorkunitHeader *header, const int8_t *values,
+                      Error *err)
 {
-    if (!packer) {
-        fwrite(bytes, 1, count, stream);
-        return;
-    }
-    packer->next_in = bytes;
-    packer->avail_in = (uInt)count;
-    do {
-        uint8_t packed[CHUNK_BYTES];
-        packer->next_out = packed;
-        packer->avail_out = sizeof packed;
-        deflate(packer, flush);
-        fwrite(packed, 1, sizeof packed - packer->avail_out, stream);
-    } while (packer->avail_out == 0);
-}
-
-static Status write_file(const char *path, const WorkunitHeader *header, const int8_t *values,
-                         z_stream *packer, Error *err)
-{
+    TRY(check_name(path, err));
+    TRY(check_header(header, path, err));
     AtomicFile file;
     TRY(atomic_file_open(&file, path, err));
-    write_bytes(file.stream, packer, header, sizeof *header, Z_NO_FLUSH);
+    fwrite(header, 1, sizeof *header, file.stream);
     if (workunit_sample_bits(path) == 8) {
-        write_bytes(file.stream, packer, values, header->n_samples, Z_NO_FLUSH);
+        fwrite(values, 1, header->n_samples, file.stream);
     } else {
         const size_t n_bytes = header->n_samples / 2;
         for (size_t done = 0; done < n_bytes; done += CHUNK_BYTES) {
@@ -206,26 +189,8 @@ static Status write_file(const char *path, const WorkunitHeader *header, const i
             const int8_t *pairs = values + 2 * done;
             for (size_t i = 0; i < count; i++)
                 chunk[i] = (uint8_t)((pairs[2 * i] & 15) << 4 | (pairs[2 * i + 1] & 15));
-            write_bytes(file.stream, packer, chunk, count, Z_NO_FLUSH);
+            fwrite(chunk, 1, count, file.stream);
         }
     }
-    write_bytes(file.stream, packer, "", 0, Z_FINISH);
     return atomic_file_commit(&file, err);
-}
-
-Status workunit_write(const char *path, const WorkunitHeader *header, const int8_t *values,
-                      bool gzip, Error *err)
-{
-    TRY(check_name(path, err));
-    TRY(check_header(header, path, err));
-    if (!gzip)
-        return write_file(path, header, values, NULL, err);
-    /* Noise repeats nothing, so looking for runs alone packs it as well, several times faster. */
-    enum { GZIP_WINDOW = MAX_WBITS + 16 };
-    z_stream packer = {0};
-    if (deflateInit2(&packer, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW, MAX_MEM_LEVEL, Z_RLE) != Z_OK)
-        return fail(err, STATUS_NO_MEMORY, "%s: out of memory", path);
-    const Status status = write_file(path, header, values, &packer, err);
-    deflateEnd(&packer);
-    return status;
 }

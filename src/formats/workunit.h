@@ -45,6 +45,6 @@ Status workunit_read(WorkunitHeader *header, Series *series, const char *path, c
 /* Writes header->n_samples values atomically, in the depth that the name asks for. Each is the
  * integer to store: 0 to 15 at 4 bits (an odd count loses its last), -128 to 127 at 8. */
 Status workunit_write(const char *path, const WorkunitHeader *header, const int8_t *values,
-                      bool gzip, Error *err);
+                      Error *err);
 
 #endif

@@ -76,7 +76,7 @@ static Status inject_into_workunit(const char *output_path, const char *input_pa
     if (status == STATUS_OK) {
         simulation_random_seed(random, seed, 0);
         round_by_chance(values, &series, header.scale, bits, random);
-        status = workunit_write(output_path, &header, values, false, err);
+        status = workunit_write(output_path, &header, values, err);
     }
     gsl_rng_free(random);
     free(values);

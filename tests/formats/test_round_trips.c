@@ -10,6 +10,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <zlib.h>
 
 static const char *scratch_path(const char *extension)
 {
@@ -17,6 +18,15 @@ static const char *scratch_path(const char *extension)
     char *path = test_memory(PATH_BYTES, 1);
     snprintf(path, PATH_BYTES, "%s/periastron-formats-%ld%s", P_tmpdir, process_id(), extension);
     return path;
+}
+
+static void gzip_in_place(const char *path)
+{
+    Bytes plain;
+    CHECK_OK(file_read_all(&plain, path, MAX_SAMPLES, &test_error));
+    gzFile file = gzopen(path, "wb");
+    CHECK(file && gzfwrite(plain.data, plain.size, 1, file) == 1 && gzclose(file) == Z_OK);
+    free(plain.data);
 }
 
 static void check_workunit(unsigned bits, bool gzip, uint32_t n_samples)
@@ -28,7 +38,9 @@ static void check_workunit(unsigned bits, bool gzip, uint32_t n_samples)
     for (uint32_t i = 0; i < n_samples; i++)
         values[i] =
             (int8_t)(bits == 4 ? (int)(test_random() % 16) : (int)(test_random() % 256) - 128);
-    CHECK_OK(workunit_write(path, &header, values, gzip, &test_error));
+    CHECK_OK(workunit_write(path, &header, values, &test_error));
+    if (gzip)
+        gzip_in_place(path);
     if (bits == 4 && n_samples % 2 == 1)
         values[n_samples - 1] = 0;
 
