@@ -105,9 +105,8 @@ static Status search_with(const Bench *bench, int which, const PreparedSeries *p
     result_facts_describe_search(&input.result.facts, &prepared->geometry, whole->count);
     SourceList list;
     TRY(sift(&list, &input, 1, NULL, err));
-    const bool is_crowded =
-        rows->count == MAX_ROWS &&
-        rows->rows[MAX_ROWS - 1].significance >= log10(list.n_single_trials) + SIGNIFICANT;
+    const bool is_crowded = rows->count == MAX_ROWS && rows->rows[MAX_ROWS - 1].significance >=
+                                                           log10(list.n_sums) + SIGNIFICANT;
     for (size_t i = 0; i < N_PULSARS; i++)
         printf("%d %g %d %d\n", which, pulsars[i].snr,
                is_found(&list, &pulsars[i], bench->map.space.duration_s), is_crowded);

@@ -36,8 +36,7 @@ typedef struct {
 
 static bool is_notable(const Sifter *sifter, const Group *group)
 {
-    return group->significance >=
-           notable_significance(sifter->results[group->result].scope.n_single_trials);
+    return group->significance >= notable_significance(sifter->results[group->result].scope.n_sums);
 }
 
 static bool is_explained(const Beam *beam, const Comb *comb, const Group *group)
@@ -97,10 +96,9 @@ static void join_side(const Beam *beam, const Group *leader, int direction)
         }
         at = group->result;
         level = fmax(level, group->significance);
-        is_past_valley |=
-            group->significance > SIDE_LOBE * leader->significance &&
-            group->significance * VALLEY > valley &&
-            group->significance > notable_significance(results[at].beam_single_trials);
+        is_past_valley |= group->significance > SIDE_LOBE * leader->significance &&
+                          group->significance * VALLEY > valley &&
+                          group->significance > notable_significance(results[at].n_beam_sums);
         if (is_past_valley)
             group->is_settled = false;
         else

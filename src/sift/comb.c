@@ -61,14 +61,14 @@ SearchScope search_scope(const Result *result)
         n_bins = fmin(top_hz / scope.bin_hz, UINT32_MAX);
         scope.is_guessed = true;
     }
-    scope.n_single_trials =
+    scope.n_sums =
         SUMS_PER_BIN * fmax(n_bins, 1) * (facts.n_templates ? facts.n_templates : USUAL_TEMPLATES);
     return scope;
 }
 
-double notable_significance(double n_single_trials)
+double notable_significance(double n_sums)
 {
-    return log10(n_single_trials) + 1;
+    return log10(n_sums) + 1;
 }
 
 double terms_significance(double sum, uint32_t n_terms)
@@ -154,7 +154,7 @@ Comb comb_make(const Tone *head, Ratio ratio, const SearchScope *scope)
         .scale = scale,
         .even_share = 4.0 * ratio.up / head->n_harmonics,
         .n_strong = 1.5 * fmax(n_summed / scale, 1),
-        .is_notable = head->significance >= notable_significance(scope->n_single_trials),
+        .is_notable = head->significance >= notable_significance(scope->n_sums),
     };
 }
 
@@ -214,7 +214,7 @@ bool comb_explains(const Comb *comb, const Tone *tone, const SearchScope *scope)
             continue;
         const Leak leak = leak_at_ratio(comb, n, tone, m, scope);
         if (leak.likely >= needed && terms_significance(tone->sum - leak.most, tone->n_harmonics) <
-                                         notable_significance(scope->n_single_trials))
+                                         notable_significance(scope->n_sums))
             return true;
     }
     return false;

@@ -25,7 +25,7 @@ typedef struct {
 /* What was searched, with guesses for what the result does not say. */
 typedef struct {
     double duration_s, bin_hz;
-    double n_single_trials;
+    double n_sums; /* Harmonic sums tried: each is a chance for noise. */
     bool is_guessed;
 } SearchScope;
 
@@ -46,7 +46,7 @@ typedef struct {
 SearchScope search_scope(const Result *result);
 
 /* Noise gives a row of this significance in at most one in ten such searches. */
-double notable_significance(double n_single_trials);
+double notable_significance(double n_sums);
 
 /* Minus log10 of the chance that n_terms noise powers add up to more. Never saturates. */
 double terms_significance(double sum, uint32_t n_terms);

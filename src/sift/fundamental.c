@@ -66,7 +66,7 @@ static bool unseen_multiple_holds_the_power(const ToneList *list, const Tone *he
     for (uint32_t m = k + 1; m <= k + 3; m++) {
         const Tone *sibling = find_at_simplest_ratio(list, head, k, m);
         if (sibling && sibling->excess > 0.8 * head->excess &&
-            sibling->significance > notable_significance(list->scope.n_single_trials))
+            sibling->significance > notable_significance(list->scope.n_sums))
             return true;
     }
     return false;
@@ -125,7 +125,7 @@ static bool is_harmonic(const ToneList *list, const Tone *head, uint32_t m)
 
 Ratio find_fundamental(const ToneList *list, const Tone *head)
 {
-    const bool is_notable = head->significance >= notable_significance(list->scope.n_single_trials);
+    const bool is_notable = head->significance >= notable_significance(list->scope.n_sums);
     for (uint8_t k = is_notable ? MAX_HARMONICS : 4; k >= 2; k--)
         if (multiple_holds_the_power(list, head, k))
             return (Ratio){k, 1};

@@ -35,7 +35,7 @@ static void take_relatives(ToneList *list, const Tone *head, Ratio ratio, uint32
                            uint32_t *group_of_row)
 {
     const SearchScope *scope = &list->scope;
-    const double notable = notable_significance(scope->n_single_trials);
+    const double notable = notable_significance(scope->n_sums);
     const double near_hz = MAX_DOPPLER_SHIFT * head->mean_hz + 2 / scope->duration_s;
     const Tone *fragments[MAX_ROWS] = {head};
     for (size_t n_fragments = 1, next = 0; next < n_fragments; next++) {

@@ -51,8 +51,7 @@ static SiftResult describe_result(const SiftInput *input)
         result.ra_rad = sexagesimal_unpack(facts->ra_hhmmss) * PI / 12;
         result.dec_rad = sexagesimal_unpack(facts->dec_ddmmss) * PI / 180;
     }
-    result.floor_significance =
-        list->count == MAX_ROWS ? INFINITY : log10(result.scope.n_single_trials);
+    result.floor_significance = list->count == MAX_ROWS ? INFINITY : log10(result.scope.n_sums);
     for (size_t i = 0; i < list->count; i++)
         result.floor_significance = fmin(result.floor_significance, list->rows[i].significance);
     return result;
@@ -62,18 +61,18 @@ static Status sift_beams(Sifter *sifter, SourceList *list, const SiftInput *inpu
 {
     SiftResult *results = sifter->results;
     for (uint32_t first = 0, end; first < sifter->n_results; first = end) {
-        double n_single_trials = 0;
+        double n_sums = 0;
         for (end = first;
              end < sifter->n_results && !compare_beams(&results[first], &results[end]);)
-            n_single_trials += results[end++].scope.n_single_trials;
+            n_sums += results[end++].scope.n_sums;
         const size_t first_group = sifter->n_groups;
         for (uint32_t i = first; i < end; i++) {
             results[i].beam = (uint32_t)sifter->n_beams;
-            results[i].beam_single_trials = n_single_trials;
+            results[i].n_beam_sums = n_sums;
             sift_result(sifter, i, list->source_of_row + (results[i].input - inputs) * MAX_ROWS);
         }
         sifter->n_beams++;
-        list->n_single_trials += n_single_trials;
+        list->n_sums += n_sums;
         if (sifter->n_groups > first_group)
             TRY(sift_beam(sifter, first_group, sifter->n_groups, err));
     }
@@ -123,7 +122,7 @@ static Status flag_listed_lines(Sifter *sifter, const ZapList *lines, Error *err
 /* ---- The list ---- */
 
 static Source describe_source(const Sifter *sifter, const Group *leader, const SiftInput *inputs,
-                              double n_single_trials)
+                              double n_sums)
 {
     const SiftResult *result = &sifter->results[leader->result];
     const Row *row = &result->input->result.rows.rows[leader->naming_row];
@@ -133,11 +132,11 @@ static Source describe_source(const Sifter *sifter, const Group *leader, const S
         .frequency_hz = row->frequency_hz * scale,
         .observed_frequency_hz = tone_make(row, &result->scope).mean_hz * scale,
         .dm_pc_cm3 = result->dm_pc_cm3,
-        .significance = fmax(leader->significance - log10(n_single_trials), 0),
+        .significance = fmax(leader->significance - log10(n_sums), 0),
         .single_trial_significance = leader->significance,
         .n_harmonics = row->n_harmonics,
         .orbit = row->orbit,
-        .flags = leader->flags | (result->scope.is_guessed ? SOURCE_GUESSED_TRIALS : 0U),
+        .flags = leader->flags | (result->scope.is_guessed ? SOURCE_GUESSED_SCOPE : 0U),
         .input = (size_t)(result->input - inputs),
         .row = leader->naming_row,
         .low_dm_pc_cm3 = NAN,
@@ -146,7 +145,7 @@ static Source describe_source(const Sifter *sifter, const Group *leader, const S
 }
 
 /* The groups that lead a source, in the list's order. */
-static size_t rank_leaders(const Sifter *sifter, double n_single_trials, GroupKey *leaders)
+static size_t rank_leaders(const Sifter *sifter, double n_sums, GroupKey *leaders)
 {
     size_t count = 0;
     for (int is_promising = 1; is_promising >= 0; is_promising--) {
@@ -155,7 +154,7 @@ static size_t rank_leaders(const Sifter *sifter, double n_single_trials, GroupKe
             const Group *group = &sifter->groups[i];
             if (group->leader == i &&
                 is_promising == (!(group->flags & SOURCE_INTERFERENCE) &&
-                                 group->significance - log10(n_single_trials) >= SIGNIFICANT))
+                                 group->significance - log10(n_sums) >= SIGNIFICANT))
                 leaders[count++] = (GroupKey){-group->significance, i};
         }
         group_keys_sort(leaders + first, count - first);
@@ -195,13 +194,13 @@ static Status list_sources(SourceList *list, const Sifter *sifter, const SiftInp
     GroupKey *leaders = allocate(sifter->n_groups, sizeof *leaders, err);
     uint32_t *indices = allocate(2 * sifter->n_groups, sizeof *indices, err);
     if (leaders && indices) {
-        list->count = rank_leaders(sifter, list->n_single_trials, leaders);
+        list->count = rank_leaders(sifter, list->n_sums, leaders);
         list->sources = allocate(list->count, sizeof *list->sources, err);
     }
     if (list->sources && leaders && indices) {
         for (uint32_t i = 0; i < list->count; i++) {
             const Group *leader = &sifter->groups[leaders[i].group];
-            list->sources[i] = describe_source(sifter, leader, inputs, list->n_single_trials);
+            list->sources[i] = describe_source(sifter, leader, inputs, list->n_sums);
             indices[leaders[i].group] = i;
         }
         assign_rows(list, sifter, inputs, indices, indices + sifter->n_groups);

@@ -27,8 +27,8 @@ typedef enum {
     SOURCE_LISTED_LINE = 1 << 1, /* At a frequency on the list of interference. */
     SOURCE_MANY_BEAMS = 1 << 2,  /* Seen in more places on the sky than one pulsar can be. */
     SOURCE_INTERFERENCE = SOURCE_ZERO_DM | SOURCE_LISTED_LINE | SOURCE_MANY_BEAMS,
-    SOURCE_INFERRED_SPIN = 1 << 3,  /* No row is at frequency_hz; its relatives imply it. */
-    SOURCE_GUESSED_TRIALS = 1 << 4, /* Its significance rests on a guess at what was searched. */
+    SOURCE_INFERRED_SPIN = 1 << 3, /* No row is at frequency_hz; its relatives imply it. */
+    SOURCE_GUESSED_SCOPE = 1 << 4, /* Its significance rests on a guess at what was searched. */
 } SourceFlag;
 
 typedef struct {
@@ -38,7 +38,7 @@ typedef struct {
     /* Minus log10 of how many sources this strong noise would give in all the results together,
      * and at least 0. It never saturates. */
     double significance;
-    double single_trial_significance;
+    double single_trial_significance; /* Of its strongest row. Named as its CSV column. */
     uint32_t n_harmonics;
     Template orbit;
     unsigned flags;    /* SourceFlag bits. */
@@ -55,7 +55,7 @@ typedef struct {
     /* Row r of input i belongs to sources[source_of_row[i * MAX_ROWS + r]]. */
     uint32_t *source_of_row;
     size_t n_beams;
-    double n_single_trials;
+    double n_sums; /* Harmonic sums that were tried, in all the results together. */
 } SourceList;
 
 /* `lines` lists known interference, and may be NULL. The inputs' order changes nothing. */

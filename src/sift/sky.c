@@ -110,8 +110,7 @@ static bool stands_out(const Sifter *sifter, size_t index)
 {
     const Group *group = &sifter->groups[index];
     return group->leader == index &&
-           group->significance >=
-               notable_significance(sifter->results[group->result].beam_single_trials);
+           group->significance >= notable_significance(sifter->results[group->result].n_beam_sums);
 }
 
 Status sift_sky(Sifter *sifter, Error *err)

@@ -14,7 +14,7 @@ typedef struct {
     double start_mjd; /* With the position, it tells beams apart. */
     double ra_rad, dec_rad;
     uint32_t beam;
-    double beam_single_trials; /* Of all results of the beam. */
+    double n_beam_sums;        /* Of all results of the beam. */
     double floor_significance; /* Weaker rows than this may be missing. */
 } SiftResult;
 

@@ -235,8 +235,8 @@ static Status sift_and_report(Collection *collection, ZapList *lines, SourceList
     TRY(sift(list, collection->inputs, collection->count, lines, err));
     TRY(write_files(collection, list, err));
     printf("Results: %zu. Files skipped: %zu. Beams: %zu. Trials: %.2g. Rows: %zu. Sources: %zu.\n",
-           collection->count, collection->n_skipped, list->n_beams, list->n_single_trials,
-           list->n_rows, list->count);
+           collection->count, collection->n_skipped, list->n_beams, list->n_sums, list->n_rows,
+           list->count);
     source_table_write(stdout, list, options->max_shown);
     return STATUS_OK;
 }
