@@ -219,9 +219,7 @@ typedef struct {
 static int compare_ranked(const void *left, const void *right)
 {
     const Ranked *a = left, *b = right;
-    if (a->worth != b->worth)
-        return a->worth < b->worth ? -1 : 1;
-    return (a->index > b->index) - (a->index < b->index);
+    return a->worth != b->worth ? COMPARE(a->worth, b->worth) : COMPARE(a->index, b->index);
 }
 
 typedef enum { FATE_OPEN, FATE_SPARED, FATE_REMOVED } Fate;

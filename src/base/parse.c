@@ -55,3 +55,10 @@ Status parse_count(uint32_t *value, const char *text, const char *name, uint32_t
     *value = (uint32_t)number;
     return STATUS_OK;
 }
+
+double sexagesimal_unpack(double packed)
+{
+    const double size = fabs(packed);
+    const double units = floor(size / 1e4), minutes = floor(fmod(size, 1e4) / 100);
+    return copysign(units + minutes / 60 + fmod(size, 100) / 3600, packed);
+}

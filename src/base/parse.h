@@ -22,4 +22,7 @@ Status parse_real(double *value, const char *text, const char *name, double low,
 Status parse_count(uint32_t *value, const char *text, const char *name, uint32_t low, uint32_t high,
                    Error *err);
 
+/* The angle that a number spells as ddmmss.s or hhmmss.s, the way headers store positions. */
+double sexagesimal_unpack(double packed);
+
 #endif

@@ -1,4 +1,4 @@
-#include "sift/fundamental.h"
+#include "sift/stages.h"
 
 #include "model/statistics.h"
 

@@ -17,8 +17,8 @@ void source_flags_format(char text[SOURCE_FLAGS_BYTES], unsigned flags)
                                        length ? " " : "", names[bit]);
 }
 
-/* Quoted, and marked as text where a spreadsheet would take it for a formula. */
-static void write_csv_text(FILE *stream, const char *text)
+/* Ends a line. Quoted, and marked as text where a spreadsheet would take it for a formula. */
+static void write_csv_name(FILE *stream, const char *text)
 {
     fputs(*text && strchr("=+-@\t\r", *text) ? "\"'" : "\"", stream);
     for (; *text; text++) {
@@ -26,7 +26,7 @@ static void write_csv_text(FILE *stream, const char *text)
             fputc('"', stream);
         fputc(*text, stream);
     }
-    fputc('"', stream);
+    fputs("\"\n", stream);
 }
 
 /* With its comma. An unknown value is an empty field. */
@@ -37,21 +37,11 @@ static void write_csv_dm(FILE *stream, double dm_pc_cm3)
     fputc(',', stream);
 }
 
-void source_csv_write_titles(FILE *stream)
+static void write_csv_source(FILE *stream, const Source *source, size_t rank)
 {
-    fputs("rank,frequency_hz,dm,significance,harmonics,orbit_period_s,orbit_radius_lt_s,"
-          "orbit_phase_rad,flags,single_trial_significance,observed_frequency_hz,dm_low,dm_high,"
-          "rows,results,beams,best_result",
-          stream);
-}
-
-void source_csv_write_fields(FILE *stream, const SourceList *list, size_t index,
-                             const SiftInput *inputs)
-{
-    const Source *source = &list->sources[index];
     char flags[SOURCE_FLAGS_BYTES];
     source_flags_format(flags, source->flags);
-    fprintf(stream, "%zu,%.10g,", index + 1, source->frequency_hz);
+    fprintf(stream, "%zu,%.10g,", rank, source->frequency_hz);
     write_csv_dm(stream, source->dm_pc_cm3);
     const Circle circle = circle_of(&source->orbit);
     fprintf(stream, "%.6g,%u,%.9g,%.9g,%.9g,%s,%.6g,%.10g,", source->significance,
@@ -60,7 +50,18 @@ void source_csv_write_fields(FILE *stream, const SourceList *list, size_t index,
     write_csv_dm(stream, source->low_dm_pc_cm3);
     write_csv_dm(stream, source->high_dm_pc_cm3);
     fprintf(stream, "%zu,%zu,%zu,", source->n_rows, source->n_results, source->n_beams);
-    write_csv_text(stream, inputs[source->input].name);
+}
+
+void source_csv_write(FILE *stream, const SourceList *list, const SiftInput *inputs)
+{
+    fputs("rank,frequency_hz,dm,significance,harmonics,orbit_period_s,orbit_radius_lt_s,"
+          "orbit_phase_rad,flags,single_trial_significance,observed_frequency_hz,dm_low,dm_high,"
+          "rows,results,beams,best_result\n",
+          stream);
+    for (size_t i = 0; i < list->count; i++) {
+        write_csv_source(stream, &list->sources[i], i + 1);
+        write_csv_name(stream, inputs[list->sources[i].input].name);
+    }
 }
 
 void source_csv_write_members(FILE *stream, const SourceList *list, const SiftInput *inputs,
@@ -72,8 +73,7 @@ void source_csv_write_members(FILE *stream, const SourceList *list, const SiftIn
             const Row *row = &inputs[i].result.rows.rows[r];
             fprintf(stream, "%u,%.10g,%u,%.6g,%zu,", list->source_of_row[i * MAX_ROWS + r] + 1,
                     row->frequency_hz, row->n_harmonics, row->significance, r + 1);
-            write_csv_text(stream, inputs[i].name);
-            fputc('\n', stream);
+            write_csv_name(stream, inputs[i].name);
         }
     }
 }

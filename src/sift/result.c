@@ -1,4 +1,3 @@
-#include "sift/fundamental.h"
 #include "sift/stages.h"
 
 #include <math.h>

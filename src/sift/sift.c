@@ -1,8 +1,8 @@
 #include "sift/sift.h"
 
 #include "base/memory.h"
+#include "base/parse.h"
 #include "sift/stages.h"
-#include "telescope/observation.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -12,9 +12,7 @@
 
 static int compare_reals(double a, double b)
 {
-    if (isnan(a) || isnan(b))
-        return !!isnan(a) - !!isnan(b);
-    return (a > b) - (a < b);
+    return isnan(a) || isnan(b) ? !!isnan(a) - !!isnan(b) : COMPARE(a, b);
 }
 
 static int compare_beams(const SiftResult *a, const SiftResult *b)
@@ -31,7 +29,7 @@ static int compare_results(const void *left, const void *right)
     const RowList *a_list = &a->input->result.rows, *b_list = &b->input->result.rows;
     int order = compare_beams(a, b);
     order = order ? order : compare_reals(a->dm_pc_cm3, b->dm_pc_cm3);
-    order = order ? order : compare_reals((double)a_list->count, (double)b_list->count);
+    order = order ? order : COMPARE(a_list->count, b_list->count);
     for (size_t i = 0; !order && i < a_list->count; i++) {
         order = compare_reals(a_list->rows[i].power, b_list->rows[i].power);
         order = order ? order

@@ -70,11 +70,8 @@ enum { SOURCE_FLAGS_BYTES = 64 };
 /* The flags' names with blanks between, such as "zero_dm listed_line"; "" for none. */
 void source_flags_format(char text[SOURCE_FLAGS_BYTES], unsigned flags);
 
-/* The CSV title line, and the line of list->sources[index]. Neither writes the newline, so that a
- * caller can add columns. */
-void source_csv_write_titles(FILE *stream);
-void source_csv_write_fields(FILE *stream, const SourceList *list, size_t index,
-                             const SiftInput *inputs);
+/* A CSV file with a line for each source. */
+void source_csv_write(FILE *stream, const SourceList *list, const SiftInput *inputs);
 
 /* A CSV file with a line for each row of each input, which gives the rank of its source. */
 void source_csv_write_members(FILE *stream, const SourceList *list, const SiftInput *inputs,

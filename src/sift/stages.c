@@ -5,9 +5,7 @@
 static int compare_keys(const void *left, const void *right)
 {
     const GroupKey *a = left, *b = right;
-    if (a->key != b->key)
-        return a->key < b->key ? -1 : 1;
-    return (a->group > b->group) - (a->group < b->group);
+    return a->key != b->key ? COMPARE(a->key, b->key) : COMPARE(a->group, b->group);
 }
 
 void group_keys_sort(GroupKey *keys, size_t count)

@@ -49,6 +49,21 @@ size_t group_keys_find(const GroupKey *keys, size_t count, double key);
 
 Tone group_head(const Sifter *sifter, const Group *group);
 
+/* The rows of one result. */
+typedef struct {
+    Tone tones[MAX_ROWS];
+    bool is_taken[MAX_ROWS]; /* By a stronger source. */
+    size_t count;
+    SearchScope scope;
+} ToneList;
+
+/* The strongest row of a source need not be at its spin frequency. Decides from the other rows
+ * that are not taken. */
+Ratio find_fundamental(const ToneList *list, const Tone *head);
+
+/* The best row, not taken, that follows the head's track at this ratio, or NULL. */
+const Tone *find_relative(const ToneList *list, const Tone *head, uint32_t up, uint32_t down);
+
 /* Appends the groups of one result, and gives each row's group. */
 void sift_result(Sifter *sifter, uint32_t result, uint32_t *group_of_row);
 

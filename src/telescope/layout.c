@@ -60,11 +60,6 @@ static Status check_alike(const DataFile *one, const DataFile *other, Error *err
     return STATUS_OK;
 }
 
-static int compare(double a, double b)
-{
-    return (a > b) - (a < b);
-}
-
 static double top_mhz(const Tile *tile)
 {
     return falling_mhz(tile->file, 0);
@@ -72,15 +67,14 @@ static double top_mhz(const Tile *tile)
 
 static int highest_first(const void *a, const void *b)
 {
-    return compare(top_mhz(b), top_mhz(a));
+    return COMPARE(top_mhz(b), top_mhz(a));
 }
 
 static int by_band_and_time(const void *one, const void *other)
 {
     const Tile *a = one, *b = other;
-    if (a->band != b->band)
-        return a->band < b->band ? -1 : 1;
-    return compare(0, mjd_seconds_between(a->file->facts.start, b->file->facts.start));
+    const double earlier_s = mjd_seconds_between(a->file->facts.start, b->file->facts.start);
+    return a->band != b->band ? COMPARE(a->band, b->band) : COMPARE(0, earlier_s);
 }
 
 static void sort_tiles(Layout *layout)

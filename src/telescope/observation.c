@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 static const double SECONDS_PER_DAY = 86400, LAST_DAY = 1e7;
 
@@ -47,13 +48,6 @@ double mjd_seconds_between(Mjd earlier, Mjd later)
     return ((later.day - earlier.day) + (later.fraction - earlier.fraction)) * SECONDS_PER_DAY;
 }
 
-double sexagesimal_unpack(double packed)
-{
-    const double size = fabs(packed);
-    const double units = floor(size / 1e4), minutes = floor(fmod(size, 1e4) / 100);
-    return copysign(units + minutes / 60 + fmod(size, 100) / 3600, packed);
-}
-
 double sexagesimal_pack(double angle)
 {
     /* Rounded first, so that 59.9999999 seconds carries into the minutes. */
@@ -64,8 +58,7 @@ double sexagesimal_pack(double angle)
 
 bool sexagesimal_parse(double *angle, const char *text)
 {
-    while (*text == ' ')
-        text++;
+    text += strspn(text, " ");
     const double sign = *text == '-' ? -1 : 1; /* From the text, since -00 is 0. */
     if (*text == '-' || *text == '+')
         text++;

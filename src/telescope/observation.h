@@ -1,6 +1,8 @@
 #ifndef PERIASTRON_TELESCOPE_OBSERVATION_H
 #define PERIASTRON_TELESCOPE_OBSERVATION_H
 
+#include "base/parse.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -57,9 +59,7 @@ double mjd_to_days(Mjd date);
 Mjd mjd_add_seconds(Mjd date, double seconds);
 double mjd_seconds_between(Mjd earlier, Mjd later);
 
-/* Between an angle and the number that spells it as ddmmss.s or hhmmss.s, as SIGPROC, WAPP and
- * work units store positions. Right ascension goes through hours, which are 15 degrees each. */
-double sexagesimal_unpack(double packed);
+/* Undoes sexagesimal_unpack(). Right ascension goes through hours, which are 15 degrees each. */
 double sexagesimal_pack(double angle);
 
 /* Reads [-]dd[:mm[:ss.s]]. */

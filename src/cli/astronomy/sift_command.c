@@ -205,12 +205,7 @@ static Status write_files(const Collection *collection, const SourceList *list, 
     AtomicFile file;
     if (options->csv_path) {
         TRY(atomic_file_open(&file, options->csv_path, err));
-        source_csv_write_titles(file.stream);
-        fputc('\n', file.stream);
-        for (size_t i = 0; i < list->count; i++) {
-            source_csv_write_fields(file.stream, list, i, collection->inputs);
-            fputc('\n', file.stream);
-        }
+        source_csv_write(file.stream, list, collection->inputs);
         TRY(atomic_file_commit(&file, err));
     }
     if (options->members_path) {

@@ -1,5 +1,6 @@
 #include "cli/boinc/screensaver.h"
 
+#include "base/parse.h"
 #include "model/circular.h"
 
 #include <libxml/xmlwriter.h>
@@ -10,14 +11,6 @@
 static const double FULL_BAR_SUM = 100;
 /* No wild header value can then overflow the document. */
 static const double LARGEST_NUMBER = 1e11;
-
-/* From [-]ddmmss.s to degrees, or from hhmmss.s to hours. */
-static double unpack_sixtieths(double packed)
-{
-    const double size = fabs(packed);
-    const double minutes = fmod(floor(size / 100), 100), seconds = fmod(size, 100);
-    return copysign(floor(size / 10000) + minutes / 60 + seconds / 3600, packed);
-}
 
 static bool write_number(xmlTextWriter *writer, const char *name, double value)
 {
@@ -52,9 +45,10 @@ static bool write_document(xmlTextWriter *writer, const ScreensaverState *state)
     return xmlTextWriterSetIndent(writer, 1) >= 0 &&
            xmlTextWriterStartDocument(writer, NULL, "UTF-8", NULL) >= 0 &&
            xmlTextWriterStartElement(writer, BAD_CAST "graphics_info") >= 0 &&
-           write_number(writer, "skypos_rac", unpack_sixtieths(state->facts.ra_hhmmss) * PI / 12) &&
+           write_number(writer, "skypos_rac",
+                        sexagesimal_unpack(state->facts.ra_hhmmss) * PI / 12) &&
            write_number(writer, "skypos_dec",
-                        unpack_sixtieths(state->facts.dec_ddmmss) * PI / 180) &&
+                        sexagesimal_unpack(state->facts.dec_ddmmss) * PI / 180) &&
            write_number(writer, "dispersion", state->facts.dm_pc_cm3) &&
            write_number(writer, "orb_radius", circle.radius_lt_s) &&
            write_number(writer, "orb_period", circle.period_s) &&

@@ -1,6 +1,7 @@
 /* Raw files of Arecibo's Wideband Arecibo Pulsar Processor, an autocorrelation spectrometer. */
 #include "base/caller.h"
 #include "base/memory.h"
+#include "os/path.h"
 #include "telescope/wapp/header.h"
 #include "telescope/wapp/lag_transform.h"
 
@@ -140,8 +141,7 @@ static int first_beam_in_name(const char *name)
 
 static Status choose_beam(size_t *n_beams, DataFile *file, const ReaderOptions *options, Error *err)
 {
-    const char *path = file->input.path, *slash = strrchr(path, '/');
-    const char *name = slash ? slash + 1 : path;
+    const char *path = file->input.path, *name = path_base_name(path);
     file->facts.beam = split_beam_in_name(name);
     if (file->facts.beam >= 0)
         return STATUS_OK;
