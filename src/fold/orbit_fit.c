@@ -273,7 +273,7 @@ static void refine_period(const OrbitFit *fit, Guess *best)
     }
 }
 
-static void fit_model(const OrbitFit *fit, SpinModel *model, double spin_turns, bool with_orbit)
+void orbit_fit_model(const OrbitFit *fit, SpinModel *model, double spin_turns, bool with_orbit)
 {
     Guess best = guess_of(fit, model);
     if (with_orbit && !spin_model_has_orbit(model))
@@ -287,16 +287,6 @@ static void fit_model(const OrbitFit *fit, SpinModel *model, double spin_turns, 
     if (axes.count > 1)
         refine_period(fit, &best);
     *model = model_of(fit, &best, model->dm_pc_cm3);
-}
-
-void orbit_fit_isolated(const OrbitFit *fit, SpinModel *model, double spin_turns)
-{
-    fit_model(fit, model, spin_turns, false);
-}
-
-void orbit_fit_binary(const OrbitFit *fit, SpinModel *model, double spin_turns)
-{
-    fit_model(fit, model, spin_turns, true);
 }
 
 static void widen(Range *range, double centre, double half_width)

@@ -10,11 +10,10 @@ typedef struct {
     double home_period_s; /* As FoldReach's orbit_period_s, but never 0. */
 } OrbitFit;
 
-/* Each improves *model, first trying frequencies that gain or lose up to spin_turns. The first
- * takes a model without an orbit; the second takes any, and gives it one if the data could show
- * one. */
-void orbit_fit_isolated(const OrbitFit *fit, SpinModel *model, double spin_turns);
-void orbit_fit_binary(const OrbitFit *fit, SpinModel *model, double spin_turns);
+/* Improves *model, first trying frequencies that gain or lose up to spin_turns. With `with_orbit`
+ * it takes any model, and gives it an orbit if the data could show one; otherwise one that has
+ * none. */
+void orbit_fit_model(const OrbitFit *fit, SpinModel *model, double spin_turns, bool with_orbit);
 
 /* Sets the ranges of frequency and orbit within which the score of result->model falls by less
  * than `drop`. */

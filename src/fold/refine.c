@@ -102,12 +102,12 @@ static void refine_spin(FoldFit *result, const FoldSpectra *spectra, const FoldR
                               reach->orbit_period_s > 0 ? reach->orbit_period_s : 4 * duration_s};
     SpinModel isolated = spin_model_without_orbit(&result->model, duration_s);
     SpinModel binary = result->model;
-    orbit_fit_binary(&fit, &binary, reach->spin_turns);
+    orbit_fit_model(&fit, &binary, reach->spin_turns, true);
 
     /* A wrong orbit fits a steady pulsar for a part of the time, at any of its Doppler shifts. */
     const double doppler_turns = result->model.frequency_hz * duration_s *
                                  orbit_bounds(&result->model.orbit, duration_s).speed;
-    orbit_fit_isolated(&fit, &isolated, reach->spin_turns + 2 * doppler_turns);
+    orbit_fit_model(&fit, &isolated, reach->spin_turns + 2 * doppler_turns, false);
 
     double scatter, unused;
     const double binary_score = score_model(cube, stack, &binary, &scatter).score;
@@ -141,9 +141,8 @@ FoldFit fold_refine(const FoldSpectra *spectra, const FoldReach *reach, ProfileS
     double scatter;
     fold_stack_slices(stack, spectra, result.model.dm_pc_cm3);
     const FoldScore score = score_model(cube, stack, &result.model, &scatter);
-    result.model.turns_at_zero -= fold_peak_turns(&score);
+    result.model.turns_at_zero -= fold_peak_turns(&score, &result.width_turns);
     result.n_harmonics = score.n_harmonics;
     result.signal_to_noise = fold_signal_to_noise(score.profile, score.n_harmonics, 1);
-    result.width_turns = fold_width_turns(&score);
     return result;
 }

@@ -216,9 +216,9 @@ double fold_phase_scatter(const ProfileStack *stack, const double *turns)
     return fmax(1, sum_of_squares / (2 * (n_profiles - 1)) / (sharpness(&total) / n_profiles));
 }
 
-/* The smooth profile that the significant harmonics make. Returns the step of its peak. */
-static size_t draw_profile(double heights[PROFILE_STEPS], const FoldScore *score)
+double fold_peak_turns(const FoldScore *score, double *width_turns)
 {
+    double heights[PROFILE_STEPS]; /* The smooth profile that the significant harmonics make. */
     size_t peak = 0;
     for (size_t step = 0; step < PROFILE_STEPS; step++) {
         const double complex advance = conj(rotor((double)step / PROFILE_STEPS));
@@ -231,22 +231,11 @@ static size_t draw_profile(double heights[PROFILE_STEPS], const FoldScore *score
         if (heights[step] > heights[peak])
             peak = step;
     }
-    return peak;
-}
-
-double fold_peak_turns(const FoldScore *score)
-{
-    double heights[PROFILE_STEPS];
-    return (double)draw_profile(heights, score) / PROFILE_STEPS;
-}
-
-double fold_width_turns(const FoldScore *score)
-{
-    double heights[PROFILE_STEPS];
-    const double top = heights[draw_profile(heights, score)];
+    const double top = heights[peak];
     const double half = (top + gsl_stats_median(heights, 1, PROFILE_STEPS)) / 2;
     size_t n_above = 0;
     for (size_t step = 0; step < PROFILE_STEPS; step++)
         n_above += heights[step] >= half;
-    return (double)n_above / PROFILE_STEPS;
+    *width_turns = (double)n_above / PROFILE_STEPS;
+    return (double)peak / PROFILE_STEPS;
 }

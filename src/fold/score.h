@@ -56,7 +56,6 @@ double fold_phase_error_turns(const FoldScore *score);
 double fold_phase_scatter(const ProfileStack *stack, const double *turns);
 
 /* The phase of the profile's peak, from 0 to 1; and its width at half height, in turns. */
-double fold_peak_turns(const FoldScore *score);
-double fold_width_turns(const FoldScore *score);
+double fold_peak_turns(const FoldScore *score, double *width_turns);
 
 #endif
