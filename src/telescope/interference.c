@@ -16,6 +16,11 @@ enum { MAX_WORDS = 5, MAX_TITLE_ROWS = 3 };
 static const double MAX_HZ = 1e12;
 static const char SEPARATORS[] = " \t,;\"";
 
+const char *const zap_format_names[N_ZAP_FORMATS] = {[ZAP_RANGES] = "zap",
+                                                     [ZAP_ZAPLIST] = "zaplist",
+                                                     [ZAP_BIRDS] = "birds",
+                                                     [ZAP_PEASOUP] = "peasoup"};
+
 /* A line of interference and its harmonics. */
 typedef struct {
     double frequency_hz, width_hz;

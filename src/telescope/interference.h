@@ -5,6 +5,8 @@
 #include "model/series.h"
 #include "telescope/reader_options.h"
 
+extern const char *const zap_format_names[N_ZAP_FORMATS];
+
 /* The kind that the extension names (.zap, .zaplist, .birds), or ZAP_BY_EXTENSION for any other. */
 ZapFormat interference_format_of(const char *path);
 

@@ -14,6 +14,7 @@ typedef enum {
     ZAP_ZAPLIST, /* PRESTO: [B] frequency width */
     ZAP_BIRDS,   /* PRESTO: frequency width [harmonics [grow [barycentric]]] */
     ZAP_PEASOUP, /* frequency half-width */
+    N_ZAP_FORMATS,
 } ZapFormat;
 
 /* What the user knows better than the files. All zeros are the defaults. */

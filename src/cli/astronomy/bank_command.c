@@ -148,12 +148,11 @@ static Status report(const Options *options, const Bank *bank, Error *err)
 static Status build_and_write(Bank *bank, const Options *options, Error *err)
 {
     /* A path that cannot be written should not cost the whole build. */
-    AtomicFile number;
-    TRY(atomic_file_open(&number, options->output_path, err));
-    atomic_file_discard(&number);
+    AtomicFile probe;
+    TRY(atomic_file_open(&probe, options->output_path, err));
+    atomic_file_discard(&probe);
 
-    BankRequest request = options->request;
-    const Status status = bank_build(bank, &request, &console, err);
+    const Status status = bank_build(bank, &options->request, &console, err);
     console_clear_bar();
     TRY(status);
     return bank_write(options->output_path, bank, err);

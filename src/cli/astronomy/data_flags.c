@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/parse.h"
 #include "dedisperse/dm_plan.h"
+#include "telescope/interference.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -13,10 +14,6 @@ enum { LAST_ALFA_BEAM = 7 };
 static const char *const sign_names[] = {[SIGN_SIGNED] = "signed", [SIGN_UNSIGNED] = "unsigned"};
 static const char *const window_names[] = {
     [LAG_WINDOW_NONE] = "none", [LAG_WINDOW_HANN] = "hann", [LAG_WINDOW_HAMMING] = "hamming"};
-static const char *const zap_format_names[] = {[ZAP_RANGES] = "zap",
-                                               [ZAP_ZAPLIST] = "zaplist",
-                                               [ZAP_BIRDS] = "birds",
-                                               [ZAP_PEASOUP] = "peasoup"};
 
 const Flag reading_flags[] = {
     {"beam", 0, "N", "the ALFA beam, 0 to 7, of a WAPP file that holds two",
@@ -64,13 +61,9 @@ static Status parse_dm_parts(double values[3], size_t *count, char *text, Error 
     for (*count = 0; text; ++*count) {
         if (*count == 3)
             return fail(err, STATUS_BAD_VALUE, "--dm takes DM, LOW:HIGH or LOW:HIGH:STEP");
-        char *colon = strchr(text, ':');
-        if (colon)
-            *colon = '\0';
         const bool is_step = *count == 2;
-        TRY(parse_real(&values[*count], text, is_step ? "--dm step" : "--dm",
+        TRY(parse_real(&values[*count], strsep(&text, ":"), is_step ? "--dm step" : "--dm",
                        is_step ? MIN_DM_STEP : 0, MAX_DM, err));
-        text = colon ? colon + 1 : NULL;
     }
     return STATUS_OK;
 }

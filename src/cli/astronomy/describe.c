@@ -1,6 +1,11 @@
 #include "cli/astronomy/describe.h"
 
+#include "cli/console.h"
+#include "formats/bank_file.h"
+#include "formats/result_file.h"
 #include "model/circular.h"
+#include "search/checkpoint.h"
+#include "telescope/interference.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -66,19 +71,14 @@ void describe_observation(DetailList *list, const Reader *reader)
     detail_flag(list, "barycentred", "Barycentred", facts->barycentred);
     detail_number(list, "samples", "Samples", (double)facts->n_samples);
     detail_number(list, "sample_time_s", "Sample time (s)", facts->sample_time_s);
-    detail_number(list, "duration_s", "Duration (s)",
-                  (double)facts->n_samples * facts->sample_time_s);
+    detail_number(list, "duration_s", "Duration (s)", observation_duration_s(facts));
     describe_band(list, facts);
 }
 
 void describe_zaps(DetailList *list, const ZapList *zaps, ZapFormat format)
 {
-    static const char *const names[] = {[ZAP_RANGES] = "zap",
-                                        [ZAP_ZAPLIST] = "zaplist",
-                                        [ZAP_BIRDS] = "birds",
-                                        [ZAP_PEASOUP] = "peasoup"};
     detail_text(list, "kind", "Kind", "interference list");
-    detail_text(list, "format", "Format", names[format]);
+    detail_text(list, "format", "Format", zap_format_names[format]);
     detail_number(list, "ranges", "Ranges", (double)zaps->count);
     if (zaps->count == 0)
         return;
@@ -93,11 +93,13 @@ void describe_zaps(DetailList *list, const ZapList *zaps, ZapFormat format)
     detail_number(list, "summed_width_hz", "Sum of the widths (Hz)", summed_hz);
 }
 
-void describe_bank(DetailList *list, const Bank *bank)
+Status describe_bank(DetailList *list, const char *path, Error *err)
 {
+    Bank bank;
+    TRY(bank_read(&bank, path, &console, err));
     double shortest_s = INFINITY, longest_s = 0, largest_lt_s = 0, n_isolated = 0;
-    for (size_t t = 0; t < bank->count; t++) {
-        const Template orbit = bank_template(bank, t);
+    for (size_t t = 0; t < bank.count; t++) {
+        const Template orbit = bank_template(&bank, t);
         const Circle circle = circle_of(&orbit);
         if (!orbit_moves(&orbit)) {
             n_isolated++;
@@ -108,14 +110,16 @@ void describe_bank(DetailList *list, const Bank *bank)
         largest_lt_s = fmax(largest_lt_s, fabs(circle.radius_lt_s));
     }
     detail_text(list, "kind", "Kind", "bank");
-    detail_number(list, "templates", "Templates", (double)bank->count);
+    detail_number(list, "templates", "Templates", (double)bank.count);
     detail_number(list, "isolated_templates", "Those without an orbit", n_isolated);
+    bank_free(&bank);
     if (largest_lt_s == 0)
-        return;
+        return STATUS_OK;
     detail_number(list, "shortest_period_s", "Shortest period (s)", float_digits(shortest_s));
     detail_number(list, "longest_period_s", "Longest period (s)", float_digits(longest_s));
     detail_number(list, "largest_radius_lt_s", "Largest radius (light-s)",
                   float_digits(largest_lt_s));
+    return STATUS_OK;
 }
 
 static void describe_code(DetailList *list, const char *key, const char *label, uint64_t code,
@@ -126,9 +130,11 @@ static void describe_code(DetailList *list, const char *key, const char *label, 
     detail_text(list, key, label, text);
 }
 
-void describe_result(DetailList *list, const Result *result)
+Status describe_result(DetailList *list, const char *path, Error *err)
 {
-    const ResultFacts *facts = &result->facts;
+    Result result;
+    TRY(result_read(&result, path, err));
+    const ResultFacts *facts = &result.facts;
     detail_text(list, "kind", "Kind", "result");
     if (facts->present) {
         describe_position(list, 15 * sexagesimal_unpack(facts->ra_hhmmss),
@@ -139,11 +145,11 @@ void describe_result(DetailList *list, const Result *result)
         detail_number(list, "duration_s", "Duration (s)", facts->duration_s);
         detail_number(list, "templates", "Templates", facts->n_templates);
     }
-    detail_number(list, "rows", "Rows", (double)result->rows.count);
-    describe_code(list, "digest", "Digest of the rows", rows_digest(&result->rows), 8);
-    if (result->rows.count == 0)
-        return;
-    const Row *best = &result->rows.rows[0];
+    detail_number(list, "rows", "Rows", (double)result.rows.count);
+    describe_code(list, "digest", "Digest of the rows", rows_digest(&result.rows), 8);
+    if (result.rows.count == 0)
+        return STATUS_OK;
+    const Row *best = &result.rows.rows[0];
     detail_number(list, "best_frequency_hz", "Best: frequency (Hz)", best->frequency_hz);
     detail_number(list, "best_significance", "Best: significance", best->significance);
     detail_number(list, "best_harmonics", "Best: harmonics", best->n_harmonics);
@@ -152,16 +158,20 @@ void describe_result(DetailList *list, const Result *result)
     detail_number(list, "best_radius_lt_s", "Best: radius (light-s)",
                   float_digits(circle.radius_lt_s));
     detail_number(list, "best_phase_rad", "Best: phase (rad)", float_digits(circle.phase_rad));
+    return STATUS_OK;
 }
 
-void describe_checkpoint(DetailList *list, const CheckpointFacts *facts)
+Status describe_checkpoint(DetailList *list, const char *path, Error *err)
 {
+    CheckpointFacts facts;
+    TRY(checkpoint_describe(&facts, path, err));
     detail_text(list, "kind", "Kind", "checkpoint");
-    detail_number(list, "version", "Version", facts->version);
-    detail_number(list, "templates", "Templates", facts->identity.n_templates);
-    detail_number(list, "templates_done", "Templates done", facts->n_templates_done);
-    detail_number(list, "contenders", "Candidates kept", facts->n_contenders);
+    detail_number(list, "version", "Version", facts.version);
+    detail_number(list, "templates", "Templates", facts.identity.n_templates);
+    detail_number(list, "templates_done", "Templates done", facts.n_templates_done);
+    detail_number(list, "contenders", "Candidates kept", facts.n_contenders);
     describe_code(list, "series_fingerprint", "Series fingerprint",
-                  facts->identity.series_fingerprint, 16);
-    describe_code(list, "bank_checksum", "Bank checksum", facts->identity.bank_checksum, 8);
+                  facts.identity.series_fingerprint, 16);
+    describe_code(list, "bank_checksum", "Bank checksum", facts.identity.bank_checksum, 8);
+    return STATUS_OK;
 }

@@ -3,7 +3,8 @@
 #include "cli/astronomy/describe.h"
 #include "cli/astronomy/detail_printer.h"
 #include "cli/command.h"
-#include "formats/bank_file.h"
+#include "formats/result_file.h"
+#include "search/checkpoint.h"
 #include "telescope/data_file.h"
 #include "telescope/interference.h"
 
@@ -117,36 +118,11 @@ static Status show_zaps(Job *job, const char *path, ZapFormat format, Error *err
     return STATUS_OK;
 }
 
-static Status read_bank(DetailList *details, const char *path, Error *err)
-{
-    Bank bank;
-    TRY(bank_read(&bank, path, &console, err));
-    describe_bank(details, &bank);
-    bank_free(&bank);
-    return STATUS_OK;
-}
-
-static Status read_result(DetailList *details, const char *path, Error *err)
-{
-    Result result;
-    TRY(result_read(&result, path, err));
-    describe_result(details, &result);
-    return STATUS_OK;
-}
-
-static Status read_checkpoint(DetailList *details, const char *path, Error *err)
-{
-    CheckpointFacts facts;
-    TRY(checkpoint_describe(&facts, path, err));
-    describe_checkpoint(details, &facts);
-    return STATUS_OK;
-}
-
 static Status show_summary(Job *job, const char *path,
-                           Status (*read)(DetailList *, const char *, Error *), Error *err)
+                           Status (*describe)(DetailList *, const char *, Error *), Error *err)
 {
     DetailList details = {0};
-    TRY(read(&details, path, err));
+    TRY(describe(&details, path, err));
     show(job, path, &details);
     return STATUS_OK;
 }
@@ -162,18 +138,18 @@ static Status show_file(Job *job, const char *path, Error *err)
     if (seen.ops && !seen.ops->is_known_by_name)
         return show_observation(job, &path, 1, err);
     if (checkpoint_recognise((const uint8_t *)seen.head, seen.head_bytes))
-        return show_summary(job, path, read_checkpoint, err);
+        return show_summary(job, path, describe_checkpoint, err);
     if (result_recognise(path) || path_has_extension(path, ".cand"))
-        return show_summary(job, path, read_result, err);
+        return show_summary(job, path, describe_result, err);
     if (path_has_extension(path, ".bank"))
-        return show_summary(job, path, read_bank, err);
+        return show_summary(job, path, describe_bank, err);
     const ZapFormat asked = job->reader.zap_format, named = interference_format_of(path);
     if (named != ZAP_BY_EXTENSION || (asked != ZAP_BY_EXTENSION && !seen.ops))
         return show_zaps(job, path, asked != ZAP_BY_EXTENSION ? asked : named, err);
     if (seen.ops)
         return show_observation(job, &path, 1, err);
     if (isdigit((unsigned char)seen.head[0]) &&
-        show_summary(job, path, read_bank, err) == STATUS_OK)
+        show_summary(job, path, describe_bank, err) == STATUS_OK)
         return STATUS_OK;
     return fail(err, STATUS_UNKNOWN_INPUT,
                 "%s: unknown format: %s. PRESTO series, work units, banks and interference lists "

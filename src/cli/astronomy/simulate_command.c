@@ -158,8 +158,9 @@ static Status parse_options(Options *options, int argc, char **argv, Error *err)
     return settle_length(options, err);
 }
 
-static Status simulate(Options *options, Error *err)
+static Status simulate(Options *options, int argc, char **argv, Error *err)
 {
+    TRY(parse_options(options, argc, argv, err));
     Simulation *simulation = &options->simulation;
     if (options->input_path)
         return inject_into_file(options->output_path, options->input_path, &simulation->pulsar,
@@ -174,10 +175,7 @@ static int run(int argc, char **argv)
 {
     Error err;
     Options options;
-    Status status = parse_options(&options, argc, argv, &err);
-    if (status == STATUS_OK)
-        status = simulate(&options, &err);
-    return command_finish(status, &err);
+    return command_finish(simulate(&options, argc, argv, &err), &err);
 }
 
 const Command simulate_command = {"simulate", "Write a simulated pulsar, or add one to a series",
