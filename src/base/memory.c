@@ -1,7 +1,5 @@
 #include "base/memory.h"
 
-#include "os/pages.h"
-
 #include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -28,11 +26,6 @@ void *allocate_large(size_t count, size_t size, Error *err)
 {
     void *memory = overflows(count, size) ? NULL : pages_allocate(MAX(count, 1) * size);
     return checked(memory, count, size, err);
-}
-
-void free_large(void *memory)
-{
-    pages_free(memory);
 }
 
 void *grow_array(void *array, size_t *capacity, size_t needed, size_t size, Error *err)

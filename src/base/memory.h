@@ -14,6 +14,8 @@ void *allocate(size_t count, size_t size, Error *err);
  * Released with free_large(), which accepts NULL. */
 void *allocate_large(size_t count, size_t size, Error *err);
 void free_large(void *memory);
+/* For allocate_large() alone. Each system supplies it, and free_large(). */
+void *pages_allocate(size_t bytes);
 
 /* Returns `array`, moved if need be, with room for `needed` items. Capacity at least doubles when
  * it grows. On failure the old array is still the caller's. */

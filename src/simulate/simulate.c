@@ -5,7 +5,7 @@
 #include "model/series.h"
 #include "os/file.h"
 #include "telescope/series_writer.h"
-#include "telescope/sigproc/writer.h"
+#include "telescope/sigproc/header.h"
 #include "telescope/wapp/writer.h"
 
 #include <assert.h>

@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "os/file.h"
 #include "telescope/presto/writer.h"
-#include "telescope/sigproc/writer.h"
+#include "telescope/sigproc/header.h"
 #include "telescope/workunit/writer.h"
 
 #include <math.h>

@@ -1,4 +1,4 @@
-#include "os/pages.h"
+#include "base/memory.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -16,7 +16,7 @@ void *pages_allocate(size_t bytes)
     return memory;
 }
 
-void pages_free(void *memory)
+void free_large(void *memory)
 {
     free(memory);
 }

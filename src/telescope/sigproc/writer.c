@@ -1,4 +1,4 @@
-#include "telescope/sigproc/writer.h"
+#include "telescope/sigproc/header.h"
 
 #include "base/status.h"
 

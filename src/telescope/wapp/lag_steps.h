@@ -1,7 +1,7 @@
 #ifndef PERIASTRON_TELESCOPE_WAPP_LAG_STEPS_H
 #define PERIASTRON_TELESCOPE_WAPP_LAG_STEPS_H
 
-#include "telescope/wapp/van_vleck_table.h"
+#include "telescope/wapp/van_vleck.h"
 
 #include <stddef.h>
 #include <stdint.h>

@@ -1,8 +1,7 @@
-#include "telescope/wapp/van_vleck_table.h"
+#include "telescope/wapp/van_vleck.h"
 
 #include "base/memory.h"
 #include "os/thread.h"
-#include "telescope/wapp/van_vleck.h"
 
 #include <math.h>
 #include <stdatomic.h>

@@ -4,7 +4,6 @@
 #include "telescope/samples.h"
 #include "telescope/wapp/lag_transform.h"
 #include "telescope/wapp/van_vleck.h"
-#include "telescope/wapp/van_vleck_table.h"
 
 #include <stdlib.h>
 #include <string.h>
