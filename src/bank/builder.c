@@ -3,7 +3,6 @@
 #include "bank/draft.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum {
     MIN_ROUND_SIGNALS = 8000,

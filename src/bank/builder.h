@@ -4,8 +4,6 @@
 #include "bank/coverage.h"
 #include "base/caller.h"
 
-#include <stdbool.h>
-
 /* A request that is estimated to need more is refused. */
 enum { MAX_BUILT_TEMPLATES = 2000000 };
 

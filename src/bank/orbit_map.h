@@ -3,8 +3,6 @@
 
 #include "bank/orbit_space.h"
 
-#include <stdint.h>
-
 /* Orbits as points in a flat space. A point's coordinates are the Legendre coefficients, from the
  * quadratic on, of the phase that the orbit adds during the observation. The squared distance
  * between two points is then the variance of the phase error left at the best spin frequency. */

@@ -3,9 +3,6 @@
 
 #include "base/status.h"
 
-#include <stddef.h>
-#include <stdint.h>
-
 /* A k-d tree: finds the points nearest to any place. Start from a zeroed one. */
 typedef struct {
     uint32_t n_dims, n_leaves;

@@ -4,9 +4,6 @@
 #include "base/status.h"
 #include "base/vectors.h"
 
-#include <stdbool.h>
-#include <stddef.h>
-
 typedef enum { LOG_ERROR, LOG_WARN, LOG_INFO, LOG_DEBUG } LogLevel;
 
 typedef struct {

@@ -3,8 +3,6 @@
 
 #include "base/status.h"
 
-#include <stddef.h>
-
 /* Each returns NULL and fills err when memory runs out; the caller returns STATUS_NO_MEMORY. */
 
 /* A zeroed array, released with free(). A count of 0 is fine. */

@@ -3,8 +3,6 @@
 
 #include "base/caller.h"
 
-#include <stddef.h>
-
 /* `worker` is below the caller's n_threads, and no two tasks that run at once share it: use it to
  * pick scratch memory. */
 typedef void (*ParallelTask)(void *context, size_t task, unsigned worker);

@@ -3,9 +3,6 @@
 
 #include "base/status.h"
 
-#include <stddef.h>
-#include <stdint.h>
-
 /* All of these take a decimal point, whatever locale the calling program has chosen. */
 
 /* As strtod(), so *end is `text` if no number starts there. `end` may be NULL. */

@@ -1,6 +1,11 @@
 #ifndef PERIASTRON_BASE_STATUS_H
 #define PERIASTRON_BASE_STATUS_H
 
+/* What nearly every file needs: the basic types, a few macros, and the way to fail. */
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))

@@ -3,9 +3,6 @@
 
 #include "base/status.h"
 
-#include <stdbool.h>
-#include <stdint.h>
-
 /* Text is meant to be UTF-8, but a file's name or header may hold any bytes. */
 
 enum { REPLACEMENT_CHARACTER = 0xFFFD };

@@ -1,6 +1,5 @@
 #include "cli/command.h"
 
-#include "base/caller.h"
 #include "os/process.h"
 
 enum { EXIT_INTERRUPTED = 130 };

@@ -3,8 +3,6 @@
 
 #include "base/caller.h"
 
-#include <stddef.h>
-
 /* This program as the caller of all that lies below the commands. Its log goes to stderr as
  * `[16:19:29][7944][INFO ] text`. Its progress is a bar on a terminal, and ends the work at Ctrl-C
  * once process_catch_interrupts() has been called. A command may change it before work starts. */

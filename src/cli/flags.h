@@ -3,9 +3,6 @@
 
 #include "base/status.h"
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
 #include <stdio.h>
 
 /* A command line, described by tables from which both its parsing and its --help come:

@@ -1,6 +1,5 @@
 #include "cli/command.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #define DECLARE_COMMAND(name) extern const Command name##_command;

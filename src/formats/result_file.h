@@ -1,11 +1,8 @@
 #ifndef PERIASTRON_FORMATS_RESULT_FILE_H
 #define PERIASTRON_FORMATS_RESULT_FILE_H
 
-#include "base/status.h"
 #include "model/geometry.h"
 #include "model/row.h"
-
-#include <stdbool.h>
 
 /* What was searched. It follows the revision on a result's fifth line, so that a renamed result
  * loses nothing:

@@ -1,7 +1,5 @@
 #include "formats/text_table.h"
 
-#include "base/caller.h"
-#include "base/memory.h"
 #include "base/parse.h"
 #include "base/text.h"
 
@@ -10,7 +8,6 @@
 #include <errno.h>
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { MAX_LINE_BYTES = 1 << 16, MAX_TITLE_ROWS = 3, MAX_QUOTED_BYTES = 40 };

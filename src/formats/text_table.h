@@ -3,9 +3,6 @@
 
 #include "base/caller.h"
 
-#include <stdbool.h>
-#include <stddef.h>
-
 /* Reads rows of numbers as people and spreadsheets save them. Blanks, tabs, commas or semicolons
  * part the columns, and values may be quoted. It skips a UTF-8 byte order mark, blank lines,
  * comments (from # or %) and a few title rows, and takes any line ending, or none on the last

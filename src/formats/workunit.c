@@ -1,6 +1,5 @@
 #include "formats/workunit.h"
 
-#include "base/caller.h"
 #include "base/memory.h"
 #include "os/file.h"
 #include "os/path.h"

@@ -4,8 +4,6 @@
 #include "base/caller.h"
 #include "model/series.h"
 
-#include <stdbool.h>
-
 /* A work unit is a dedispersed time series: this header, then the samples, gzipped or not. */
 
 enum { WORKUNIT_TEXT_BYTES = 256 };

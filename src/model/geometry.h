@@ -3,9 +3,6 @@
 
 #include "base/status.h"
 
-#include <stdbool.h>
-#include <stdint.h>
-
 /* How whitening learns the level of the noise at each frequency. */
 typedef enum {
     NOISE_UNMEASURED,     /* The series is searched as it is. */

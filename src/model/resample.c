@@ -3,7 +3,6 @@
 #include "model/circular.h"
 
 #include <float.h>
-#include <math.h>
 
 /* Sine and cosine of f32(f32(TURN_RAD * k) / 64), rounded to float32 and then to six decimals. */
 const SineEntry sine_table[SINE_TABLE_STEPS + 1] = {

@@ -3,8 +3,6 @@
 
 #include "base/status.h"
 
-#include <stdbool.h>
-#include <stdint.h>
 #include <stdio.h>
 
 typedef struct {

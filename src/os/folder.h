@@ -3,8 +3,6 @@
 
 #include "base/caller.h"
 
-#include <stdbool.h>
-
 bool is_folder(const char *path);
 
 /* Calls `visit` for every plain file in a folder and the folders below it, in the order of their

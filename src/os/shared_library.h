@@ -3,8 +3,6 @@
 
 #include "base/status.h"
 
-#include <stddef.h>
-
 typedef struct {
     const char *name;
     size_t offset; /* Of its pointer in the caller's table. */

@@ -3,7 +3,6 @@
 
 #include "base/status.h"
 
-#include <stdint.h>
 #include <stdio.h>
 
 /* Writes UTF-8 text so that it stays text in HTML and XML, also within a quoted attribute. What is

@@ -3,8 +3,6 @@
 
 #include "base/status.h"
 
-#include <stdbool.h>
-#include <stdint.h>
 #include <stdio.h>
 
 /* Plots as SVG that needs no style sheet, so it looks the same in a page and as a file. */

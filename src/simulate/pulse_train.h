@@ -1,11 +1,8 @@
 #ifndef PERIASTRON_SIMULATE_PULSE_TRAIN_H
 #define PERIASTRON_SIMULATE_PULSE_TRAIN_H
 
-#include "base/status.h"
 #include "model/delay.h"
 #include "telescope/observation.h"
-
-#include <stddef.h>
 
 #define MIN_DUTY_CYCLE 0.0005
 #define MAX_DUTY_CYCLE 0.5

@@ -1,7 +1,5 @@
 #include "telescope/interference.h"
 
-#include "base/caller.h"
-#include "base/memory.h"
 #include "base/parse.h"
 #include "formats/text_table.h"
 #include "formats/zap_file.h"
@@ -9,7 +7,6 @@
 
 #include <ctype.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { MAX_WORDS = 5, MAX_TITLE_ROWS = 3 };

@@ -1,6 +1,5 @@
 #include "telescope/layout.h"
 
-#include "base/caller.h"
 #include "base/memory.h"
 
 #include <inttypes.h>

@@ -1,7 +1,5 @@
 #include "telescope/observation.h"
 
-#include "base/parse.h"
-
 #include <math.h>
 #include <stdio.h>
 #include <string.h>

@@ -3,9 +3,6 @@
 
 #include "base/parse.h"
 
-#include <stdbool.h>
-#include <stdint.h>
-
 enum { MAX_CHANNELS = 1 << 16, OBSERVATION_TEXT_SIZE = 81 };
 
 typedef enum {

@@ -3,9 +3,6 @@
 
 #include "base/status.h"
 
-#include <stdbool.h>
-#include <stdint.h>
-
 typedef enum { SIGN_FROM_FILE, SIGN_SIGNED, SIGN_UNSIGNED } SampleSign;
 typedef enum { LAG_WINDOW_NONE, LAG_WINDOW_HANN, LAG_WINDOW_HAMMING } LagWindow;
 typedef enum {

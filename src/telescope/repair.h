@@ -1,10 +1,7 @@
 #ifndef PERIASTRON_TELESCOPE_REPAIR_H
 #define PERIASTRON_TELESCOPE_REPAIR_H
 
-#include "base/status.h"
 #include "telescope/observation.h"
-
-#include <stddef.h>
 
 /* Replaces values that are not finite by their channel's mean over a window of samples. The windows
  * are fixed in time, so the answer does not depend on how the observation is read. A channel with

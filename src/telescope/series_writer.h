@@ -4,8 +4,6 @@
 #include "base/caller.h"
 #include "telescope/observation.h"
 
-#include <stddef.h>
-
 typedef enum {
     SERIES_BIN4,    /* A work unit of 4 bits. */
     SERIES_BINARY,  /* A work unit of 8 bits. */

@@ -7,7 +7,6 @@
 #include "simulate/simulate.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum { FEWEST_SAMPLES = 16 };
 

@@ -12,7 +12,6 @@
 #include <boinc/error_numbers.h>
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum { SHORTAGE_DELAY_S = 60, PATH_BYTES = 4096 };
 /* The log grows over all the starts of a task. Past these sizes it takes only warnings, and then

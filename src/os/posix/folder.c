@@ -1,6 +1,5 @@
 #include "os/folder.h"
 
-#include "base/caller.h"
 #include "base/memory.h"
 
 #include <dirent.h>

@@ -1,7 +1,6 @@
 #ifndef PERIASTRON_TELESCOPE_PRESTO_WRITER_H
 #define PERIASTRON_TELESCOPE_PRESTO_WRITER_H
 
-#include "base/status.h"
 #include "telescope/observation.h"
 
 /* The path with .inf in place of its extension, which it must have. Released with free(); NULL if

@@ -1,6 +1,5 @@
 #include "telescope/psrfits/fits_table.h"
 
-#include "base/caller.h"
 #include "base/memory.h"
 
 #include <fitsio.h>

@@ -1,7 +1,5 @@
 #include "telescope/sigproc/header.h"
 
-#include "base/status.h"
-
 #include <assert.h>
 #include <string.h>
 #include <strings.h>

@@ -1,7 +1,5 @@
 #include "telescope/wapp/lag_steps.h"
 
-#include "base/status.h"
-
 #include <string.h>
 
 static uint32_t count_at(const uint8_t *counts, size_t index, unsigned lag_bytes)

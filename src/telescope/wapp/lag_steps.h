@@ -3,9 +3,6 @@
 
 #include "telescope/wapp/van_vleck.h"
 
-#include <stddef.h>
-#include <stdint.h>
-
 /* The steps around the FFT in lag_transform.c, for n lags. */
 
 /* u = (count - whole_bias - bias_fraction) * scale. The whole part comes off in integers, since a

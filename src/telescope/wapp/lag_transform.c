@@ -4,7 +4,6 @@
 #include "telescope/wapp/lag_transform.h"
 
 #include "base/memory.h"
-#include "base/vectors.h"
 #include "telescope/samples.h"
 #include "telescope/wapp/lag_steps.h"
 

@@ -4,8 +4,6 @@
 #include "base/caller.h"
 #include "telescope/reader_options.h"
 
-#include <stddef.h>
-
 /* Turns a correlator's counts into spectra: removes the bias, corrects each polarisation for its
  * quantisation, adds them, and takes a cosine transform whose channels tile the band. */
 

@@ -1,7 +1,5 @@
 #include "telescope/wapp/van_vleck.h"
 
-#include "base/status.h"
-
 #include <math.h>
 
 enum { MAX_THRESHOLDS = 4, MAX_ITERATIONS = 100 };

@@ -3,8 +3,6 @@
 
 #include "base/status.h"
 
-#include <stdbool.h>
-
 /* What a correlator of 3 or 9 levels (n_levels) measures, given the true signal, and the way back.
  * Measured values are count / bias - 1, power is 1 at the optimum level, and a correlation runs
  * from -1 to 1. These are exact to about 1e-9 and take microseconds; docs/input-formats.md has the

@@ -6,7 +6,6 @@
 #include "telescope/wapp/lag_transform.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 

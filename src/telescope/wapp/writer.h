@@ -1,7 +1,6 @@
 #ifndef PERIASTRON_TELESCOPE_WAPP_WRITER_H
 #define PERIASTRON_TELESCOPE_WAPP_WRITER_H
 
-#include "base/status.h"
 #include "telescope/observation.h"
 
 #include <stdio.h>

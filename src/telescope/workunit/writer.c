@@ -1,7 +1,5 @@
 #include "telescope/workunit/writer.h"
 
-#include "base/vectors.h"
-
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
