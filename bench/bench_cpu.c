@@ -11,8 +11,8 @@
 #include "core_limits.h"
 #include "exact/runs.h"
 #include "os/clock.h"
-#include "screen/engines.h"
 #include "screen/cpu/cpu_stages.h"
+#include "screen/engines.h"
 #include "screen/margin.h"
 #include "with_threads.h"
 #include "yardstick.h"
@@ -156,7 +156,7 @@ static Status run_variant(Bench *bench, char *variant, Error *err)
     Engine *engine;
     const double started_s = clock_process_cpu_s();
     TRY(engine_open_on_cpu(&engine, &bench->series, variant ? PRECISION_FINE : PRECISION_COARSE,
-                        with_threads(n_threads), err));
+                           with_threads(n_threads), err));
     printf("vectors=%s threads=%u sample_bytes=%d length=%u end=%u yardstick_s=%g open_s=%g",
            vector_level_names[console.vectors], n_threads,
            engine->precision == PRECISION_COARSE ? 2 : 4, bench->series.geometry.padded_length,

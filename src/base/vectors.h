@@ -13,8 +13,10 @@ VectorLevel processor_vectors(void);
 /* The one of three variants that suits a level. Where only the first is built, the others need not
  * exist. */
 #ifdef __x86_64__
+// NOLINTBEGIN(bugprone-branch-clone): one variant may serve two levels.
 #define FOR_VECTORS(level, plain, avx2, avx512)                                                    \
     ((level) == VECTORS_PLAIN ? (plain) : (level) == VECTORS_AVX2 ? (avx2) : (avx512))
+// NOLINTEND(bugprone-branch-clone)
 #else
 #define FOR_VECTORS(level, plain, avx2, avx512) ((void)(level), (plain))
 #endif

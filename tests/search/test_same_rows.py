@@ -8,8 +8,8 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from search.test_search_references import check_against
 from faults.rig import GPU, LAYER, pose
+from search.test_search_references import check_against
 from support import BUILD, PROGRAM, ROOT, TESTDATA, case_flags, periastron, rows_of, shared_file
 
 SMALL_CASES = ["plain", "odd", "five", "bright"]

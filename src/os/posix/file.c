@@ -156,7 +156,8 @@ Status atomic_file_finish(AtomicFile *file, Status status, Error *err)
         status = system_failure(err, file->path, "write");
     if (status == STATUS_OK)
         release(file);
-    atomic_file_discard(file);
+    else
+        atomic_file_discard(file);
     return status;
 }
 

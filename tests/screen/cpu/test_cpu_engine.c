@@ -21,7 +21,7 @@ static void check_variants(const ScreenSeries *series, const Template *orbits, s
         for (int precision = PRECISION_COARSE; precision <= PRECISION_FINE; precision++) {
             Engine *engine;
             CHECK_OK(engine_open_on_cpu(&engine, series, (Precision)precision,
-                                     test_threads(1 + (unsigned)level), &test_error));
+                                        test_threads(1 + (unsigned)level), &test_error));
             CHECK(engine->precision >= (Precision)precision);
             if (engine->precision == (Precision)precision) {
                 const double share = check_engine_against(engine, truth);
@@ -50,8 +50,8 @@ static void check_sizes(SeriesKind kind, const Size *sizes, size_t n_sizes, size
 static Engine *open_engine(const ScreenSeries *series, unsigned n_threads)
 {
     Engine *engine;
-    CHECK_OK(
-        engine_open_on_cpu(&engine, series, PRECISION_COARSE, test_threads(n_threads), &test_error));
+    CHECK_OK(engine_open_on_cpu(&engine, series, PRECISION_COARSE, test_threads(n_threads),
+                                &test_error));
     return engine;
 }
 
