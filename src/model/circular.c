@@ -118,6 +118,7 @@ const DelayModel circular_model = {
     .make = make,
     .parameters = parameters,
     .fault = fault,
+    .resampler = circular_resampler,
     .moves = moves,
     .lead_s = lead_s,
     .motion = motion,

@@ -21,4 +21,7 @@ Orbit circular_orbit_at_omega(double omega_rad_per_s, double radius_lt_s, double
 /* The very values that a circular orbit was made from; all 0 for a zeroed one. */
 Circle circle_of(const Orbit *orbit);
 
+/* This model's way to resample: BRP4's float32 recipe, in model/resample.c. */
+Resampler circular_resampler(const Template *orbit, const Geometry *geometry);
+
 #endif

@@ -1,6 +1,7 @@
 #include "model/delay.h"
 
 #include "model/circular.h"
+#include "model/resample.h"
 
 #include <stdio.h>
 
@@ -48,6 +49,11 @@ const char *template_format(char text[TEMPLATE_TEXT_BYTES], const Template *orbi
 const char *orbit_fault(const Orbit *orbit)
 {
     return MODELS[orbit->kind]->fault(orbit);
+}
+
+Resampler resampler_make(const Template *orbit, const Geometry *geometry)
+{
+    return MODELS[orbit->kind]->resampler(orbit, geometry);
 }
 
 bool orbit_moves(const Orbit *orbit)

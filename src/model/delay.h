@@ -1,8 +1,7 @@
 #ifndef PERIASTRON_MODEL_DELAY_H
 #define PERIASTRON_MODEL_DELAY_H
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "model/geometry.h"
 
 /* How a pulsar's motion shifts its pulses, whatever the form of that motion.
  *
@@ -36,14 +35,17 @@ typedef struct {
     double speed, acceleration_per_s;
 } MotionBounds;
 
-/* One form of motion. The functions below that have the same names give the contracts, and call
- * the last four only for an orbit that moves. */
+typedef struct Resampler Resampler;
+
+/* One form of motion. The functions below that have the same names give the contracts, as does
+ * resampler_make(), and call the last four only for an orbit that moves. */
 typedef struct {
     size_t n_parameters;
     const char *parameter_names[MAX_ORBIT_PARAMETERS];
     Orbit (*make)(const double *parameters);
     void (*parameters)(double *parameters, const Orbit *orbit);
     const char *(*fault)(const Orbit *orbit);
+    Resampler (*resampler)(const Template *orbit, const Geometry *geometry);
     bool (*moves)(const Orbit *orbit);
     double (*lead_s)(const Orbit *orbit, double time_s);
     Motion (*motion)(const Orbit *orbit, double time_s);

@@ -63,7 +63,7 @@ static uint32_t count_valid(const Resampler *resampler)
     return 0;
 }
 
-Resampler resampler_make(const Template *orbit, const Geometry *geometry)
+Resampler circular_resampler(const Template *orbit, const Geometry *geometry)
 {
     /* Volatile, because gcc 12 has been seen to drop a rounding to float and back. */
     const volatile float sample_time_s = (float)geometry->sample_time_s;

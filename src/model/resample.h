@@ -25,15 +25,16 @@ typedef struct {
 extern const SineEntry sine_table[SINE_TABLE_STEPS + 1];
 
 /* One template, made ready for one series. */
-typedef struct {
+struct Resampler {
     float radius_lt_s, omega_rad_per_s, phase_rad;
     float sample_time_s, rate_hz;
     float first_delay;  /* s0, in samples. */
     uint32_t n_samples; /* N */
     uint32_t n_valid;   /* L: outputs from here on hold the mean of those before. */
-} Resampler;
+};
 
-/* For an orbit slower than light. Takes a fraction of a microsecond for usual ones. */
+/* By the recipe of the orbit's model, for an orbit slower than light. Takes a fraction of a
+ * microsecond for usual ones. */
 Resampler resampler_make(const Template *orbit, const Geometry *geometry);
 
 /* The recipe at one output. */
