@@ -87,6 +87,8 @@ PROCESS_OWNERS = ("cli/", "os/posix/process.c")
 NOT_FOR_A_LIBRARY = (
     "stdout|stderr|(__)?v?printf(_chk)?|puts|putchar|perror|_?exit|_Exit|atexit|signal|sigaction"
     "|setenv|putenv|mallopt|setlocale|gsl_set_error_handler.*|environment_suggest|process_exit_now"
+    # GSL's allocators abort, unless the host says otherwise. Our quadrature's table is built in.
+    "|gsl_(?!integration_glfixed_table_).*alloc.*"
 )
 
 

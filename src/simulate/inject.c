@@ -8,7 +8,6 @@
 #include "telescope/presto/writer.h"
 #include "telescope/series_writer.h"
 
-#include <gsl/gsl_rng.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -52,12 +51,14 @@ Status series_inject(Series *series, const SimulatedPulsar *pulsar, Error *err)
 /* Plain rounding would wipe out a pulse that is smaller than a level. Rounding up with the chance
  * of the fraction keeps it, and leaves the samples between the pulses as they were. */
 static void round_by_chance(int8_t *values, const Series *series, double scale, unsigned bits,
-                            gsl_rng *random)
+                            uint32_t seed)
 {
+    RandomState state;
+    const gsl_rng random = simulation_random(&state, seed, 0);
     const double lowest = bits == 4 ? 0 : INT8_MIN, highest = bits == 4 ? 15 : INT8_MAX;
     const double float_error = 1e-4;
     for (size_t i = 0; i < series->n_samples; i++) {
-        const double chance = float_error + (1 - 2 * float_error) * gsl_rng_uniform(random);
+        const double chance = float_error + (1 - 2 * float_error) * gsl_rng_uniform(&random);
         values[i] = (int8_t)fmax(fmin(floor(series->samples[i] * scale + chance), highest), lowest);
     }
 }
@@ -71,14 +72,11 @@ static Status inject_into_workunit(const char *output_path, const char *input_pa
     Series series;
     TRY(workunit_read(&header, &series, input_path, caller, err));
     int8_t *values = allocate(series.n_samples, sizeof *values, err);
-    gsl_rng *random = simulation_random_open(err);
-    Status status = values && random ? series_inject(&series, pulsar, err) : STATUS_NO_MEMORY;
+    Status status = values ? series_inject(&series, pulsar, err) : STATUS_NO_MEMORY;
     if (status == STATUS_OK) {
-        simulation_random_seed(random, seed, 0);
-        round_by_chance(values, &series, header.scale, bits, random);
+        round_by_chance(values, &series, header.scale, bits, seed);
         status = workunit_write(output_path, &header, values, err);
     }
-    gsl_rng_free(random);
     free(values);
     free_large(series.samples);
     return status;

@@ -36,16 +36,7 @@ typedef struct {
     uint64_t first_block;
     float *spectra;
     uint8_t *bytes;
-    gsl_rng *random[MOST_BLOCKS];
 } Recording;
-
-gsl_rng *simulation_random_open(Error *err)
-{
-    gsl_rng *random = gsl_rng_alloc(gsl_rng_taus2);
-    if (!random)
-        error_set(err, "out of memory for random numbers");
-    return random;
-}
 
 /* One to one, so no two blocks of a file get the same stream. */
 static uint32_t scramble(uint32_t value)
@@ -55,15 +46,20 @@ static uint32_t scramble(uint32_t value)
     return value;
 }
 
-void simulation_random_seed(gsl_rng *random, uint32_t seed, uint64_t block)
+gsl_rng simulation_random(RandomState *state, uint32_t seed, uint64_t block)
 {
-    gsl_rng_set(random, scramble(scramble(seed) + (uint32_t)block));
+    const gsl_rng random = {gsl_rng_taus2, state};
+    assert(random.type->size <= sizeof *state);
+    gsl_rng_set(&random, scramble(scramble(seed) + (uint32_t)block));
+    return random;
 }
 
-static void fill_with_noise(float *values, size_t count, gsl_rng *random)
+static void fill_with_noise(float *values, size_t count, uint32_t seed, uint64_t block)
 {
+    RandomState state;
+    const gsl_rng random = simulation_random(&state, seed, block);
     for (size_t i = 0; i < count; i++)
-        values[i] = (float)gsl_ran_gaussian_ziggurat(random, 1);
+        values[i] = (float)gsl_ran_gaussian_ziggurat(&random, 1);
 }
 
 static Status write_series(const Simulation *simulation, const Observation *band, const char *path,
@@ -78,11 +74,9 @@ static Status write_series(const Simulation *simulation, const Observation *band
     PulseTrain train;
     TRY(pulse_train_make(&train, &simulation->pulsar, &series, err));
     float *samples = allocate_large(band->n_samples, sizeof *samples, err);
-    gsl_rng *random = simulation_random_open(err);
     Status status = STATUS_NO_MEMORY;
-    if (samples && random) {
-        simulation_random_seed(random, simulation->seed, 0);
-        fill_with_noise(samples, band->n_samples, random);
+    if (samples) {
+        fill_with_noise(samples, band->n_samples, simulation->seed, 0);
         pulse_train_add(&train, 0, 0, band->n_samples, 1, samples, 1);
         for (size_t i = 0; i < band->n_samples; i++)
             samples[i] -= train.mean;
@@ -90,7 +84,6 @@ static Status write_series(const Simulation *simulation, const Observation *band
         origin.dm = simulation->pulsar.dm;
         status = series_write_whole(path, format, &origin, samples, caller, err);
     }
-    gsl_rng_free(random);
     free_large(samples);
     pulse_train_free(&train);
     return status;
@@ -112,8 +105,7 @@ static void record_block(void *context, size_t slot, unsigned worker)
     const uint64_t block = recording->first_block + slot;
     float *spectra = recording->spectra + slot * recording->block_length * n_channels;
     uint8_t *bytes = recording->bytes + slot * recording->block_length * recording->spectrum_bytes;
-    simulation_random_seed(recording->random[slot], recording->simulation->seed, block);
-    fill_with_noise(spectra, count * n_channels, recording->random[slot]);
+    fill_with_noise(spectra, count * n_channels, recording->simulation->seed, block);
     for (size_t c = 0; c < n_channels && recording->train->mean > 0; c++)
         pulse_train_add(recording->train, c, block * recording->block_length, count, 1, spectra + c,
                         n_channels);
@@ -157,11 +149,6 @@ static Status prepare_recording(Recording *recording, const Observation *observa
         recording->band_shape[c] =
             (float)((recording->wapp ? 1 : FILTERBANK_LEVEL) *
                     (1 + BAND_SLOPE * (0.5 - ((double)c + 0.5) / (double)n_channels)));
-    for (size_t slot = 0; slot < recording->n_blocks; slot++) {
-        recording->random[slot] = simulation_random_open(err);
-        if (!recording->random[slot])
-            return STATUS_NO_MEMORY;
-    }
     return STATUS_OK;
 }
 
@@ -205,8 +192,6 @@ static Status write_spectra(const Simulation *simulation, const Observation *obs
     if (status == STATUS_OK)
         status = record(&recording, observation, &file, caller, err);
     atomic_file_discard(&file);
-    for (size_t slot = 0; slot < recording.n_blocks; slot++)
-        gsl_rng_free(recording.random[slot]);
     free(recording.band_shape);
     free_large(recording.spectra);
     free_large(recording.bytes);

@@ -23,10 +23,12 @@ typedef struct {
 Status simulation_write(const Simulation *simulation, const char *path, const Caller *caller,
                         Error *err);
 
-/* NULL if memory runs out. Released with gsl_rng_free(). */
-gsl_rng *simulation_random_open(Error *err);
+/* Kept by the caller, because GSL's allocator aborts when memory runs out. */
+typedef struct {
+    unsigned long words[3];
+} RandomState;
 
 /* Each block of a seed has its own stream, so that blocks can be made in any order. */
-void simulation_random_seed(gsl_rng *random, uint32_t seed, uint64_t block);
+gsl_rng simulation_random(RandomState *state, uint32_t seed, uint64_t block);
 
 #endif
