@@ -11,7 +11,7 @@
 #include "core_limits.h"
 #include "exact/runs.h"
 #include "os/clock.h"
-#include "screen/cpu/cpu_stages.h"
+#include "screen/cpu/cpu_engine.h"
 #include "screen/engines.h"
 #include "screen/margin.h"
 #include "with_threads.h"

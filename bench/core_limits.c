@@ -1,9 +1,9 @@
 #include "core_limits.h"
 
+#include "base/inline.h"
 #include "base/vectors.h"
 #include "cli/console.h"
 #include "os/clock.h"
-#include "screen/cpu/inline.h"
 
 #include <math.h>
 

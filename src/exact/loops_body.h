@@ -6,20 +6,10 @@
  *   stream, finish_streams     aligned stores that pass the cache by, and their fence
  *   split, join                load and store neighbouring amplitudes, one in each lane
  *   gather, scatter            the same for element k of LANES rows */
+#include "base/inline.h"
+
 #include <math.h>
 #include <string.h>
-
-/* Under AddressSanitizer, all those copies would be very slow to compile. */
-#ifdef __has_feature
-#if __has_feature(address_sanitizer)
-#define UNROLLED
-#define ALWAYS_INLINE static inline
-#endif
-#endif
-#ifndef UNROLLED
-#define UNROLLED _Pragma("GCC unroll 16")
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
-#endif
 
 /* A complex number in each lane. */
 typedef struct {

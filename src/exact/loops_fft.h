@@ -57,7 +57,7 @@ static void radix_3_stage(Point *points, size_t third, const Amplitude *twiddles
     }
 }
 
-ALWAYS_INLINE void radix_4_butterfly(Point *at, size_t quarter, const Amplitude *twiddles)
+INLINE void radix_4_butterfly(Point *at, size_t quarter, const Amplitude *twiddles)
 {
     const Point a = at[0], b = at[quarter], c = at[2 * quarter], d = at[3 * quarter];
     const Point even_sum = plus(a, c), even_gap = minus(a, c);
@@ -65,7 +65,7 @@ ALWAYS_INLINE void radix_4_butterfly(Point *at, size_t quarter, const Amplitude 
     const Point legs[] = {plus(even_gap, odd_gap), minus(even_sum, odd_sum),
                           minus(even_gap, odd_gap)};
     at[0] = plus(even_sum, odd_sum);
-    UNROLLED for (size_t leg = 0; leg < 3; leg++) at[(leg + 1) * quarter] =
+    UNROLL for (size_t leg = 0; leg < 3; leg++) at[(leg + 1) * quarter] =
         twiddles ? turned(legs[leg], twiddles[leg]) : legs[leg];
 }
 
@@ -111,12 +111,12 @@ static Status plan(Grid *grid, Error *err)
     return short_ffts_plan(grid, LANES, err);
 }
 
-ALWAYS_INLINE void transform_columns(const Grid *grid, size_t column, bool inverse, Point *points)
+INLINE void transform_columns(const Grid *grid, size_t column, bool inverse, Point *points)
 {
     const ShortFft *fft = &((const ShortFfts *)grid->plans)->column;
     for (size_t first = 0; first < grid->n_rows; first += WOVEN_ROWS) {
         const Amplitude *from = grid_at(grid, first, column);
-        UNROLLED for (size_t r = 0; r < WOVEN_ROWS; r++)
+        UNROLL for (size_t r = 0; r < WOVEN_ROWS; r++)
         {
             Point *to = points + first + r;
             split(inverse ? &to->im : &to->re, inverse ? &to->re : &to->im, from + r * GRID_PIECE);
@@ -128,7 +128,7 @@ ALWAYS_INLINE void transform_columns(const Grid *grid, size_t column, bool inver
     for (size_t first = 0; first < grid->n_rows; first += WOVEN_ROWS) {
         Amplitude *to = grid_at(grid, first, column);
         const uint32_t *places = fft->places + first;
-        UNROLLED for (size_t r = 0; r < WOVEN_ROWS; r++)
+        UNROLL for (size_t r = 0; r < WOVEN_ROWS; r++)
         {
             const Point bin = points[places[r]];
             join(to + r * GRID_PIECE, inverse ? bin.im : bin.re, inverse ? bin.re : bin.im);
@@ -217,7 +217,7 @@ static void store_row_spectra(const Grid *grid, size_t first_row, const Point *p
         for (size_t k = first; k < MIN(first + COLUMN_STRETCH, n_columns); k++) {
             const Point a = points[places[k]], b = points[places[k ? length - k : 0]];
             const Point spectra[] = {{a.re + b.re, a.im - b.im}, {a.im + b.im, b.re - a.re}};
-            UNROLLED for (size_t half = 0; half < 2; half++)
+            UNROLL for (size_t half = 0; half < 2; half++)
             {
                 const Point bin =
                     times(spectra[half], times(base[half], set.in_stretch[k - first][half]));
@@ -251,7 +251,7 @@ static void load_row_spectra(Point *points, const Grid *grid, size_t first_row, 
         row_factors(base, grid, first_row, first, 1);
         for (size_t k = first; k < MIN(first + COLUMN_STRETCH, n_columns); k++) {
             Point swapped[2];
-            UNROLLED for (size_t half = 0; half < 2; half++)
+            UNROLL for (size_t half = 0; half < 2; half++)
             {
                 Point bin;
                 gather(&bin.im, &bin.re, set.rows + half * LANES, column_offset(k, WOVEN_ROWS));

@@ -8,4 +8,8 @@
 Status cpu_engine_open(Engine **opened, TransformOpen *open_transform, const ScreenSeries *series,
                        Precision precision, const Caller *caller, Error *err);
 
+/* For benchmarks: from now on a CPU engine adds each stage's CPU time to stage_s. The clock is the
+ * whole process's, so the engine must have one thread. NULL turns this off. */
+void cpu_engine_time_stages(Engine *engine, double stage_s[N_STAGES]);
+
 #endif

@@ -2,10 +2,10 @@
  * a real one down each of the C columns, then a complex one along each of the R / 2 + 1 rows. */
 #include "screen/cpu/transform.h"
 
+#include "base/inline.h"
 #include "base/memory.h"
 #include "base/parallel.h"
 #include "exact/runs.h"
-#include "screen/cpu/inline.h"
 
 #include <complex.h>
 #include <fftw3.h>
@@ -283,7 +283,8 @@ static Status make_plans(LibraryTransform *transform, Error *err)
     return STATUS_OK;
 }
 
-Status library_transform_open(Transform **opened, const ScreenSeries *series, Precision precision, const Caller *caller, Error *err)
+Status library_transform_open(Transform **opened, const ScreenSeries *series, Precision precision,
+                              const Caller *caller, Error *err)
 {
     (void)precision, (void)caller;
     LibraryTransform *transform = allocate(1, sizeof *transform, err);

@@ -1,7 +1,7 @@
 #ifndef PERIASTRON_SCREEN_CPU_LOOPS_H
 #define PERIASTRON_SCREEN_CPU_LOOPS_H
 
-#include "screen/cpu/inline.h"
+#include "base/inline.h"
 #include "screen/cpu/plan.h"
 #include "screen/cpu/transform.h"
 

@@ -5,8 +5,6 @@
 /* Sixteen indices at once, which the compiler turns into the shuffles that the processor has. */
 typedef uint8_t Bytes16 __attribute__((vector_size(16)));
 
-#define BIN(j, l) (((j) * (l) + 8) >> 4)
-#define FOUR_BINS(j, l) BIN(j, l), BIN((j) + 1, l), BIN((j) + 2, l), BIN((j) + 3, l)
 #define TERM(l)                                                                                    \
     __builtin_shufflevector(load(steps + sixteen * (l)), (Bytes16){0}, FOUR_BINS(0, l),            \
                             FOUR_BINS(4, l), FOUR_BINS(8, l), FOUR_BINS(12, l))

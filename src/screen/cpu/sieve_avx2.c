@@ -1,11 +1,9 @@
 #include "screen/cpu/sieve.h"
 
-#include "screen/cpu/inline.h"
+#include "base/inline.h"
 
 #include <immintrin.h>
 
-#define BIN(j, l) (char)(((j) * (l) + 8) >> 4)
-#define FOUR_BINS(j, l) BIN(j, l), BIN((j) + 1, l), BIN((j) + 2, l), BIN((j) + 3, l)
 #define SIXTEEN_BINS(j, l)                                                                         \
     FOUR_BINS(j, l), FOUR_BINS((j) + 4, l), FOUR_BINS((j) + 8, l), FOUR_BINS((j) + 12, l)
 

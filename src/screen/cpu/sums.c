@@ -15,7 +15,7 @@ typedef struct {
     const Transform *transform;
     const Workspace *workspace;
     const float *floors;
-    Sieve sieve;
+    Sieve *sieve;
     unsigned limits[N_LEVELS];
     uint32_t first_blocks[N_LEVELS], end_blocks[N_LEVELS]; /* Around each level's searched sums. */
 } Job;

@@ -3,7 +3,7 @@
 
 #include "base/caller.h"
 #include "os/clock.h"
-#include "screen/cpu/cpu_stages.h"
+#include "screen/engine.h"
 
 #include <math.h>
 #include <string.h>
@@ -15,6 +15,8 @@ enum {
     /* `steps` may be read and written this far past bin K - 1. */
     STEPS_GUARD = 256,
 };
+
+typedef enum { STAGE_RESAMPLE, STAGE_COLUMNS, STAGE_ROWS, STAGE_SUMS, N_STAGES } CpuStage;
 
 /* The memory of the threads that work on one template. */
 typedef struct {

@@ -1,5 +1,5 @@
-#ifndef PERIASTRON_SCREEN_CPU_INLINE_H
-#define PERIASTRON_SCREEN_CPU_INLINE_H
+#ifndef PERIASTRON_BASE_INLINE_H
+#define PERIASTRON_BASE_INLINE_H
 
 #ifdef __has_feature
 #if __has_feature(address_sanitizer)
