@@ -33,7 +33,7 @@ LIBRARY_USERS = {
     "fitsio": "telescope/psrfits/",
     "libxml/.*": "cli/|report/",
     "jansson": "cli/astronomy/",
-    "locale": "base/parse.c",
+    "locale": "os/posix/thread.c",
     "png": "report/",
     "unicode/utf8": "base/text.c",
     "fftw3|zlib": "(?!os/|base/|model/)",

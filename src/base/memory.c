@@ -1,5 +1,7 @@
 #include "base/memory.h"
 
+#include "os/thread.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -40,6 +42,7 @@ void *grow_array(void *array, size_t *capacity, size_t needed, size_t size, Erro
 
 char *format_text(Error *err, const char *format, ...)
 {
+    PlainLocale locale = plain_locale_begin();
     va_list arguments;
     va_start(arguments, format);
     const size_t size = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
@@ -50,5 +53,6 @@ char *format_text(Error *err, const char *format, ...)
         vsnprintf(text, size, format, arguments);
         va_end(arguments);
     }
+    plain_locale_end(&locale);
     return text;
 }

@@ -19,7 +19,7 @@ void *pages_allocate(size_t bytes);
  * it grows. On failure the old array is still the caller's. */
 void *grow_array(void *array, size_t *capacity, size_t needed, size_t size, Error *err);
 
-/* A formatted string, released with free(). */
+/* A formatted string with decimal points, released with free(). */
 char *format_text(Error *err, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 #endif

@@ -1,18 +1,16 @@
 #include "base/parse.h"
 
-#include <locale.h>
+#include "os/thread.h"
+
 #include <math.h>
 #include <stdlib.h>
 
 double parse_leading_real(const char *text, const char **end)
 {
-    char *rest = (char *)text;
-    double number = 0;
-    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0); /* Built in, so cheap. */
-    if (plain) {
-        number = strtod_l(text, &rest, plain);
-        freelocale(plain);
-    }
+    char *rest;
+    PlainLocale locale = plain_locale_begin();
+    const double number = strtod(text, &rest);
+    plain_locale_end(&locale);
     if (end)
         *end = rest;
     return number;

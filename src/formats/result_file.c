@@ -6,6 +6,7 @@
 #include "model/harmonic.h"
 #include "os/clock.h"
 #include "os/file.h"
+#include "os/thread.h"
 
 #include <float.h>
 #include <math.h>
@@ -55,9 +56,11 @@ static FactTable fact_table(ResultFacts *facts)
 void row_format(char text[ROW_TEXT_BYTES], const Row *row)
 {
     const Circle circle = circle_of(&row->orbit);
+    PlainLocale locale = plain_locale_begin();
     snprintf(text, ROW_TEXT_BYTES, "%.12f %.12f %.12f %.12f %g %g %u", row->frequency_hz,
              circle.period_s, circle.radius_lt_s, circle.phase_rad, row->power, row->significance,
              row->n_harmonics);
+    plain_locale_end(&locale);
 }
 
 uint32_t rows_digest(const RowList *rows)

@@ -2,6 +2,7 @@
 #define PERIASTRON_OS_FILE_H
 
 #include "base/status.h"
+#include "os/thread.h"
 
 #include <stdio.h>
 
@@ -25,10 +26,12 @@ Status file_remove(const char *path, Error *err);
 Status folder_create(const char *path, Error *err);
 
 /* A file that appears under its name whole or not at all. Write to `stream`; errors there are
- * caught by the commit. */
+ * caught by the commit. Until the first append, the commit or the discard, which the same thread
+ * must make, that thread writes numbers with decimal points. */
 typedef struct {
     FILE *stream;
     char *path, *temporary_path;
+    PlainLocale locale;
 } AtomicFile;
 
 Status atomic_file_open(AtomicFile *file, const char *path, Error *err);

@@ -29,6 +29,15 @@ void mutex_unlock(Mutex *mutex);
 void condition_wait(Condition *condition, Mutex *mutex, double timeout_s);
 void condition_wake_all(Condition *condition);
 
+/* Between these two, the calling thread reads and writes numbers with a decimal point, whatever
+ * locale the program has chosen. Pairs may nest. */
+typedef struct {
+    void *plain, *previous;
+} PlainLocale;
+
+PlainLocale plain_locale_begin(void);
+void plain_locale_end(PlainLocale *locale); /* Accepts one that is zeroed or has ended. */
+
 /* How many cores this process may run on; at least 1. */
 unsigned thread_count_available(void);
 

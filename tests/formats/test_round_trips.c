@@ -8,6 +8,7 @@
 #include "os/file.h"
 #include "os/process.h"
 
+#include <locale.h>
 #include <stdlib.h>
 #include <string.h>
 #include <zlib.h>
@@ -143,4 +144,48 @@ TEST(formats_bring_back_a_result)
     CHECK(read.rows.count == MAX_ROWS && rows_digest(&read.rows) == rows_digest(&result.rows));
     CHECK(read.facts.present && read.facts.start_mjd == result.facts.start_mjd);
     CHECK(read.facts.dec_ddmmss == -1002.5 && read.facts.n_templates == 9);
+}
+
+static bool writes_decimal_commas(void)
+{
+    char text[8];
+    snprintf(text, sizeof text, "%.1f", 1.5);
+    return strcmp(text, "1,5") == 0;
+}
+
+/* As a host program would run. test_locale.py names a locale with decimal commas. */
+TEST(formats_ignore_the_hosts_locale)
+{
+    const Template orbit = circular_template(1000.5, 0.25, 1.5);
+    Result result = {.facts = {.present = true, .dm_pc_cm3 = 2.5}, .rows.count = 1}, read;
+    result.rows.rows[0] = (Row){
+        .frequency_hz = 10.5, .orbit = orbit, .power = 30.5, .significance = 9.5, .n_harmonics = 2};
+    const uint32_t digest = rows_digest(&result.rows);
+    const char *name = getenv("PERIASTRON_COMMA_LOCALE"), *path = scratch_path(".txt");
+    CHECK(!name || (setlocale(LC_ALL, name) && writes_decimal_commas()));
+
+    CHECK_OK(result_write(path, &result, &(ResultOrigin){0}, &test_error));
+    CHECK_OK(result_read(&read, path, &test_error));
+    CHECK(read.facts.dm_pc_cm3 == 2.5 && rows_digest(&read.rows) == digest);
+
+    Bank bank = {0};
+    Bytes file;
+    CHECK_OK(bank_add(&bank, &orbit, &test_error));
+    CHECK_OK(bank_write(path, &bank, &test_error));
+    CHECK_OK(file_read_all(&file, path, 100, &test_error));
+    char *line = format_text(&test_error, "%g %g %g\n", 1000.5, 0.25, 1.5);
+    CHECK(line && strcmp(line, "1000.5 0.25 1.5\n") == 0 && strcmp((char *)file.data, line) == 0);
+    free(line);
+    free(file.data);
+    bank_free(&bank);
+
+    /* However a file ends, the host has its locale back. */
+    AtomicFile pieces;
+    CHECK_OK(atomic_file_open(&pieces, path, &test_error));
+    atomic_file_discard(&pieces);
+    CHECK_OK(atomic_file_open(&pieces, path, &test_error));
+    CHECK_OK(atomic_file_append(&pieces, "", 0, false, &test_error));
+    CHECK(writes_decimal_commas() == (name != NULL));
+    atomic_file_discard(&pieces);
+    CHECK_OK(file_remove(path, &test_error));
 }

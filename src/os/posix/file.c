@@ -96,6 +96,7 @@ Status folder_create(const char *path, Error *err)
 
 static void release(AtomicFile *file)
 {
+    plain_locale_end(&file->locale);
     free(file->path);
     free(file->temporary_path);
     *file = (AtomicFile){0};
@@ -116,7 +117,9 @@ Status atomic_file_open(AtomicFile *file, const char *path, Error *err)
         file->stream = fopen(file->temporary_path, "wb");
         status = file->stream ? STATUS_OK : system_failure(err, path, "write");
     }
-    if (status != STATUS_OK)
+    if (status == STATUS_OK)
+        file->locale = plain_locale_begin();
+    else
         release(file);
     return status;
 }
@@ -139,6 +142,7 @@ static Status close_stream(AtomicFile *file, bool to_disk, Error *err)
 
 Status atomic_file_append(AtomicFile *file, const void *data, size_t size, bool last, Error *err)
 {
+    plain_locale_end(&file->locale);
     /* Not "a", which would start again a file that has been removed. */
     if (!file->stream && !(file->stream = fopen(file->temporary_path, "r+b")))
         return system_failure(err, file->path, "write");

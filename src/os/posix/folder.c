@@ -24,6 +24,12 @@ static int is_shown(const struct dirent *entry)
     return entry->d_name[0] != '.';
 }
 
+/* Not alphasort(), whose order is the locale's. */
+static int by_name(const struct dirent **a, const struct dirent **b)
+{
+    return strcmp((*a)->d_name, (*b)->d_name);
+}
+
 static Status visit_entry(const char *path, Visit visit, void *context, const Caller *caller,
                           Error *err)
 {
@@ -39,7 +45,7 @@ static Status visit_entry(const char *path, Visit visit, void *context, const Ca
 Status folder_walk(const char *path, Visit visit, void *context, const Caller *caller, Error *err)
 {
     struct dirent **entries;
-    const int count = scandir(path, &entries, is_shown, alphasort);
+    const int count = scandir(path, &entries, is_shown, by_name);
     if (count < 0)
         return fail(err, STATUS_FILE, "%s: cannot list the folder: %s", path, strerror(errno));
     const char *slash = path[strlen(path) - 1] == '/' ? "" : "/";

@@ -2,6 +2,7 @@
 
 #include "os/clock.h"
 
+#include <locale.h>
 #include <sched.h>
 #include <signal.h>
 
@@ -58,6 +59,21 @@ void condition_wait(Condition *condition, Mutex *mutex, double timeout_s)
 void condition_wake_all(Condition *condition)
 {
     pthread_cond_broadcast(condition);
+}
+
+PlainLocale plain_locale_begin(void)
+{
+    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0); /* Built in: no allocation. */
+    return (PlainLocale){plain, uselocale(plain)};
+}
+
+void plain_locale_end(PlainLocale *locale)
+{
+    if (locale->plain) {
+        uselocale(locale->previous);
+        freelocale(locale->plain);
+    }
+    *locale = (PlainLocale){0};
 }
 
 unsigned thread_count_available(void)
