@@ -2,7 +2,6 @@
 
 #include "base/memory.h"
 
-#include <gsl/gsl_errno.h>
 #include <gsl/gsl_randist.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -95,7 +94,6 @@ static void run_test(size_t t)
 /* unit_tests [--list | --exactly NAME | PREFIX] */
 int main(int argc, char **argv)
 {
-    gsl_set_error_handler_off();
     generator = gsl_rng_alloc(gsl_rng_mt19937);
     CHECK(generator);
     const char *wanted = argc > 1 ? argv[argc - 1] : "";

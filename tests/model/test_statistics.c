@@ -18,6 +18,17 @@ TEST(statistics_give_the_known_thresholds)
     }
 }
 
+/* GSL's error handler is left on in these tests, as a host program may leave it, and aborts. */
+TEST(statistics_raise_no_error_in_gsl)
+{
+    for (uint32_t level = 0; level < N_LEVELS; level++) {
+        for (int exponent = -1074; exponent < 12; exponent++)
+            CHECK(sum_significance(ldexp(1, exponent), level) >= 0);
+        for (int eighths = 0; eighths < 8 * 1030; eighths++)
+            CHECK(sum_significance(eighths / 8.0, level) >= 0);
+    }
+}
+
 TEST(statistics_cover_the_ends_of_their_ranges)
 {
     CHECK(isinf(sum_at_chance(single_bin_chance(0, 1000), 0)));
