@@ -9,6 +9,11 @@
 /* Room for a table of MAX_CHANNELS frequencies, at 20 bytes each. */
 enum { MAX_HEADER_BYTES = 2 << 20, MAX_KEYWORD_BYTES = 80, MAX_TEXT_BYTES = 4096 };
 
+const char *const sigproc_telescopes[N_TELESCOPE_IDS] = {
+    [0] = "Fake", [1] = "Arecibo", [4] = "Parkes",     [5] = "Jodrell",
+    [6] = "GBT",  [7] = "GMRT",    [8] = "Effelsberg", [64] = "MeerKAT",
+};
+
 typedef enum { NO_VALUE, BYTE_VALUE, INT_VALUE, REAL_VALUE, TEXT_VALUE } ValueKind;
 
 typedef struct {
@@ -59,8 +64,9 @@ typedef struct {
     bool big_endian;
 } Cursor;
 
-bool sigproc_header_starts(const char *head)
+bool sigproc_recognise(const char *head, const char *path)
 {
+    (void)path;
     return memcmp(head, "\x0c\0\0\0HEADER_START", 16) == 0 ||
            memcmp(head, "\0\0\0\x0cHEADER_START", 16) == 0;
 }

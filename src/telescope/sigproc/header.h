@@ -3,6 +3,12 @@
 
 #include "telescope/data_file.h"
 
+enum { TYPE_FILTERBANK = 1, TYPE_SERIES = 2, TYPE_SUBBANDS = 6, MACHINE_WAPP = 2 };
+
+/* By telescope_id; NULL for one that we do not know. */
+enum { N_TELESCOPE_IDS = 65 };
+extern const char *const sigproc_telescopes[N_TELESCOPE_IDS];
+
 /* Named after the keywords; whole numbers are doubles too. What is absent is 0, except that nifs is
  * then 1 and telescope_id -1. */
 typedef struct {
@@ -15,7 +21,7 @@ typedef struct {
     size_t n_fchannels, fchannel_capacity;
 } SigprocHeader;
 
-bool sigproc_header_starts(const char *head);
+bool sigproc_recognise(const char *head, const char *path);
 
 /* Free header->fchannel whether or not this succeeds. */
 Status sigproc_header_read(SigprocHeader *header, const InputFile *input, Error *err);

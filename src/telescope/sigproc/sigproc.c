@@ -1,5 +1,4 @@
 /* SIGPROC filterbanks and time series. */
-#include "base/caller.h"
 #include "base/memory.h"
 #include "telescope/samples.h"
 #include "telescope/sigproc/header.h"
@@ -8,29 +7,19 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { TYPE_FILTERBANK = 1, TYPE_SERIES = 2, TYPE_SUBBANDS = 6, MAX_IFS = 4 };
+enum { MAX_IFS = 4 };
 
 typedef struct {
     size_t header_bytes, n_ifs;
     SampleCoding coding;
 } Sigproc;
 
-static bool recognise(const char *head, const char *path)
-{
-    (void)path;
-    return sigproc_header_starts(head);
-}
-
 static void name_site(Observation *facts, const SigprocHeader *header)
 {
-    static const char *const telescopes[] = {
-        [0] = "Fake", [1] = "Arecibo", [4] = "Parkes",     [5] = "Jodrell",
-        [6] = "GBT",  [7] = "GMRT",    [8] = "Effelsberg", [64] = "MeerKAT",
-    };
     const size_t id = (size_t)(int64_t)header->telescope_id;
-    if (id < COUNT_OF(telescopes) && telescopes[id])
-        observation_text_set(facts->telescope, telescopes[id], SIZE_MAX);
-    if (header->machine_id == 2)
+    if (id < N_TELESCOPE_IDS && sigproc_telescopes[id])
+        observation_text_set(facts->telescope, sigproc_telescopes[id], SIZE_MAX);
+    if (header->machine_id == MACHINE_WAPP)
         observation_text_set(facts->instrument, "WAPP", SIZE_MAX);
 }
 
@@ -182,7 +171,7 @@ static Status read_sigproc(DataFile *file, Chunk *chunk, Error *err)
 const FormatOps sigproc_format = {
     .format = FORMAT_SIGPROC,
     .reads_in_parallel = true,
-    .recognise = recognise,
+    .recognise = sigproc_recognise,
     .open = open_sigproc,
     .read = read_sigproc,
 };

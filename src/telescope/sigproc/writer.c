@@ -4,7 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum { DATA_FILTERBANK = 1, DATA_SERIES = 2, LONGEST_STRING = 79 };
+enum { LONGEST_STRING = 79 };
 
 static void put_bytes(SigprocHeaderBytes *header, const void *data, size_t size)
 {
@@ -37,11 +37,9 @@ static void put_real(SigprocHeaderBytes *header, const char *keyword, double val
 /* 0 stands for none. */
 static uint32_t telescope_id(const char *name)
 {
-    static const char *const names[] = {
-        [1] = "Arecibo", [4] = "Parkes",     [5] = "Jodrell", [6] = "GBT",
-        [7] = "GMRT",    [8] = "Effelsberg", [64] = "MeerKAT"};
-    for (uint32_t id = 0; id < COUNT_OF(names); id++) {
-        if (names[id] && strncasecmp(name, names[id], strlen(names[id])) == 0)
+    for (uint32_t id = 0; id < N_TELESCOPE_IDS; id++) {
+        const char *known = sigproc_telescopes[id];
+        if (known && strncasecmp(name, known, strlen(known)) == 0)
             return id;
     }
     return 0;
@@ -50,7 +48,6 @@ static uint32_t telescope_id(const char *name)
 static void put_opening(SigprocHeaderBytes *header, const Observation *observation,
                         uint32_t data_type, uint32_t bits)
 {
-    enum { MACHINE_WAPP = 2 };
     header->size = 0;
     put_string(header, "HEADER_START");
     put_string(header, "source_name");
@@ -70,7 +67,7 @@ static void put_opening(SigprocHeaderBytes *header, const Observation *observati
 
 void sigproc_series_header(SigprocHeaderBytes *header, const Observation *origin, double dm)
 {
-    put_opening(header, origin, DATA_SERIES, 32);
+    put_opening(header, origin, TYPE_SERIES, 32);
     put_real(header, "foff", -origin->bandwidth_mhz);
     put_integer(header, "nchans", 1);
     put_real(header, "refdm", dm);
@@ -80,7 +77,7 @@ void sigproc_series_header(SigprocHeaderBytes *header, const Observation *origin
 void sigproc_filterbank_header(SigprocHeaderBytes *header, const Observation *observation,
                                unsigned bits)
 {
-    put_opening(header, observation, DATA_FILTERBANK, bits);
+    put_opening(header, observation, TYPE_FILTERBANK, bits);
     put_real(header, "foff", -observation->channel_width_mhz);
     put_integer(header, "nchans", observation->n_channels);
     put_string(header, "HEADER_END");
