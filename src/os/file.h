@@ -45,6 +45,9 @@ Status atomic_file_append(AtomicFile *file, const void *data, size_t size, bool 
 /* Drops what was written. Accepts a zeroed or committed file. */
 void atomic_file_discard(AtomicFile *file);
 
+/* Fails as writing would, and leaves nothing. So that long work is not done to no purpose. */
+Status file_check_writable(const char *path, Error *err);
+
 Status file_write_atomically(const char *path, const void *data, size_t size, Error *err);
 
 #endif

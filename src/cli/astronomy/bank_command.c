@@ -147,11 +147,7 @@ static Status report(const Options *options, const Bank *bank, Error *err)
 
 static Status build_and_write(Bank *bank, const Options *options, Error *err)
 {
-    /* A path that cannot be written should not cost the whole build. */
-    AtomicFile probe;
-    TRY(atomic_file_open(&probe, options->output_path, err));
-    atomic_file_discard(&probe);
-
+    TRY(file_check_writable(options->output_path, err));
     const Status status = bank_build(bank, &options->request, &console, err);
     console_clear_bar();
     TRY(status);

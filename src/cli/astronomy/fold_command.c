@@ -3,7 +3,6 @@
 #include "cli/astronomy/data_flags.h"
 #include "cli/command.h"
 #include "cli/engine_flags.h"
-#include "formats/bank_file.h"
 #include "formats/result_file.h"
 #include "model/circular.h"
 #include "model/dispersion.h"
@@ -152,11 +151,8 @@ static Status fold_and_write(FoldJob *job, const char *name, Options *options, E
 {
     if (options->result_path)
         TRY(take_from_result(options, err));
-    /* A place that cannot be written should not cost the whole fold. */
     char *path = format_text(err, "%s.par", name);
-    AtomicFile probe = {0};
-    const Status status = path ? atomic_file_open(&probe, path, err) : STATUS_NO_MEMORY;
-    atomic_file_discard(&probe);
+    const Status status = path ? file_check_writable(path, err) : STATUS_NO_MEMORY;
     free(path);
     TRY(status);
     TRY(fold(job, options, err));

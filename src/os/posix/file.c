@@ -179,6 +179,14 @@ void atomic_file_discard(AtomicFile *file)
     release(file);
 }
 
+Status file_check_writable(const char *path, Error *err)
+{
+    AtomicFile file;
+    TRY(atomic_file_open(&file, path, err));
+    atomic_file_discard(&file);
+    return STATUS_OK;
+}
+
 Status file_write_atomically(const char *path, const void *data, size_t size, Error *err)
 {
     AtomicFile file;
