@@ -14,7 +14,6 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 /* The power falls by this share of its mean from the top of the band to the bottom. */
 #define BAND_SLOPE 0.3
@@ -203,11 +202,10 @@ static Status write_spectra(const Simulation *simulation, const Observation *obs
 Status simulation_write(const Simulation *simulation, const char *path, const Caller *caller,
                         Error *err)
 {
-    const char *dot = strrchr(path, '.');
-    const bool as_wapp = dot && strcasecmp(dot, ".wapp") == 0;
+    const bool as_wapp = path_has_extension(path, ".wapp");
     SeriesFormat format;
     const bool as_series = series_format_of(&format, path);
-    if (!as_series && !as_wapp && !(dot && strcasecmp(dot, ".fil") == 0))
+    if (!as_series && !as_wapp && !path_has_extension(path, ".fil"))
         return fail(err, STATUS_BAD_VALUE,
                     "%s: the name must end in .bin4, .binary, .dat, .tim, .fil or .wapp", path);
     if (simulation->bandwidth_mhz >= 2 * simulation->centre_mhz)

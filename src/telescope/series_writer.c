@@ -9,7 +9,6 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 /* A call's samples are scaled by their own variance, steadied by this many from before. */
 enum { REMEMBERED_SAMPLES = 2048, LEAST_BUFFER_BYTES = 1024 };
@@ -42,9 +41,8 @@ const char *series_format_extension(SeriesFormat format)
 
 bool series_format_of(SeriesFormat *format, const char *path)
 {
-    const char *dot = strrchr(path, '.');
-    for (size_t i = 0; dot && i < COUNT_OF(formats); i++) {
-        if (strcasecmp(dot, formats[i].extension) == 0) {
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        if (path_has_extension(path, formats[i].extension)) {
             *format = (SeriesFormat)i;
             return true;
         }

@@ -10,11 +10,11 @@
 #include "os/path.h"
 #include "report/fold_facts.h"
 #include "report/fold_figure.h"
+#include "telescope/data_file.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 /* A typed frequency is often rounded, so the fold looks further than it does in a survey. */
 static const double SPIN_REACH_TURNS = 8, DM_REACH_TURNS = 1;
@@ -142,9 +142,8 @@ static Status fold(FoldJob *job, const Options *options, Error *err)
 /* -o pulsar.par means the same as -o pulsar. */
 static char *name_without_extension(const char *name, Error *err)
 {
-    const char *dot = strrchr(name, '.');
-    const bool has_ours = dot && (strcasecmp(dot, ".par") == 0 || strcasecmp(dot, ".svg") == 0);
-    return format_text(err, "%.*s", (int)(has_ours ? (size_t)(dot - name) : strlen(name)), name);
+    const bool has_ours = path_has_extension(name, ".par") || path_has_extension(name, ".svg");
+    return format_text(err, "%.*s", (int)(strlen(name) - (has_ours ? strlen(".par") : 0)), name);
 }
 
 static Status fold_and_write(FoldJob *job, const char *name, Options *options, Error *err)
