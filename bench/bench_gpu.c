@@ -72,11 +72,7 @@ static Status check_answer(Engine *engine, const ScreenSeries *series, ScreenBat
 {
     static Canary canary;
     const Template orbit = nth_orbit(1);
-    Bank bank = {0};
-    TRY(bank_add(&bank, &orbit, err));
-    const Status made = canary_make(&canary, series, &bank, batch, with_threads(1), err);
-    bank_free(&bank);
-    TRY(made);
+    TRY(canary_make(&canary, series, &orbit, batch, with_threads(1), err));
     for (batch->n_items = 0; batch->n_items < engine->granule; batch->n_items++)
         batch->items[batch->n_items] = canary.item;
     TRY(engine->start(engine, batch, err));

@@ -107,6 +107,13 @@ def print_stages(bench: Bench, variant: str, yardstick_us: float) -> None:
         print(f"{name:<30}{time_us:9.1f}{time_us / yardstick_us:8.3f}{mib:8.0f}{rate:8.2f}")
 
 
+def print_series(bench: Bench) -> None:
+    """Series that lie on the device, as a survey's do: empty, with a pulsar, and with a bank."""
+    print(flush=True)
+    for arguments in ("22 500 1 0", "21 500 1 0", "20 500 1 0", "22 200 1 0.3", "22 20 1917 0.3"):
+        subprocess.run([bench.build / "bench" / "bench_series", *arguments.split()], check=True)
+
+
 def check_production(bench: Bench, task: Task, best: Outcome, arecibo: Path) -> None:
     def search_apart(number: int) -> Outcome:
         (bench.folder / str(number)).mkdir()
@@ -142,6 +149,7 @@ def main() -> None:
         measure_others(bench, task)
         for variant in sorted({best.engine.partition("; ")[2].split()[0], "portable"}):
             print_stages(bench, variant, yardstick_us)
+        print_series(bench)
         check_production(bench, task, best, arguments.arecibo)
 
 

@@ -19,6 +19,7 @@ typedef struct {
     float radius_lt_s, omega_rad_per_s, phase_rad, first_delay;
     float floors[5];
     unsigned int n_valid;
+    unsigned int first_sample; /* Of its series, where the buffer holds two. */
 
     float mean, energy, energy_with_mean; /* Of the resampled series. */
     /* Each of these lets the host check one stage against the one before. */
@@ -35,7 +36,7 @@ typedef struct {
 
 /* n_hits counts on past the capacity. */
 typedef struct {
-    unsigned int n_hits, hits_checksum, unused[2];
+    unsigned int n_hits, hits_checksum, guest_checksum, unused;
 } DeviceTally;
 
 #define HIT_CHECKSUM(item, index, level, sum_bits)                                                 \

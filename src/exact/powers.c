@@ -85,21 +85,29 @@ static Amplitude amplitude_of_ones(uint64_t bin, uint64_t n_valid, uint64_t leng
     return (Amplitude){size * phase.re, size * phase.im};
 }
 
-static double finish_power(const BinSum *sum, uint64_t bin, double series_total, uint32_t n_valid,
-                           uint32_t length)
+double exact_power_less_mean(Amplitude amplitude, uint64_t bin, double series_total,
+                             uint32_t n_valid, uint32_t length)
 {
     if (bin == 0 || n_valid == 0)
         return 0;
     const Amplitude ones = amplitude_of_ones(bin, n_valid, length);
     const double mean = series_total / n_valid;
-    Amplitude total = {-mean * ones.re, -mean * ones.im};
+    return amplitude_power(
+               (Amplitude){amplitude.re - mean * ones.re, amplitude.im - mean * ones.im}) /
+           length;
+}
+
+static double finish_power(const BinSum *sum, uint64_t bin, double series_total, uint32_t n_valid,
+                           uint32_t length)
+{
+    Amplitude total = {0};
     for (size_t place = 0; place < LINE_SAMPLES; place++) {
         const Amplitude part =
             amplitude_product((Amplitude){sum->total_re[place], sum->total_im[place]},
                               unit_root(bin * place, length));
         total = (Amplitude){total.re + part.re, total.im + part.im};
     }
-    return amplitude_power(total) / length;
+    return exact_power_less_mean(total, bin, series_total, n_valid, length);
 }
 
 static Walker start_walker(const BinRequest *request, size_t first_bin, BinSum *sums,

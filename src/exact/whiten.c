@@ -84,12 +84,21 @@ Status whiten_series(double **whitened, Series *series, const Geometry *geometry
     Whitening job = {.series = series, geometry, settings, zaps, caller};
     const bool by_median = settings->noise == NOISE_RUNNING_MEDIAN;
     Status status = by_median ? flatten_by_median(&job, err) : flatten_by_curve(&job, err);
-    if (status == STATUS_OK) {
-        const double root = sqrt(geometry->padded_length);
-        status = grid_inverse(&job.grid, by_median ? 1 / root : root / (double)job.grid.length,
-                              whitened, err);
-    }
+    if (status == STATUS_OK)
+        status = grid_inverse(&job.grid, whitening_scale(geometry, settings->noise), whitened, err);
     grid_free(&job.grid);
     drop_samples(series);
     return status;
+}
+
+uint32_t whitening_length(const Geometry *geometry, const SearchSettings *settings)
+{
+    return settings->noise == NOISE_SMOOTH_CURVE ? red_spectrum_for(geometry).length
+                                                 : geometry->padded_length;
+}
+
+double whitening_scale(const Geometry *geometry, NoiseEstimate noise)
+{
+    const double root = sqrt(geometry->padded_length);
+    return noise == NOISE_SMOOTH_CURVE ? root / red_spectrum_for(geometry).length : 1 / root;
 }

@@ -7,10 +7,15 @@
 
 /* Flattens the spectrum by the estimate that the settings name, and zaps it, as docs/search.md and
  * docs/whitening.md define, in double precision. Noise then has a mean power of 1 in the search's
- * bins. A zap range is cut to the band, and a reversed one is empty. To keep the peak of memory low it takes over series->samples, success
- * or not, and sets it to NULL. *whitened gets N samples from allocate_large(). */
+ * bins. A zap range is cut to the band, and a reversed one is empty. To keep the peak of memory low
+ * it takes over series->samples, success or not, and sets it to NULL. *whitened gets N samples from
+ * allocate_large(). */
 Status whiten_series(double **whitened, Series *series, const Geometry *geometry,
                      const SearchSettings *settings, const ZapList *zaps, const Caller *caller,
                      Error *err);
+
+/* The length of its transforms, and the factor after the unnormalised inverse one. */
+uint32_t whitening_length(const Geometry *geometry, const SearchSettings *settings);
+double whitening_scale(const Geometry *geometry, NoiseEstimate noise);
 
 #endif

@@ -51,12 +51,23 @@ static double noise_sigma(const Geometry *geometry, const SearchSettings *settin
     return sqrt(padding / 2);
 }
 
+static Geometry band_of(uint32_t length, double sample_time_s)
+{
+    return (Geometry){.n_bins = length / 2 + 1, .padded_duration_s = length * sample_time_s};
+}
+
+Status zap_check(const ZapList *zaps, uint32_t length, double sample_time_s, Error *err)
+{
+    const Geometry band = band_of(length, sample_time_s);
+    return zaps ? check_coverage(zaps, &band, err) : STATUS_OK;
+}
+
 Status zap_empty(const ZapList *zaps, uint32_t length, double sample_time_s, ZapStore store,
                  void *context, Error *err)
 {
     if (!zaps)
         return STATUS_OK;
-    const Geometry band = {.n_bins = length / 2 + 1, .padded_duration_s = length * sample_time_s};
+    const Geometry band = band_of(length, sample_time_s);
     TRY(check_coverage(zaps, &band, err));
     for (size_t i = 0; i < zaps->count; i++) {
         const BinRange bins = cut_to_band(bins_of(zaps->ranges[i], &band), &band);
@@ -101,4 +112,61 @@ Status zap_draw_noise(const ZapList *zaps, const Geometry *geometry, const Searc
     }
     free(generator.state);
     return STATUS_OK;
+}
+
+static int by_first_bin(const void *left, const void *right)
+{
+    const uint32_t a = ((const BinSpan *)left)->first, b = ((const BinSpan *)right)->first;
+    return (a > b) - (a < b);
+}
+
+static void list_spans(ZapSpans *spans)
+{
+    const Geometry band = band_of(spans->length, spans->sample_time_s);
+    BinSpan *all = spans->spans;
+    size_t n_listed = 0;
+    for (size_t i = 0; i < spans->list.count; i++) {
+        const BinRange bins = cut_to_band(bins_of(spans->list.ranges[i], &band), &band);
+        if (count_bins(bins) > 0)
+            all[n_listed++] = (BinSpan){(uint32_t)bins.first, (uint32_t)bins.last + 1};
+    }
+    qsort(all, n_listed, sizeof *all, by_first_bin);
+    for (size_t i = 0; i < n_listed; i++) {
+        if (spans->count > 0 && all[i].first <= all[spans->count - 1].end)
+            all[spans->count - 1].end = MAX(all[spans->count - 1].end, all[i].end);
+        else
+            all[spans->count++] = all[i];
+    }
+    for (size_t i = 0; i < spans->count; i++)
+        spans->n_bins += all[i].end - all[i].first;
+}
+
+Status zap_spans_update(ZapSpans *spans, const ZapList *zaps, uint32_t length, double sample_time_s,
+                        Error *err)
+{
+    const size_t count = zaps ? zaps->count : 0, size = count * sizeof(ZapRange);
+    if (spans->length == length && spans->sample_time_s == sample_time_s &&
+        spans->list.count == count &&
+        (count == 0 || memcmp(spans->list.ranges, zaps->ranges, size) == 0))
+        return STATUS_OK;
+    TRY(zap_check(zaps, length, sample_time_s, err));
+    zap_spans_free(spans);
+    spans->spans = allocate(count, sizeof(BinSpan), err);
+    spans->list.ranges = allocate(count, sizeof(ZapRange), err);
+    if (!spans->spans || !spans->list.ranges)
+        return STATUS_NO_MEMORY;
+    if (count > 0)
+        memcpy(spans->list.ranges, zaps->ranges, size);
+    spans->list.count = count;
+    spans->length = length;
+    spans->sample_time_s = sample_time_s;
+    list_spans(spans);
+    return STATUS_OK;
+}
+
+void zap_spans_free(ZapSpans *spans)
+{
+    free(spans->spans);
+    free(spans->list.ranges);
+    *spans = (ZapSpans){0};
 }

@@ -18,4 +18,25 @@ Status zap_draw_noise(const ZapList *zaps, const Geometry *geometry, const Searc
 Status zap_empty(const ZapList *zaps, uint32_t length, double sample_time_s, ZapStore store,
                  void *context, Error *err);
 
+/* The refusal that those two would give. */
+Status zap_check(const ZapList *zaps, uint32_t length, double sample_time_s, Error *err);
+
+typedef struct {
+    uint32_t first, end;
+} BinSpan;
+
+/* The bins that a list zaps in one spectrum, in order and each once. */
+typedef struct {
+    BinSpan *spans;
+    size_t count, n_bins;
+    ZapList list; /* A copy. */
+    uint32_t length;
+    double sample_time_s;
+} ZapSpans;
+
+/* Does no work if they were made from the same before. Both accept zeroed spans. */
+Status zap_spans_update(ZapSpans *spans, const ZapList *zaps, uint32_t length, double sample_time_s,
+                        Error *err);
+void zap_spans_free(ZapSpans *spans);
+
 #endif

@@ -38,6 +38,13 @@ Status geometry_init(Geometry *geometry, const SearchSettings *settings, uint32_
     return STATUS_OK;
 }
 
+bool geometries_are_equal(const Geometry *a, const Geometry *b)
+{
+    return a->n_samples == b->n_samples && a->padded_length == b->padded_length &&
+           a->edge == b->edge && a->top == b->top && a->end == b->end &&
+           a->sample_time_s == b->sample_time_s;
+}
+
 bool length_is_tuned(uint32_t length)
 {
     const uint32_t power = length % 3 == 0 ? length / 3 : length;

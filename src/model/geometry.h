@@ -46,6 +46,8 @@ typedef struct {
 Status geometry_init(Geometry *geometry, const SearchSettings *settings, uint32_t n_samples,
                      double sample_time_s, Error *err);
 
+bool geometries_are_equal(const Geometry *a, const Geometry *b);
+
 /* True for 2^n and 3 * 2^n, the lengths that our own FFTs take. */
 bool length_is_tuned(uint32_t length);
 

@@ -5,8 +5,6 @@
 
 enum { NARROWEST_BLOCK = 12 };
 #define BLOCK_WIDENING 0.4
-/* Powers above this many times the level are signals or interference, and do not count. */
-#define POWER_CUT 5.0
 /* The power whose chance comes out right despite the level's scatter: a usual threshold. */
 #define CALIBRATED_POWER 18.0
 /* A cut mean scatters like the plain mean of this share of the bins. */
@@ -20,20 +18,31 @@ RedSpectrum red_spectrum_for(const Geometry *geometry)
                          (uint32_t)MAX(lowest_searched / 2, 1)};
 }
 
-static double mean_of(const float *samples, size_t count)
+static double sum_of(const float *samples, size_t count)
 {
     double sum = 0;
     for (size_t i = 0; i < count; i++)
         sum += samples[i];
-    return sum / (double)count;
+    return sum;
+}
+
+size_t baseline_end_samples(size_t count)
+{
+    return MAX(count / 64, 1);
+}
+
+Baseline baseline_between(double first_sum, double last_sum, size_t count)
+{
+    const size_t n_end = baseline_end_samples(count);
+    const double first = first_sum / (double)n_end, last = last_sum / (double)n_end;
+    const double slope = (last - first) / (double)MAX(count - n_end, 1);
+    return (Baseline){first - slope * (double)(n_end - 1) / 2, slope};
 }
 
 Baseline baseline_of(const float *samples, size_t count)
 {
-    const size_t n_end = MAX(count / 64, 1);
-    const double first = mean_of(samples, n_end), last = mean_of(samples + count - n_end, n_end);
-    const double slope = (last - first) / (double)MAX(count - n_end, 1);
-    return (Baseline){first - slope * (double)(n_end - 1) / 2, slope};
+    const size_t n_end = baseline_end_samples(count);
+    return baseline_between(sum_of(samples, n_end), sum_of(samples + count - n_end, n_end), count);
 }
 
 void gain_curve_place_knots(GainCurve *curve, const RedSpectrum *spectrum, const GainCurve *rough)
@@ -49,10 +58,14 @@ void gain_curve_place_knots(GainCurve *curve, const RedSpectrum *spectrum, const
     }
 }
 
+double mean_below_power_cut(void)
+{
+    return 1 - POWER_CUT / expm1(POWER_CUT);
+}
+
 static double noise_level(double *powers, size_t count)
 {
-    /* The mean of an exponential distribution below the cut, over its whole mean. */
-    const double cut_mean = 1 - POWER_CUT / expm1(POWER_CUT);
+    const double cut_mean = mean_below_power_cut();
     double level = gsl_stats_median(powers, 1, count) / MEDIAN_NOISE_POWER;
     for (int round = 0; round < 2; round++) {
         double sum = 0, n_kept = 0;
@@ -85,8 +98,12 @@ void knot_measure(Knot *knot, double *powers, double negligible_power, const Red
         gain_curve_apply(rough, scratch, knot->first_bin, count);
     for (size_t i = 0; i < count; i++)
         powers[i] = powers[i] > negligible_power ? powers[i] * scratch[i] * scratch[i] : 0;
-    const double level =
-        noise_level(powers, count) * (rough ? scatter_allowance(spectrum, count) : 1);
+    knot_set_level(knot, noise_level(powers, count), spectrum, rough);
+}
+
+void knot_set_level(Knot *knot, double level, const RedSpectrum *spectrum, const GainCurve *rough)
+{
+    level *= rough ? scatter_allowance(spectrum, knot->n_bins) : 1;
     knot->gain = level > 0 ? 1 / sqrt(level) : 0;
 }
 
@@ -113,19 +130,34 @@ void gain_curve_finish(GainCurve *curve, const GainCurve *rough)
         curve->low_exponent = curve->n_knots > 1 ? fmax(exponent_after(curve->knots), 0) : 0;
 }
 
-static void apply_power_law(double *values, size_t first, size_t end, const Knot *knot,
-                            double exponent)
+GainPiece gain_curve_piece(const GainCurve *curve, size_t n_below)
 {
-    for (size_t k = first; k < end; k++)
-        values[k - first] *= k ? knot->gain * pow((double)k / (double)middle_of(knot), exponent) : 0;
+    const Knot *next = &curve->knots[n_below], *knot = n_below > 0 ? next - 1 : next;
+    const uint32_t middle = (uint32_t)middle_of(knot);
+    if (n_below == 0)
+        return (GainPiece){0, middle, knot->gain, 0, curve->low_exponent};
+    GainPiece piece = {middle, middle, knot->gain, 0, 0};
+    if (n_below == curve->n_knots)
+        return piece;
+    const size_t gap = middle_of(next) - middle;
+    if (gap < middle / 8) /* Then a line is as good, and much quicker. */
+        piece.slope = (next->gain - knot->gain) / (double)gap;
+    else
+        piece.exponent = exponent_after(knot);
+    return piece;
 }
 
-static void apply_line(double *values, size_t first, size_t end, const Knot *knot, double slope)
+static void apply_piece(double *values, size_t first, size_t end, GainPiece piece)
 {
-    const double gain = knot->gain;
-    const int32_t lead = (int32_t)(first - middle_of(knot));
-    for (int32_t i = 0; i < (int32_t)(end - first); i++)
-        values[i] *= gain + slope * (lead + i);
+    const int32_t lead = (int32_t)(first - piece.middle), count = (int32_t)(end - first);
+    if (piece.exponent == 0)
+        for (int32_t i = 0; i < count; i++)
+            values[i] *= piece.gain + piece.slope * (lead + i);
+    else
+        for (size_t k = first; k < end; k++)
+            values[k - first] *= piece.gain * pow((double)k / piece.middle, piece.exponent);
+    if (first == 0 && end > 0)
+        values[0] = 0;
 }
 
 static size_t count_knots_up_to(const GainCurve *curve, size_t bin)
@@ -145,18 +177,8 @@ void gain_curve_apply(const GainCurve *curve, double *values, size_t first, size
 {
     for (size_t n_below = count_knots_up_to(curve, first), at = first, end; at < first + count;
          n_below++, at = end) {
-        const Knot *next = &curve->knots[n_below], *knot = n_below > 0 ? next - 1 : next;
         const bool is_last = n_below == curve->n_knots;
-        const size_t gap = is_last ? 0 : middle_of(next) - middle_of(knot);
-        double *part = values + (at - first);
-        end = is_last ? first + count : MIN(middle_of(next), first + count);
-        if (n_below == 0)
-            apply_power_law(part, at, end, knot, curve->low_exponent);
-        else if (is_last)
-            apply_line(part, at, end, knot, 0);
-        else if (gap < middle_of(knot) / 8) /* Then a line is as good, and much quicker. */
-            apply_line(part, at, end, knot, (next->gain - knot->gain) / (double)gap);
-        else
-            apply_power_law(part, at, end, knot, exponent_after(knot));
+        end = is_last ? first + count : MIN(middle_of(&curve->knots[n_below]), first + count);
+        apply_piece(values + (at - first), at, end, gain_curve_piece(curve, n_below));
     }
 }

@@ -13,6 +13,11 @@
 
 enum { WIDEST_BLOCK = 4096, MOST_WIDENING_BLOCKS = 32 };
 
+/* Powers above this many times the level are signals or interference, and do not count. */
+#define POWER_CUT 5.0
+/* The mean of an exponential distribution below the cut, over its whole mean. */
+double mean_below_power_cut(void);
+
 /* The spectrum that is measured: that of the series padded to `length`. */
 typedef struct {
     uint32_t n_samples, length, n_bins;
@@ -28,6 +33,9 @@ typedef struct {
 } Baseline;
 
 Baseline baseline_of(const float *samples, size_t count);
+/* The same from the sums of the first and of the last baseline_end_samples(count). */
+Baseline baseline_between(double first_sum, double last_sum, size_t count);
+size_t baseline_end_samples(size_t count);
 
 /* A block of fewer than 2 * WIDEST_BLOCK bins, and the factor for amplitudes at its middle. */
 typedef struct {
@@ -52,8 +60,20 @@ void gain_curve_place_knots(GainCurve *curve, const RedSpectrum *spectrum, const
  * negligible_power count as zero. `scratch` has room for as many values. */
 void knot_measure(Knot *knot, double *powers, double negligible_power, const RedSpectrum *spectrum,
                   const GainCurve *rough, double *scratch);
+/* The last step of that, given the mean of the noise's powers. */
+void knot_set_level(Knot *knot, double level, const RedSpectrum *spectrum, const GainCurve *rough);
 /* Once all knots are measured. */
 void gain_curve_finish(GainCurve *curve, const GainCurve *rough);
+
+/* From first_bin to the next piece's, the gain at bin k is gain * (k / middle)^exponent or, if the
+ * exponent is 0, gain + slope * (k - middle). */
+typedef struct {
+    uint32_t first_bin, middle;
+    double gain, slope, exponent;
+} GainPiece;
+
+/* The piece above the middles of n_below <= n_knots knots. */
+GainPiece gain_curve_piece(const GainCurve *curve, size_t n_below);
 
 /* Multiplies values[i] by the gain at bin first + i. That of bin 0 is 0. */
 void gain_curve_apply(const GainCurve *curve, double *values, size_t first, size_t count);

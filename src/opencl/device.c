@@ -1,13 +1,13 @@
 #include "opencl/device.h"
 
-
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { MAX_PLATFORMS = 16, LEAST_OPENCL_VERSION = 101, LEAST_LOCAL_BYTES = 16 << 10 };
 
-static Status ask_text(const OpenclApi *cl, char *text, size_t size, cl_device_id id, cl_device_info what, Error *err)
+static Status ask_text(const OpenclApi *cl, char *text, size_t size, cl_device_id id,
+                       cl_device_info what, Error *err)
 {
     char answer[1024] = "";
     TRY(CL(cl, err, GetDeviceInfo, id, what, sizeof answer - 1, answer, NULL));
@@ -32,7 +32,8 @@ static unsigned parse_version(const char *text)
 #define ASK(what, answer) TRY(CL(cl, err, GetDeviceInfo, id, what, sizeof(answer), &(answer), NULL))
 
 /* After a failure only is_gpu is set, and that may be a guess. */
-static Status describe(Device *device, const OpenclApi *cl, cl_platform_id platform, cl_device_id id, Error *err)
+static Status describe(Device *device, const OpenclApi *cl, cl_platform_id platform,
+                       cl_device_id id, Error *err)
 {
     *device = (Device){.platform = platform, .id = id, .is_gpu = true};
     cl_device_type type;
@@ -58,8 +59,13 @@ static Status describe(Device *device, const OpenclApi *cl, cl_platform_id platf
     ASK(CL_DEVICE_MAX_WORK_GROUP_SIZE, max_group_size);
     /* New in OpenCL 1.1 and deprecated in 2.0, so a driver may refuse to say. */
     if (cl->GetDeviceInfo(id, CL_DEVICE_HOST_UNIFIED_MEMORY, sizeof shares_host_memory,
-                         &shares_host_memory, NULL) != CL_SUCCESS)
+                          &shares_host_memory, NULL) != CL_SUCCESS)
         shares_host_memory = CL_FALSE;
+    /* Before OpenCL 1.2 only a driver that has them need know the question. */
+    cl_device_fp_config doubles = 0;
+    device->has_doubles = cl->GetDeviceInfo(id, CL_DEVICE_DOUBLE_FP_CONFIG, sizeof doubles,
+                                            &doubles, NULL) == CL_SUCCESS &&
+                          doubles != 0;
     device->is_available = is_available;
     device->has_compiler = has_compiler;
     device->is_little_endian = is_little_endian;
@@ -116,8 +122,8 @@ Status device_check(const Device *device, Error *err)
     if (device->opencl_version < LEAST_OPENCL_VERSION)
         return fail(err, STATUS_DEVICE, "it needs OpenCL 1.1, and has '%s'", device->version);
     if (device->max_group_size < LEAST_GROUP_SIZE)
-        return fail(err, STATUS_DEVICE, "it needs work groups of %d, and allows %u", LEAST_GROUP_SIZE,
-                    (unsigned)device->max_group_size);
+        return fail(err, STATUS_DEVICE, "it needs work groups of %d, and allows %u",
+                    LEAST_GROUP_SIZE, (unsigned)device->max_group_size);
     if (device->local_memory_bytes < LEAST_LOCAL_BYTES)
         return fail(err, STATUS_DEVICE, "it needs %d KiB of local memory, and has %u",
                     LEAST_LOCAL_BYTES >> 10, (unsigned)(device->local_memory_bytes >> 10));

@@ -15,6 +15,7 @@ typedef struct {
     char name[96], vendor[64], driver[64], version[64];
     bool is_gpu, shares_host_memory, is_available, has_compiler, is_little_endian;
     bool has_own_local_memory; /* Else it is ordinary memory, and the variants differ in nothing. */
+    bool has_doubles;
     unsigned gpu_index_in_platform;
     unsigned opencl_version; /* 102 for 1.2. */
     unsigned n_compute_units, clock_mhz;

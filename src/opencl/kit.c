@@ -52,6 +52,7 @@ void kit_close(Kit *kit)
 static Status add_buffer(cl_mem *buffer, Kit *kit, cl_mem_flags flags, size_t size, Error *err)
 {
     assert(kit->n_buffers < MAX_KIT_BUFFERS);
+    session_make_room(kit->session, size);
     cl_int code;
     *buffer = kit->session->cl->CreateBuffer(kit->session->context, flags, size, NULL, &code);
     TRY(opencl_claim_status(code, "clCreateBuffer", err));

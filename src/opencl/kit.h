@@ -21,6 +21,7 @@ struct Kit {
     double last_wait_s;
     bool has_run_kernels; /* Until then, a driver may yet be building them. */
     bool is_void;         /* The context was renewed, and all the objects are gone. */
+    bool is_spare;        /* Kept only in case: it becomes void if another kit needs its memory. */
     bool is_closed;
 };
 
@@ -51,6 +52,8 @@ typedef struct {
 #define UINT(value) ((Argument){sizeof(cl_uint), &(cl_uint){value}})
 #define INT(value) ((Argument){sizeof(cl_int), &(cl_int){value}})
 #define FLOAT(value) ((Argument){sizeof(cl_float), &(cl_float){value}})
+#define ULONG(value) ((Argument){sizeof(cl_ulong), &(cl_ulong){value}})
+#define DOUBLE(value) ((Argument){sizeof(cl_double), &(cl_double){value}})
 #define ARGUMENTS(...) (const Argument[]){__VA_ARGS__}, COUNT_OF(((const Argument[]){__VA_ARGS__}))
 
 /* `kit_bind(kit, kernel, ARGUMENTS(BUFFER(in), UINT(count)), err)` sets the first two. */

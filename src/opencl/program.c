@@ -93,8 +93,8 @@ static void store_in_cache(const Build *build)
         size == 0)
         return;
     unsigned char *binary = allocate(size, 1, &ignored);
-    if (binary &&
-        cl->GetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof binary, &binary, NULL) == CL_SUCCESS)
+    if (binary && cl->GetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof binary, &binary, NULL) ==
+                      CL_SUCCESS)
         cache_store(build->session, build->built.key, binary, size);
     free(binary);
 }
@@ -113,13 +113,18 @@ static Status build_anew(Build *build, const ProgramSource *source, Error *err)
     return status;
 }
 
+static void write_key(char key[PROGRAM_KEY_SIZE], const ProgramSource *source)
+{
+    /* -w, because some drivers print their warnings into the task's log. */
+    snprintf(key, PROGRAM_KEY_SIZE, "%08x -w -cl-std=CL1.1 %s", program_checksum(source),
+             source->options);
+}
+
 Status program_prepare(cl_program *program, Session *session, const ProgramSource *source,
                        Error *err)
 {
     Build build = {.session = session};
-    /* -w, because some drivers print their warnings into the task's log. */
-    snprintf(build.built.key, sizeof build.built.key, "%08x -w -cl-std=CL1.1 %s",
-             program_checksum(source), source->options);
+    write_key(build.built.key, source);
     build.options = strchr(build.built.key, '-');
 
     BuiltProgram *kept = session->programs;
@@ -142,4 +147,11 @@ void program_forget(const Session *session)
 {
     if (session->programs->program)
         cache_remove(session, session->programs->key);
+}
+
+void program_forget_source(const Session *session, const ProgramSource *source)
+{
+    char key[PROGRAM_KEY_SIZE];
+    write_key(key, source);
+    cache_remove(session, key);
 }

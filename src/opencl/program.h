@@ -21,5 +21,7 @@ Status program_prepare(cl_program *program, Session *session, const ProgramSourc
 /* Takes the program used last out of the cache, in case its binary is to blame for a failure. The
  * guard must be idle. */
 void program_forget(const Session *session);
+/* The same for the program of this source. */
+void program_forget_source(const Session *session, const ProgramSource *source);
 
 #endif

@@ -56,7 +56,7 @@ uint64_t session_held_bytes(const Session *session)
 {
     uint64_t n_bytes = 0;
     for (const Kit *kit = session->kits; kit && !session->is_suspect; kit = kit->next)
-        n_bytes += kit->is_closed || kit->is_void ? 0 : kit->n_bytes;
+        n_bytes += kit->is_closed || kit->is_void || kit->is_spare ? 0 : kit->n_bytes;
     return n_bytes;
 }
 
@@ -111,6 +111,17 @@ Status session_make_ready(Session *session, Error *err)
     session->is_suspect = false;
     TRY(release_all(session, err));
     return open_context(session, err);
+}
+
+void session_make_room(Session *session, uint64_t n_bytes)
+{
+    for (const Kit *kit = session->kits; kit; kit = kit->next)
+        n_bytes += (kit->is_spare || kit->is_closed) && !kit->is_void ? kit->n_bytes : 0;
+    if (n_bytes <= session_free_bytes(session))
+        return;
+    for (Kit *kit = session->kits; kit; kit = kit->next)
+        if (kit->is_spare || kit->is_closed)
+            kit_release(kit);
 }
 
 void session_leave(Session *session)

@@ -39,13 +39,18 @@ Status session_open(Session **session, const DeviceRequest *request, const char 
 /* Whether that worked. Call it once, before anything else uses the session. */
 Status session_wait(Session *session, Error *err);
 
-/* What the open kits hold on the device, and what the limit and the device allow besides. */
+/* What the open kits hold on the device, spare ones aside, and what the limit and the device
+ * allow besides. */
 uint64_t session_held_bytes(const Session *session);
 uint64_t session_free_bytes(const Session *session);
 
 /* On the guard's thread, before a kit is made: releases those that were closed, and renews the
  * context if it is suspect. */
 Status session_make_ready(Session *session, Error *err);
+
+/* On the guard's thread, before a buffer is made: releases the spare kits if they are in its way.
+ */
+void session_make_room(Session *session, uint64_t n_bytes);
 
 /* Releases an object if there is one. A failure is only logged, since nothing could be done. */
 #define CL_RELEASE(session, kind, object)                                                          \

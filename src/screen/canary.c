@@ -1,5 +1,6 @@
 #include "screen/canary.h"
 
+#include "base/memory.h"
 #include "model/statistics.h"
 #include "screen/engines.h"
 
@@ -9,8 +10,9 @@
 enum { MAX_TRIES = 8, TEMPLATES_CONSIDERED = 64, NOISE_HITS_PER_LEVEL = 300 };
 
 /* A fast orbit, because a bank usually starts with the one that needs no resampling. */
-static Template liveliest_template(const Bank *bank, double duration_s)
+Template canary_orbit(const Bank *bank, const Geometry *geometry)
 {
+    const double duration_s = geometry->n_samples * geometry->sample_time_s;
     Template best = bank_template(bank, 0);
     for (size_t t = 1; t < MIN(bank->count, TEMPLATES_CONSIDERED); t++) {
         const Template orbit = bank_template(bank, t);
@@ -18,6 +20,29 @@ static Template liveliest_template(const Bank *bank, double duration_s)
             best = orbit;
     }
     return best;
+}
+
+Status canary_noise(ScreenSeries *series, double **samples, const Geometry *geometry, Error *err)
+{
+    const uint32_t n_samples = geometry->n_samples;
+    double *noise = *samples = allocate_large(n_samples, sizeof *noise, err);
+    if (!noise)
+        return STATUS_NO_MEMORY;
+    uint64_t state = 1;
+    int64_t total = 0;
+    for (size_t i = 0; i < n_samples; i++) {
+        state = state * 6364136223846793005U + 1442695040888963407U;
+        noise[i] = (double)(uint32_t)(state >> 32);
+        total += (int64_t)(state >> 32);
+    }
+    const double mean = (double)total / n_samples;
+    double energy = 0;
+    for (size_t i = 0; i < n_samples; i++) {
+        noise[i] -= mean;
+        energy += noise[i] * noise[i];
+    }
+    *series = (ScreenSeries){noise, sqrt(geometry->padded_length / energy), *geometry};
+    return STATUS_OK;
 }
 
 static int by_falling_sum(const void *left, const void *right)
@@ -62,12 +87,11 @@ static Status find_hits(Canary *canary, Engine *engine, ScreenBatch *batch, Erro
     return STATUS_OK;
 }
 
-Status canary_make(Canary *canary, const ScreenSeries *series, const Bank *bank,
+Status canary_make(Canary *canary, const ScreenSeries *series, const Template *orbit,
                    ScreenBatch *scratch, const Caller *caller, Error *err)
 {
     const Geometry *geometry = &series->geometry;
-    const Template orbit = liveliest_template(bank, geometry->n_samples * geometry->sample_time_s);
-    canary->item.resampler = resampler_make(&orbit, geometry);
+    canary->item.resampler = resampler_make(orbit, geometry);
     for (uint32_t level = 0; level < N_LEVELS; level++) {
         const double n_sums = fmin(geometry->end, (double)geometry->top * (1U << level));
         canary->item.floors[level] = (float)sum_at_chance(NOISE_HITS_PER_LEVEL / n_sums, level);

@@ -7,7 +7,7 @@
 
 enum { CANARY_HITS_PER_LEVEL = 64 };
 
-/* A template whose strongest sums in this very series the CPU has found. It goes to a device before
+/* A template whose strongest sums in a series the CPU has found. It goes to a device before
  * any other and then among them, and the device must find the same. */
 typedef struct {
     ScreenItem item;
@@ -16,8 +16,15 @@ typedef struct {
     float peak_power;
 } Canary;
 
-/* `scratch` is overwritten. The bank must not be empty. */
-Status canary_make(Canary *canary, const ScreenSeries *series, const Bank *bank,
+/* The template that tests most. The bank must not be empty. */
+Template canary_orbit(const Bank *bank, const Geometry *geometry);
+
+/* Seeded noise, for a canary that serves every series of a geometry. Release the samples with
+ * free_large(). */
+Status canary_noise(ScreenSeries *series, double **samples, const Geometry *geometry, Error *err);
+
+/* `scratch` is overwritten. */
+Status canary_make(Canary *canary, const ScreenSeries *series, const Template *orbit,
                    ScreenBatch *scratch, const Caller *caller, Error *err);
 
 /* STATUS_WRONG_ANSWER unless the batch's hits for `item` are the canary's, to within the margin. */

@@ -9,7 +9,6 @@
  * above a floor. The search then computes the few that matter in double precision, so no engine's
  * rounding reaches a result. */
 
-
 /* Engines work on samples[i] * scale, whose spectrum has a mean power of 1; floors, sums and the
  * peak are in those units. The samples have zero mean, and outlive the engine. */
 typedef struct {
@@ -35,6 +34,7 @@ typedef struct {
     /* In. */
     ScreenItem items[MAX_BATCH_ITEMS];
     size_t n_items;
+    bool ends_with_canary; /* Read only by an engine that has a guest series. */
     /* Out. Hits come in any order. */
     Hit hits[MAX_BATCH_HITS];
     size_t n_hits;

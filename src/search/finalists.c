@@ -10,6 +10,7 @@
 
 enum {
     ROUND_SAMPLES_PER_THREAD = 1 << 27, /* About a tenth of a second. */
+    ROUND_SAMPLES_ON_DEVICE = 1 << 29,
     MAX_ROUND_TEMPLATES = 512,
     MAX_DIRECT_BINS = 1024, /* Past this an FFT is the quicker way. */
     /* Work is counted in bins. Reading the series for a template costs about this many. */
@@ -132,11 +133,13 @@ static Status settle_task(Task *task, const Round *round, BinRequest *requests, 
         requests[g] = (BinRequest){resampler_make(&orbit, &series->geometry), bins + n_used,
                                    list_bins(bins + n_used, group), powers + n_used};
     }
-    /* A template with that many bins has a task to itself. */
-    TRY(requests->n_bins > MAX_DIRECT_BINS
-            ? powers_by_fft(requests, series, caller, err)
-            : exact_requested_powers(requests, task->n_groups, series->samples, &series->geometry,
-                                     caller, err));
+    if (!series->samples)
+        TRY(device_series_powers(series->on_device, requests, task->n_groups, err));
+    else if (requests->n_bins > MAX_DIRECT_BINS) /* Such a template has a task to itself. */
+        TRY(powers_by_fft(requests, series, caller, err));
+    else
+        TRY(exact_requested_powers(requests, task->n_groups, series->samples, &series->geometry,
+                                   caller, err));
     for (size_t g = 0; g < task->n_groups; g++)
         task->screen_was_wrong |= !settle_sums(&task->groups[g], &requests[g], series->mean_power);
     return STATUS_OK;
@@ -186,7 +189,8 @@ static size_t work_of(const Group *group)
     return TEMPLATE_WORK + MIN(group->n_terms, MAX_DIRECT_BINS);
 }
 
-/* Two tasks a thread, so that the threads end together; more where they would be long. */
+/* Two tasks a thread, so that the threads end together; more where they would be long. A device
+ * takes all as one. */
 static void share_out(Round *round, unsigned n_threads)
 {
     size_t total = 0;
@@ -198,7 +202,7 @@ static void share_out(Round *round, unsigned n_threads)
     size_t work = 0;
     for (const Group *group = round->groups; group < round->groups + round->n_groups; group++) {
         work += work_of(group);
-        if (round->n_tasks == 0 || work > most) {
+        if (round->n_tasks == 0 || (work > most && round->series->samples)) {
             round->tasks[round->n_tasks++].groups = group;
             work = work_of(group);
         }
@@ -227,8 +231,11 @@ Status finalists_refine(FinalistRound *outcome, Shortlist *list, const PreparedS
     round->list = list;
     round->series = series;
     round->worker = caller_with_at_most(caller, 1);
-    const size_t per_thread = ROUND_SAMPLES_PER_THREAD / series->geometry.n_samples;
-    const size_t most = MIN(MAX(per_thread, 1) * caller->n_threads, MAX_ROUND_TEMPLATES);
+    const size_t n_samples = series->geometry.n_samples;
+    const size_t n_in_time = !series->samples
+                                 ? ROUND_SAMPLES_ON_DEVICE / n_samples
+                                 : MAX(ROUND_SAMPLES_PER_THREAD / n_samples, 1) * caller->n_threads;
+    const size_t most = MIN(n_in_time, MAX_ROUND_TEMPLATES);
     if (list->count > 0)
         qsort(list->contenders, list->count, sizeof *list->contenders, by_template);
     /* The sure ones raise the floors, which spares about half of the doubtful ones. */
@@ -275,9 +282,14 @@ Status finalists_add_template(Shortlist *list, const PreparedSeries *series,
     const Geometry *geometry = &series->geometry;
     const Template orbit = bank_template(list->bank, template_number);
     const Resampler resampler = resampler_make(&orbit, geometry);
-    double *powers;
-    TRY(exact_spectrum(&powers, series->samples, &resampler, geometry, caller, err));
-    const Status status = add_all_sums(list, powers, series, template_number, err);
+    double *powers, *downloaded = NULL;
+    if (!series->samples)
+        TRY(device_series_download(series->on_device, &downloaded, err));
+    Status status = exact_spectrum(&powers, downloaded ? downloaded : series->samples, &resampler,
+                                   geometry, caller, err);
+    free_large(downloaded);
+    TRY(status);
+    status = add_all_sums(list, powers, series, template_number, err);
     free_large(powers);
     return status;
 }

@@ -18,7 +18,7 @@ struct Ladder {
     Session *left_session;  /* Other stages may still have to close their kits. */
     bool is_awake;          /* The session has been waited for. */
     const EngineKind *rung; /* The first that is left to try, or NULL to let a race choose. */
-    bool has_stepped_down;
+    bool has_stepped_down, has_given_up_doubles, latest_takes_guests;
     LayoutLimits limits;
     const EngineKind *latest;
     uint32_t latest_launch_templates;
@@ -163,6 +163,11 @@ bool ladder_may_use_device(Ladder *ladder)
     return session && (guard_is_busy(session->guard) || session->device);
 }
 
+bool ladder_is_waking(Ladder *ladder)
+{
+    return ladder->session && !ladder->is_awake && guard_is_busy(ladder->session->guard);
+}
+
 /* Other programs may hold the memory only for now, and a task that falls back keeps the GPU's time
  * limit. So where the caller can come back later, it does, a few times. */
 static Status meet_shortage(Ladder *ladder, Error *err)
@@ -180,6 +185,29 @@ static Status meet_shortage(Ladder *ladder, Error *err)
                 ladder->journal.n_shortages, MAX_SHORTAGES);
 }
 
+bool ladder_allows_doubles(Ladder *ladder)
+{
+    return !ladder->has_given_up_doubles && ladder_may_use_device(ladder);
+}
+
+/* err names the device. */
+static Status give_up_doubles(Ladder *ladder, Status cause, Error *err)
+{
+    ladder->has_given_up_doubles = true;
+    if (guard_is_lost(ladder->session->guard))
+        return fall_back(ladder, cause, err);
+    ladder->session->is_suspect = true;
+    log_line(ladder->caller, LOG_WARN, "%s; going on with whitening and the finalists on the host",
+             err->text);
+    return STATUS_OK;
+}
+
+Status ladder_give_up_doubles(Ladder *ladder, Status cause, Error *err)
+{
+    name_device(ladder, err);
+    return give_up_doubles(ladder, cause, err);
+}
+
 Status ladder_step_down(Ladder *ladder, Status cause, bool had_passed_test, Error *err)
 {
     name_device(ladder, err);
@@ -189,7 +217,8 @@ Status ladder_step_down(Ladder *ladder, Status cause, bool had_passed_test, Erro
         return fall_back(ladder, cause, err);
     const uint32_t launch_templates = ladder->latest_launch_templates;
     if (cause == STATUS_DEVICE_MEMORY && launch_templates <= 1)
-        return meet_shortage(ladder, err);
+        return ladder->latest_takes_guests ? give_up_doubles(ladder, cause, err)
+                                           : meet_shortage(ladder, err);
     if (cause != STATUS_DEVICE_MEMORY) {
         program_forget(ladder->session);
         /* The portable kernels get a try in small batches, even if it was they that failed. */
@@ -252,7 +281,12 @@ Status ladder_leave_device(Ladder *ladder, Status cause, Error *err)
  * this series alone, so the rung stays for the next. */
 static Status plan(Ladder *ladder, EngineRequest *request, Error *err)
 {
+    const bool was_suspect = ladder->session->is_suspect;
+    request->limits.held_bytes = session_held_bytes(ladder->session);
     const EngineKind *wanted = ladder->rung ? ladder->rung : tuning_choose(request);
+    /* A race that spoils the context costs the other stages their kits, so it is not run again. */
+    if (ladder->session->is_suspect && !was_suspect)
+        ladder->rung = wanted;
     Status status = STATUS_OK;
     for (const EngineKind *kind = wanted; kind->variant; kind++) {
         Error why_not;
@@ -264,6 +298,7 @@ static Status plan(Ladder *ladder, EngineRequest *request, Error *err)
         }
         if (refusal == STATUS_OK) {
             ladder->latest = kind;
+            ladder->latest_takes_guests = request->limits.takes_guests;
             ladder->latest_launch_templates = request->layout.launch_templates;
             return STATUS_OK;
         }
@@ -287,6 +322,32 @@ static Status refuse_series(Ladder *ladder, Status cause, Error *err)
     return STATUS_OK;
 }
 
+static Status open_planned(Ladder *ladder, Engine **engine, const EngineRequest *request,
+                           Error *err)
+{
+    if (ladder->last_refusal.text[0])
+        record_start(ladder);
+    ladder->last_refusal.text[0] = '\0';
+    return ladder->latest->open(engine, request, err);
+}
+
+Status ladder_open_engine_for_guests(Ladder *ladder, Engine **engine, const ScreenSeries *series,
+                                     Precision precision, size_t n_items, Error *err)
+{
+    *engine = NULL;
+    EngineRequest request = {series, precision, ladder->caller, ladder->session,
+                             .limits = ladder->limits};
+    request.limits.takes_guests = true;
+    request.limits.most_launch_templates =
+        (uint32_t)MIN(request.limits.most_launch_templates, n_items);
+    if (plan(ladder, &request, err) != STATUS_OK)
+        return STATUS_OK;
+    const Status status = open_planned(ladder, engine, &request, err);
+    return status == STATUS_OK || status == STATUS_NO_MEMORY
+               ? status
+               : ladder_step_down(ladder, status, false, err);
+}
+
 Status ladder_open_engine(Ladder *ladder, Engine **engine, bool *is_on_device,
                           const ScreenSeries *series, Precision precision, Error *err)
 {
@@ -294,7 +355,6 @@ Status ladder_open_engine(Ladder *ladder, Engine **engine, bool *is_on_device,
         TRY(wake(ladder, err));
     *is_on_device = true;
     while (ladder->session) {
-        ladder->limits.held_bytes = session_held_bytes(ladder->session);
         EngineRequest request = {series, precision, ladder->caller, ladder->session,
                                  .limits = ladder->limits};
         Status status = plan(ladder, &request, err);
@@ -302,10 +362,7 @@ Status ladder_open_engine(Ladder *ladder, Engine **engine, bool *is_on_device,
             TRY(refuse_series(ladder, status, err));
             break;
         }
-        if (ladder->last_refusal.text[0])
-            record_start(ladder);
-        ladder->last_refusal.text[0] = '\0';
-        status = ladder->latest->open(engine, &request, err);
+        status = open_planned(ladder, engine, &request, err);
         if (status == STATUS_OK || status == STATUS_NO_MEMORY)
             return status;
         TRY(ladder_step_down(ladder, status, false, err));

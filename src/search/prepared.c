@@ -85,19 +85,23 @@ static uint32_t settings_checksum(const SearchSettings *settings, NoiseEstimate 
 }
 
 /* Part of the checkpoint format: the input's checksum above that of everything else. */
-static uint64_t fingerprint(Slices *slices, const PreparedSeries *prepared, const ZapList *zaps,
-                            const Caller *caller)
+void prepared_series_identify(PreparedSeries *prepared, const float *samples, uint32_t checksum,
+                              const ZapList *zaps, const Caller *caller)
 {
-    parallel_for(caller, N_SLICES, checksum_slice, slices);
     const Geometry *geometry = &prepared->geometry;
     const SearchSettings *settings = &prepared->settings;
+    Slices slices = {.input = samples, .n_samples = geometry->n_samples, .checksums = {checksum}};
+    if (!checksum)
+        parallel_for(caller, N_SLICES, checksum_slice, &slices);
     const double input[] = {geometry->n_samples, geometry->sample_time_s};
     uLong high = crc32_z(0, (const Bytef *)input, sizeof input);
-    high = crc32_z(high, (const Bytef *)slices->checksums, sizeof slices->checksums);
+    high = crc32_z(high, (const Bytef *)slices.checksums, sizeof slices.checksums);
     uLong low = settings_checksum(settings, settings->noise);
-    if (settings->noise != NOISE_UNMEASURED && zaps->count > 0)
+    if (settings->noise != NOISE_UNMEASURED && zaps && zaps->count > 0)
         low = crc32_z(low, (const Bytef *)zaps->ranges, zaps->count * sizeof *zaps->ranges);
-    return (uint64_t)high << 32 | low;
+    prepared->fingerprint = (uint64_t)high << 32 | low;
+    if (settings->noise == NOISE_SMOOTH_CURVE)
+        prepared->float32_fingerprint = settings_checksum(settings, NOISE_UNMEASURED);
 }
 
 static Status prepare(PreparedSeries *prepared, Series *series, const ZapList *zaps,
@@ -106,9 +110,7 @@ static Status prepare(PreparedSeries *prepared, Series *series, const ZapList *z
     TRY(geometry_init(&prepared->geometry, &prepared->settings, series->n_samples,
                       series->sample_time_s, err));
     Slices slices = {.input = series->samples, .n_samples = series->n_samples};
-    prepared->fingerprint = fingerprint(&slices, prepared, zaps, caller);
-    if (prepared->settings.noise == NOISE_SMOOTH_CURVE)
-        prepared->float32_fingerprint = settings_checksum(&prepared->settings, NOISE_UNMEASURED);
+    prepared_series_identify(prepared, series->samples, 0, zaps, caller);
     if (prepared->settings.noise != NOISE_UNMEASURED) {
         TRY(whiten_series(&prepared->samples, series, &prepared->geometry, &prepared->settings,
                           zaps, caller, err));
@@ -128,22 +130,13 @@ static Status prepare(PreparedSeries *prepared, Series *series, const ZapList *z
 Status prepare_series(PreparedSeries *prepared, Series *series, const SearchSettings *settings,
                       const ZapList *zaps, const Caller *caller, Error *err)
 {
-    static const ZapList no_zaps;
     *prepared = (PreparedSeries){.settings = *settings};
-    const Status status = prepare(prepared, series, zaps ? zaps : &no_zaps, caller, err);
+    const Status status = prepare(prepared, series, zaps, caller, err);
     free_large(series->samples);
     series->samples = NULL;
     if (status != STATUS_OK)
         prepared_series_free(prepared);
     return status;
-}
-
-void prepared_series_rename(PreparedSeries *prepared, uint32_t checksum)
-{
-    const Geometry *geometry = &prepared->geometry;
-    const double input[] = {geometry->n_samples, geometry->sample_time_s, checksum};
-    const uint64_t high = crc32_z(0, (const Bytef *)input, sizeof input);
-    prepared->fingerprint = high << 32 | (uint32_t)prepared->fingerprint;
 }
 
 void prepared_series_free(PreparedSeries *prepared)

@@ -15,20 +15,31 @@ static const double SLOW_BATCH_S = 0.4;
 /* Three times the largest power that noise reaches in a production spectrum. */
 static const double FIRST_PEAK_LIMIT = 64;
 
-Status screening_open(Screening *screening, const PreparedSeries *series, const Bank *bank,
-                      const Caller *caller, Error *err)
+/* Up to here, allowing for a peak lowers the floors by under 1%. */
+static const double HIGHEST_GUESSED_PEAK = 4096;
+
+Status screening_begin(Screening *screening, const PreparedSeries *series, const Bank *bank,
+                       const Caller *caller, Error *err)
 {
-    *screening = (Screening){
-        .series = series,
-        .bank = bank,
-        .caller = caller,
-        .screen_series = {series->samples, 1 / sqrt(series->mean_power), series->geometry},
-        .facts = {series->geometry.n_samples, settings_flatten_spectrum(&series->settings)},
-        .peak_limit = FIRST_PEAK_LIMIT,
-    };
+    const Geometry *geometry = &series->geometry;
+    const double false_alarm = series->settings.false_alarm;
+    if (screening->n_bins != geometry->n_bins || screening->false_alarm != false_alarm)
+        screening->blank = shortlist_make(bank, false_alarm, geometry->n_bins);
+    screening->blank.bank = screening->bank = bank;
+    screening->false_alarm = false_alarm;
+    screening->n_bins = geometry->n_bins;
+    screening->series = series;
+    screening->caller = caller;
+    /* Neighbouring series have much the same peak, and too low a guess costs a batch. */
+    screening->peak_limit =
+        fmax(FIRST_PEAK_LIMIT, fmin(2 * screening->facts.peak_power, HIGHEST_GUESSED_PEAK));
+    screening->facts = (PrecisionFacts){
+        geometry->n_samples, .is_whitened = settings_flatten_spectrum(&series->settings)};
+    screening_use_engine(screening, NULL, NULL, false);
     screening_restart(screening);
-    for (size_t f = 0; f < COUNT_OF(screening->flights); f++)
-        if (!(screening->flights[f].batch = allocate_large(1, sizeof(ScreenBatch), err)))
+    for (Flight *flight = screening->flights;
+         flight < screening->flights + COUNT_OF(screening->flights); flight++)
+        if (!flight->batch && !(flight->batch = allocate_large(1, sizeof(ScreenBatch), err)))
             return STATUS_NO_MEMORY;
     return STATUS_OK;
 }
@@ -47,10 +58,7 @@ void screening_restart(Screening *screening)
 {
     shortlist_free(&screening->state.shortlist);
     shortlist_free(&screening->trusted.shortlist);
-    const PreparedSeries *series = screening->series;
-    screening->state = screening->trusted =
-        (SearchState){.shortlist = shortlist_make(screening->bank, series->settings.false_alarm,
-                                                  series->geometry.n_bins)};
+    screening->state = screening->trusted = (SearchState){.shortlist = screening->blank};
 }
 
 static Status copy_state(SearchState *copy, const SearchState *state, Error *err)
@@ -75,11 +83,12 @@ static size_t smallest_batch(const Screening *screening)
     return screening->canary ? 1 : screening->engine->granule;
 }
 
-void screening_use_engine(Screening *screening, Engine *engine, const Canary *canary)
+void screening_use_engine(Screening *screening, Engine *engine, const Canary *canary,
+                          bool is_proven)
 {
     screening->engine = engine;
     screening->canary = canary;
-    screening->engine_is_proven = !canary;
+    screening->engine_is_proven = is_proven || !canary;
     screening->n_flights = screening->n_since_canary = 0;
     screening->batch_size = engine ? smallest_batch(screening) : 0;
     if (canary)
@@ -115,6 +124,7 @@ static Status take_off(Screening *screening, size_t n_templates, bool with_canar
     }
     if (with_canary)
         batch->items[batch->n_items++] = screening->canary->item;
+    batch->ends_with_canary = with_canary;
     screening->n_since_canary = with_canary ? 0 : screening->n_since_canary + n_templates;
     screening->n_flights++;
     return screening->engine->start(screening->engine, batch, err);
@@ -124,8 +134,10 @@ static Status take_off_next(Screening *screening, Error *err)
 {
     const size_t n_left = screening->bank->count - next_template(screening);
     const size_t size = screening->batch_size;
+    const bool is_last = n_left < size || n_left == 1;
     const bool with_canary =
-        screening->canary && screening->n_since_canary + MIN(size, n_left) >= CANARY_INTERVAL;
+        screening->canary &&
+        (is_last || screening->n_since_canary + MIN(size, n_left) >= CANARY_INTERVAL);
     /* The canary takes the last template's place, so that launches stay full. */
     return take_off(screening, MIN(size - (with_canary && size > 1), n_left), with_canary, err);
 }
@@ -235,8 +247,9 @@ static Status take_in(Screening *screening, const Flight *flight, bool *accepted
     }
     if (batch->overflowed)
         return make_room_for_hits(screening, flight, err);
-    if (screening->engine->precision == PRECISION_COARSE && flight->n_templates > 0)
-        facts->coarse_margin_share = widest_margin_share(screening, margin);
+    if (flight->n_templates > 0)
+        facts->coarse_margin_share =
+            widest_margin_share(screening, margin_for(PRECISION_COARSE, batch->peak_power));
     if (engine_is_too_coarse(screening))
         return STATUS_OK;
     if (flight->has_canary)

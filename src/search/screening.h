@@ -18,7 +18,9 @@ typedef struct {
     const PreparedSeries *series;
     const Bank *bank;
     const Caller *caller;
-    ScreenSeries screen_series;
+    Shortlist blank; /* With the thresholds, which take a while to find, for these two: */
+    double false_alarm;
+    uint32_t n_bins;
 
     SearchState state;
     SearchState trusted; /* As of the last check that the engine passed. */
@@ -28,20 +30,23 @@ typedef struct {
     const Canary *canary; /* NULL for an engine that needs no watching. */
     bool engine_is_proven, engine_is_slow;
     PrecisionFacts facts; /* Once they need more than the engine delivers, replace that. */
-    double peak_limit; /* The floors allow for peaks up to this. */
+    double peak_limit;    /* The floors allow for peaks up to this. */
 
     Flight flights[2]; /* Oldest first. */
     size_t n_flights, batch_size, n_since_canary;
     double last_landing_s;
 } Screening;
 
-/* The series' mean power must be above 0. */
-Status screening_open(Screening *screening, const PreparedSeries *series, const Bank *bank,
-                      const Caller *caller, Error *err);
+/* Takes a zeroed screening, or one that served another series: that saves some set-up. The series
+ * needs only its geometry and settings so far, and a mean power above 0 for the first step. */
+Status screening_begin(Screening *screening, const PreparedSeries *series, const Bank *bank,
+                       const Caller *caller, Error *err);
 void screening_close(Screening *screening);
 
-/* Goes on with another engine, or with none. The last one's unfinished batches are forgotten. */
-void screening_use_engine(Screening *screening, Engine *engine, const Canary *canary);
+/* Goes on with another engine, or with none. The last one's unfinished batches are forgotten.
+ * Unless `is_proven`, one with a canary must pass that before it gets any template. */
+void screening_use_engine(Screening *screening, Engine *engine, const Canary *canary,
+                          bool is_proven);
 
 /* Keeps the engine busy and takes in one batch. Call it while templates are left. */
 Status screening_step(Screening *screening, Error *err);

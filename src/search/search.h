@@ -35,6 +35,7 @@ typedef struct {
     Template orbit;       /* The latest template. */
     /* The largest 4-harmonic sum among the candidates in each part of the spin range, or 0. */
     float spectrum_sketch[SPECTRUM_SKETCH_PARTS];
+    bool host_is_idle; /* The device whitened this series, and sums its finalists. */
 } SearchProgress;
 
 /* The program around the search. Any callback may be NULL. All run on the caller's thread. */
@@ -68,6 +69,9 @@ typedef struct {
     SearchSettings settings;
     const ZapList *zaps; /* May be NULL. */
 } SearchJob;
+
+/* The job's geometry, or STATUS_BAD_VALUE as searcher_search() would give it. */
+Status search_job_check(Geometry *geometry, const SearchJob *job, Error *err);
 
 /* Whitens the series, on the device where it can, and searches it. Every template must be physical.
  * Resumes from checkpoint_path if it fits this search, and leaves the file for the caller to remove

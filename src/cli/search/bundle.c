@@ -26,12 +26,13 @@ typedef struct {
 } Bundle;
 
 /* One pair, which may be loaded on its own thread while the one before is searched. */
-typedef struct {
+typedef struct Pair {
     const Bundle *bundle;
     size_t index;
     Caller loader;
     Thread thread;
-    bool is_loading_ahead;
+    bool is_loading_ahead, whitens_ahead;
+    struct Pair *to_load; /* Once the search of this one is under way. */
     SearchInput input;
     Status status;
     Error err;
@@ -104,22 +105,29 @@ static void load_pair(void *argument)
     if (pair->status == STATUS_OK)
         pair->status = search_input_load(&pair->input, files->input, flags, &pair->bundle->zaps,
                                          &pair->loader, &pair->err);
+    if (pair->status == STATUS_OK && pair->whitens_ahead)
+        pair->status = search_input_prepare(&pair->input, files->input, &pair->loader, &pair->err);
 }
 
-/* The CPU engine has no thread to spare. */
-static void load_ahead(Pair *pair)
+/* An idle host reads ahead even if it may use only one thread. A busy one whitens too, if it has a
+ * thread to spare, which the CPU engine has not. */
+static void load_ahead(Pair *pair, bool host_is_idle)
 {
     const SearchFlags *flags = pair->bundle->flags;
-    if (pair->index == flags->n_pairs || pair->loader.n_threads == 1 ||
-        flags->engine.engine == ENGINE_CPU)
+    const bool has_spare_thread = pair->loader.n_threads > 1 && flags->engine.engine != ENGINE_CPU;
+    if (pair->index == flags->n_pairs || !(host_is_idle || has_spare_thread))
         return;
-    pair->loader.n_threads--;
+    pair->loader.n_threads -= has_spare_thread;
+    pair->whitens_ahead = !host_is_idle;
     pair->is_loading_ahead = thread_start(&pair->thread, load_pair, pair);
 }
 
 static bool keep_going(void *context, const SearchProgress *progress)
 {
-    const Pair *pair = context;
+    Pair *pair = context;
+    if (pair->to_load)
+        load_ahead(pair->to_load, progress->host_is_idle);
+    pair->to_load = NULL;
     const TaskHost *host = pair->bundle->host;
     const double fraction_done =
         ((double)pair->index + progress->fraction_done) / (double)pair->bundle->flags->n_pairs;
@@ -138,10 +146,10 @@ static void checkpoint_done(void *context)
     host->checkpoint_done(host->context);
 }
 
-static void log_thresholds(const PreparedSeries *series)
+static void log_thresholds(const SearchInput *input)
 {
-    const Geometry *geometry = &series->geometry;
-    const float chance = single_bin_chance(series->settings.false_alarm, geometry->n_bins);
+    const Geometry *geometry = &input->geometry;
+    const float chance = single_bin_chance(input->job.settings.false_alarm, geometry->n_bins);
     log_line(&console, LOG_DEBUG,
              "Padded length %u (%.12g s), %u bins, spin bins %u to %u, chance for one bin %g\n"
              "thresholds for 1, 2, 4, 8 and 16 harmonics: %g %g %g %g %g",
@@ -155,23 +163,27 @@ static Status search_pair(Bundle *bundle, Pair *pair, Error *err)
     const SearchFlags *flags = bundle->flags;
     const TaskHost *host = bundle->host;
     const FilePair *files = &flags->pairs[pair->index];
-    const PreparedSeries *series = &pair->input.series;
-    result_facts_describe_search(&pair->input.facts, &series->geometry, bundle->bank.count);
+    SearchInput *input = &pair->input;
+    result_facts_describe_search(&pair->input.facts, &input->geometry, bundle->bank.count);
     log_line(&console, LOG_INFO, "Searching %s: %u samples, %zu templates", files->input,
-             series->geometry.n_samples, bundle->bank.count);
+             input->geometry.n_samples, bundle->bank.count);
     if (flags->debug)
-        log_thresholds(series);
+        log_thresholds(input);
     if (pair->input.facts.n_bins_searched == 0)
         log_line(&console, LOG_WARN,
                  "%s: nothing is searched: --box leaves out the %u bins (%.3g Hz) at each end of "
                  "the spectrum, and no bin below --f0 remains",
-                 files->input, series->geometry.edge,
-                 series->geometry.edge / series->geometry.padded_duration_s);
+                 files->input, input->geometry.edge,
+                 input->geometry.edge / input->geometry.padded_duration_s);
 
     const SearchHost search_host = {pair, keep_going, checkpoint_due, checkpoint_done};
     Result result = {.facts = pair->input.facts};
-    TRY(searcher_run(bundle->searcher, series, &bundle->bank, flags->checkpoint_path, &search_host,
-                     &result.rows, err));
+    if (input->prepared.samples)
+        TRY(searcher_run(bundle->searcher, &input->prepared, &bundle->bank, flags->checkpoint_path,
+                         &search_host, &result.rows, err));
+    else
+        TRY(searcher_search(bundle->searcher, &input->job, &bundle->bank, flags->checkpoint_path,
+                            &search_host, &result.rows, err));
     TRY(result_write(files->output, &result, &host->origin, err));
     const uint32_t digest = rows_digest(&result.rows);
     bundle->digest += digest;
@@ -202,19 +214,19 @@ static Status search_pairs(Bundle *bundle, size_t first, Error *err)
             load_pair(current);
         *next = (Pair){bundle, next_unfinished(bundle, current->index + 1), .loader = loader};
         if (current->status == STATUS_OK) {
-            load_ahead(next);
+            current->to_load = next;
             status = search_pair(bundle, current, err);
         } else {
             status = fail(err, current->status, "%s", current->err.text);
         }
-        prepared_series_free(&current->input.series);
+        search_input_free(&current->input);
         Pair *const done = current;
         current = next;
         next = done;
     }
     if (current->is_loading_ahead) {
         thread_join(&current->thread);
-        prepared_series_free(&current->input.series);
+        search_input_free(&current->input);
     }
     return status;
 }

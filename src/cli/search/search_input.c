@@ -167,17 +167,29 @@ Status search_input_load(SearchInput *input, const char *path, const SearchFlags
     Loading loading = {path, flags, caller, .settings = flags->settings, .zaps = zaps};
     loading.settings.noise = flags->whiten ? NOISE_RUNNING_MEDIAN : NOISE_UNMEASURED;
     Status status = read_series(&loading, &input->facts, err);
-    if (status == STATUS_OK && loading.is_workunit && flags->whiten && !flags->zap_path)
-        status = fail(err, STATUS_UNKNOWN_INPUT,
-                      "%s: -W on a work unit needs a zap list (-l), which may be empty", path);
-    if (status == STATUS_OK) {
-        status = prepare_series(&input->series, &loading.series, &loading.settings, loading.zaps,
-                                caller, err);
-        if (status != STATUS_OK)
-            error_set(err, "%s: %s", path, err->text);
-    } else {
-        free_large(loading.series.samples);
-    }
-    free(loading.own_zaps.ranges);
-    return status;
+    input->own_zaps = loading.own_zaps;
+    input->job = (SearchJob){loading.series, .settings = loading.settings,
+                             .zaps = loading.zaps == zaps ? zaps : &input->own_zaps};
+    TRY(status);
+    if (loading.is_workunit && flags->whiten && !flags->zap_path)
+        return fail(err, STATUS_UNKNOWN_INPUT,
+                    "%s: -W on a work unit needs a zap list (-l), which may be empty", path);
+    status = search_job_check(&input->geometry, &input->job, err);
+    return status == STATUS_OK ? status : fail(err, status, "%s: %s", path, err->text);
+}
+
+Status search_input_prepare(SearchInput *input, const char *path, const Caller *caller, Error *err)
+{
+    SearchJob *job = &input->job;
+    const Status status =
+        prepare_series(&input->prepared, &job->series, &job->settings, job->zaps, caller, err);
+    return status == STATUS_OK ? status : fail(err, status, "%s: %s", path, err->text);
+}
+
+void search_input_free(SearchInput *input)
+{
+    free_large(input->job.series.samples);
+    free(input->own_zaps.ranges);
+    prepared_series_free(&input->prepared);
+    *input = (SearchInput){0};
 }

@@ -7,15 +7,22 @@
 /* From the files that the flags name to a series that is ready to search. */
 
 typedef struct {
-    PreparedSeries series;
-    ResultFacts facts; /* Those of the observation. */
+    SearchJob job;
+    ZapList own_zaps; /* For a list that depends on the series. */
+    Geometry geometry;
+    PreparedSeries prepared; /* Only if the host has whitened it ahead. */
+    ResultFacts facts;       /* Those of the observation. */
 } SearchInput;
 
 /* The list is empty unless the flags use one. */
 Status search_zaps_read(ZapList *zaps, const SearchFlags *flags, Error *err);
 
-/* May run on any thread. The caller releases input->series, success or not. */
+/* Both may run on any thread. The input must then stay in place. */
 Status search_input_load(SearchInput *input, const char *path, const SearchFlags *flags,
                          const ZapList *zaps, const Caller *caller, Error *err);
+Status search_input_prepare(SearchInput *input, const char *path, const Caller *caller, Error *err);
+
+/* After a failure too. */
+void search_input_free(SearchInput *input);
 
 #endif

@@ -11,10 +11,10 @@
 /* Past about a thousand queued kernels, NVIDIA's enqueue spins. */
 enum { MAX_BATCH_LAUNCHES = 64 };
 
-
 typedef struct {
     Transfer *transfer;
     uint32_t n_items;
+    bool confirms_guest;
     cl_event arrival;
 } Slot;
 
@@ -24,6 +24,9 @@ typedef struct {
     Layout layout;
     void *series; /* Only until it is on the device. */
     Pipeline pipeline;
+    DeviceSeries *guest;
+    NarrowCopy guest_copy; /* Zeroed while there is no guest. */
+    bool guest_is_narrowed;
     Slot slots[2];
     size_t n_started, n_finished;
     StageTimes times;
@@ -69,11 +72,17 @@ static Status enqueue_batch(void *argument, Error *err)
     Slot *slot = &self->slots[self->n_started % 2];
     Transfer *transfer = slot->transfer;
     TRY(enqueue_upload(self, slot, err));
+    if (self->guest && !self->guest_is_narrowed)
+        TRY(device_series_narrow(self->guest, &self->guest_copy, err));
+    self->guest_is_narrowed = true;
     const uint32_t step = self->layout.launch_templates;
     for (uint32_t first = 0; first < slot->n_items; first += step)
         for (size_t s = 0; s < pipeline->n_stages; s++)
             TRY(pipeline_enqueue_stage(pipeline, &pipeline->stages[s], first,
                                        MIN(step, slot->n_items - first), err));
+    if (slot->confirms_guest)
+        TRY(device_series_confirm(self->guest, &self->guest_copy, pipeline->tally,
+                                  offsetof(DeviceTally, guest_checksum) / sizeof(cl_uint), err));
     TRY(kit_read(&self->kit, transfer->items, pipeline->items, 0,
                  slot->n_items * sizeof(DeviceItem), NULL, err));
     TRY(kit_read(&self->kit, &transfer->tally, pipeline->tally, 0, sizeof(DeviceTally), NULL, err));
@@ -91,7 +100,8 @@ static Status await_batch(void *argument, Error *err)
 static void load_slot(GpuEngine *self, const ScreenBatch *batch)
 {
     Slot *slot = &self->slots[self->n_started % 2];
-    transfer_pack(slot->transfer, batch);
+    transfer_pack(slot->transfer, batch, self->guest_copy.first_value);
+    slot->confirms_guest = self->guest && batch->ends_with_canary;
     slot->n_items = (uint32_t)batch->n_items;
 }
 
@@ -108,7 +118,10 @@ static Status finish(Engine *engine, ScreenBatch *batch, Error *err)
 {
     GpuEngine *self = engine_of(engine);
     TRY(kit_run(&self->kit, await_batch, err));
-    return transfer_unpack(batch, self->slots[self->n_finished++ % 2].transfer, &self->layout, err);
+    const Slot *slot = &self->slots[self->n_finished++ % 2];
+    if (slot->confirms_guest)
+        TRY(device_series_check_total(self->guest, slot->transfer->tally.guest_checksum, err));
+    return transfer_unpack(batch, slot->transfer, &self->layout, self->guest_copy.first_value, err);
 }
 
 static void close_engine(Engine *engine)
@@ -117,7 +130,7 @@ static void close_engine(Engine *engine)
 }
 
 Status gpu_engine_open(Engine **engine, Session *session, const Layout *layout,
-                          const ScreenSeries *series, const Caller *caller, Error *err)
+                       const ScreenSeries *series, const Caller *caller, Error *err)
 {
     *engine = NULL;
     Kit *kit;
@@ -148,6 +161,20 @@ Status gpu_engine_open(Engine **engine, Session *session, const Layout *layout,
     self->series = NULL;
     *engine = &self->engine;
     return STATUS_OK;
+}
+
+void gpu_engine_take_guest(Engine *engine, DeviceSeries *guest, double scale)
+{
+    GpuEngine *self = engine_of(engine);
+    self->guest = guest;
+    self->guest_copy = (NarrowCopy){self->pipeline.series, self->layout.guest_first,
+                                    (uint32_t)self->layout.value_bytes, scale};
+    self->guest_is_narrowed = false;
+}
+
+Kit *gpu_engine_kit(Engine *engine)
+{
+    return &engine_of(engine)->kit;
 }
 
 static Status time_launches(double *taken_s, const GpuEngine *self, const Stage *stage,
@@ -184,7 +211,7 @@ static Status time_stages(void *argument, Error *err)
 }
 
 Status gpu_engine_time_stages(StageTimes *times, Engine *engine, const ScreenBatch *batch,
-                                 double duration_s, Error *err)
+                              double duration_s, Error *err)
 {
     GpuEngine *self = engine_of(engine);
     load_slot(self, batch);

@@ -67,6 +67,11 @@ static uint64_t table_bytes(const Layout *layout)
     return 48ULL * layout->n_rows + 4232ULL * layout->n_residues + (16 << 10);
 }
 
+size_t layout_series_bytes(const Layout *layout)
+{
+    return ((size_t)layout->guest_first + layout->geometry.n_samples) * layout->value_bytes;
+}
+
 static double mebibytes(uint64_t bytes)
 {
     return (double)bytes / MIB;
@@ -75,14 +80,14 @@ static double mebibytes(uint64_t bytes)
 static Status fit_memory(Layout *layout, const Device *device, const LayoutLimits *limits,
                          Error *err)
 {
-    const uint64_t fixed = layout->geometry.n_samples * layout->value_bytes + table_bytes(layout) +
+    const uint64_t fixed = layout_series_bytes(layout) + table_bytes(layout) +
                            3 * sizeof(Transfer) + layout->library_bytes;
     const uint64_t each =
         ((uint64_t)layout->first_stride + layout->second_stride) * layout->value_bytes +
         layout->n_resample_groups * 2 * sizeof(float);
     const uint64_t largest =
         MAX(MAX(layout->first_stride, layout->second_stride) * layout->value_bytes,
-            layout->library_bytes);
+            MAX(layout->library_bytes, layout_series_bytes(layout)));
     const uint64_t limit = limits->memory_limit_bytes ? limits->memory_limit_bytes : UINT64_MAX;
     const uint64_t whole = MIN(limit, device->memory_bytes);
     const uint64_t allowed = whole - MIN(limits->held_bytes, whole);
@@ -120,6 +125,8 @@ static Status plan(Layout *layout, const Variant *variant, const Geometry *geome
         .precision = precision,
         .geometry = *geometry,
         .value_bytes = precision_bytes(precision),
+        .guest_first =
+            limits->takes_guests ? groups_for(geometry->n_samples, GROUP_SIZE) * GROUP_SIZE : 0,
         .n_resample_groups = groups_for(geometry->n_samples, SAMPLES_PER_GROUP),
         .n_screen_groups = groups_for(MAX(geometry->end, 1), BLOCKS_PER_GROUP * SUMS_PER_BLOCK),
     };

@@ -22,6 +22,7 @@ typedef struct {
     Precision precision;
     Geometry geometry;
     size_t value_bytes;
+    uint32_t guest_first; /* Where a second series lies behind the engine's own; 0 for no room. */
 
     /* Our FFT takes M * 2^stretch points as n_rows rows, of which n_filled_rows hold data.
      * n_rows = n_residues * 32 * 2^log2_depth. */
@@ -44,6 +45,7 @@ typedef struct {
     uint64_t memory_limit_bytes; /* 0 for none. */
     uint32_t most_launch_templates;
     uint64_t held_bytes; /* By other stages. */
+    bool takes_guests;   /* See gpu_engine_take_guest(). */
 } LayoutLimits;
 
 /* Plans against the limits and the device's own. Makes no OpenCL call. STATUS_DEVICE if the variant
@@ -51,5 +53,7 @@ typedef struct {
 Status layout_plan(Layout *layout, const Variant *variant, const Geometry *geometry,
                    Precision precision, const Device *device, const LayoutLimits *limits,
                    Error *err);
+
+size_t layout_series_bytes(const Layout *layout);
 
 #endif

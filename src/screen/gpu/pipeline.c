@@ -42,17 +42,30 @@ static Status add_twiddles(cl_mem *buffer, Pipeline *pipeline, TwiddleTable tabl
     return status;
 }
 
+static Status add_series(Pipeline *p, const void *values, Error *err)
+{
+    const Layout *layout = &p->layout;
+    const Session *session = p->kit->session;
+    const size_t size = layout->geometry.n_samples * layout->value_bytes;
+    if (!layout->guest_first)
+        return kit_add_buffer(&p->series, p->kit, size, values, err);
+    TRY(add_work_buffer(&p->series, p, layout_series_bytes(layout), err));
+    const cl_int code = session->cl->EnqueueWriteBuffer(session->queue, p->series, CL_TRUE, 0, size,
+                                                        values, 0, NULL, NULL);
+    return opencl_claim_status(code, "clEnqueueWriteBuffer", err);
+}
+
 static Status add_resampling(Pipeline *p, const void *values, Error *err)
 {
     const Layout *layout = &p->layout;
     const uint32_t n_samples = layout->geometry.n_samples, n_groups = layout->n_resample_groups;
     const Resampler timing = resampler_make(&(Template){0}, &layout->geometry);
-    cl_mem series, sines, moments;
-    TRY(kit_add_buffer(&series, p->kit, n_samples * layout->value_bytes, values, err));
+    cl_mem sines, moments;
+    TRY(add_series(p, values, err));
     TRY(kit_add_buffer(&sines, p->kit, sizeof sine_table, sine_table, err));
     TRY(add_work_buffer(&moments, p, sizeof(cl_float2) * n_groups * layout->launch_templates, err));
     TRY(ADD_STAGE(p, "resample", n_groups, GROUP_SIZE, err, FIRST_ITEM, BUFFER(p->items),
-                  BUFFER(p->first), UINT(layout->first_stride), BUFFER(moments), BUFFER(series),
+                  BUFFER(p->first), UINT(layout->first_stride), BUFFER(moments), BUFFER(p->series),
                   UINT(n_samples - 1), FLOAT(timing.sample_time_s), FLOAT(timing.rate_hz),
                   BUFFER(sines)));
     return ADD_STAGE(p, "pad_with_mean", 1, GROUP_SIZE, err, FIRST_ITEM, BUFFER(p->items),

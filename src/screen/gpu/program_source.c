@@ -2,18 +2,18 @@
 
 #include <stdio.h>
 
-extern const char embedded_records_cl[], embedded_storage_cl[], embedded_resample_cl[],
-    embedded_fft_registers_cl[], embedded_fft_columns_cl[], embedded_fft_rows_cl[],
-    embedded_fft_library_cl[], embedded_cells_cl[], embedded_harmonic_cl[];
+extern const char embedded_records_cl[], embedded_storage_cl[], embedded_delay_cl[],
+    embedded_resample_cl[], embedded_fft_registers_cl[], embedded_fft_columns_cl[],
+    embedded_fft_rows_cl[], embedded_fft_library_cl[], embedded_cells_cl[], embedded_harmonic_cl[];
 
 ProgramSource screen_program_source(const Layout *layout, const Device *device)
 {
     static const ProgramSource with_own_fft = {
-        .texts = {embedded_records_cl, embedded_storage_cl, embedded_resample_cl,
+        .texts = {embedded_records_cl, embedded_storage_cl, embedded_delay_cl, embedded_resample_cl,
                   embedded_fft_registers_cl, embedded_fft_columns_cl, embedded_fft_rows_cl,
                   embedded_cells_cl, embedded_harmonic_cl}};
     static const ProgramSource with_library_fft = {
-        .texts = {embedded_records_cl, embedded_storage_cl, embedded_resample_cl,
+        .texts = {embedded_records_cl, embedded_storage_cl, embedded_delay_cl, embedded_resample_cl,
                   embedded_fft_library_cl, embedded_cells_cl, embedded_harmonic_cl}};
     const Variant *variant = layout->variant;
     ProgramSource source = variant->uses_library_fft ? with_library_fft : with_own_fft;

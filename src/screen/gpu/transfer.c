@@ -24,7 +24,6 @@ static uint32_t bits_of(float value)
     return bits;
 }
 
-
 typedef struct {
     const ScreenSeries *series;
     Narrow *narrow;
@@ -54,8 +53,10 @@ void *transfer_pack_series(const ScreenSeries *series, Precision precision, cons
     return packing.values;
 }
 
-static DeviceItem device_item(const ScreenItem *item)
+static DeviceItem device_item(const ScreenBatch *batch, size_t number, uint32_t guest_first)
 {
+    const ScreenItem *item = &batch->items[number];
+    const bool is_own = !guest_first || (batch->ends_with_canary && number + 1 == batch->n_items);
     const Resampler *resampler = &item->resampler;
     DeviceItem packed = {
         .radius_lt_s = resampler->radius_lt_s,
@@ -63,15 +64,16 @@ static DeviceItem device_item(const ScreenItem *item)
         .phase_rad = resampler->phase_rad,
         .first_delay = resampler->first_delay,
         .n_valid = resampler->n_valid,
+        .first_sample = is_own ? 0 : guest_first,
     };
     memcpy(packed.floors, item->floors, sizeof packed.floors);
     return packed;
 }
 
-void transfer_pack(Transfer *transfer, const ScreenBatch *batch)
+void transfer_pack(Transfer *transfer, const ScreenBatch *batch, uint32_t guest_first)
 {
     for (size_t i = 0; i < batch->n_items; i++)
-        transfer->items[i] = device_item(&batch->items[i]);
+        transfer->items[i] = device_item(batch, i, guest_first);
     transfer->tally = (DeviceTally){0};
 }
 
@@ -89,11 +91,10 @@ static double energy_excess(const DeviceItem *item, float peak_power, Precision 
     return error - 8 * unit * sqrt(peak_power / whole);
 }
 
-static Status check_item(float *peak_power, const DeviceItem *item, const ScreenItem *sent,
+static Status check_item(float *peak_power, const DeviceItem *item, const DeviceItem *sent,
                          const Layout *layout, Error *err)
 {
-    const DeviceItem expected = device_item(sent);
-    if (memcmp((const char *)item, (const char *)&expected, offsetof(DeviceItem, mean)) != 0)
+    if (memcmp((const char *)item, (const char *)sent, offsetof(DeviceItem, mean)) != 0)
         return wrong(err, "a template was altered");
     memcpy(peak_power, &item->peak_bits, sizeof *peak_power);
     if (!(item->energy_with_mean >= 0 && isfinite(item->energy_with_mean) && *peak_power >= 0))
@@ -115,14 +116,15 @@ static Status check_item(float *peak_power, const DeviceItem *item, const Screen
 }
 
 Status transfer_unpack(ScreenBatch *batch, const Transfer *transfer, const Layout *layout,
-                       Error *err)
+                       uint32_t guest_first, Error *err)
 {
     batch->peak_power = 0;
     batch->n_hits = 0;
     batch->overflowed = transfer->tally.n_hits > HIT_CAPACITY;
     for (size_t i = 0; i < batch->n_items; i++) {
         float peak_power;
-        TRY(check_item(&peak_power, &transfer->items[i], &batch->items[i], layout, err));
+        const DeviceItem sent = device_item(batch, i, guest_first);
+        TRY(check_item(&peak_power, &transfer->items[i], &sent, layout, err));
         batch->peak_power = fmaxf(batch->peak_power, peak_power);
     }
     if (layout->precision == PRECISION_COARSE && batch->peak_power > COARSE_PEAK_LIMIT)

@@ -1,25 +1,14 @@
 #include "check.h"
 #include "engine_check.h"
 #include "screen/gpu/gpu_engine.h"
+#include "test_device.h"
 
 #include <stdio.h>
-
-/* These take the best device there is, so on a machine with a GPU they test that. */
 
 typedef struct {
     uint32_t n_samples, padded_length, edge;
     SeriesKind kind;
 } Shape;
-
-static Session *open_session(void)
-{
-    Session *session;
-    CHECK_OK(
-        session_open(&session, &(DeviceRequest){.number = -1}, NULL, &test_caller, &test_error));
-    if (session_wait(session, &test_error) != STATUS_OK)
-        test_skip(test_error.text);
-    return session;
-}
 
 static void check_shape(Session *session, const Variant *variant, Precision precision, Shape shape,
                         size_t n_orbits)
@@ -46,7 +35,7 @@ static void check_shape(Session *session, const Variant *variant, Precision prec
 static void check_shapes(int variant, Precision precision, const Shape *shapes, size_t n_shapes,
                          size_t n_orbits)
 {
-    Session *session = open_session();
+    Session *session = test_session();
     if (variant_check(&variants[variant], session->device, &test_error) != STATUS_OK)
         test_skip(test_error.text);
     for (size_t s = 0; s < n_shapes; s++)

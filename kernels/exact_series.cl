@@ -1,0 +1,142 @@
+/* What reads the whitened series. Twins: src/screen/narrow.c and src/exact/powers.c. */
+
+/* With `stores`, writes the scaled samples as float16 or float32, by value_bytes. Without, adds to
+ * totals[place] the checksum of the samples that stand there to within one rounding; of all, if
+ * value_bytes is 0. */
+KERNEL narrow_series(global const double *restrict samples, uint n_samples, double scale,
+                     global float *restrict narrow, uint first_value, uint value_bytes, uint stores,
+                     global uint *restrict totals, uint place)
+{
+    local uint group_checksum;
+    if (get_local_id(0) == 0)
+        group_checksum = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    uint checksum = 0;
+    FOR_OWN(i, n_samples)
+    {
+        const double sample = samples[i];
+        const float value = (float)(sample * scale);
+        bool is_there = value_bytes == 0;
+        if (stores && value_bytes == 2)
+            vstore_half_rte(value, first_value + i, (global half *)narrow);
+        else if (stores)
+            narrow[first_value + i] = value;
+        else if (value_bytes == 2)
+            is_there = fabs(vload_half(first_value + i, (global const half *)narrow) - value) <=
+                       fmax(0x1p-11f * fabs(value), 0x1p-25f);
+        else if (value_bytes == 4)
+            is_there = narrow[first_value + i] == value;
+        checksum += is_there ? double_checksum(sample, i) : 0;
+    }
+    if (!stores)
+        atomic_add(&group_checksum, checksum);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (get_local_id(0) == 0 && !stores)
+        atomic_add(&totals[place], group_checksum);
+}
+
+double2 phase_of(global const double2 *roots, uint length, uint bin, uint i)
+{
+    return root_at(roots, (uint)((ulong)bin * i % length));
+}
+
+/* One group for each block of the resampled series and each task. A work item takes its samples in
+ * pairs about their middle: sums then meet only cosines, and differences only sines. */
+KERNEL sum_bins(global double2 *restrict block_sums, global const DeviceTask *restrict tasks,
+                global const double *restrict samples, int last, float sample_time_s, float rate_hz,
+                constant float2 *sine_table, global const double2 *restrict roots, uint length)
+{
+    enum { HALF_GAP = EXACT_GROUP_SIZE / 2, SLOTS_AT_ONCE = 4, N_SINE_WORDS = 2 * 65 };
+    local double2 shared[PAIRS_PER_BLOCK * BINS_PER_TASK];
+    global const DeviceTask *task = tasks + get_group_id(1);
+    const Resampler r = {task->radius_lt_s,
+                         task->omega_rad_per_s,
+                         task->phase_rad,
+                         task->first_delay,
+                         sample_time_s,
+                         rate_hz,
+                         last,
+                         last >= 1 << 24};
+    const uint lane = get_local_id(0), n_valid = task->n_valid, n_bins = task->n_bins;
+    for (uint w = lane; w < PAIRS_PER_BLOCK * BINS_PER_TASK; w += EXACT_GROUP_SIZE)
+        shared[w] = phase_of(roots, length, task->bins[w % BINS_PER_TASK],
+                             (2 * (w / BINS_PER_TASK) + 1) * HALF_GAP);
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    const uint middle =
+        get_group_id(0) * SAMPLES_PER_BLOCK + SAMPLES_PER_BLOCK / 2 - HALF_GAP - task->shift + lane;
+    double2 sums[SLOTS_PER_TASK];
+    UNROLL
+    for (uint slot = 0; slot < SLOTS_PER_TASK; slot++)
+        sums[slot] = 0.0;
+    uint offsets_checksum = 0;
+    for (uint pair = 0; pair < PAIRS_PER_BLOCK; pair++) {
+        double sides[2];
+        UNROLL
+        for (uint side = 0; side < 2; side++) {
+            const uint gap = (2 * pair + 1) * HALF_GAP, i = side ? middle + gap : middle - gap;
+            const int output = (int)min(i, n_valid);
+            const uint source = source_index(r, output, probe_delay(r, output, sine_table).delay);
+            const double sample = samples[source];
+            sides[side] = i < n_valid ? sample : 0.0;
+            offsets_checksum += i < n_valid ? OFFSET_CHECKSUM(source - i) : 0;
+        }
+        const double2 parts = (double2)(sides[1] + sides[0], sides[1] - sides[0]);
+        sums[SLOT_OF_TOTAL].x += parts.x;
+        UNROLL
+        for (uint first = 0; first < BINS_PER_TASK; first += SLOTS_AT_ONCE) {
+            if (first < n_bins) {
+                UNROLL
+                for (uint b = first; b < first + SLOTS_AT_ONCE; b++)
+                    sums[b] += parts * shared[pair * BINS_PER_TASK + b];
+            }
+        }
+    }
+    uint read_checksum = 0;
+    if (lane < sizeof *task / 4)
+        read_checksum += WORD_CHECKSUM(((global const uint *)task)[lane], lane);
+    if (lane < N_SINE_WORDS)
+        read_checksum += WORD_CHECKSUM(((constant uint *)sine_table)[lane], lane);
+    sums[SLOT_OF_CHECKSUMS] = (double2)(read_checksum, offsets_checksum);
+
+    block_sums += (get_group_id(1) * get_num_groups(0) + get_group_id(0)) * SLOTS_PER_TASK;
+    for (uint first = 0; first < SLOTS_PER_TASK; first += SLOTS_AT_ONCE) {
+        barrier(CLK_LOCAL_MEM_FENCE);
+        UNROLL
+        for (uint s = 0; s < SLOTS_AT_ONCE; s++)
+            shared[SLOTS_AT_ONCE * lane + s] =
+                first + s < n_bins
+                    ? product(sums[s], phase_of(roots, length, task->bins[first + s], middle))
+                    : sums[s];
+        /* The next slots move up, so that no register is picked by a variable. */
+        UNROLL
+        for (uint slot = 0; slot + SLOTS_AT_ONCE < SLOTS_PER_TASK; slot++)
+            sums[slot] = sums[slot + SLOTS_AT_ONCE];
+        barrier(CLK_LOCAL_MEM_FENCE);
+        double2 total = 0.0;
+        if (lane < 16 * SLOTS_AT_ONCE) {
+            for (uint part = 0; part < 16; part++)
+                total += shared[lane + 16 * SLOTS_AT_ONCE * part];
+            shared[lane] = total;
+        }
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (lane < SLOTS_AT_ONCE) {
+            for (uint part = 1; part < 16; part++)
+                total += shared[lane + SLOTS_AT_ONCE * part];
+            block_sums[first + lane] = total;
+        }
+    }
+}
+
+/* One work item for each slot of each task. */
+KERNEL add_blocks(global double2 *restrict sums, uint n_sums,
+                  global const double2 *restrict block_sums, uint n_blocks)
+{
+    const uint i = get_global_id(0), task = i / SLOTS_PER_TASK, slot = i % SLOTS_PER_TASK;
+    if (i >= n_sums)
+        return;
+    double2 total = 0.0;
+    for (uint block = 0; block < n_blocks; block++)
+        total += block_sums[(task * n_blocks + block) * SLOTS_PER_TASK + slot];
+    sums[i] = total;
+}
