@@ -18,7 +18,7 @@
 #include <string.h>
 
 /* Each series starts this much later in one long stretch of samples. */
-enum { SERIES_STEP = 64, N_TIMED_ROUNDS = 10, N_TIMED_BINS = 1024 };
+enum { SERIES_STEP = 64, N_TIMED_ROUNDS = 10, N_TIMED_BINS = 1024, N_DIRECT_BINS = 128 };
 static const double SAMPLE_TIME_S = 64e-6, SPIN_HZ = 347.1;
 
 typedef struct {
@@ -135,9 +135,11 @@ static Status whiten_and_sum(DeviceSeries *series, const WhiteningInput *input, 
     for (uint32_t b = 0; b < N_TIMED_BINS; b++)
         bins[b] = geometry->n_bins / N_TIMED_BINS * b;
     const Template orbit = circular_template(1000, 0.1, 1);
-    const BinRequest request = {resampler_make(&orbit, geometry), bins, N_TIMED_BINS, powers};
+    const Resampler resampler = resampler_make(&orbit, geometry);
+    const BinRequest requests[] = {{resampler, bins, N_TIMED_BINS, powers},
+                                   {resampler, bins, N_DIRECT_BINS, powers}};
     TRY(device_series_whiten(series, &energy, input, err));
-    return device_series_powers(series, &request, 1, err);
+    return device_series_powers(series, requests, COUNT_OF(requests), err);
 }
 
 static Status time_kernels(const Bench *bench, const char *label, SearchSettings settings,
@@ -153,7 +155,7 @@ static Status time_kernels(const Bench *bench, const char *label, SearchSettings
     const KernelTime *times = device_series_time_kernels(series);
     for (int round = 0; round < N_TIMED_ROUNDS && status == STATUS_OK; round++)
         status = whiten_and_sum(series, &input, err);
-    printf("%s and %d bins, in us:", label, N_TIMED_BINS);
+    printf("%s, %d bins by FFT and %d directly, in us:", label, N_TIMED_BINS, N_DIRECT_BINS);
     for (const KernelTime *time = times; time < times + N_EXACT_KERNELS; time++)
         if (time->n_launches > 0)
             printf(" %s %zu x %.0f;", time->name, time->n_launches / N_TIMED_ROUNDS,

@@ -35,20 +35,14 @@ KERNEL narrow_series(global const double *restrict samples, uint n_samples, doub
         atomic_add(&totals[place], group_checksum);
 }
 
+/* The roots are of order 2 * length. */
 double2 phase_of(global const double2 *roots, uint length, uint bin, uint i)
 {
-    return root_at(roots, (uint)((ulong)bin * i % length));
+    return root_at(roots, 2 * (uint)((ulong)bin * i % length));
 }
 
-/* One group for each block of the resampled series and each task. A work item takes its samples in
- * pairs about their middle: sums then meet only cosines, and differences only sines. */
-KERNEL sum_bins(global double2 *restrict block_sums, global const DeviceTask *restrict tasks,
-                global const double *restrict samples, int last, float sample_time_s, float rate_hz,
-                constant float2 *sine_table, global const double2 *restrict roots, uint length)
+Resampler resampler_of(global const DeviceTask *task, int last, float sample_time_s, float rate_hz)
 {
-    enum { HALF_GAP = EXACT_GROUP_SIZE / 2, SLOTS_AT_ONCE = 4, N_SINE_WORDS = 2 * 65 };
-    local double2 shared[PAIRS_PER_BLOCK * BINS_PER_TASK];
-    global const DeviceTask *task = tasks + get_group_id(1);
     const Resampler r = {task->radius_lt_s,
                          task->omega_rad_per_s,
                          task->phase_rad,
@@ -57,6 +51,39 @@ KERNEL sum_bins(global double2 *restrict block_sums, global const DeviceTask *re
                          rate_hz,
                          last,
                          last >= 1 << 24};
+    return r;
+}
+
+/* Output i, or 0 past the valid ones. No branch, so that several loads are under way at once. */
+double resampled(Resampler r, uint i, uint n_valid, global const double *samples,
+                 constant float2 *sine_table, uint *offsets_checksum)
+{
+    const int output = (int)min(i, n_valid);
+    const uint source = source_index(r, output, probe_delay(r, output, sine_table).delay);
+    const double sample = samples[source];
+    *offsets_checksum += i < n_valid ? OFFSET_CHECKSUM(source - i) : 0;
+    return i < n_valid ? sample : 0.0;
+}
+
+/* The share of this word of the task, and of the sine table, in their checksums. */
+uint task_checksum(global const DeviceTask *task, constant float2 *sine_table, uint place)
+{
+    enum { N_SINE_WORDS = 2 * 65 };
+    return (place < sizeof *task / 4 ? WORD_CHECKSUM(((global const uint *)task)[place], place)
+                                     : 0) +
+           (place < N_SINE_WORDS ? WORD_CHECKSUM(((constant uint *)sine_table)[place], place) : 0);
+}
+
+/* One group for each block of the resampled series and each task. A work item takes its samples in
+ * pairs about their middle: sums then meet only cosines, and differences only sines. */
+KERNEL sum_bins(global double2 *restrict block_sums, global const DeviceTask *restrict tasks,
+                global const double *restrict samples, int last, float sample_time_s, float rate_hz,
+                constant float2 *sine_table, global const double2 *restrict roots, uint length)
+{
+    enum { HALF_GAP = EXACT_GROUP_SIZE / 2, SLOTS_AT_ONCE = 4 };
+    local double2 shared[PAIRS_PER_BLOCK * BINS_PER_TASK];
+    global const DeviceTask *task = tasks + get_group_id(1);
+    const Resampler r = resampler_of(task, last, sample_time_s, rate_hz);
     const uint lane = get_local_id(0), n_valid = task->n_valid, n_bins = task->n_bins;
     for (uint w = lane; w < PAIRS_PER_BLOCK * BINS_PER_TASK; w += EXACT_GROUP_SIZE)
         shared[w] = phase_of(roots, length, task->bins[w % BINS_PER_TASK],
@@ -71,17 +98,12 @@ KERNEL sum_bins(global double2 *restrict block_sums, global const DeviceTask *re
         sums[slot] = 0.0;
     uint offsets_checksum = 0;
     for (uint pair = 0; pair < PAIRS_PER_BLOCK; pair++) {
-        double sides[2];
-        UNROLL
-        for (uint side = 0; side < 2; side++) {
-            const uint gap = (2 * pair + 1) * HALF_GAP, i = side ? middle + gap : middle - gap;
-            const int output = (int)min(i, n_valid);
-            const uint source = source_index(r, output, probe_delay(r, output, sine_table).delay);
-            const double sample = samples[source];
-            sides[side] = i < n_valid ? sample : 0.0;
-            offsets_checksum += i < n_valid ? OFFSET_CHECKSUM(source - i) : 0;
-        }
-        const double2 parts = (double2)(sides[1] + sides[0], sides[1] - sides[0]);
+        const uint gap = (2 * pair + 1) * HALF_GAP;
+        const double before =
+            resampled(r, middle - gap, n_valid, samples, sine_table, &offsets_checksum);
+        const double after =
+            resampled(r, middle + gap, n_valid, samples, sine_table, &offsets_checksum);
+        const double2 parts = (double2)(after + before, after - before);
         sums[SLOT_OF_TOTAL].x += parts.x;
         UNROLL
         for (uint first = 0; first < BINS_PER_TASK; first += SLOTS_AT_ONCE) {
@@ -92,12 +114,7 @@ KERNEL sum_bins(global double2 *restrict block_sums, global const DeviceTask *re
             }
         }
     }
-    uint read_checksum = 0;
-    if (lane < sizeof *task / 4)
-        read_checksum += WORD_CHECKSUM(((global const uint *)task)[lane], lane);
-    if (lane < N_SINE_WORDS)
-        read_checksum += WORD_CHECKSUM(((constant uint *)sine_table)[lane], lane);
-    sums[SLOT_OF_CHECKSUMS] = (double2)(read_checksum, offsets_checksum);
+    sums[SLOT_OF_CHECKSUMS] = (double2)(task_checksum(task, sine_table, lane), offsets_checksum);
 
     block_sums += (get_group_id(1) * get_num_groups(0) + get_group_id(0)) * SLOTS_PER_TASK;
     for (uint first = 0; first < SLOTS_PER_TASK; first += SLOTS_AT_ONCE) {
@@ -139,4 +156,44 @@ KERNEL add_blocks(global double2 *restrict sums, uint n_sums,
     for (uint block = 0; block < n_blocks; block++)
         total += block_sums[(task * n_blocks + block) * SLOTS_PER_TASK + slot];
     sums[i] = total;
+}
+
+/* One task's whole resampled series, padded for the FFT. Reports its invariants and its sum. */
+KERNEL resample_series(global GroupReport *restrict reports, uint stamp,
+                       global double *restrict out, uint length,
+                       global const DeviceTask *restrict tasks, uint number,
+                       global const double *restrict samples, int last, float sample_time_s,
+                       float rate_hz, constant float2 *sine_table)
+{
+    local ReportScratch scratch;
+    global const DeviceTask *task = tasks + number;
+    const Resampler r = resampler_of(task, last, sample_time_s, rate_hz);
+    const uint n_valid = task->n_valid;
+    double4 sums = 0.0;
+    uint read_checksum = task_checksum(task, sine_table, get_global_id(0)), written_checksum = 0;
+    FOR_OWN(i, length)
+    {
+        const double sample =
+            i < n_valid ? resampled(r, i, n_valid, samples, sine_table, &read_checksum) : 0.0;
+        out[i] = sample;
+        written_checksum += double_checksum(sample, i);
+        sums += (double4)(sample_invariants(sample, i, length), sample, 0.0);
+    }
+    send_report(reports, stamp, sums, (uint2)(read_checksum, written_checksum), &scratch);
+}
+
+/* One work item a task: its bins, from a whole spectrum, and its own checksum. */
+KERNEL pick_bins(global double2 *restrict sums, global const DeviceTask *restrict tasks,
+                 uint n_tasks, global const double2 *restrict spectrum, uint last_bin)
+{
+    const uint t = get_global_id(0);
+    if (t >= n_tasks)
+        return;
+    uint checksum = 0;
+    for (uint place = 0; place < sizeof *tasks / 4; place++)
+        checksum += WORD_CHECKSUM(((global const uint *)(tasks + t))[place], place);
+    for (uint slot = 0; slot < SLOTS_PER_TASK; slot++)
+        sums[t * SLOTS_PER_TASK + slot] =
+            slot < BINS_PER_TASK ? spectrum[min(tasks[t].bins[slot], last_bin)]
+                                 : (double2)(slot == SLOT_OF_CHECKSUMS ? checksum : 0, 0.0);
 }

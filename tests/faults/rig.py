@@ -33,6 +33,7 @@ INFO_NAMES = {
     "name": 0x102B,
     "driver": 0x102D,
     "version": 0x102F,
+    "doubles": 0x1032,
 }
 GPU = 4
 

@@ -8,9 +8,12 @@
 #include "opencl/device.h"
 #include "plain_search.h"
 #include "search/search.h"
+#include "test_device.h"
 #include "top_list.h"
 
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 static const double SAMPLE_TIME_S = 1.0 / 4096;
 
@@ -137,13 +140,26 @@ static const Scene scenes[] = {
      MAX_ROWS},
 };
 
-static PreparedSeries prepare(const Scene *scene)
+static Series record(const Scene *scene)
 {
     Series series = {allocate_large(scene->n_samples, sizeof(float), &test_error), scene->n_samples,
                      SAMPLE_TIME_S};
     CHECK(series.samples);
     for (uint32_t i = 0; i < scene->n_samples; i++)
         series.samples[i] = (float)scene->signal(i);
+    return series;
+}
+
+static Series copy_of(Series series)
+{
+    float *samples = allocate_large(series.n_samples, sizeof(float), &test_error);
+    CHECK(samples);
+    series.samples = memcpy(samples, series.samples, series.n_samples * sizeof(float));
+    return series;
+}
+
+static PreparedSeries prepare(const Scene *scene, Series series)
+{
     PreparedSeries prepared;
     CHECK_OK(
         prepare_series(&prepared, &series, &scene->settings, NULL, test_threads(1), &test_error));
@@ -202,7 +218,7 @@ static size_t check_series(const PreparedSeries *series, const Bank *bank, Engin
 
 static void check_scene(const Scene *scene, EngineChoice engine)
 {
-    PreparedSeries series = prepare(scene);
+    PreparedSeries series = prepare(scene, record(scene));
     Bank bank = make_bank(scene);
     const size_t n_rows = check_series(&series, &bank, engine, scene->name);
     CHECK_THAT(n_rows >= scene->least_rows, "%s: only %zu rows", scene->name, n_rows);
@@ -221,7 +237,7 @@ static void scale_powers(PreparedSeries *series, double gain)
 static void check_at_threshold(EngineChoice engine)
 {
     const Scene scene = {"", pulsar, 1 << 16, FLAGS(1e-30, 1, 100, false), close_orbits, 3, 1};
-    PreparedSeries series = prepare(&scene);
+    PreparedSeries series = prepare(&scene, record(&scene));
     Bank bank = make_bank(&scene);
     const float chance = single_bin_chance(scene.settings.false_alarm, series.geometry.n_bins);
     /* Another level may take the lead, so once is not enough. */
@@ -289,4 +305,123 @@ TEST(long_rows_from_a_device_match_a_plain_search)
         if (length_is_tuned((uint32_t)(scenes[s].n_samples * scenes[s].settings.padding)))
             check_scene(&scenes[s], ENGINE_OPENCL);
     check_at_threshold(ENGINE_OPENCL);
+}
+
+typedef struct {
+    Searcher *searcher;
+    bool expects_faults;
+    size_t n_whitened_on_device, n_remade;
+} Tour;
+
+static void watch_log(void *context, LogLevel level, const char *text)
+{
+    Tour *tour = context;
+    tour->n_whitened_on_device += strstr(text, "(on the device)") != NULL;
+    CHECK_THAT(level > LOG_WARN || tour->expects_faults, "%s", text);
+    if (level <= LOG_WARN)
+        puts(text);
+}
+
+static void begin_tour(Tour *tour)
+{
+    need_a_device();
+    *tour = (Tour){.expects_faults = getenv("FAULT_KIND") != NULL};
+    test_caller.log = (Log){watch_log, tour};
+    const EngineOptions options = {.engine = ENGINE_OPENCL, .device_number = -1};
+    CHECK_OK(searcher_open(&tour->searcher, &options, &test_caller, &test_error));
+}
+
+/* As a survey does: the samples are made on the device while there is one. */
+static Status search_where_made(RowList *rows, Tour *tour, Series series, const Scene *scene,
+                                const Bank *bank)
+{
+    Session *session;
+    CHECK_OK(searcher_device(&session, tour->searcher, &test_error));
+    SearchJob job = {
+        {NULL, series.n_samples, series.sample_time_s}, .checksum = 1, .settings = scene->settings};
+    Kit *holder = NULL;
+    if (session && scene->settings.noise == NOISE_SMOOTH_CURVE) {
+        const uint64_t free_bytes = session_free_bytes(session);
+        job.kit = holder = test_kit_holding(&job.buffer, session, series.samples, series.n_samples);
+        CHECK(session_free_bytes(session) == free_bytes - series.n_samples * sizeof(float));
+    } else {
+        job.series = copy_of(series);
+    }
+    const Status status =
+        searcher_search(tour->searcher, &job, bank, NULL, NULL, rows, &test_error);
+    CHECK(!job.series.samples && (status != STATUS_REMAKE || kit_is_lost(holder)));
+    kit_close(holder);
+    return status;
+}
+
+static void visit(Tour *tour, const Scene *scene)
+{
+    const Series series = record(scene);
+    PreparedSeries prepared = prepare(scene, copy_of(series));
+    Bank bank = make_bank(scene);
+    RowList expected, rows;
+    plain_search(&expected, &prepared, &bank);
+    CHECK_THAT(expected.count >= scene->least_rows, "%s: only %zu rows", scene->name,
+               expected.count);
+    Status status;
+    while ((status = search_where_made(&rows, tour, series, scene, &bank)) == STATUS_REMAKE)
+        CHECK(++tour->n_remade < 8);
+    CHECK_OK(status);
+    check_same_rows(&rows, &expected, scene->name);
+    bank_free(&bank);
+    prepared_series_free(&prepared);
+    free_large(series.samples);
+}
+
+static double constant(uint32_t i)
+{
+    (void)i;
+    return 5;
+}
+
+#define CURVE(alarm, length)                                                                       \
+    {                                                                                              \
+        .f0_hz = 400, .false_alarm = (alarm), .box = 10, .noise = NOISE_SMOOTH_CURVE,              \
+        .padded_length = (length)                                                                  \
+    }
+
+/* The tests of faults run this one too, on a device that misbehaves. */
+TEST(opencl_series_on_a_device_give_the_rows_of_a_plain_search)
+{
+    static const Scene series[] = {
+        {"first", red_noise, 1 << 13, CURVE(0.999, 1 << 14), tied_orbits, 1, 10},
+        {"very bright", very_bright_pulsar, 1 << 13, CURVE(0.999, 1 << 14), tied_orbits, 1, 10},
+        {"constant", constant, 1 << 13, CURVE(0.999, 1 << 14), tied_orbits, 1, 0},
+        {"a longer bank", pulsar, 1 << 13, CURVE(0.999, 1 << 14), varied_orbits, 4, 10},
+        {"another length", noise, 7001, CURVE(1, 1 << 14), varied_orbits, 2, MAX_ROWS},
+    };
+    Tour tour;
+    begin_tour(&tour);
+    for (size_t s = 0; s < COUNT_OF(series); s++)
+        visit(&tour, &series[s]);
+    searcher_close(tour.searcher);
+    printf("%zu whitened on the device, %zu made again\n", tour.n_whitened_on_device,
+           tour.n_remade);
+    CHECK(tour.expects_faults ||
+          (tour.n_whitened_on_device == COUNT_OF(series) && tour.n_remade == 0));
+}
+
+TEST(long_rows_whitened_and_summed_on_a_device_match_a_plain_search)
+{
+    Tour tour;
+    begin_tour(&tour);
+    Session *session;
+    CHECK_OK(searcher_device(&session, tour.searcher, &test_error));
+    /* Else a CPU device would leave both to the host. */
+    session->list.devices[session->device - session->list.devices].is_gpu = true;
+    size_t n_visited = 0;
+    for (const Scene *scene = scenes; scene < scenes + COUNT_OF(scenes); scene++) {
+        if (scene->settings.noise == NOISE_UNMEASURED ||
+            !length_is_tuned((uint32_t)(scene->n_samples * scene->settings.padding)))
+            continue;
+        visit(&tour, scene);
+        n_visited++;
+    }
+    searcher_close(tour.searcher);
+    CHECK(n_visited > 5 && tour.n_whitened_on_device == n_visited);
 }

@@ -5,6 +5,7 @@
  *   FAULT_COUNT      at how many in a row; 0 means all that follow
  *   FAULT_CODE       the error that a failing call returns
  *   FAULT_BUFFER     the buffer to spoil, numbered in the order of creation
+ * FAULT_BIT        the bit of that buffer which "flip" changes
  *   FAULT_HEALS      if 1, the buffer is put right again after the launch
  *   FAULT_DIES_AFTER so many launches after the first fault, the device is lost
  *   FAULT_ROOM       bytes of memory that are really free; more shows at the next launch
@@ -236,6 +237,11 @@ static cl_int own_clReleaseMemObject(cl_mem memory)
  * and leaves the last number, which its own checks need. */
 static void spoil(uint16_t *words, size_t count)
 {
+    if (kind_is("flip")) {
+        const size_t bit = (size_t)number("FAULT_BIT", 0);
+        words[bit / 16 % count] ^= (uint16_t)(1U << bit % 16);
+        return;
+    }
     const bool zeroes = kind_is("zero") || kind_is("blind"), garbles = kind_is("garble");
     const int change = kind_is("dim") ? -16 : kind_is("swell") ? 16 : 0;
     count -= kind_is("blind") ? 2 : 0;

@@ -10,9 +10,9 @@ static Status launch_narrowing(DeviceSeries *self, const NarrowCopy *copy, bool 
     const uint32_t n_samples = self->plan.geometry.n_samples;
     const Status status = workshop_launch(
         self, NARROW_SERIES, striding_groups(n_samples), 1,
-        ARGUMENTS(BUFFER(self->data), UINT(n_samples), DOUBLE(copy->scale), BUFFER(copy->buffer),
-                  UINT(copy->first_value), UINT(copy->value_bytes), UINT(stores), BUFFER(totals),
-                  UINT(place)),
+        ARGUMENTS(BUFFER(self->on_device.samples), UINT(n_samples), DOUBLE(copy->scale),
+                  BUFFER(copy->buffer), UINT(copy->first_value), UINT(copy->value_bytes),
+                  UINT(stores), BUFFER(totals), UINT(place)),
         err);
     /* The job may be another stage's, which is not to blame. */
     self->has_failed |= status != STATUS_OK;
@@ -42,7 +42,8 @@ static Status fetch_samples(void *argument, Error *err)
     const uint32_t n_samples = self->plan.geometry.n_samples;
     if (!(self->downloaded = allocate_large(n_samples, sizeof(double), err)))
         return STATUS_NO_MEMORY;
-    TRY(kit_fetch(&self->kit, self->downloaded, self->data, 0, n_samples * sizeof(double), err));
+    TRY(kit_fetch(&self->kit, self->downloaded, self->on_device.samples, 0,
+                  n_samples * sizeof(double), err));
     uint32_t checksum = 0;
     for (uint32_t i = 0; i < n_samples; i++) {
         uint32_t halves[2];

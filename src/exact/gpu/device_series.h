@@ -55,7 +55,7 @@ Status device_series_confirm(DeviceSeries *series, const NarrowCopy *copy, cl_me
 /* STATUS_WRONG_ANSWER unless that word came back as it should. */
 Status device_series_check_total(DeviceSeries *series, uint32_t total, Error *err);
 
-enum { N_EXACT_KERNELS = 10 };
+enum { N_EXACT_KERNELS = 12 };
 typedef struct {
     const char *name;
     double seconds;

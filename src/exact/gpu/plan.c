@@ -7,6 +7,8 @@ enum {
     SHORTEST_LENGTH = 256,
     LONGEST_LENGTH = 1 << 28,
     LOCAL_BYTES = 32 << 10,
+    BINS_WORTH_AN_FFT = 128, /* Summed directly, in a series as long as that FFT. */
+    MOST_FFT_PADDING = 4,    /* Beyond that it is not worth its memory. */
     /* Tasks times samples. Some tens of milliseconds on a card with few units for doubles. */
     LAUNCH_SAMPLES = 1 << 28,
 };
@@ -42,7 +44,13 @@ ExactPlan exact_plan_make(const Geometry *geometry, const SearchSettings *settin
                        zaps->count * sizeof(DeviceZap) +
                        (by_curve ? 0 : zaps->n_bins * sizeof(Amplitude));
     const size_t n_block_sums = (size_t)plan.n_launch_tasks * plan.n_blocks * SLOTS_PER_TASK;
-    plan.work_bytes = MAX(plan.length / 2 + 1, n_block_sums) * sizeof(Amplitude);
+    const uint32_t padded_length = geometry->padded_length;
+    const bool has_fft = length_is_tuned(padded_length) && padded_length >= plan.length &&
+                         padded_length / MOST_FFT_PADDING <= plan.length;
+    plan.most_direct_bins =
+        has_fft ? BINS_WORTH_AN_FFT * (padded_length / geometry->n_samples) : UINT32_MAX;
+    plan.work_bytes =
+        MAX((has_fft ? padded_length : plan.length) / 2 + 1, n_block_sums) * sizeof(Amplitude);
     plan.total_bytes = workshop_bytes(&plan);
     return plan;
 }

@@ -18,9 +18,10 @@ enum {
 typedef struct {
     Geometry geometry;
     NoiseEstimate noise;
-    uint32_t box;    /* 0 for the smooth curve. */
-    uint32_t length; /* Of the transform. */
-    bool uploads;    /* The samples come from the host. */
+    uint32_t box;              /* 0 for the smooth curve. */
+    uint32_t length;           /* Of the transform. */
+    bool uploads;              /* The samples come from the host. */
+    uint32_t most_direct_bins; /* Of one template. More are quicker through an FFT. */
     uint32_t n_blocks, n_launch_tasks;
     size_t most_knots, table_bytes, work_bytes;
     uint64_t total_bytes;

@@ -62,7 +62,7 @@ Status tables_begin(DeviceSeries *series, const WhiteningInput *input, Error *er
     const bool by_curve = plan->noise == NOISE_SMOOTH_CURVE;
     const RedSpectrum spectrum = red_spectrum_for(&plan->geometry);
     Tables *tables = &series->tables;
-    DevicePiece *pieces = series->crossing_tables;
+    DevicePiece *pieces = (DevicePiece *)(series->knots + 2 * plan->most_knots);
     for (size_t round = 0; round < COUNT_OF(series->curves); round++) {
         GainCurve *curve = &series->curves[round];
         curve->knots = series->knots + round * plan->most_knots;

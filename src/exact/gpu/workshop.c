@@ -8,7 +8,7 @@
 #include <string.h>
 
 _Static_assert((int)FINE_ROOT_COUNT == (int)FINE_ROOTS, "the kernels read the host's tables");
-_Static_assert(ADD_BLOCKS + 1 == N_EXACT_KERNELS, "every kernel is counted");
+_Static_assert(PICK_BINS + 1 == N_EXACT_KERNELS, "every kernel is counted");
 
 extern const char embedded_exact_records_cl[], embedded_delay_cl[], embedded_exact_fft_cl[],
     embedded_exact_flatten_cl[], embedded_exact_series_cl[];
@@ -19,8 +19,9 @@ static const ProgramSource source = {.texts = {"#pragma OPENCL EXTENSION cl_khr_
                                                embedded_exact_series_cl}};
 
 static const char *const kernel_names[N_EXACT_KERNELS] = {
-    "level_series", "fft_pass",      "pair_bins",     "running_medians", "measure_knots",
-    "scale_bins",   "finish_series", "narrow_series", "sum_bins",        "add_blocks"};
+    "level_series",  "fft_pass",   "pair_bins",       "running_medians",
+    "measure_knots", "scale_bins", "finish_series",   "narrow_series",
+    "sum_bins",      "add_blocks", "resample_series", "pick_bins"};
 
 static size_t root_bytes(uint32_t order)
 {
@@ -43,7 +44,7 @@ uint64_t workshop_bytes(const ExactPlan *plan)
     return 2 * ((uint64_t)plan->work_bytes + sizeof(Crossing) + knot_bytes(plan) +
                 plan->table_bytes) +
            upload_bytes(plan) + root_bytes(2 * plan->length) +
-           root_bytes(plan->geometry.padded_length);
+           root_bytes(2 * plan->geometry.padded_length) + plan->geometry.n_samples * sizeof(double);
 }
 
 static Status add_roots(cl_mem *buffer, Kit *kit, uint32_t order, Error *err)
@@ -70,6 +71,7 @@ static Status add_buffers(DeviceSeries *self, Error *err)
     } buffers[] = {
         {&self->data, plan->work_bytes},
         {&self->spare, plan->work_bytes},
+        {&self->on_device.samples, plan->geometry.n_samples * sizeof(double)},
         {&self->on_device.reports, sizeof self->crossing->reports[0]},
         {&self->on_device.tables, plan->table_bytes},
         {&self->on_device.knots, knot_bytes(plan)},
@@ -80,7 +82,7 @@ static Status add_buffers(DeviceSeries *self, Error *err)
     for (size_t b = 0; b < COUNT_OF(buffers); b++)
         TRY(kit_add_buffer(buffers[b].buffer, kit, buffers[b].size, NULL, err));
     TRY(add_roots(&self->on_device.fft_roots, kit, 2 * plan->length, err));
-    TRY(add_roots(&self->on_device.bin_roots, kit, plan->geometry.padded_length, err));
+    TRY(add_roots(&self->on_device.bin_roots, kit, 2 * plan->geometry.padded_length, err));
     return kit_add_buffer(&self->on_device.sines, kit, sizeof sine_table, sine_table, err);
 }
 
@@ -125,7 +127,9 @@ Status device_series_open(DeviceSeries **series, Session *session, const ExactPl
 {
     *series = NULL;
     Kit *kit;
-    TRY(kit_open(&kit, session, sizeof(DeviceSeries) + 2 * plan->most_knots * sizeof(Knot), err));
+    TRY(kit_open(&kit, session,
+                 sizeof(DeviceSeries) + 2 * plan->most_knots * sizeof(Knot) + plan->table_bytes,
+                 err));
     kit->release_more = release_more;
     DeviceSeries *self = (DeviceSeries *)kit;
     self->plan = *plan;
@@ -198,13 +202,25 @@ Status workshop_launch(DeviceSeries *series, ExactKernel kernel, size_t n_groups
     return STATUS_OK;
 }
 
+static uint32_t word_checksum(const void *words, uint32_t place)
+{
+    uint32_t word;
+    memcpy(&word, (const char *)words + place * sizeof word, sizeof word);
+    return WORD_CHECKSUM(word, place);
+}
+
 uint32_t words_checksum(const void *words, size_t n_bytes)
 {
-    uint32_t checksum = 0;
-    for (uint32_t place = 0; place < n_bytes / sizeof checksum; place++) {
-        uint32_t word;
-        memcpy(&word, (const char *)words + place * sizeof word, sizeof word);
-        checksum += WORD_CHECKSUM(word, place);
+    enum { BURST = 16 }; /* Compilers make vector code of a loop with a fixed count. */
+    const uint32_t n_words = (uint32_t)(n_bytes / sizeof(uint32_t));
+    uint32_t lanes[BURST] = {0}, checksum = 0, place = 0;
+    for (; place + BURST <= n_words; place += BURST) {
+        uint32_t burst[BURST];
+        memcpy(burst, (const char *)words + place * sizeof *burst, sizeof burst);
+        for (uint32_t lane = 0; lane < BURST; lane++)
+            lanes[lane] += WORD_CHECKSUM(burst[lane], place + lane);
     }
+    for (uint32_t lane = 0; lane < BURST; lane++)
+        checksum += lanes[lane] + (place + lane < n_words ? word_checksum(words, place + lane) : 0);
     return checksum;
 }

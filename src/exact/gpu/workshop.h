@@ -16,13 +16,15 @@ typedef enum {
     NARROW_SERIES,
     SUM_BINS,
     ADD_BLOCKS,
+    RESAMPLE_SERIES,
+    PICK_BINS,
 } ExactKernel;
 
 enum { MAX_SPOT_BINS = 2 * WIDEST_BLOCK };
 
 /* What crosses between host and device, as far as its size is fixed. */
 typedef struct {
-    GroupReport reports[2][MAX_REPORTS];
+    GroupReport reports[3][MAX_REPORTS];
     Amplitude spot_before[MAX_SPOT_BINS], spot_after[MAX_SPOT_BINS];
     DeviceTask tasks[MAX_LAUNCH_TASKS];
     Amplitude sums[MAX_LAUNCH_TASKS][SLOTS_PER_TASK];
@@ -55,7 +57,7 @@ struct DeviceSeries {
 
     cl_mem data, spare; /* The two work buffers, which change places. */
     struct {
-        cl_mem fft_roots, bin_roots, sines, reports, tables, knots, tasks, sums, checksum;
+        cl_mem samples, fft_roots, bin_roots, sines, reports, tables, knots, tasks, sums, checksum;
     } on_device;
     /* In memory that the driver maps. */
     Crossing *crossing;
@@ -71,7 +73,7 @@ struct DeviceSeries {
     Tables tables;
     Spot spot;
 
-    /* The series in `data`. */
+    /* The whitened series. */
     double energy;
     uint32_t checksum;
 
@@ -79,7 +81,7 @@ struct DeviceSeries {
     double *downloaded; /* The kit's until it has arrived. */
 
     GainCurve curves[2];
-    Knot knots[]; /* Theirs. */
+    Knot knots[]; /* Theirs, and behind those the host's own copy of the tables. */
 };
 
 uint64_t workshop_bytes(const ExactPlan *plan);

@@ -143,9 +143,11 @@ static void check_shapes(const Shape *shapes, size_t n_shapes)
     session_close(session);
 }
 
-static void check_powers(Session *session, Shape shape, const Template *orbits, size_t n_orbits)
+/* The second orbit gets most_bins, which may take an FFT or two. */
+static void check_powers(Session *session, Shape shape, const Template *orbits, size_t n_orbits,
+                         size_t most_bins)
 {
-    static const size_t counts[] = {70, 1, 16, 17, 5};
+    static const size_t counts[] = {33, 1, 16, 17, 5};
     const Case input = make_case(shape);
     const Geometry *geometry = &input.geometry;
     double energy, *samples;
@@ -153,7 +155,7 @@ static void check_powers(Session *session, Shape shape, const Template *orbits, 
     CHECK_OK(device_series_download(series, &samples, &test_error));
     BinRequest *requests = test_memory(n_orbits, sizeof *requests);
     for (size_t r = 0; r < n_orbits; r++) {
-        const size_t count = counts[r % COUNT_OF(counts)];
+        const size_t count = r == 1 ? most_bins : counts[r % COUNT_OF(counts)];
         uint32_t *bins = test_memory(count, sizeof *bins);
         for (uint32_t b = 0; b < count; b++)
             bins[b] = (b == 1             ? geometry->n_bins - 1
@@ -217,8 +219,8 @@ TEST(opencl_doubles_match_the_host)
         orbits[r] =
             circular_template(test_uniform(0.3, 3), test_uniform(0, 0.04), test_uniform(0, 6));
     Session *session = session_with_doubles();
-    check_powers(session, (Shape){WHITE, 70001, 3 << 16, 100}, orbits, 5);
-    check_powers(session, (Shape){RED, 300, 1001, BY_CURVE}, orbits, N_ORBITS);
+    check_powers(session, (Shape){WHITE, 70001, 3 << 16, 100}, orbits, 5, 4200);
+    check_powers(session, (Shape){RED, 300, 1001, BY_CURVE}, orbits, N_ORBITS, 300);
     session_close(session);
 }
 
@@ -229,8 +231,8 @@ TEST(long_opencl_doubles_at_production_size)
     check_shapes(shapes, COUNT_OF(shapes));
     const Template orbits[] = {circular_template(3, 4e-4, 1), circular_template(2, 0.02, 4)};
     Session *session = session_with_doubles();
-    check_powers(session, shapes[0], orbits, COUNT_OF(orbits));
-    check_powers(session, (Shape){WHITE, 17000000, 3 << 23, BY_CURVE}, orbits, 1);
+    check_powers(session, shapes[0], orbits, COUNT_OF(orbits), 500);
+    check_powers(session, (Shape){WHITE, 17000000, 3 << 23, BY_CURVE}, orbits, 2, 200);
     session_close(session);
 }
 
