@@ -16,13 +16,23 @@ BUNDLE_SIZE, BUNDLE_REPEATS = 8, 3
 STAGES = ("whitening", "set-up", "screen", "finalists")
 
 
-def search_bundle(program: Path, folder: Path, task: tasks.Task, rows: list[str]) -> tuple[float, str]:
+def search_bundle(
+    program: Path, folder: Path, task: tasks.Task, rows: list[str]
+) -> tuple[float, str]:
     """The wall time for each work unit, the program's start included, and the log."""
     at = task.flags.index("-i")
     results = [folder / f"result{number}" for number in range(BUNDLE_SIZE)]
     (folder / "bank").write_text("\n".join(task.bank) + "\n")
     command = [str(program), *task.flags[:at], *task.flags[at + 2 :], "-t", str(folder / "bank")]
-    command += ["-c", str(folder / "checkpoint"), "--nthreads", "1", "--no-fallback", "--overwrite", "-z"]
+    command += [
+        "-c",
+        str(folder / "checkpoint"),
+        "--nthreads",
+        "1",
+        "--no-fallback",
+        "--overwrite",
+        "-z",
+    ]
     for result in results:
         command += ["-i", task.flags[at + 1], "-o", str(result)]
     started_s = time.monotonic()
@@ -41,8 +51,12 @@ def measure_bundle(program: Path, folder: Path, task: tasks.Task) -> None:
     tasks.check_on_cpu(program, folder, task, alone)
     runs = sorted(search_bundle(program, folder, task, alone.rows) for _ in range(BUNDLE_REPEATS))
     each_s, log = runs[BUNDLE_REPEATS // 2]
-    medians = [statistics.median(map(float, re.findall(rf"{stage} ([\d.]+) s", log))) for stage in STAGES]
-    parts = ", ".join(f"{stage} {time_s:.3f}" for stage, time_s in zip(STAGES, medians, strict=True))
+    medians = [
+        statistics.median(map(float, re.findall(rf"{stage} ([\d.]+) s", log))) for stage in STAGES
+    ]
+    parts = ", ".join(
+        f"{stage} {time_s:.3f}" for stage, time_s in zip(STAGES, medians, strict=True)
+    )
     print(f"A production work unit in a bundle of {BUNDLE_SIZE}: {each_s:.3f} s ({parts})")
     print(f"The same alone: {alone.wall_s:.2f} s, and {alone.peak_mib:.0f} MiB on the host\n")
 
@@ -54,7 +68,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         measure_bundle(program, folder, production)
-        print(f"{'One core':<30}{'templates':>10}{'ms each':>9}{'task, s':>9}{'final':>7}{'MiB':>7}")
+        print(
+            f"{'One core':<30}{'templates':>10}{'ms each':>9}{'task, s':>9}{'final':>7}{'MiB':>7}"
+        )
         for label, task in {
             "production": production.first(N_TEMPLATES),
             "ten times the templates": production.first(10 * N_TEMPLATES),

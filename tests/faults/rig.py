@@ -95,7 +95,8 @@ class Trace:
 class Rig(Task):
     """A bundle. The threshold is so low that every template has a part in its rows."""
 
-    def __init__(self, folder, n_templates=12, n_pairs=1, n_samples=16384, flags=()):
+    def __init__(self, folder, n_templates=12, n_pairs=1, n_samples=16384, flags=(), inputs=()):
+        """Without `inputs` it makes n_pairs work units."""
         self.folder = folder
         self.outputs = [folder / f"out{pair}" for pair in range(n_pairs)]
         self.checkpoint, self.journal = folder / "saved", folder / "saved.device"
@@ -104,8 +105,14 @@ class Rig(Task):
         self.write("zaps", "59.5 60.5\n")
         self.command = ["-t", "bank", "-B", "100", "-A", "0.999", "--nthreads", "1", *flags]
         for pair in range(n_pairs):
-            self.write(f"in{pair}.binary", work_unit(pair + 1, n_samples))
-            self.command += ["-i", f"in{pair}.binary", "-o", f"out{pair}"]
+            if not inputs:
+                self.write(f"in{pair}.binary", work_unit(pair + 1, n_samples))
+            self.command += [
+                "-i",
+                inputs[pair] if inputs else f"in{pair}.binary",
+                "-o",
+                f"out{pair}",
+            ]
         periastron(*self.command, "--engine", "cpu", cwd=folder)
         self.right_rows = self.rows()
         assert all(self.right_rows)
@@ -188,6 +195,13 @@ def sound_trace(*flags, n_templates=12):
         rig.search(ONE_AT_A_TIME, "--no-fallback", *flags)
         assert not rig.warnings, rig.log
         return rig.trace
+
+
+def every_call(trace):
+    """Polls are all alike, and their number depends on the machine's load."""
+    counts = {name: count for name, count in trace.calls.items() if name.startswith("cl")}
+    counts["clGetEventInfo"] = trace.calls["clFlush"]
+    return [(name, k) for name, count in counts.items() for k in range(1, count + 1)]
 
 
 def some_or_all(name):

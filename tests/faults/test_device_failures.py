@@ -13,6 +13,7 @@ from rig import (
     NO_MEMORY,
     ONE_AT_A_TIME,
     Rig,
+    every_call,
     fault,
     pose,
     some_or_all,
@@ -158,13 +159,6 @@ def test_clfft_takes_over_from_our_fft(rig):
     own = next(name for name in sound_trace().kernels if name not in library_kernels)
     rig.search(fault("error", own, first=3, count=0), "--no-fallback")
     assert len(rig.warnings) == 2 and "clfft kernels" in rig.engines[-1]
-
-
-def every_call(trace):
-    """Polls are all alike, and their number depends on the machine's load."""
-    counts = {name: count for name, count in trace.calls.items() if name.startswith("cl")}
-    counts["clGetEventInfo"] = trace.calls["clFlush"]
-    return [(name, k) for name, count in counts.items() for k in range(1, count + 1)]
 
 
 @some_or_all("choose")

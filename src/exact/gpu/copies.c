@@ -14,8 +14,8 @@ static Status launch_narrowing(DeviceSeries *self, const NarrowCopy *copy, bool 
                   BUFFER(copy->buffer), UINT(copy->first_value), UINT(copy->value_bytes),
                   UINT(stores), BUFFER(totals), UINT(place)),
         err);
-    /* The job may be another stage's, which is not to blame. */
-    self->has_failed |= status != STATUS_OK;
+    /* The job may be another stage's, which is not to blame unless its memory is short. */
+    self->has_failed |= status == STATUS_DEVICE;
     return status;
 }
 
