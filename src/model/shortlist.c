@@ -10,6 +10,8 @@
 /* Significance rises with the sum up to here. A little above, it jumps to 320 and stays. */
 static const double MONOTONIC_SIGNIFICANCE = 300;
 
+enum { LEAST_TO_THIN = 1000 };
+
 /* A slot is one spin bin of one level, and its leader is its best contender. Each level keeps
  * MAX_ROWS leaders. */
 typedef struct {
@@ -137,6 +139,29 @@ static bool merge_with_twin(const Shortlist *list, Contender *kept, size_t n_kep
     return false;
 }
 
+/* A bright pulsar fills each of its slots many times over. Most of those need not be sorted: a
+ * small table finds one that beats them. */
+static void thin_slots(Shortlist *list)
+{
+    enum { N_PLACES = 2039, LEVEL_STEP = 409 };
+    Contender *all = list->contenders, strongest[N_PLACES];
+    for (size_t place = 0; place < N_PLACES; place++)
+        strongest[place] = (Contender){.low = -1};
+    for (int pass = 0; pass < 2; pass++) {
+        size_t n_kept = 0;
+        for (size_t c = 0; c < list->count; c++) {
+            Contender *rival =
+                &strongest[(spin_of(&all[c]) + LEVEL_STEP * all[c].level) % N_PLACES];
+            if (share_a_slot(rival, &all[c]) && surely_beats(rival, &all[c]))
+                continue;
+            if (all[c].low > rival->low)
+                *rival = all[c];
+            all[n_kept++] = all[c];
+        }
+        list->count = n_kept;
+    }
+}
+
 /* Leaves the list sorted by slot, with each slot's leader first. */
 static void prune_slots(Shortlist *list)
 {
@@ -216,6 +241,8 @@ void shortlist_prune(Shortlist *list)
 {
     if (list->count == 0)
         return;
+    if (list->count > LEAST_TO_THIN)
+        thin_slots(list);
     prune_slots(list);
     Leaders all = {.count = 0};
     Contender last_of_level[N_LEVELS];

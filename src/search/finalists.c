@@ -17,6 +17,7 @@ enum {
     TEMPLATE_WORK = 16,
     MAX_TASK_WORK = 1024,
     PRUNE_INTERVAL = 1 << 14,
+    RECENT_BINS = 1021,
 };
 
 /* In bins times samples: a tenth of a second with vectors. */
@@ -75,13 +76,27 @@ static int by_template(const void *left, const void *right)
                     &((const Contender *)right)->template_number);
 }
 
+/* The bin must be among the request's. */
+static double power_at(const BinRequest *request, uint32_t bin)
+{
+    size_t low = 0;
+    for (size_t count = request->n_bins; count > 1; count -= count / 2)
+        low += request->bins[low + count / 2] <= bin ? count / 2 : 0;
+    return request->powers[low];
+}
+
 /* Sorted and distinct. */
 static size_t list_bins(uint32_t *bins, const Group *group)
 {
+    /* Harmonics share many bins, and what this catches need not be sorted. */
+    uint32_t recent[RECENT_BINS] = {0};
     size_t count = 0, n_distinct = 0;
     for (const Contender *c = group->contenders; c < group->contenders + group->count; c++)
-        for (uint32_t term = 0; term < 1U << c->level && !is_exact(c); term++)
-            bins[count++] = harmonic_bin(c->index, harmonic_sixteenths[term]);
+        for (uint32_t term = 0; term < 1U << c->level && !is_exact(c); term++) {
+            const uint32_t bin = bins[count] = harmonic_bin(c->index, harmonic_sixteenths[term]);
+            count += recent[bin % RECENT_BINS] != bin + 1;
+            recent[bin % RECENT_BINS] = bin + 1;
+        }
     qsort(bins, count, sizeof *bins, by_value);
     for (size_t b = 0; b < count; b++)
         if (b == 0 || bins[b] != bins[b - 1])
@@ -109,12 +124,8 @@ static bool settle_sums(const Group *group, const BinRequest *request, double me
         if (is_exact(c))
             continue;
         double sum = 0;
-        for (uint32_t term = 0; term < 1U << c->level; term++) {
-            const uint32_t bin = harmonic_bin(c->index, harmonic_sixteenths[term]);
-            const uint32_t *found =
-                bsearch(&bin, request->bins, request->n_bins, sizeof bin, by_value);
-            sum += request->powers[found - request->bins];
-        }
+        for (uint32_t term = 0; term < 1U << c->level; term++)
+            sum += power_at(request, harmonic_bin(c->index, harmonic_sixteenths[term]));
         as_promised &= sum >= c->low && sum <= c->high;
         c->low = c->high = finalists_round_sum(sum, mean_power);
     }
@@ -222,9 +233,20 @@ bool finalists_bear_out_floors(Shortlist *list)
     return justified;
 }
 
+static bool is_short_and_exact(const Shortlist *list)
+{
+    bool is_so = list->count <= (size_t)N_LEVELS * MAX_ROWS;
+    for (size_t c = 0; c < list->count && is_so; c++)
+        is_so = is_exact(&list->contenders[c]);
+    return is_so;
+}
+
 Status finalists_refine(FinalistRound *outcome, Shortlist *list, const PreparedSeries *series,
                         const Caller *caller, Error *err)
 {
+    *outcome = (FinalistRound){0};
+    if (is_short_and_exact(list))
+        return STATUS_OK;
     Round *round = allocate(1, sizeof *round, err);
     if (!round)
         return STATUS_NO_MEMORY;
@@ -236,8 +258,7 @@ Status finalists_refine(FinalistRound *outcome, Shortlist *list, const PreparedS
                                  ? ROUND_SAMPLES_ON_DEVICE / n_samples
                                  : MAX(ROUND_SAMPLES_PER_THREAD / n_samples, 1) * caller->n_threads;
     const size_t most = MIN(n_in_time, MAX_ROUND_TEMPLATES);
-    if (list->count > 0)
-        qsort(list->contenders, list->count, sizeof *list->contenders, by_template);
+    qsort(list->contenders, list->count, sizeof *list->contenders, by_template);
     /* The sure ones raise the floors, which spares about half of the doubtful ones. */
     choose_groups(round, list, true, most);
     if (round->n_groups == 0)
