@@ -144,20 +144,20 @@ ulong select_rank(global const ulong *values, uint count, uint rank, local Selec
     return prefix;
 }
 
-/* One group a knot: the level of its block's noise, after the rough curve if there is one. Each row
- * of the launch has knots of its own, and n_bins of `room`. */
-KERNEL measure_knots(global DeviceKnot *restrict knots, global const double2 *restrict spectrum,
-                     uint n_bins, global ulong *room, double negligible_power,
-                     global const DevicePiece *restrict rough, uint n_rough, double cut,
-                     double cut_mean)
+/* One group a knot: the level of its block's noise, after the rough curve if there is one. `room`
+ * takes a power for each bin. */
+KERNEL measure_knots(global DeviceKnot *restrict knots, uint first_knot,
+                     global const double2 *restrict spectrum, global ulong *room,
+                     double negligible_power, global const DevicePiece *restrict rough,
+                     uint n_rough, double cut, double cut_mean)
 {
     local SelectScratch selecting;
     local double4 scratch[EXACT_GROUP_SIZE];
     local ulong least_above[EXACT_GROUP_SIZE];
-    global DeviceKnot *knot = knots + get_group_id(1) * get_num_groups(0) + get_group_id(0);
+    global DeviceKnot *knot = knots + first_knot + get_group_id(0);
     const uint lane = get_local_id(0), first = knot->first_bin, count = knot->n_bins;
     /* Each work item reads back only what it wrote itself. */
-    global ulong *powers = room + get_group_id(1) * n_bins + first;
+    global ulong *powers = room + first;
     for (uint i = lane; i < count; i += EXACT_GROUP_SIZE) {
         const double power = power_of(spectrum[first + i]);
         const double gain = n_rough > 0 ? gain_at(rough, n_rough, first + i) : 1.0;

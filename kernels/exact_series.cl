@@ -74,15 +74,18 @@ uint task_checksum(global const DeviceTask *task, constant float2 *sine_table, u
            (place < N_SINE_WORDS ? WORD_CHECKSUM(((constant uint *)sine_table)[place], place) : 0);
 }
 
-/* One group for each block of the resampled series and each task. A work item takes its samples in
+/* One group for each block of the resampled series and each pair of tasks, of which it takes
+ * that `copy`. A work item takes its samples in
  * pairs about their middle: sums then meet only cosines, and differences only sines. */
 KERNEL sum_bins(global double2 *restrict block_sums, global const DeviceTask *restrict tasks,
-                global const double *restrict samples, int last, float sample_time_s, float rate_hz,
-                constant float2 *sine_table, global const double2 *restrict roots, uint length)
+                uint copy, global const double *restrict samples, int last, float sample_time_s,
+                float rate_hz, constant float2 *sine_table, global const double2 *restrict roots,
+                uint length)
 {
     enum { HALF_GAP = EXACT_GROUP_SIZE / 2, SLOTS_AT_ONCE = 4 };
     local double2 shared[PAIRS_PER_BLOCK * BINS_PER_TASK];
-    global const DeviceTask *task = tasks + get_group_id(1);
+    const uint number = 2 * get_group_id(1) + copy;
+    global const DeviceTask *task = tasks + number;
     const Resampler r = resampler_of(task, last, sample_time_s, rate_hz);
     const uint lane = get_local_id(0), n_valid = task->n_valid, n_bins = task->n_bins;
     for (uint w = lane; w < PAIRS_PER_BLOCK * BINS_PER_TASK; w += EXACT_GROUP_SIZE)
@@ -116,7 +119,7 @@ KERNEL sum_bins(global double2 *restrict block_sums, global const DeviceTask *re
     }
     sums[SLOT_OF_CHECKSUMS] = (double2)(task_checksum(task, sine_table, lane), offsets_checksum);
 
-    block_sums += (get_group_id(1) * get_num_groups(0) + get_group_id(0)) * SLOTS_PER_TASK;
+    block_sums += (number * get_num_groups(0) + get_group_id(0)) * SLOTS_PER_TASK;
     for (uint first = 0; first < SLOTS_PER_TASK; first += SLOTS_AT_ONCE) {
         barrier(CLK_LOCAL_MEM_FENCE);
         UNROLL
@@ -182,11 +185,12 @@ KERNEL resample_series(global GroupReport *restrict reports, uint stamp,
     send_report(reports, stamp, sums, (uint2)(read_checksum, written_checksum), &scratch);
 }
 
-/* One work item a task: its bins, from a whole spectrum, and its own checksum. */
+/* One work item for that `copy` of each task: its bins, from a whole spectrum, and its own
+ * checksum. */
 KERNEL pick_bins(global double2 *restrict sums, global const DeviceTask *restrict tasks,
-                 uint n_tasks, global const double2 *restrict spectrum, uint last_bin)
+                 uint n_tasks, uint copy, global const double2 *restrict spectrum, uint last_bin)
 {
-    const uint t = get_global_id(0);
+    const uint t = 2 * get_global_id(0) + copy;
     if (t >= n_tasks)
         return;
     uint checksum = 0;

@@ -97,11 +97,11 @@ def test_one_bit_may_flip_for_good_or_for_one_launch(tmp_path, whitening, choose
     """A sign keeps the energy, and the other bit changes a value by a thousandth."""
     rig = make_rig(tmp_path, whitening)
     cases = [
-        fault("flip", name, k, buffer=buffer, bit=64 * 4321 + bit, heals=(k + buffer) % 2)
+        fault("flip", name, k, buffer=buffer, bit=64 * 4321 + bit, heals=heals)
         for name, k in launches(rig.sound)
         if name in KERNELS
         for buffer in (DATA, SPARE, SAMPLES)
-        for bit in (63, 42)
+        for bit, heals in [(63, k % 2), (42, 1)]
     ]
     assert sweep(rig, choose(cases, 5)) > 0
 

@@ -26,14 +26,14 @@ static Status upload(void *argument, Error *err)
                           err);
 }
 
-Kit *test_kit_holding(cl_mem *buffer, Session *session, const float *values, size_t count)
+Status test_kit_holding(Kit **kit, cl_mem *buffer, Session *session, const float *values,
+                        size_t count)
 {
-    Kit *kit;
-    CHECK_OK(kit_open(&kit, session, sizeof(Holder), &test_error));
-    Holder *holder = (Holder *)kit;
+    TRY(kit_open(kit, session, sizeof(Holder), &test_error));
+    Holder *holder = (Holder *)*kit;
     holder->values = values;
     holder->count = count;
-    CHECK_OK(kit_run(kit, upload, &test_error));
+    TRY(kit_run(*kit, upload, &test_error));
     *buffer = holder->buffer;
-    return kit;
+    return STATUS_OK;
 }

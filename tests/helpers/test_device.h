@@ -7,7 +7,9 @@
  * there is none. */
 Session *test_session(void);
 
-/* A kit whose only buffer holds a copy of the values, as another stage would leave them. */
-Kit *test_kit_holding(cl_mem *buffer, Session *session, const float *values, size_t count);
+/* A kit whose only buffer holds a copy of the values, as another stage would leave them. Close it
+ * after a failure too, which test_error tells. */
+Status test_kit_holding(Kit **kit, cl_mem *buffer, Session *session, const float *values,
+                        size_t count);
 
 #endif

@@ -342,7 +342,14 @@ static Status search_where_made(RowList *rows, Tour *tour, Series series, const 
     Kit *holder = NULL;
     if (session && scene->settings.noise == NOISE_SMOOTH_CURVE) {
         const uint64_t free_bytes = session_free_bytes(session);
-        job.kit = holder = test_kit_holding(&job.buffer, session, series.samples, series.n_samples);
+        const Status made =
+            test_kit_holding(&holder, &job.buffer, session, series.samples, series.n_samples);
+        if (made != STATUS_OK) {
+            kit_close(holder);
+            CHECK_OK(searcher_leave_device(tour->searcher, made, &test_error));
+            return STATUS_REMAKE;
+        }
+        job.kit = holder;
         CHECK(session_free_bytes(session) == free_bytes - series.n_samples * sizeof(float));
     } else {
         job.series = copy_of(series);

@@ -1,6 +1,6 @@
-/* The finalists' bins on a device. Every task stands twice in a launch. A template's few bins are
- * summed directly, the second time in blocks that are cut otherwise; many are picked from an FFT.
- */
+/* The finalists' bins on a device. Every task has two copies, which go into launches of their own.
+ * A template's few bins are summed directly, the second time in blocks that are cut otherwise; many
+ * are picked from an FFT. */
 #include "exact/gpu/transform.h"
 #include "exact/roots.h"
 #include "exact/runs.h"
@@ -129,13 +129,15 @@ static Status sum_directly(void *argument, Error *err)
     const Resampler timing = timing_of(self);
     const uint32_t n_sums = self->n_tasks * SLOTS_PER_TASK;
     TRY(send_tasks(self, err));
-    TRY(workshop_launch(self, SUM_BINS, plan->n_blocks, self->n_tasks,
-                        ARGUMENTS(BUFFER(self->spare), BUFFER(self->on_device.tasks),
-                                  BUFFER(self->on_device.samples), UINT(timing.n_samples - 1),
-                                  FLOAT(timing.sample_time_s), FLOAT(timing.rate_hz),
-                                  BUFFER(self->on_device.sines), BUFFER(self->on_device.bin_roots),
-                                  UINT(plan->geometry.padded_length)),
-                        err));
+    for (uint32_t copy = 0; copy < 2; copy++)
+        TRY(workshop_launch(self, SUM_BINS, plan->n_blocks, self->n_tasks / 2,
+                            ARGUMENTS(BUFFER(self->spare), BUFFER(self->on_device.tasks),
+                                      UINT(copy), BUFFER(self->on_device.samples),
+                                      UINT(timing.n_samples - 1), FLOAT(timing.sample_time_s),
+                                      FLOAT(timing.rate_hz), BUFFER(self->on_device.sines),
+                                      BUFFER(self->on_device.bin_roots),
+                                      UINT(plan->geometry.padded_length)),
+                            err));
     TRY(workshop_launch(self, ADD_BLOCKS, groups_of_items(n_sums), 1,
                         ARGUMENTS(BUFFER(self->on_device.sums), UINT(n_sums), BUFFER(self->spare),
                                   UINT(plan->n_blocks)),
@@ -190,11 +192,12 @@ static Status pick_from_spectrum(void *argument, Error *err)
     for (uint32_t task = 0; task < 2; task++)
         TRY(enqueue_resampling(&reporters[task], self, task, err));
     TRY(transform_forward(self, geometry->padded_length, self->on_device.bin_roots, err));
-    TRY(workshop_launch(self, PICK_BINS, groups_of_items(self->n_tasks), 1,
-                        ARGUMENTS(BUFFER(self->on_device.sums), BUFFER(self->on_device.tasks),
-                                  UINT(self->n_tasks), BUFFER(self->data),
-                                  UINT(geometry->n_bins - 1)),
-                        err));
+    for (uint32_t copy = 0; copy < 2; copy++)
+        TRY(workshop_launch(self, PICK_BINS, groups_of_items(self->n_tasks / 2), 1,
+                            ARGUMENTS(BUFFER(self->on_device.sums), BUFFER(self->on_device.tasks),
+                                      UINT(self->n_tasks), UINT(copy), BUFFER(self->data),
+                                      UINT(geometry->n_bins - 1)),
+                            err));
     TRY(enqueue_measuring(&reporters[2], self, err));
     TRY(ask_for_sums(self, err));
     const uint32_t others =

@@ -89,31 +89,53 @@ Status tables_begin(DeviceSeries *series, const WhiteningInput *input, Error *er
                           store_noise, tables, err);
 }
 
+size_t tables_first_knot(const DeviceSeries *series, size_t round)
+{
+    return round * 2 * series->curves[0].n_knots;
+}
+
 void tables_ask_for_levels(DeviceSeries *series, size_t round)
 {
     const GainCurve *curve = &series->curves[round];
+    DeviceKnot *asked = series->crossing_knots + tables_first_knot(series, round);
     for (size_t k = 0; k < curve->n_knots; k++)
-        series->crossing_knots[k] = series->crossing_knots[curve->n_knots + k] =
+        asked[k] = asked[curve->n_knots + k] =
             (DeviceKnot){curve->knots[k].first_bin, curve->knots[k].n_bins, -1};
 }
 
-static bool answers(const DeviceKnot *answer, const Knot *knot)
+static bool take_level(Knot *knot, const DeviceKnot *answer, const RedSpectrum *spectrum,
+                       const GainCurve *rough)
 {
+    knot_set_level(knot, answer->level, spectrum, rough);
     return answer->first_bin == knot->first_bin && answer->n_bins == knot->n_bins &&
            answer->level >= 0;
+}
+
+bool tables_levels_repeat(const DeviceSeries *series)
+{
+    const RedSpectrum spectrum = red_spectrum_for(&series->plan.geometry);
+    for (size_t round = 0; round < COUNT_OF(series->curves); round++) {
+        const GainCurve *curve = &series->curves[round];
+        const DeviceKnot *answers =
+            series->crossing_knots + tables_first_knot(series, round) + curve->n_knots;
+        for (size_t k = 0; k < curve->n_knots; k++) {
+            Knot knot = curve->knots[k];
+            if (!take_level(&knot, &answers[k], &spectrum, rough_curve(series, round)) ||
+                knot.gain != curve->knots[k].gain)
+                return false;
+        }
+    }
+    return true;
 }
 
 bool tables_take_levels(DeviceSeries *series, size_t round)
 {
     const RedSpectrum spectrum = red_spectrum_for(&series->plan.geometry);
     GainCurve *curve = &series->curves[round];
-    for (size_t k = 0; k < curve->n_knots; k++) {
-        const DeviceKnot *first = &series->crossing_knots[k], *second = first + curve->n_knots;
-        Knot *knot = &curve->knots[k];
-        if (!answers(first, knot) || !answers(second, knot) || first->level != second->level)
+    const DeviceKnot *answers = series->crossing_knots + tables_first_knot(series, round);
+    for (size_t k = 0; k < curve->n_knots; k++)
+        if (!take_level(&curve->knots[k], &answers[k], &spectrum, rough_curve(series, round)))
             return false;
-        knot_set_level(knot, first->level, &spectrum, rough_curve(series, round));
-    }
     gain_curve_finish(curve, rough_curve(series, round));
     for (size_t p = 0; p <= curve->n_knots; p++) {
         const GainPiece piece = gain_curve_piece(curve, p);

@@ -71,22 +71,36 @@ static Status write_tables(DeviceSeries *self, const void *from, const void *end
     return kit_write(&self->kit, self->on_device.tables, offset, crossing, size, err);
 }
 
+static Status enqueue_measuring(DeviceSeries *self, size_t round, bool is_second, Error *err)
+{
+    const size_t n_knots = self->curves[round].n_knots;
+    const size_t first = tables_first_knot(self, round) + is_second * n_knots;
+    TRY(workshop_launch(self, MEASURE_KNOTS, n_knots, 1,
+                        ARGUMENTS(BUFFER(self->on_device.knots), UINT((uint32_t)first),
+                                  BUFFER(self->data), BUFFER(self->spare),
+                                  DOUBLE(self->negligible_power), BUFFER(self->on_device.tables),
+                                  UINT(round > 0 ? self->tables.n_pieces[0] : 0), DOUBLE(POWER_CUT),
+                                  DOUBLE(mean_below_power_cut())),
+                        err));
+    return kit_read(&self->kit, self->crossing_knots + first, self->on_device.knots,
+                    first * sizeof(DeviceKnot), n_knots * sizeof(DeviceKnot),
+                    is_second ? NULL : &self->arrival, err);
+}
+
+/* The second measurement runs while the host makes the curve from the first. */
 static Status measure_curve(DeviceSeries *self, size_t round, Error *err)
 {
     const Tables *tables = &self->tables;
-    const size_t n_knots = self->curves[round].n_knots, size = 2 * n_knots * sizeof(DeviceKnot);
+    const size_t first = tables_first_knot(self, round);
     tables_ask_for_levels(self, round);
-    TRY(kit_write(&self->kit, self->on_device.knots, 0, self->crossing_knots, size, err));
-    TRY(workshop_launch(self, MEASURE_KNOTS, n_knots, 2,
-                        ARGUMENTS(BUFFER(self->on_device.knots), BUFFER(self->data),
-                                  UINT(self->plan.length / 2 + 1), BUFFER(self->spare),
-                                  DOUBLE(self->negligible_power), BUFFER(self->on_device.tables),
-                                  UINT(round > 0 ? tables->n_pieces[0] : 0), DOUBLE(POWER_CUT),
-                                  DOUBLE(mean_below_power_cut())),
-                        err));
-    TRY(kit_fetch(&self->kit, self->crossing_knots, self->on_device.knots, 0, size, err));
+    TRY(kit_write(&self->kit, self->on_device.knots, first * sizeof(DeviceKnot),
+                  self->crossing_knots + first,
+                  2 * self->curves[round].n_knots * sizeof(DeviceKnot), err));
+    TRY(enqueue_measuring(self, round, false, err));
+    TRY(enqueue_measuring(self, round, true, err));
+    TRY(kit_await(&self->kit, &self->arrival, false, err));
     if (!tables_take_levels(self, round))
-        return workshop_reject(self, "two measurements of the noise differ", err);
+        return workshop_reject(self, "the noise was not measured", err);
     return round > 0 ? STATUS_OK : write_tables(self, tables->pieces[0], tables->pieces[1], err);
 }
 
@@ -150,6 +164,8 @@ static Status flatten(Invariants *of_bins, DeviceSeries *self, Invariants of_sam
                         (Invariants){second.sums[0], second.sums[1]}, 1, err));
     if (second.read_checksum != words_checksum(tables->pieces[0], table_offset(self, tables_end)))
         return workshop_reject(self, "a table was altered", err);
+    if (!tables_levels_repeat(self))
+        return workshop_reject(self, "two measurements of the noise differ", err);
     if (first.written_checksum != second.written_checksum)
         return workshop_reject(self, "two scalings of the spectrum differ", err);
     if (!tables_bear_out_spot(self))

@@ -28,10 +28,10 @@ static size_t root_bytes(uint32_t order)
     return (FINE_ROOTS + order / FINE_ROOTS + 1) * sizeof(Amplitude);
 }
 
-/* Every knot is measured twice. */
+/* Every knot of both curves is measured twice. */
 static size_t knot_bytes(const ExactPlan *plan)
 {
-    return 2 * (plan->most_knots + 1) * sizeof(DeviceKnot);
+    return 4 * (plan->most_knots + 1) * sizeof(DeviceKnot);
 }
 
 static size_t upload_bytes(const ExactPlan *plan)

@@ -82,8 +82,9 @@ static DeviceSeries *whiten_on_device(double *energy, Session *session, const Ca
                              &zaps};
     float *held = test_memory(FIRST_SAMPLE + geometry->n_samples, sizeof *held);
     memcpy(held + FIRST_SAMPLE, input->samples, geometry->n_samples * sizeof *held);
-    Kit *holder =
-        test_kit_holding(&source.buffer, session, held, FIRST_SAMPLE + geometry->n_samples);
+    Kit *holder;
+    CHECK_OK(test_kit_holding(&holder, &source.buffer, session, held,
+                              FIRST_SAMPLE + geometry->n_samples));
 
     CHECK(exact_plan_is_usual(geometry, &input->settings, uploads));
     const ExactPlan plan = exact_plan_make(geometry, &input->settings, &zaps, uploads);
