@@ -21,7 +21,7 @@ HOST_MIB = 207  # With room for unwhitened data, which take more.
 HOST_MIB_PER_FURTHER_THREAD = 80
 DEVICE_LEAST_MIB = 48
 DEVICE_LEAST_UNWHITENED_MIB = 96
-DEVICE_MOST_MIB = 600
+DEVICE_MOST_MIB = 850
 
 # ---- Assumed ----
 CORE_FLOPS = 5e9  # The measured core, as BOINC's benchmark would rate it.

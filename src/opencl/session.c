@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "opencl/kit.h"
+#include "os/clock.h"
 
 #include <stdlib.h>
 
@@ -23,6 +24,7 @@ static Status find_and_open(void *argument, Error *err)
     TRY(device_list_fill(&session->list, err));
     TRY(device_choose(&session->device, &session->list, &session->request, err));
     TRY(device_check(session->device, err));
+    session->has_device = true;
     return open_context(session, err);
 }
 
@@ -45,6 +47,14 @@ Status session_open(Session **session, const DeviceRequest *request, const char 
     guard_post(fresh->guard, find_and_open, fresh);
     *session = fresh;
     return STATUS_OK;
+}
+
+bool session_foresee(Session *session)
+{
+    enum { MAX_PAUSES = 1000 };
+    for (int p = 0; p < MAX_PAUSES && !session->has_device && guard_is_busy(session->guard); p++)
+        clock_sleep_s(1e-3);
+    return session->has_device;
 }
 
 Status session_wait(Session *session, Error *err)

@@ -5,6 +5,8 @@
 #include "opencl/device.h"
 #include "opencl/guard.h"
 
+#include <stdatomic.h>
+
 enum { PROGRAM_KEY_SIZE = 320, MAX_PROGRAMS = 8 };
 
 typedef struct {
@@ -23,7 +25,8 @@ typedef struct {
     const char *cache_folder; /* NULL for none. */
     DeviceList list;
     const OpenclApi *cl;
-    const Device *device; /* Once session_wait() has returned; NULL if none was found. */
+    const Device *device;   /* Once session_wait() has returned; NULL if none was found. */
+    atomic_bool has_device; /* It is known and usable, though it may not be open yet. */
     cl_context context;
     cl_command_queue queue;
     BuiltProgram programs[MAX_PROGRAMS]; /* The one used last comes first. */
@@ -36,7 +39,10 @@ typedef struct {
 /* Starts to look for the device and to open it. The strings must outlive the session. */
 Status session_open(Session **session, const DeviceRequest *request, const char *cache_folder,
                     const Caller *caller, Error *err);
-/* Whether that worked. Call it once, before anything else uses the session. */
+/* Waits, but not long, until the device is known. If so, the session can be planned for while its
+ * context is made, which takes a driver as long again. */
+bool session_foresee(Session *session);
+/* Whether opening worked. Call it once, before any kit is opened. */
 Status session_wait(Session *session, Error *err);
 
 /* What the open kits hold on the device, spare ones aside, and what the limit and the device

@@ -118,6 +118,8 @@ static Status open_session(Ladder *ladder, Error *err)
     const Status status =
         session_open(&ladder->session, &request, is_last_chance ? NULL : options->cache_folder,
                      ladder->caller, err);
+    if (status == STATUS_OK)
+        ladder->session->memory_limit_bytes = options->device_memory_limit_bytes;
     if (status != STATUS_DEVICE)
         return status;
     name_device(ladder, err);
@@ -161,11 +163,6 @@ bool ladder_may_use_device(Ladder *ladder)
 {
     Session *session = ladder->session;
     return session && (guard_is_busy(session->guard) || session->device);
-}
-
-bool ladder_is_waking(Ladder *ladder)
-{
-    return ladder->session && !ladder->is_awake && guard_is_busy(ladder->session->guard);
 }
 
 /* Other programs may hold the memory only for now, and a task that falls back keeps the GPU's time
@@ -244,7 +241,6 @@ static Status wake(Ladder *ladder, Error *err)
     const Status status = session_wait(ladder->session, err);
     const bool is_lost = guard_is_lost(ladder->session->guard);
     ladder->is_awake = !is_lost;
-    ladder->session->memory_limit_bytes = options->device_memory_limit_bytes;
     if (status == STATUS_OK)
         return status;
     const bool none_was_asked_for =
@@ -267,6 +263,13 @@ Status ladder_await_session(Ladder *ladder, Session **session, Error *err)
         TRY(wake(ladder, err));
     *session = ladder->session;
     return STATUS_OK;
+}
+
+Status ladder_foresee_session(Ladder *ladder, Session **session, Error *err)
+{
+    *session = ladder->session;
+    return *session && session_foresee(*session) ? STATUS_OK
+                                                 : ladder_await_session(ladder, session, err);
 }
 
 Status ladder_leave_device(Ladder *ladder, Status cause, Error *err)

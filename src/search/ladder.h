@@ -21,12 +21,14 @@ Status ladder_open(Ladder **ladder, const EngineOptions *options, const Caller *
 /* `is_done` says that nothing is left for a later start to know. Accepts NULL. */
 void ladder_close(Ladder *ladder, bool is_done);
 
-/* Neither waits for the driver. */
+/* Does not wait for the driver. */
 bool ladder_may_use_device(Ladder *ladder);
-bool ladder_is_waking(Ladder *ladder);
 
 /* Waits for the device. *session is NULL on the last rung. */
 Status ladder_await_session(Ladder *ladder, Session **session, Error *err);
+
+/* The same, but the session may still be opening: it serves only to plan. */
+Status ladder_foresee_session(Ladder *ladder, Session **session, Error *err);
 
 /* Goes to the last rung at once, because the device failed as `cause` and err say. */
 Status ladder_leave_device(Ladder *ladder, Status cause, Error *err);

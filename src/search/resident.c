@@ -121,11 +121,8 @@ Status resident_whiten(Resident *resident, PreparedSeries *prepared, const Searc
     const float *samples = job->series.samples;
     if (!ladder_allows_doubles(ladder) || !exact_plan_is_usual(geometry, settings, samples != NULL))
         return STATUS_OK;
-    /* A driver can take longer to wake than this does. */
-    if (ladder_is_waking(ladder))
-        TRY(learn_answer(resident, geometry, bank, scratch, caller, err));
     Session *session;
-    TRY(ladder_await_session(ladder, &session, err));
+    TRY(ladder_foresee_session(ladder, &session, err));
     if (!session)
         return STATUS_OK;
     TRY(zap_spans_update(&resident->zaps, job->zaps, whitening_length(geometry, settings),
@@ -135,6 +132,9 @@ Status resident_whiten(Resident *resident, PreparedSeries *prepared, const Searc
     if (!has_room_for(session, &plan, job))
         return STATUS_OK;
     TRY(learn_answer(resident, geometry, bank, scratch, caller, err));
+    TRY(ladder_await_session(ladder, &session, err));
+    if (!session)
+        return STATUS_OK;
     const WhiteningInput input = {samples, job->buffer, job->first_sample, settings,
                                   &resident->zaps};
     double energy;

@@ -37,7 +37,7 @@ typedef struct {
     Searcher *searcher;
     const SearchHost *host;
     const char *checkpoint_path;
-    SearchJob *job; /* NULL for a series that came prepared. */
+    SearchJob *job; /* Empty for a series that came prepared. */
     PreparedSeries series;
     bool is_identified; /* The series has its fingerprints. */
     Screening *screening;
@@ -441,7 +441,7 @@ static Status advance(Run *run, bool *is_finished, Error *err)
 static Status search(Run *run, RowList *rows, Error *err)
 {
     Screening *screening = run->screening;
-    if (run->job)
+    if (!run->series.samples)
         TRY(whiten(run, err));
     Status status = run->series.mean_power > 0 ? resume(run, err) : STATUS_OK;
     for (bool is_finished = false; status == STATUS_OK && !is_finished;)
@@ -489,7 +489,8 @@ static Status carry_out(Run *run, const Bank *bank, RowList *rows, Error *err)
 Status searcher_run(Searcher *searcher, const PreparedSeries *series, const Bank *bank,
                     const char *checkpoint_path, const SearchHost *host, RowList *rows, Error *err)
 {
-    Run run = {searcher, host, checkpoint_path, .series = *series, .is_identified = true};
+    SearchJob no_job = {0};
+    Run run = {searcher, host, checkpoint_path, &no_job, .series = *series, .is_identified = true};
     resident_free(&searcher->resident);
     return carry_out(&run, bank, rows, err);
 }

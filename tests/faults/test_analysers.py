@@ -1,5 +1,6 @@
 """The kernels under Oclgrind, and the threads under ThreadSanitizer."""
 
+import os
 import re
 import signal
 import subprocess
@@ -12,6 +13,17 @@ from support import BUILD, ROOT
 pytestmark = pytest.mark.long
 
 
+def under_oclgrind(tmp_path):
+    [driver] = Path("/usr/lib").glob("**/liboclgrind-rt-icd.so")
+    return {
+        "OCL_ICD_VENDORS": str(driver),
+        "OCLGRIND_CHECK_API": "1",
+        "OCLGRIND_DATA_RACES": "1",
+        "OCLGRIND_LOCAL_MEM_SIZE": "131072",
+        "XDG_CACHE_HOME": str(tmp_path),
+    }
+
+
 @pytest.mark.parametrize(
     ("kernels", "n_samples", "values"),
     [("portable", 32768, "float16"), ("wide", 16384, "float32"), ("clfft", 16384, "float32")],
@@ -20,21 +32,27 @@ def test_the_kernels_are_clean_under_oclgrind(tmp_path, kernels, n_samples, valu
     """As a driver, since the `oclgrind` command serves only programs that link OpenCL. It is slow,
     so the run is cut off once the known-answer test has been passed."""
     rig = Rig(tmp_path, n_templates=1, n_samples=n_samples, flags=WHITENED)
-    [driver] = Path("/usr/lib").glob("**/liboclgrind-rt-icd.so")
-    settings = {
-        "OCL_ICD_VENDORS": str(driver),
-        "OCLGRIND_CHECK_API": "1",
-        "OCLGRIND_DATA_RACES": "1",
-        "OCLGRIND_LOCAL_MEM_SIZE": "131072",
-        "XDG_CACHE_HOME": str(tmp_path),
-    }
-    settings |= pose(type=GPU) | fault("crash", "resample", first=2)
+    settings = under_oclgrind(tmp_path)
+    settings |= pose(type=GPU, doubles=0) | fault("crash", "resample", first=2)
     assert rig.attempt(settings, "--kernels", kernels) == -signal.SIGKILL, rig.log
     ours_or_compilers = r"\[.*|\d+ warnings generated\."
     for line in rig.log.splitlines():
         assert re.fullmatch(ours_or_compilers, line), rig.log[:4000]
     assert not rig.warnings and "Oclgrind" in rig.engines[0]
     assert f"{kernels} kernels, {values}" in rig.engines[0]
+
+
+def test_the_kernels_in_double_precision_are_clean_under_oclgrind(tmp_path):
+    done = subprocess.run(
+        [BUILD / "unit_tests", "long_opencl_doubles_in_brief"],
+        # Inlining leaves marks that Oclgrind cannot run.
+        env=os.environ | under_oclgrind(tmp_path) | {"OCLGRIND_BUILD_OPTIONS": "-fno-inline"},
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert done.returncode == 0, done.stderr[:4000]
+    assert re.fullmatch(r"(\d+ warnings? generated\.\n)*", done.stderr), done.stderr[:4000]
 
 
 def test_the_threads_are_clean_under_tsan(tmp_path):

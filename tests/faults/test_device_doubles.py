@@ -69,7 +69,7 @@ def sweep(rig, cases):
     return n_noticed
 
 
-@unsanitized
+@long
 def test_the_sweeps_reach_every_kernel(tmp_path):
     seen = set()
     for whitening in ("median", "curve"):
@@ -142,8 +142,8 @@ def test_any_call_may_fail(tmp_path, choose):
     assert n_faults >= 0.5 * len(cases)
 
 
-@unsanitized
-@pytest.mark.parametrize("kernel", ["fft_pass", pytest.param("sum_bins", marks=long)])
+@long
+@pytest.mark.parametrize("kernel", ["fft_pass", "sum_bins"])
 def test_a_hang_costs_no_task(tmp_path, kernel):
     rig = make_rig(tmp_path, n_pairs=2)
     rig.search(CARD | fault("hang", kernel) | {"PERIASTRON_DEVICE_DEADLINE": "4"})

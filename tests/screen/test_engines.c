@@ -25,7 +25,8 @@ static const char *first_to_apply(const Device *device, uint32_t padded_length)
                            padded_length / 2, 1e-4, &test_error));
     Session *session = test_memory(1, sizeof *session);
     session->device = device;
-    EngineRequest request = {&series, PRECISION_COARSE, &test_caller, session, .limits = {0, 4}};
+    EngineRequest request = {&series, PRECISION_COARSE, &test_caller, session,
+                             .limits = {.most_launch_templates = 4}};
     const EngineKind *kind = engine_kinds;
     while (kind->applies(kind, &request, &test_error) != STATUS_OK)
         kind++;

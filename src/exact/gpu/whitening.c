@@ -194,7 +194,7 @@ static Status whiten(void *argument, Error *err)
     DeviceSeries *self = argument;
     const ExactPlan *plan = &self->plan;
     const uint32_t n_samples = plan->geometry.n_samples;
-    Invariants of_input, of_bins;
+    Invariants of_input = {0}, of_bins = {0};
     TRY(make_spectrum(&of_input, self, err));
     TRY(flatten(&of_bins, self, of_input, err));
     const double scale = whitening_scale(&plan->geometry, plan->noise);

@@ -148,7 +148,7 @@ static void check_shapes(const Shape *shapes, size_t n_shapes)
 static void check_powers(Session *session, Shape shape, const Template *orbits, size_t n_orbits,
                          size_t most_bins)
 {
-    static const size_t counts[] = {33, 1, 16, 17, 5};
+    static const size_t counts[] = {5, 1, 16, 17, 33};
     const Case input = make_case(shape);
     const Geometry *geometry = &input.geometry;
     double energy, *samples;
@@ -222,6 +222,16 @@ TEST(opencl_doubles_match_the_host)
     Session *session = session_with_doubles();
     check_powers(session, (Shape){WHITE, 70001, 3 << 16, 100}, orbits, 5, 4200);
     check_powers(session, (Shape){RED, 300, 1001, BY_CURVE}, orbits, N_ORBITS, 300);
+    session_close(session);
+}
+
+/* Short enough for Oclgrind, under which tests/faults runs it. */
+TEST(long_opencl_doubles_in_brief)
+{
+    const Template orbits[] = {circular_template(1, 0.02, 1), circular_template(2, 0.01, 4)};
+    Session *session = session_with_doubles();
+    check_whitening(session, (Shape){RED, 700, 768, 10});
+    check_powers(session, (Shape){RED, 300, 384, BY_CURVE}, orbits, COUNT_OF(orbits), 150);
     session_close(session);
 }
 
