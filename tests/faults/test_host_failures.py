@@ -6,7 +6,7 @@ import signal
 import subprocess
 
 import pytest
-from rig import CHECKPOINTING, Rig, host_fault, some_or_all, sound_trace
+from rig import CHECKPOINTING, GPU, WHITENED, Rig, host_fault, pose, some_or_all, sound_trace
 from support import PROGRAM, rows_of
 
 # The sanitizers' allocator takes precedence over a preloaded one.
@@ -19,12 +19,12 @@ def rig(tmp_path):
     return Rig(tmp_path, n_templates=3, n_pairs=2, flags=["-W", "-l", "zaps"])
 
 
-def attempt(rig, kind, first=0, count=1, flags=ON_THE_CPU):
+def attempt(rig, kind, first=0, count=1, flags=ON_THE_CPU, device=None):
     """Returns the exit code, the number of places that could have failed, and the blocks left."""
     report = rig.folder / "report"
     report.write_text("0 0")
     settings = host_fault(kind, first, count) | {"HOST_FAULT_REPORT": str(report)}
-    return rig.attempt(settings, *flags), *map(int, report.read_text().split())
+    return rig.attempt(settings | (device or {}), *flags), *map(int, report.read_text().split())
 
 
 def check_outcome(rig, exit_code, error_codes, context):
@@ -58,16 +58,19 @@ def test_any_allocation_or_file_operation_may_fail(rig, kind, error_codes, choos
 
 
 @pytest.mark.long
-def test_our_allocations_may_fail_beside_a_device(tmp_path):
+@pytest.mark.parametrize("device", [{}, pose(type=GPU)], ids=["screening", "whitening too"])
+def test_our_allocations_may_fail_beside_a_device(tmp_path, device):
     """The driver's are spared: what it does when one fails is not ours to mend."""
     sound_trace()
-    rig = Rig(tmp_path, 3)
-    _, n_places, n_lasting_blocks = attempt(rig, "own memory", flags=CHECKPOINTING)
+    rig = Rig(tmp_path, 3, flags=WHITENED if device else ())
+    _, n_places, n_lasting_blocks = attempt(rig, "own memory", flags=CHECKPOINTING, device=device)
     rig.clear()
     for first in range(1, n_places + 1):
-        exit_code, _, n_blocks = attempt(rig, "own memory", first, flags=CHECKPOINTING)
-        # A teardown that is slow is left behind, with its session, guard and engine.
-        assert n_blocks <= n_lasting_blocks + 3
+        exit_code, _, n_blocks = attempt(
+            rig, "own memory", first, flags=CHECKPOINTING, device=device
+        )
+        # A teardown that is slow is left behind, with its session, guard and kits.
+        assert n_blocks <= n_lasting_blocks + 3 + bool(device)
         check_outcome(rig, exit_code, {1}, f"allocation {first}")
     print(f"{n_places} failures of memory")
 
