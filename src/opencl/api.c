@@ -62,4 +62,3 @@ Status opencl_claim_status(cl_int code, const char *call, Error *err)
         return failure(STATUS_DEVICE_MEMORY, code, call, err);
     return opencl_status(code, call, err);
 }
-

@@ -22,7 +22,7 @@ static bool entry_locate(Entry *entry, const Session *session, const char *subje
         return false;
     const Device *device = session->device;
     snprintf(entry->key, sizeof entry->key, "%s|%s|%s|%s|%s", device->vendor, device->name,
-             device->version, device->driver,  subject);
+             device->version, device->driver, subject);
     entry->key_size = strlen(entry->key);
     Error ignored;
     entry->path = format_text(&ignored, "%s/kernels-%08lx.cache", session->cache_folder,

@@ -5,7 +5,6 @@
 
 /* How far an engine's sums may be from the true ones. docs/exactness.md has the argument. */
 
-
 /* The root of a sum of h powers is off by at most sqrt(h) * absolute + root * relative. */
 typedef struct {
     double absolute, relative;

@@ -122,7 +122,8 @@ static bool is_from_float32(const Header *header, const SearchIdentity *identity
            (uint32_t)header->series_fingerprint == identity->float32_fingerprint;
 }
 
-/* Moves a sum by far more than that release's arithmetic can have, and far less than other noise. */
+/* Moves a sum by far more than that release's arithmetic can have, and far less than other noise.
+ */
 static double loosened(double sum, uint32_t level, int direction)
 {
     const double root = sqrt(sum) * (1 + 0.002 * direction) + 0.02 * sqrt(1U << level) * direction;
@@ -147,7 +148,8 @@ static Status decode_state(SearchState *state, Bytes file, const char *path,
             !sum_is_searched(geometry, record.index, record.level) ||
             !(record.low >= 0 && record.low <= record.high && isfinite(record.high)))
             return fail(err, STATUS_FILE, "%s: damaged: candidate %zu is out of range", path, c);
-        Contender contender = {record.template_number, record.index, record.level, record.low, record.high};
+        Contender contender = {record.template_number, record.index, record.level, record.low,
+                               record.high};
         if (state->needs_proof) {
             contender.low = loosened(record.low, record.level, -1);
             contender.high = loosened(record.high, record.level, 1);
@@ -157,7 +159,8 @@ static Status decode_state(SearchState *state, Bytes file, const char *path,
     for (uint32_t level = 0; level < N_LEVELS; level++) {
         const double floor = header.floors[level];
         state->shortlist.floors[level] =
-            fmax(state->shortlist.floors[level], state->needs_proof ? loosened(floor, level, -1) : floor);
+            fmax(state->shortlist.floors[level],
+                 state->needs_proof ? loosened(floor, level, -1) : floor);
     }
     state->n_templates_done = header.n_templates_done;
     return STATUS_OK;

@@ -26,7 +26,8 @@ SearchSettings telescope_settings(const SearchSettings *asked, bool box_given, u
                                   double sample_time_s)
 {
     SearchSettings settings = *asked;
-    settings.padded_length = next_tuned_length((uint32_t)fmax(round(asked->padding * n_samples), 2));
+    settings.padded_length =
+        next_tuned_length((uint32_t)fmax(round(asked->padding * n_samples), 2));
     if (!box_given)
         settings.box = box_for_low_spins(n_samples, sample_time_s, settings.padded_length);
     if (!box_given || asked->noise == NOISE_UNMEASURED)

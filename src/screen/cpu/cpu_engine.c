@@ -114,8 +114,8 @@ static unsigned form_teams(CpuEngine *engine, unsigned n_threads, Error *err)
     return n_placed;
 }
 
-Status cpu_engine_open(Engine **opened, TransformOpen *open_transform, const ScreenSeries *series, Precision precision,
-                       const Caller *caller, Error *err)
+Status cpu_engine_open(Engine **opened, TransformOpen *open_transform, const ScreenSeries *series,
+                       Precision precision, const Caller *caller, Error *err)
 {
     unsigned n_threads = caller->n_threads;
     CpuEngine *engine = allocate(1, sizeof *engine + n_threads * sizeof(Team), err);
@@ -123,8 +123,7 @@ Status cpu_engine_open(Engine **opened, TransformOpen *open_transform, const Scr
         return STATUS_NO_MEMORY;
     engine->geometry = series->geometry;
     engine->caller = *caller;
-    const Status status =
-        open_transform(&engine->transform, series, precision, caller, err);
+    const Status status = open_transform(&engine->transform, series, precision, caller, err);
     n_threads = status == STATUS_OK ? form_teams(engine, n_threads, err) : 0;
     if (n_threads == 0) {
         close_engine(&engine->base);

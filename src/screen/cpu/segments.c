@@ -7,7 +7,6 @@
 
 enum { PANEL_COLUMNS = 128, PANEL_PITCH = PANEL_COLUMNS + SEGMENT_SAMPLES };
 
-
 static size_t place_of(const StoredSeries *stored, size_t sample)
 {
     const size_t row = sample >> stored->log_columns,

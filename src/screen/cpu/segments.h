@@ -19,7 +19,6 @@ typedef struct {
     double sum;
 } StoredSeries;
 
-
 Status stored_series_init(StoredSeries *stored, const ScreenSeries *series, uint32_t log_columns,
                           size_t sample_bytes, Narrow *narrow, Error *err);
 

@@ -2,8 +2,6 @@
 
 #include "os/shared_library.h"
 
-
-
 /* clFFT's codes extend OpenCL's. */
 #define CLFFT(err, name, ...) opencl_status((cl_int)fft->api.name(__VA_ARGS__), "clfft" #name, err)
 
@@ -41,7 +39,8 @@ Status library_fft_enqueue(const LibraryFft *fft, cl_command_queue queue, cl_mem
 void library_fft_close(LibraryFft *fft, const Session *session)
 {
     if (fft->has_plan)
-        session_note_teardown(session, (cl_int)fft->api.DestroyPlan(&fft->plan), "clfftDestroyPlan");
+        session_note_teardown(session, (cl_int)fft->api.DestroyPlan(&fft->plan),
+                              "clfftDestroyPlan");
     if (fft->is_set_up)
         session_note_teardown(session, (cl_int)fft->api.Teardown(), "clfftTeardown");
     *fft = (LibraryFft){0};

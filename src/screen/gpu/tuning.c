@@ -13,14 +13,16 @@
 
 static const double STAGE_TIMING_S = 0.005;
 
-static Status time_engine(double *seconds, const EngineKind *kind, EngineRequest request, Error *err)
+static Status time_engine(double *seconds, const EngineKind *kind, EngineRequest request,
+                          Error *err)
 {
     TRY(kind->applies(kind, &request, err));
     ScreenBatch *batch = allocate_large(1, sizeof *batch, err);
     if (!batch)
         return STATUS_NO_MEMORY;
     ScreenItem item = {
-        resampler_make((Template[]){circular_template(1000, 0.1F, 1)}, &request.series->geometry), {0}};
+        resampler_make((Template[]){circular_template(1000, 0.1F, 1)}, &request.series->geometry),
+        {0}};
     for (size_t level = 0; level < N_LEVELS; level++)
         item.floors[level] = INFINITY;
     for (batch->n_items = 0; batch->n_items < request.layout.launch_templates; batch->n_items++)
@@ -52,7 +54,8 @@ static const Variant *race(const EngineKind *const *kinds, size_t n_kinds,
         Error err;
         const Status status = time_engine(&seconds, kinds[k], *request, &err);
         if (status != STATUS_OK) {
-            log_line(request->caller, LOG_DEBUG, "The %s kernels failed: %s", variant->name, err.text);
+            log_line(request->caller, LOG_DEBUG, "The %s kernels failed: %s", variant->name,
+                     err.text);
             if (guard_is_lost(request->session->guard))
                 return NULL;
             /* On some drivers one bad launch spoils the context for good. */
@@ -61,7 +64,8 @@ static const Variant *race(const EngineKind *const *kinds, size_t n_kinds,
                 return NULL;
             continue;
         }
-        log_line(request->caller, LOG_DEBUG, "The %s kernels take %.1f us", variant->name, 1e6 * seconds);
+        log_line(request->caller, LOG_DEBUG, "The %s kernels take %.1f us", variant->name,
+                 1e6 * seconds);
         if (seconds < best_s) {
             best_s = seconds;
             winner = variant;
