@@ -19,6 +19,8 @@ SOURCES := $(call for_this_cpu,$(sort $(wildcard src/*/*.c src/*/*/*.c src/*/*/*
 SLIM_SOURCES := $(filter-out $(ASTRONOMY),$(SOURCES))
 # Text that is compiled in: kernels/power.cl becomes `const char embedded_power_cl[]`.
 EMBEDDED := $(wildcard kernels/*.cl src/*/*.css src/*/*.js)
+BEAM_KERNELS := $(addprefix kernels/,beam_% clean.cl dedisperse.cl fold.cl)
+SLIM_KERNELS := $(filter-out $(BEAM_KERNELS),$(filter kernels/%,$(EMBEDDED)))
 UNIT_SOURCES := $(call for_this_cpu,$(filter-out tests/fuzz/% tests/shims/%,\
 	$(wildcard tests/*/*.c tests/*/*/*.c)))
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(1))
@@ -94,7 +96,7 @@ $(BUILD)/slim/%.c.o: %.c
 		-MMD -MP -c $< -o $@
 SLIM_OWN := $(filter-out src/cli/version.c,$(filter src/cli/%.c,$(SLIM_SOURCES)))
 $(BUILD)/slim/periastron: $(SLIM_OWN:%=$(BUILD)/slim/%.o) \
-		$(call objects,$(filter-out $(SLIM_OWN),$(SLIM_SOURCES)) $(filter kernels/%,$(EMBEDDED)))
+		$(call objects,$(filter-out $(SLIM_OWN),$(SLIM_SOURCES)) $(SLIM_KERNELS))
 	@$(LINK) $(SLIM_LIBS)
 
 install: all ## Install the program under PREFIX (/usr/local)

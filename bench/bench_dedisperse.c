@@ -38,17 +38,21 @@ static double folded_snr(const Fold *fold, uint64_t n_samples)
     return sqrt(fmax(squares * fold->period_samples / (double)n_samples - fold->period_samples, 0));
 }
 
+static Status begin_fold(void *context, const Observation *observation, Error *err)
+{
+    (void)context, (void)observation, (void)err;
+    return STATUS_OK;
+}
+
 static Status measure(Reader *reader, const DmPlan *plan, DedisperseMethod method, Fold fold,
                       unsigned n_threads, Error *err)
 {
     /* At low DM, pulses this bright would be masked as bursts. */
-    const CleanOptions options = {.no_mask = true};
+    const BeamOptions options = {.cleaning.no_mask = true};
     const double start_s = clock_monotonic_s();
-    Cleaner *cleaner;
-    TRY(cleaner_open(&cleaner, reader, &options, &console, err));
-    const Status status = dedisperse(cleaner, plan, method, with_threads(n_threads),
-                                     &(TrialSink){.context = &fold, .take = fold_block}, err);
-    cleaner_close(cleaner);
+    const Status status =
+        dedisperse(reader, plan, method, options, &(TrialSink){&fold, begin_fold, fold_block},
+                   with_threads(n_threads), err);
     printf("%.6f %.6f\n", clock_monotonic_s() - start_s,
            folded_snr(&fold, reader_observation(reader)->n_samples));
     return status;

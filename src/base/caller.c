@@ -28,6 +28,22 @@ void log_line(const Caller *caller, LogLevel level, const char *format, ...)
     caller->log.write(caller->log.context, level, text);
 }
 
+static bool report_step(void *context, const char *stage, double fraction_done)
+{
+    const ProgressSpan *span = context;
+    return !span->whole.keep_going ||
+           span->whole.keep_going(span->whole.context, stage,
+                                  span->first + span->share * fraction_done);
+}
+
+Caller caller_for_step(const Caller *caller, ProgressSpan *span, double first, double share)
+{
+    *span = (ProgressSpan){caller->progress, first, share};
+    Caller step = *caller;
+    step.progress = (Progress){report_step, span};
+    return step;
+}
+
 Status report_progress(const Caller *caller, const char *stage, double fraction_done, Error *err)
 {
     const Progress *progress = &caller->progress;

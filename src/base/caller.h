@@ -41,6 +41,14 @@ Caller caller_with_at_most(const Caller *caller, size_t n_threads);
 void log_line(const Caller *caller, LogLevel level, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
+/* For one step of some work, whose progress from 0 to 1 is `share` of the whole from `first` on.
+ * The span must outlive the caller that is returned. */
+typedef struct {
+    Progress whole;
+    double first, share;
+} ProgressSpan;
+Caller caller_for_step(const Caller *caller, ProgressSpan *span, double first, double share);
+
 /* STATUS_STOPPED if the caller has had enough. */
 Status report_progress(const Caller *caller, const char *stage, double fraction_done, Error *err);
 

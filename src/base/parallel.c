@@ -10,7 +10,7 @@ typedef struct {
     FallibleTask fallible_task;
     void *context;
     atomic_size_t next_task, end; /* A failure brings the end forward to its task. */
-    atomic_uint next_worker;
+    atomic_uint n_helpers;
     Mutex failure_lock;
     Status status;
     Error *err;
@@ -31,10 +31,8 @@ static void try_task(Loop *loop, size_t task, unsigned worker)
     mutex_unlock(&loop->failure_lock);
 }
 
-static void work(void *argument)
+static void work(Loop *loop, unsigned worker)
 {
-    Loop *loop = argument;
-    const unsigned worker = loop->next_worker++;
     for (size_t task = loop->next_task++; task < loop->end; task = loop->next_task++) {
         if (loop->caller->pause)
             loop->caller->pause();
@@ -45,14 +43,20 @@ static void work(void *argument)
     }
 }
 
+static void help(void *argument)
+{
+    Loop *loop = argument;
+    work(loop, ++loop->n_helpers);
+}
+
 static Status run(Loop *loop)
 {
     const size_t n_workers = MIN(MIN(loop->caller->n_threads, loop->end), MAX_THREADS);
     Thread helpers[MAX_THREADS - 1];
     size_t n_helpers = 0;
-    while (n_helpers + 1 < n_workers && thread_start(&helpers[n_helpers], work, loop))
+    while (n_helpers + 1 < n_workers && thread_start(&helpers[n_helpers], help, loop))
         n_helpers++;
-    work(loop);
+    work(loop, 0);
     while (n_helpers > 0)
         thread_join(&helpers[--n_helpers]);
     return loop->status;

@@ -4,7 +4,7 @@
 #include "base/caller.h"
 
 /* `worker` is below the caller's n_threads, and no two tasks that run at once share it: use it to
- * pick scratch memory. */
+ * pick scratch memory. Worker 0 is the caller's own thread. */
 typedef void (*ParallelTask)(void *context, size_t task, unsigned worker);
 typedef Status (*FallibleTask)(void *context, size_t task, unsigned worker, Error *err);
 

@@ -33,29 +33,26 @@ static inline void lane_sums_add(LaneSums *restrict sums, const float *restrict 
     }
 }
 
-static ChannelMoments lane_moments(const LaneSums *sums, size_t lane, float origin, size_t count)
+ChannelMoments channel_moments_of(const ChannelSums *sums, size_t n_measured)
 {
-    const float n = (float)count, mean = sums->sum[lane] / n;
-    const float variance = sums->squares[lane] / n - mean * mean;
+    const float n = (float)MAX(n_measured, 1), mean = sums->sum / n;
+    const float variance = sums->squares / n - mean * mean;
     if (!isnormal(variance) || variance < 0)
         return (ChannelMoments){0};
-    const float covariance = sums->products[lane] / n - mean * mean;
-    return (ChannelMoments){origin + mean, variance, covariance / variance};
+    const float covariance = sums->products / n - mean * mean;
+    return (ChannelMoments){sums->origin + mean, variance, covariance / variance};
 }
 
-size_t channel_moments_measure(ChannelMoments *moments, const float *spectra, size_t count,
-                               size_t n_channels, const bool *skipped)
+void channel_sums_measure(ChannelSums *measured, const float *spectra, size_t count,
+                          size_t n_channels, const bool *skipped)
 {
     /* Enough channels at a time to read long runs of memory, and few enough for the stack. */
     enum { N_GROUPS = 16, SPAN = N_GROUPS * LANES };
-    size_t n_measured = 0, first = 0;
-    for (size_t t = count; t-- > 0;) {
-        n_measured += !skipped[t];
+    size_t first = 0;
+    for (size_t t = count; t-- > 0;)
         first = skipped[t] ? first : t;
-    }
     for (size_t start = 0; start < n_channels; start += SPAN) {
         const size_t width = MIN(SPAN, n_channels - start), n_whole = width / LANES;
-        /* Sums about the first sample keep their digits however high the level is. */
         const float *origin = spectra + first * n_channels + start;
         LaneSums sums[N_GROUPS] = {0};
         for (size_t t = first; t < count; t++) {
@@ -68,11 +65,13 @@ size_t channel_moments_measure(ChannelMoments *moments, const float *spectra, si
                 lane_sums_add(&sums[n_whole], values + n_whole * LANES, origin + n_whole * LANES,
                               width % LANES);
         }
-        for (size_t c = 0; c < width; c++)
-            moments[start + c] =
-                lane_moments(&sums[c / LANES], c % LANES, origin[c], MAX(n_measured, 1));
+        for (size_t c = 0; c < width; c++) {
+            const LaneSums *group = &sums[c / LANES];
+            const size_t lane = c % LANES;
+            measured[start + c] = (ChannelSums){origin[c], group->sum[lane], group->squares[lane],
+                                                group->products[lane]};
+        }
     }
-    return n_measured;
 }
 
 static void start_channel(ChannelState *channel, const ChannelMoments *moments, size_t n_chunks,

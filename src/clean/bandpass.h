@@ -1,6 +1,8 @@
 #ifndef PERIASTRON_CLEAN_BANDPASS_H
 #define PERIASTRON_CLEAN_BANDPASS_H
 
+#include "clean/records.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -14,10 +16,10 @@ typedef struct {
     float correlation; /* Between neighbouring samples. */
 } ChannelMoments;
 
-/* Measures spectra[count][n_channels] without the samples flagged in `skipped`, and returns how
- * many that leaves. */
-size_t channel_moments_measure(ChannelMoments *moments, const float *spectra, size_t count,
-                               size_t n_channels, const bool *skipped);
+/* Adds up spectra[count][n_channels] without the samples flagged in `skipped`. */
+void channel_sums_measure(ChannelSums *measured, const float *spectra, size_t count,
+                          size_t n_channels, const bool *skipped);
+ChannelMoments channel_moments_of(const ChannelSums *sums, size_t n_measured);
 
 /* What is known of one channel. Starts zeroed, but for `ignored`. */
 typedef struct {
@@ -27,12 +29,6 @@ typedef struct {
     bool ignored;
     bool unlike_neighbours;
 } ChannelState;
-
-/* Sample x, a share u of the way through its chunk, becomes (x - level - u * rise) * gain.
- * All are 0 for a masked channel. */
-typedef struct {
-    float level, rise, gain;
-} ChannelScale;
 
 typedef enum {
     MASK_NOTHING,

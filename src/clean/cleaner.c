@@ -1,79 +1,65 @@
 #include "clean/cleaner.h"
 
-#include "base/caller.h"
 #include "base/memory.h"
-#include "base/parallel.h"
-#include "clean/add_rows.h"
 #include "clean/bandpass.h"
 #include "clean/bursts.h"
-#include "clean/normalise.h"
-#include "telescope/downsample.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* A batch of spectra is read at once, and judged in chunks. */
-enum { CHUNK_LENGTH = 1024, MAX_CHUNKS = 16, BATCH_VALUES = 1 << 24 };
-
+enum { BATCH_VALUES = 1 << 24 };
 #define WORRYING_SHARE 0.25
 
 struct Cleaner {
-    Reader *reader;
-    Caller caller;
-    Observation observation;
-    CleanOptions options;
+    const Observation *observation;
+    bool no_mask;
     Bandpass band;
     ChannelState *band_before_batch;
-    size_t batch_length;
     uint64_t n_done, n_in_bursts, n_in_bad_channels;
-
-    /* The batch under way. */
-    size_t count, n_chunks, stride;
-    float *spectra, *channels;
-    size_t *row_offsets; /* Of each channel in `channels`. */
+    int64_t total;
+    CleanBatch batch;
     ChannelMoments *moments;
-    ChannelScale *scales;
-    size_t n_measured[MAX_CHUNKS];
     float *half_sums, *scratch;
-    bool *in_burst, *is_not_noise;
+    bool *in_burst;
 };
+
+size_t clean_batch_length(const Observation *observation)
+{
+    const size_t n_chunks = BATCH_VALUES / CHUNK_LENGTH / observation->n_channels;
+    return MIN(MAX(MIN(n_chunks, MAX_CHUNKS), 1) * CHUNK_LENGTH, observation->n_samples);
+}
 
 static bool allocate_arrays(Cleaner *cleaner, Error *err)
 {
-    const size_t n_channels = cleaner->observation.n_channels, length = cleaner->batch_length;
-    const size_t n_cells = MAX(length / CHUNK_LENGTH, 1) * n_channels;
-    cleaner->band.channels = allocate(n_channels, sizeof(ChannelState), err);
-    cleaner->band_before_batch = allocate(n_channels, sizeof(ChannelState), err);
-    cleaner->spectra = allocate_large(length * n_channels, sizeof(float), err);
-    cleaner->row_offsets = allocate(n_channels, sizeof(size_t), err);
-    cleaner->moments = allocate(n_cells, sizeof(ChannelMoments), err);
-    cleaner->scales = allocate(n_cells, sizeof(ChannelScale), err);
-    cleaner->half_sums = allocate(2 * length, sizeof(float), err);
-    cleaner->scratch = allocate(MAX(2 * length, n_channels), sizeof(float), err);
-    cleaner->in_burst = allocate(length, sizeof(bool), err);
-    cleaner->is_not_noise = allocate(length, sizeof(bool), err);
-    return cleaner->band.channels && cleaner->band_before_batch && cleaner->spectra &&
-           cleaner->row_offsets && cleaner->moments && cleaner->scales && cleaner->half_sums &&
-           cleaner->scratch && cleaner->in_burst && cleaner->is_not_noise;
+    const size_t n_channels = cleaner->observation->n_channels;
+    const size_t length = clean_batch_length(cleaner->observation);
+    const size_t n_sums = MAX(length / CHUNK_LENGTH, 1) * n_channels;
+    CleanBatch *batch = &cleaner->batch;
+    return (cleaner->band.channels = allocate(n_channels, sizeof(ChannelState), err)) &&
+           (cleaner->band_before_batch = allocate(n_channels, sizeof(ChannelState), err)) &&
+           (cleaner->moments = allocate(n_sums, sizeof(ChannelMoments), err)) &&
+           (cleaner->half_sums = allocate(2 * length, sizeof(float), err)) &&
+           (cleaner->scratch = allocate(MAX(2 * length, n_channels), sizeof(float), err)) &&
+           (cleaner->in_burst = allocate(length, sizeof(bool), err)) &&
+           (batch->is_not_noise = allocate(length, sizeof(bool), err)) &&
+           (batch->sums = allocate(n_sums, sizeof(ChannelSums), err)) &&
+           (batch->scales = allocate(n_sums, sizeof(ChannelScale), err)) &&
+           (batch->half_sums = allocate(2 * length, sizeof(int32_t), err));
 }
 
-static Status set_up(Cleaner *cleaner, Error *err)
+static Status set_up(Cleaner *cleaner, const CleanOptions *options, Error *err)
 {
-    Observation *observation = &cleaner->observation;
-    TRY(observation_downsample(observation, reader_observation(cleaner->reader),
-                               cleaner->options.downsample, err));
-    const size_t n_chunks = BATCH_VALUES / CHUNK_LENGTH / observation->n_channels;
-    cleaner->batch_length =
-        MIN(MAX(MIN(n_chunks, MAX_CHUNKS), 1) * CHUNK_LENGTH, observation->n_samples);
+    const Observation *observation = cleaner->observation;
     if (!allocate_arrays(cleaner, err))
         return STATUS_NO_MEMORY;
+    cleaner->no_mask = options->no_mask;
     cleaner->band.n_channels = observation->n_channels;
     cleaner->band.chunk_s = CHUNK_LENGTH * observation->sample_time_s;
     cleaner->band.scratch = cleaner->scratch;
     size_t n_ignored = 0;
     for (size_t c = 0; c < observation->n_channels; c++) {
-        const bool ignored = frequency_is_ignored(&cleaner->options, observation->channel_mhz[c]);
+        const bool ignored = frequency_is_ignored(options, observation->channel_mhz[c]);
         cleaner->band.channels[c].ignored = ignored;
         n_ignored += ignored;
     }
@@ -82,18 +68,15 @@ static Status set_up(Cleaner *cleaner, Error *err)
     return STATUS_OK;
 }
 
-Status cleaner_open(Cleaner **cleaner, Reader *reader, const CleanOptions *options,
-                    const Caller *caller, Error *err)
+Status cleaner_open(Cleaner **cleaner, const Observation *observation, const CleanOptions *options,
+                    Error *err)
 {
     *cleaner = NULL;
     Cleaner *opened = allocate(1, sizeof *opened, err);
     if (!opened)
         return STATUS_NO_MEMORY;
-    opened->reader = reader;
-    opened->options = *options;
-    opened->options.downsample = MAX(options->downsample, 1);
-    opened->caller = *caller;
-    const Status status = set_up(opened, err);
+    opened->observation = observation;
+    const Status status = set_up(opened, options, err);
     if (status == STATUS_OK)
         *cleaner = opened;
     else
@@ -101,148 +84,120 @@ Status cleaner_open(Cleaner **cleaner, Reader *reader, const CleanOptions *optio
     return status;
 }
 
-const Observation *cleaner_observation(const Cleaner *cleaner)
-{
-    return &cleaner->observation;
-}
-
-size_t cleaner_batch_length(const Cleaner *cleaner)
-{
-    return cleaner->batch_length;
-}
-
-/* The last chunk also takes what is left over. */
-static size_t chunk_length(const Cleaner *cleaner, size_t chunk)
-{
-    return chunk + 1 < cleaner->n_chunks ? CHUNK_LENGTH : cleaner->count - chunk * CHUNK_LENGTH;
-}
-
-static void measure_chunk(void *context, size_t chunk, unsigned worker)
-{
-    (void)worker;
-    Cleaner *cleaner = context;
-    const size_t n_channels = cleaner->observation.n_channels, first = chunk * CHUNK_LENGTH;
-    cleaner->n_measured[chunk] = channel_moments_measure(
-        cleaner->moments + chunk * n_channels, cleaner->spectra + first * n_channels,
-        chunk_length(cleaner, chunk), n_channels, cleaner->is_not_noise + first);
-}
-
-static void normalise_and_sum(void *context, size_t chunk, unsigned worker)
-{
-    (void)worker;
-    Cleaner *cleaner = context;
-    const size_t n_channels = cleaner->observation.n_channels, first = chunk * CHUNK_LENGTH;
-    const size_t length = chunk_length(cleaner, chunk);
-    NormaliseChunk *normalise = FOR_VECTORS(cleaner->caller.vectors, normalise_chunk_plain,
-                                            normalise_chunk_avx2, normalise_chunk_avx2);
-    normalise(cleaner->channels + first, cleaner->stride, cleaner->spectra + first * n_channels,
-              length, n_channels, cleaner->scales + chunk * n_channels);
-    const size_t bounds[] = {0, n_channels / 2, n_channels};
-    for (size_t half = 0; half < 2 && !cleaner->options.no_mask; half++)
-        add_rows_for(cleaner->caller.vectors)(
-            cleaner->half_sums + half * cleaner->count + first, length, cleaner->channels + first,
-            cleaner->row_offsets + bounds[half], bounds[half + 1] - bounds[half], 1);
-}
-
 static size_t count_masked(const Cleaner *cleaner, size_t chunk)
 {
-    const size_t n_channels = cleaner->observation.n_channels;
+    const size_t n_channels = cleaner->observation->n_channels;
     size_t n_masked = 0;
     for (size_t c = 0; c < n_channels; c++)
-        n_masked += cleaner->scales[chunk * n_channels + c].gain == 0;
+        n_masked += cleaner->batch.scales[chunk * n_channels + c].gain == 0;
     return n_masked;
 }
 
-/* Normalises the batch, measured without the bursts and pulses flagged so far, and flags them
- * afresh. Returns true if it saw anything that calls for a second look. */
-static bool normalise_batch(Cleaner *cleaner, MaskRule rule)
+/* Sets the batch's scales from its sums. Returns true if MASK_ALL would have masked more. */
+static bool follow_band(Cleaner *cleaner, MaskRule rule)
 {
-    const size_t n_channels = cleaner->observation.n_channels;
-    parallel_for(&cleaner->caller, cleaner->n_chunks, measure_chunk, cleaner);
-    bandpass_begin_batch(&cleaner->band, cleaner->moments, cleaner->n_chunks, rule);
-    bool suspect = false;
+    const CleanBatch *batch = &cleaner->batch;
+    const size_t n_channels = cleaner->observation->n_channels;
+    size_t n_measured[MAX_CHUNKS] = {0};
+    for (size_t k = 0; k < batch->n_chunks; k++) {
+        for (size_t t = 0; t < chunk_length(batch, k); t++)
+            n_measured[k] += !batch->is_not_noise[k * CHUNK_LENGTH + t];
+        for (size_t i = k * n_channels; i < (k + 1) * n_channels; i++)
+            cleaner->moments[i] = channel_moments_of(&batch->sums[i], n_measured[k]);
+    }
+    bandpass_begin_batch(&cleaner->band, cleaner->moments, batch->n_chunks, rule);
+    bool is_lenient = false;
+    for (size_t k = 0; k < batch->n_chunks; k++)
+        is_lenient |= bandpass_follow(&cleaner->band, batch->scales + k * n_channels,
+                                      cleaner->moments + k * n_channels, n_measured[k], rule);
+    return is_lenient;
+}
+
+static size_t find_bursts(Cleaner *cleaner)
+{
+    const CleanBatch *batch = &cleaner->batch;
     size_t most_live = 0;
-    for (size_t k = 0; k < cleaner->n_chunks; k++) {
-        suspect |= bandpass_follow(&cleaner->band, cleaner->scales + k * n_channels,
-                                   cleaner->moments + k * n_channels, cleaner->n_measured[k], rule);
-        const size_t n_live = n_channels - count_masked(cleaner, k);
+    for (size_t k = 0; k < batch->n_chunks; k++) {
+        const size_t n_live = cleaner->observation->n_channels - count_masked(cleaner, k);
         most_live = MAX(most_live, n_live);
     }
-    parallel_for(&cleaner->caller, cleaner->n_chunks, normalise_and_sum, cleaner);
-    if (rule == MASK_NOTHING)
-        return false;
-    const HalfBands halves = {cleaner->half_sums, cleaner->half_sums + cleaner->count,
-                              cleaner->count, sqrtf((float)most_live)};
-    return bursts_find(cleaner->in_burst, cleaner->is_not_noise, &halves, cleaner->scratch) > 0 ||
-           suspect;
+    for (size_t i = 0; i < 2 * batch->count; i++)
+        cleaner->half_sums[i] = (float)batch->half_sums[i] / LEVELS_PER_SIGMA;
+    const HalfBands halves = {cleaner->half_sums, cleaner->half_sums + batch->count, batch->count,
+                              sqrtf((float)most_live)};
+    return bursts_find(cleaner->in_burst, batch->is_not_noise, &halves, cleaner->scratch);
 }
 
-static void blank_bursts(Cleaner *cleaner)
+/* Normalises the batch, measured without the bursts and pulses flagged so far, and flags them
+ * afresh. Sets *is_suspect if it saw anything that calls for a second look. */
+static Status look(Cleaner *cleaner, CleanPasses *passes, MaskRule rule, bool *is_suspect,
+                   Error *err)
 {
-    for (size_t first = 0, end; first < cleaner->count; first = end + 1) {
-        end = burst_end(cleaner->in_burst, first, cleaner->count);
-        cleaner->n_in_bursts += end - first;
-        for (size_t c = 0; end > first && c < cleaner->observation.n_channels; c++)
-            memset(cleaner->channels + cleaner->row_offsets[c] + first, 0,
-                   (end - first) * sizeof(float));
-    }
+    TRY(passes->measure(passes, &cleaner->batch, err));
+    *is_suspect = follow_band(cleaner, rule);
+    TRY(passes->normalise(passes, &cleaner->batch, err));
+    *is_suspect = rule != MASK_NOTHING && (find_bursts(cleaner) > 0 || *is_suspect);
+    return STATUS_OK;
 }
 
-static void clean_batch(Cleaner *cleaner)
+static Status clean_batch(Cleaner *cleaner, CleanPasses *passes, Error *err)
 {
-    const size_t band_bytes = cleaner->observation.n_channels * sizeof(ChannelState);
-    memset(cleaner->is_not_noise, 0, cleaner->count * sizeof(bool));
+    CleanBatch *batch = &cleaner->batch;
+    const size_t band_bytes = cleaner->observation->n_channels * sizeof(ChannelState);
+    memset(batch->is_not_noise, 0, batch->count * sizeof(bool));
+    memset(cleaner->in_burst, 0, batch->count * sizeof(bool));
     memcpy(cleaner->band_before_batch, cleaner->band.channels, band_bytes);
+    batch->is_second_look = false;
+    bool is_suspect;
+    TRY(look(cleaner, passes, cleaner->no_mask ? MASK_NOTHING : MASK_NARROW, &is_suspect, err));
+    if (!is_suspect)
+        return STATUS_OK;
     /* Bursts show only in normalised data, and would spoil the levels that normalise it. */
-    if (normalise_batch(cleaner, cleaner->options.no_mask ? MASK_NOTHING : MASK_NARROW)) {
-        memcpy(cleaner->band.channels, cleaner->band_before_batch, band_bytes);
-        normalise_batch(cleaner, MASK_ALL);
-        blank_bursts(cleaner);
-    }
-    for (size_t k = 0; k < cleaner->n_chunks; k++)
-        cleaner->n_in_bad_channels += count_masked(cleaner, k) * chunk_length(cleaner, k);
+    memcpy(cleaner->band.channels, cleaner->band_before_batch, band_bytes);
+    batch->is_second_look = true;
+    TRY(look(cleaner, passes, MASK_ALL, &is_suspect, err));
+    return passes->clear(passes, batch->column, batch->count, cleaner->in_burst, err);
 }
 
-Status cleaner_next(Cleaner *cleaner, float *channels, size_t stride, size_t *count, Error *err)
+Status cleaner_next(Cleaner *cleaner, CleanPasses *passes, const void *spectra, size_t count,
+                    size_t column, Error *err)
 {
-    const Observation *observation = &cleaner->observation;
-    *count = MIN(cleaner->batch_length, observation->n_samples - cleaner->n_done);
-    if (*count == 0)
-        return STATUS_OK;
-    TRY(read_downsampled(cleaner->reader, cleaner->options.downsample, cleaner->n_done, *count,
-                         cleaner->spectra, err));
-    cleaner->count = *count;
-    cleaner->n_chunks = MAX(*count / CHUNK_LENGTH, 1);
-    cleaner->channels = channels;
-    cleaner->stride = stride;
-    for (size_t c = 0; c < observation->n_channels; c++)
-        cleaner->row_offsets[c] = c * stride;
-    clean_batch(cleaner);
-    cleaner->n_done += *count;
+    const Observation *observation = cleaner->observation;
+    CleanBatch *batch = &cleaner->batch;
+    batch->spectra = spectra;
+    batch->count = count;
+    batch->n_chunks = MAX(count / CHUNK_LENGTH, 1);
+    batch->column = column;
+    TRY(clean_batch(cleaner, passes, err));
+    for (size_t k = 0; k < batch->n_chunks; k++)
+        cleaner->n_in_bad_channels += count_masked(cleaner, k) * chunk_length(batch, k);
+    for (size_t t = 0; t < count; t++) {
+        cleaner->n_in_bursts += cleaner->in_burst[t];
+        if (!cleaner->in_burst[t])
+            cleaner->total += (int64_t)batch->half_sums[t] + batch->half_sums[count + t];
+    }
+    cleaner->n_done += count;
     if (cleaner->n_in_bad_channels == observation->n_samples * observation->n_channels)
         return fail(err, STATUS_BAD_VALUE, "every channel of the input is constant or masked");
     return STATUS_OK;
 }
 
-MaskedShares cleaner_masked(const Cleaner *cleaner)
+int64_t cleaner_total(const Cleaner *cleaner)
 {
-    const double n_done = (double)MAX(cleaner->n_done, 1);
-    return (MaskedShares){
-        .in_bad_channels =
-            (double)cleaner->n_in_bad_channels / n_done / cleaner->observation.n_channels,
-        .in_bursts = (double)cleaner->n_in_bursts / n_done,
-    };
+    return cleaner->total;
 }
 
-void cleaner_log_masked(const Cleaner *cleaner)
+void cleaner_log_masked(const Cleaner *cleaner, const Caller *caller)
 {
-    const MaskedShares masked = cleaner_masked(cleaner);
-    const double total = masked.in_bad_channels + masked.in_bursts;
-    const bool worrying = total > WORRYING_SHARE && !cleaner->options.no_mask;
-    if (total > 0)
-        log_line(&cleaner->caller, worrying ? LOG_WARN : LOG_INFO,
+    const double n_done = (double)MAX(cleaner->n_done, 1);
+    const double in_bad_channels =
+        (double)cleaner->n_in_bad_channels / n_done / cleaner->observation->n_channels;
+    const double in_bursts = (double)cleaner->n_in_bursts / n_done; /* The two may overlap. */
+    const bool worrying = in_bad_channels + in_bursts > WORRYING_SHARE && !cleaner->no_mask;
+    if (in_bad_channels + in_bursts > 0)
+        log_line(caller, worrying ? LOG_WARN : LOG_INFO,
                  "masked %.3g%% of the data in bad channels and %.3g%% in bursts%s",
-                 100 * masked.in_bad_channels, 100 * masked.in_bursts,
+                 100 * in_bad_channels, 100 * in_bursts,
                  worrying ? "; for a very bright pulsar, try --no-mask" : "");
 }
 
@@ -250,15 +205,12 @@ void cleaner_close(Cleaner *cleaner)
 {
     if (!cleaner)
         return;
-    free(cleaner->band.channels);
-    free(cleaner->band_before_batch);
-    free_large(cleaner->spectra);
-    free(cleaner->row_offsets);
-    free(cleaner->moments);
-    free(cleaner->scales);
-    free(cleaner->half_sums);
-    free(cleaner->scratch);
-    free(cleaner->in_burst);
-    free(cleaner->is_not_noise);
+    void *const arrays[] = {
+        cleaner->band.channels,      cleaner->band_before_batch, cleaner->moments,
+        cleaner->half_sums,          cleaner->scratch,           cleaner->in_burst,
+        cleaner->batch.is_not_noise, cleaner->batch.sums,        cleaner->batch.scales,
+        cleaner->batch.half_sums};
+    for (size_t i = 0; i < COUNT_OF(arrays); i++)
+        free(arrays[i]);
     free(cleaner);
 }

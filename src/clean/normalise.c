@@ -1,10 +1,14 @@
 #include "clean/normalise.h"
 
 #include "base/status.h"
-#include "base/vectors.h"
 
-void normalise_chunk_plain(float *restrict channels, size_t stride, const float *restrict spectra,
-                           size_t count, size_t n_channels, const ChannelScale *scales)
+Normalise *normalise_for(VectorLevel vectors)
+{
+    return FOR_VECTORS(vectors, normalise_plain, normalise_avx2, normalise_avx2);
+}
+
+void normalise_plain(Level *restrict levels, size_t stride, const float *restrict spectra,
+                     size_t count, size_t n_channels, const ChannelScale *scales)
 {
     enum { CACHE_LINE_FLOATS = 16 };
     const float pace = 1 / (float)count;
@@ -12,7 +16,7 @@ void normalise_chunk_plain(float *restrict channels, size_t stride, const float 
         const size_t end = MIN(first + CACHE_LINE_FLOATS, n_channels);
         for (size_t t = 0; t < count; t++) {
             for (size_t c = first; c < end; c++)
-                channels[c * stride + t] =
+                levels[c * stride + t] =
                     normalise_sample(spectra[t * n_channels + c], &scales[c], t, pace);
         }
     }

@@ -1,15 +1,14 @@
 #ifndef PERIASTRON_DEDISPERSE_DEDISPERSE_H
 #define PERIASTRON_DEDISPERSE_DEDISPERSE_H
 
-#include "base/caller.h"
-#include "clean/cleaner.h"
-#include "dedisperse/dm_plan.h"
+#include "clean/beam.h"
+#include "dedisperse/tiers.h"
 
-/* Adds up the channels along the delay of each trial DM. dedisperse/trial_files.h sends the series
- * to a folder, and dedisperse/series_input.h makes one of them ready to search. */
+/* Streams the series of all trial DMs to the host, in one reading of the files and in memory that
+ * does not depend on their length. dedisperse/trial_files.h sends them to a folder. A survey keeps
+ * whole series where they are made: see dedisperse/series_batch.h. */
 
-/* A stretch of one trial's series. Delays refer to the highest channel, and each series is as long
- * as the cleaner's observation: channels that have run out count as zero. Noise has zero mean and
+/* A stretch of one trial's series, which is as long as the observation. Noise has zero mean and
  * about unit variance. */
 typedef struct {
     size_t trial; /* Its place in the plan. */
@@ -20,19 +19,16 @@ typedef struct {
 
 typedef struct {
     void *context;
+    /* Called before the first block, and again if a device fails and all must start anew. The
+     * observation is that after downsampling. */
+    Status (*begin)(void *context, const Observation *observation, Error *err);
     /* Called from several threads at once, but for each trial in order of time and never twice at
-     * once. A failure ends the run. */
+     * once. The blocks are the same on every engine. A failure ends the run. */
     Status (*take)(void *context, const TrialBlock *block, Error *err);
 } TrialSink;
 
-typedef enum {
-    DEDISPERSE_SUBBANDS, /* Neighbouring trials share sums of neighbouring channels. */
-    DEDISPERSE_DIRECT,   /* Channel by channel for each trial: the yardstick. */
-} DedisperseMethod;
-
-/* Runs a freshly opened cleaner to its end, in memory that does not depend on the observation's
- * length. For a plan of one trial the methods use the same delays. */
-Status dedisperse(Cleaner *cleaner, const DmPlan *plan, DedisperseMethod method,
-                  const Caller *caller, const TrialSink *sink, Error *err);
+/* Of the options, the margins and what is reserved are set here. The method must not downsample. */
+Status dedisperse(Reader *reader, const DmPlan *plan, DedisperseMethod method, BeamOptions options,
+                  const TrialSink *sink, const Caller *caller, Error *err);
 
 #endif

@@ -8,12 +8,16 @@
 /* Half a step smears by this share of the inherent smearing: sqrt(1 + 0.75^2) is 1.25. */
 #define HALF_STEP_SMEARING 0.75
 
-double inherent_smearing_s(const Observation *observation, double dm, double frequency_mhz)
+double channel_smearing_s(const Observation *observation, double dm, double frequency_mhz)
 {
     /* The derivative of the delay, which stays finite for a channel that reaches down to 0 Hz. */
-    const double channel_s = 2 * dispersion_delay_s(dm, frequency_mhz, INFINITY) *
-                             observation->channel_width_mhz / frequency_mhz;
-    return hypot(observation->sample_time_s, channel_s);
+    return 2 * dispersion_delay_s(dm, frequency_mhz, INFINITY) * observation->channel_width_mhz /
+           frequency_mhz;
+}
+
+double inherent_smearing_s(const Observation *observation, double dm, double frequency_mhz)
+{
+    return hypot(observation->sample_time_s, channel_smearing_s(observation, dm, frequency_mhz));
 }
 
 static double sweep_s(const Observation *observation, double dm)

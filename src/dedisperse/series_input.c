@@ -43,10 +43,22 @@ static Status load_stored(Series *series, Observation *facts, Reader *reader,
     return read_downsampled(reader, factor, 0, series->n_samples, series->samples, err);
 }
 
+typedef struct {
+    Series *series;
+    Observation *facts;
+} Loading;
+
+static Status begin_series(void *context, const Observation *observation, Error *err)
+{
+    const Loading *loading = context;
+    *loading->facts = *observation;
+    return series_allocate(loading->series, observation, err);
+}
+
 static Status keep_block(void *context, const TrialBlock *block, Error *err)
 {
     (void)err;
-    const Series *series = context;
+    const Series *series = ((const Loading *)context)->series;
     memcpy(series->samples + block->first_sample, block->samples, block->count * sizeof(float));
     return STATUS_OK;
 }
@@ -61,19 +73,11 @@ static Status load_dedispersed(Series *series, Observation *facts, Reader *reade
     DmPlan plan;
     TRY(dm_plan_make(&plan, &(DmRange){choice->dm, choice->dm, 0}, raw, choice->cleaning.downsample,
                      err));
-    Cleaner *cleaner;
-    Status status = cleaner_open(&cleaner, reader, &choice->cleaning, caller, err);
-    if (status == STATUS_OK) {
-        *facts = *cleaner_observation(cleaner);
-        facts->dm = choice->dm;
-        status = series_allocate(series, facts, err);
-    }
-    if (status == STATUS_OK)
-        status = dedisperse(cleaner, &plan, DEDISPERSE_SUBBANDS, caller,
-                            &(TrialSink){.context = series, .take = keep_block}, err);
-    if (status == STATUS_OK)
-        cleaner_log_masked(cleaner);
-    cleaner_close(cleaner);
+    const TrialSink sink = {&(Loading){series, facts}, begin_series, keep_block};
+    const Status status =
+        dedisperse(reader, &plan, DEDISPERSE_SUBBANDS, (BeamOptions){.cleaning = choice->cleaning},
+                   &sink, caller, err);
+    facts->dm = choice->dm;
     free(plan.dms);
     return status;
 }

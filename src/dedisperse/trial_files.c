@@ -20,6 +20,8 @@ typedef struct {
 
 typedef struct {
     const TrialFiles *files;
+    const DmPlan *plan;
+    const Caller *caller;
     Output *outputs;
 } Job;
 
@@ -35,30 +37,32 @@ static int decimals_for(const DmPlan *plan)
     return decimals;
 }
 
-static char *path_with_decimals(const TrialFiles *files, double dm, int decimals, Error *err)
+static void close_outputs(const Job *job)
 {
-    return format_text(err, "%s/%s_DM%.*f%s", files->folder, files->name, decimals, dm,
-                       series_format_extension(files->format));
+    for (size_t i = 0; i < job->plan->count; i++) {
+        series_writer_close(job->outputs[i].writer);
+        job->outputs[i].writer = NULL;
+    }
 }
 
-char *trial_file_path(const TrialFiles *files, const DmPlan *plan, size_t trial, Error *err)
+static Status open_outputs(void *context, const Observation *observation, Error *err)
 {
-    return path_with_decimals(files, plan->dms[trial], decimals_for(plan), err);
-}
-
-static Status open_outputs(Job *job, const Observation *observation, const DmPlan *plan,
-                           const Caller *caller, Error *err)
-{
+    const Job *job = context;
+    const TrialFiles *files = job->files;
+    const DmPlan *plan = job->plan;
+    close_outputs(job);
     const int decimals = decimals_for(plan);
     const size_t share = MIN(TOTAL_BUFFER_BYTES / plan->count, MOST_BUFFER_BYTES);
     TRY(folder_create(job->files->folder, err));
     for (size_t i = 0; i < plan->count; i++) {
-        char *path = path_with_decimals(job->files, plan->dms[i], decimals, err);
+        char *path = format_text(err, "%s/%s_DM%.*f%s", files->folder, files->name, decimals,
+                                 plan->dms[i], series_format_extension(files->format));
         if (!path)
             return STATUS_NO_MEMORY;
         job->outputs[i].brightest = (BrightestSample){plan->dms[i], -INFINITY, 0};
-        const Status status = series_writer_open(&job->outputs[i].writer, path, job->files->format,
-                                                 observation, plan->dms[i], share, caller, err);
+        const Status status =
+            series_writer_open(&job->outputs[i].writer, path, job->files->format, observation,
+                               plan->dms[i], share, job->caller, err);
         free(path);
         TRY(status);
     }
@@ -100,31 +104,30 @@ static Status finish_output(void *context, size_t trial, unsigned worker, Error 
     return series_writer_finish(((Job *)context)->outputs[trial].writer, err);
 }
 
-static Status write_outputs(Job *job, Cleaner *cleaner, const DmPlan *plan, const Caller *caller,
-                            Error *err)
+static Status write_outputs(Job *job, Reader *reader, const BeamOptions *options, Error *err)
 {
-    TRY(open_outputs(job, cleaner_observation(cleaner), plan, caller, err));
-    TRY(dedisperse(cleaner, plan, DEDISPERSE_SUBBANDS, caller, &(TrialSink){job, take_block}, err));
-    Caller flushers = *caller;
+    TRY(dedisperse(reader, job->plan, DEDISPERSE_SUBBANDS, *options,
+                   &(TrialSink){job, open_outputs, take_block}, job->caller, err));
+    Caller flushers = *job->caller;
     flushers.n_threads = FLUSHING_THREADS;
-    TRY(parallel_try(&flushers, plan->count, finish_output, job, err));
-    for (size_t i = 0; i < plan->count; i++)
+    TRY(parallel_try(&flushers, job->plan->count, finish_output, job, err));
+    for (size_t i = 0; i < job->plan->count; i++)
         TRY(series_writer_publish(job->outputs[i].writer, err));
     return STATUS_OK;
 }
 
-Status trial_files_write(const TrialFiles *files, Cleaner *cleaner, const DmPlan *plan,
-                         BrightestSample *brightest, const Caller *caller, Error *err)
+Status trial_files_write(BrightestSample *brightest, const TrialFiles *files, Reader *reader,
+                         const DmPlan *plan, const BeamOptions *options, const Caller *caller,
+                         Error *err)
 {
-    Job job = {files, allocate(plan->count, sizeof(Output), err)};
+    Job job = {files, plan, caller, allocate(plan->count, sizeof(Output), err)};
     if (!job.outputs)
         return STATUS_NO_MEMORY;
-    const Status status = write_outputs(&job, cleaner, plan, caller, err);
-    for (size_t i = 0; i < plan->count; i++) {
-        if (brightest && (i == 0 || job.outputs[i].brightest.sigmas > brightest->sigmas))
+    const Status status = write_outputs(&job, reader, options, err);
+    for (size_t i = 0; i < plan->count; i++)
+        if (i == 0 || job.outputs[i].brightest.sigmas > brightest->sigmas)
             *brightest = job.outputs[i].brightest;
-        series_writer_close(job.outputs[i].writer);
-    }
+    close_outputs(&job);
     free(job.outputs);
     return status;
 }

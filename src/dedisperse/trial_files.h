@@ -17,13 +17,11 @@ typedef struct {
     uint64_t sample;
 } BrightestSample;
 
-/* The file that holds a trial's samples. Released with free(); NULL if memory runs out. */
-char *trial_file_path(const TrialFiles *files, const DmPlan *plan, size_t trial, Error *err);
-
 /* Dedisperses into the folder, which is made if need be. Files get their names only once all are
  * whole, and a failure before that leaves none. Only a few are ever open at once.
- * `brightest` may be NULL. */
-Status trial_files_write(const TrialFiles *files, Cleaner *cleaner, const DmPlan *plan,
-                         BrightestSample *brightest, const Caller *caller, Error *err);
+ */
+Status trial_files_write(BrightestSample *brightest, const TrialFiles *files, Reader *reader,
+                         const DmPlan *plan, const BeamOptions *options, const Caller *caller,
+                         Error *err);
 
 #endif

@@ -9,14 +9,14 @@
 
 /* Within a run of samples the phase is taken to grow evenly, and may be this far off. */
 static const double RUN_ERROR_TURNS = 1e-3;
-enum { MAX_RUN_SAMPLES = 2048, MIN_TURNS_PER_SLICE = 2, VECTOR_FLOATS = 16 };
+enum { MIN_TURNS_PER_SLICE = 2 };
 
 double fold_cube_duration_s(const FoldCube *cube)
 {
     return observation_duration_s(cube->observation);
 }
 
-static uint64_t slice_start(const FoldCube *cube, uint32_t slice)
+uint64_t fold_cube_slice_start(const FoldCube *cube, uint32_t slice)
 {
     return (slice * cube->observation->n_samples + cube->n_slices - 1) / cube->n_slices;
 }
@@ -24,7 +24,8 @@ static uint64_t slice_start(const FoldCube *cube, uint32_t slice)
 static void place_slices(FoldCube *cube)
 {
     for (uint32_t slice = 0; slice < cube->n_slices; slice++) {
-        const uint64_t first = slice_start(cube, slice), last = slice_start(cube, slice + 1) - 1;
+        const uint64_t first = fold_cube_slice_start(cube, slice),
+                       last = fold_cube_slice_start(cube, slice + 1) - 1;
         const double centre_s = 0.5 * (double)(first + last) * cube->observation->sample_time_s;
         cube->slice_centres_s[slice] = centre_s;
         cube->slice_turns[slice] = spin_model_turns(&cube->folded.model, centre_s);
@@ -59,7 +60,7 @@ static Status check_model(const FoldCube *cube, const SpinModel *model, Error *e
                     MAX_ORBIT_SPEED);
     const double sweep_s = fabs(model->dm_pc_cm3 - observation->dm) *
                            channel_delay_s_per_dm(observation, observation->n_channels - 1);
-    if (!(sweep_s < duration_s))
+    if (!(sweep_s < fmin(duration_s, 0x1p29 * observation->sample_time_s)))
         return fail(err, STATUS_BAD_VALUE,
                     "at DM %g a pulse takes %g s to cross the band, but the data last %g s",
                     model->dm_pc_cm3, sweep_s, duration_s);
@@ -76,68 +77,11 @@ static void set_delays(FoldCube *cube, double dm_pc_cm3)
             const double delay = channel_delay_s_per_dm(observation, channel);
             cube->band_delay_s_per_dm[band] += delay / (end - first);
             cube->channel_delays[channel] =
-                llround(delay * (dm_pc_cm3 - observation->dm) / observation->sample_time_s);
+                (int32_t)lround(delay * (dm_pc_cm3 - observation->dm) / observation->sample_time_s);
             cube->band_shift_s[band] +=
                 (double)cube->channel_delays[channel] * observation->sample_time_s / (end - first);
         }
     }
-}
-
-Status fold_cube_init(FoldCube *cube, const Observation *observation, const SpinModel *model,
-                      Error *err)
-{
-    *cube = (FoldCube){.observation = observation,
-                       .n_bands = MIN(observation->n_channels, MAX_FOLD_BANDS)};
-    TRY(check_model(cube, model, err));
-    const double duration_s = fold_cube_duration_s(cube);
-    cube->n_slices = MAX_FOLD_SLICES;
-    while (cube->n_slices > 1 &&
-           cube->n_slices * MIN_TURNS_PER_SLICE > model->frequency_hz * duration_s)
-        cube->n_slices /= 2;
-
-    const size_t plane = (size_t)cube->n_slices * FOLD_BINS;
-    float *memory = allocate(plane * (cube->n_bands + 3), sizeof(float), err);
-    cube->folded.sums = memory;
-    cube->channel_delays = allocate(observation->n_channels, sizeof(int64_t), err);
-    if (!memory || !cube->channel_delays) {
-        fold_cube_free(cube);
-        return STATUS_NO_MEMORY;
-    }
-    cube->folded.model = *model;
-    cube->folded.counts = memory + plane * cube->n_bands;
-    cube->steady = (FoldPlanes){.sums = cube->folded.counts + plane,
-                                .counts = cube->folded.counts + 2 * plane,
-                                .model = spin_model_without_orbit(model, duration_s)};
-    place_slices(cube);
-    set_delays(cube, model->dm_pc_cm3);
-    return STATUS_OK;
-}
-
-void fold_cube_free(FoldCube *cube)
-{
-    free(cube->folded.sums);
-    free(cube->channel_delays);
-    *cube = (FoldCube){0};
-}
-
-/* The delays of a band's channels lie from *least to *least + the result. */
-static size_t band_spread(const FoldCube *cube, uint32_t band, int64_t *least)
-{
-    const int64_t top = cube->channel_delays[fold_cube_first_channel(cube, band)];
-    const int64_t bottom = cube->channel_delays[fold_cube_first_channel(cube, band + 1) - 1];
-    *least = MIN(top, bottom);
-    return (size_t)llabs(bottom - top);
-}
-
-size_t fold_cube_scratch_length(const FoldCube *cube, size_t count)
-{
-    size_t widest = 0;
-    for (uint32_t band = 0; band < cube->n_bands; band++) {
-        int64_t least;
-        const size_t spread = band_spread(cube, band, &least);
-        widest = MAX(widest, spread);
-    }
-    return count + widest;
 }
 
 /* The fraction of a turn, in units of 2^-32, so that it wraps by itself. */
@@ -157,64 +101,92 @@ static uint64_t longest_run(const FoldCube *cube, const SpinModel *model)
     return (uint64_t)ceil(sqrt(8 * RUN_ERROR_TURNS / curvature));
 }
 
-/* Adds values[i], which arrived at the top of the band as sample first + i, to its bin of
- * profiles[slice * slice_stride]. With NULL for the values it counts the samples. */
-static void add_to_profiles(const FoldCube *cube, const SpinModel *model, float *profiles,
-                            size_t slice_stride, const float *values, int64_t first, size_t count)
+static void follow_model(uint32_t *phase, uint32_t *step, const FoldCube *cube,
+                         const SpinModel *model, uint64_t first, uint32_t length)
+{
+    const double sample_time_s = cube->observation->sample_time_s;
+    const double turns = spin_model_turns(model, (double)first * sample_time_s);
+    const double turns_after = spin_model_turns(model, (double)(first + length) * sample_time_s);
+    *phase = fixed_phase(turns);
+    *step = fixed_phase((turns_after - turns) / length);
+}
+
+FoldRun fold_cube_run(const FoldCube *cube, int64_t sample, int64_t origin)
 {
     const uint64_t n_samples = cube->observation->n_samples;
-    const double sample_time_s = cube->observation->sample_time_s;
-    const uint64_t max_run = longest_run(cube, model);
-    const int64_t end = MIN(first + (int64_t)count, (int64_t)n_samples);
-    for (int64_t at = MAX(first, 0); at < end;) {
-        const uint32_t slice = (uint32_t)((uint64_t)at * cube->n_slices / n_samples);
-        const int64_t stop = MIN(end, (int64_t)slice_start(cube, slice + 1));
-        const int64_t run = MIN(stop - at, (int64_t)max_run);
-        const double turns = spin_model_turns(model, (double)at * sample_time_s);
-        const double turns_after = spin_model_turns(model, (double)(at + run) * sample_time_s);
-        const uint32_t step = fixed_phase((turns_after - turns) / (double)run);
-        const uint32_t bin_width = UINT32_MAX / FOLD_BINS + 1;
-        uint32_t phase = fixed_phase(turns);
-        float *profile = profiles + slice * slice_stride;
-        for (int64_t i = at - first; i < at - first + run; i++, phase += step)
-            profile[phase / bin_width] += values ? values[i] : 1;
-        at += run;
+    if (sample < 0)
+        return (FoldRun){(int)(sample - origin), (unsigned)MIN(-sample, MAX_RUN_SAMPLES),
+                         .plane = 0};
+    if ((uint64_t)sample >= n_samples)
+        return (FoldRun){(int)(sample - origin), MAX_RUN_SAMPLES, .plane = cube->n_slices + 1};
+    const uint32_t slice = (uint32_t)((uint64_t)sample * cube->n_slices / n_samples);
+    const uint64_t first =
+        (uint64_t)sample -
+        ((uint64_t)sample - fold_cube_slice_start(cube, slice)) % cube->longest_run;
+    const uint64_t length = MIN(cube->longest_run, fold_cube_slice_start(cube, slice + 1) - first);
+    FoldRun run = {(int)((int64_t)first - origin), (unsigned)length, .plane = slice + 1};
+    follow_model(&run.phase, &run.step, cube, &cube->folded.model, first, run.length);
+    follow_model(&run.steady_phase, &run.steady_step, cube, &cube->steady.model, first, run.length);
+    return run;
+}
+
+/* To a profile for each slice of either model. With NULL for the samples it counts them. */
+static void add_samples(const FoldCube *cube, float *folded, float *steady, const float *samples,
+                        uint64_t first, uint64_t count)
+{
+    for (uint64_t at = first; at < first + count;) {
+        const FoldRun run = fold_cube_run(cube, (int64_t)at, (int64_t)at);
+        const size_t profile = (size_t)(run.plane - 1) * FOLD_BINS;
+        for (uint32_t i = (uint32_t)-run.first; i < run.length && at < first + count; i++, at++) {
+            const float value = samples ? samples[at - first] : 1;
+            folded[profile + bin_of_phase(run.phase + i * run.step)] += value;
+            steady[profile + bin_of_phase(run.steady_phase + i * run.steady_step)] += value;
+        }
     }
 }
 
-/* Whole vectors first, which compilers turn into vector code even at -O2. */
-static void add_channel(float *restrict sum, const float *restrict channel, size_t count)
+Status fold_cube_init(FoldCube *cube, const Observation *observation, const SpinModel *model,
+                      Error *err)
 {
-    size_t i = 0;
-    for (; i + VECTOR_FLOATS <= count; i += VECTOR_FLOATS)
-        for (size_t lane = 0; lane < VECTOR_FLOATS; lane++)
-            sum[i + lane] += channel[i + lane];
-    for (; i < count; i++)
-        sum[i] += channel[i];
+    *cube = (FoldCube){.observation = observation,
+                       .n_bands = MIN(observation->n_channels, MAX_FOLD_BANDS)};
+    TRY(check_model(cube, model, err));
+    const double duration_s = fold_cube_duration_s(cube);
+    cube->n_slices = MAX_FOLD_SLICES;
+    while (cube->n_slices > 1 &&
+           cube->n_slices * MIN_TURNS_PER_SLICE > model->frequency_hz * duration_s)
+        cube->n_slices /= 2;
+
+    const size_t plane = (size_t)cube->n_slices * FOLD_BINS;
+    float *memory = allocate(plane * (cube->n_bands + 3), sizeof(float), err);
+    cube->folded.sums = memory;
+    cube->channel_delays = allocate(observation->n_channels, sizeof(int32_t), err);
+    if (!memory || !cube->channel_delays) {
+        fold_cube_free(cube);
+        return STATUS_NO_MEMORY;
+    }
+    cube->folded.model = *model;
+    cube->folded.counts = memory + plane * cube->n_bands;
+    cube->steady = (FoldPlanes){.sums = cube->folded.counts + plane,
+                                .counts = cube->folded.counts + 2 * plane,
+                                .model = spin_model_without_orbit(model, duration_s)};
+    place_slices(cube);
+    set_delays(cube, model->dm_pc_cm3);
+    cube->longest_run = longest_run(cube, model);
+    add_samples(cube, cube->folded.counts, cube->steady.counts, NULL, 0, observation->n_samples);
+    return STATUS_OK;
 }
 
-void fold_cube_add(FoldCube *cube, const float *channels, size_t stride, uint64_t first,
-                   size_t count, float *scratch)
+void fold_cube_free(FoldCube *cube)
 {
-    FoldPlanes *folded = &cube->folded, *steady = &cube->steady;
-    add_to_profiles(cube, &folded->model, folded->counts, FOLD_BINS, NULL, (int64_t)first, count);
-    add_to_profiles(cube, &steady->model, steady->counts, FOLD_BINS, NULL, (int64_t)first, count);
-    /* Folding only adds, so the ragged ends of a dedispersed block can be folded as they are: the
-     * blocks next to it bring the rest. */
-    for (uint32_t band = 0; band < cube->n_bands; band++) {
-        int64_t least;
-        const size_t spread = band_spread(cube, band, &least), length = count + spread;
-        const int64_t most = least + (int64_t)spread;
-        memset(scratch, 0, length * sizeof(float));
-        const uint32_t end = fold_cube_first_channel(cube, band + 1);
-        for (uint32_t channel = fold_cube_first_channel(cube, band); channel < end; channel++)
-            add_channel(scratch + (most - cube->channel_delays[channel]),
-                        channels + channel * stride, count);
-        add_to_profiles(cube, &folded->model, folded->sums + (size_t)band * FOLD_BINS,
-                        (size_t)cube->n_bands * FOLD_BINS, scratch, (int64_t)first - most, length);
-        add_to_profiles(cube, &steady->model, steady->sums, FOLD_BINS, scratch,
-                        (int64_t)first - most, length);
-    }
+    free(cube->folded.sums);
+    free(cube->channel_delays);
+    *cube = (FoldCube){0};
+}
+
+void fold_cube_add_series(FoldCube *cube, const float *samples, uint64_t first, size_t count)
+{
+    add_samples(cube, cube->folded.sums, cube->steady.sums, samples, first, count);
 }
 
 static void level_profile(float *sums, const float *counts)

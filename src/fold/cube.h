@@ -2,6 +2,7 @@
 #define PERIASTRON_FOLD_CUBE_H
 
 #include "base/status.h"
+#include "clean/records.h"
 #include "model/spin_model.h"
 #include "telescope/observation.h"
 
@@ -9,7 +10,7 @@
  * subband and by pulse phase. Small errors of the model can be undone afterwards by turning each
  * profile, so the data need not be read again for each guess. */
 
-enum { FOLD_BINS = 128, MAX_FOLD_SLICES = 128, MAX_FOLD_BANDS = 32 };
+enum { MAX_FOLD_SLICES = 128, MAX_FOLD_BANDS = 32 };
 
 typedef struct {
     /* Bin b covers the phases from b / FOLD_BINS on. */
@@ -27,22 +28,31 @@ typedef struct {
     double slice_turns[MAX_FOLD_SLICES];        /* The folded model's phase at each. */
     double band_delay_s_per_dm[MAX_FOLD_BANDS]; /* The mean, behind the top of the band. */
     double band_shift_s[MAX_FOLD_BANDS];        /* The mean of those that were removed. */
-    int64_t *channel_delays;                    /* In samples. */
+    int32_t *channel_delays;                    /* In samples. */
+    uint64_t longest_run;
 } FoldCube;
 
 /* The observation must outlive the cube. STATUS_BAD_VALUE if it cannot show this pulsar. */
 Status fold_cube_init(FoldCube *cube, const Observation *observation, const SpinModel *model,
                       Error *err);
 
-/* How many floats of scratch fold_cube_add() needs for `count` samples. */
-size_t fold_cube_scratch_length(const FoldCube *cube, size_t count);
+/* The run that holds a sample, which may lie outside the observation. Runs do not depend on the
+ * order or the size of the blocks that are folded. Its `first` is counted from `origin`. */
+FoldRun fold_cube_run(const FoldCube *cube, int64_t sample, int64_t origin);
 
-/* Adds the samples from `first` on, of which channel c's start at channels[c * stride]. They should
- * have zero mean. Blocks may come in any order and size. */
-void fold_cube_add(FoldCube *cube, const float *channels, size_t stride, uint64_t first,
-                   size_t count, float *scratch);
+static inline uint32_t bin_of_phase(uint32_t phase)
+{
+    return phase / (UINT32_MAX / FOLD_BINS + 1);
+}
 
-/* For a series, whose baseline nothing has flattened: gives every slice zero mean. */
+/* Also takes slice = n_slices. */
+uint64_t fold_cube_slice_start(const FoldCube *cube, uint32_t slice);
+
+/* Adds a series' samples from `first` on, which should have zero mean. Channels are added by
+ * fold/sums.h. */
+void fold_cube_add_series(FoldCube *cube, const float *samples, uint64_t first, size_t count);
+
+/* For a series, whose baseline nothing has levelled: gives every slice zero mean. */
 void fold_cube_level(FoldCube *cube);
 
 double fold_cube_duration_s(const FoldCube *cube);

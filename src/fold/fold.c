@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/parallel.h"
-#include "clean/cleaner.h"
+#include "fold/sums.h"
 #include "model/circular.h"
 
 #include <gsl/gsl_statistics_float.h>
@@ -12,7 +12,12 @@
 
 /* The second pass folds with what the first found, so that nothing is smeared within a slice or a
  * band, and needs to look only close by. */
-enum { N_PASSES = 2, MAX_JOBS_AT_ONCE = 64, SERIES_BLOCK_SAMPLES = 1 << 18 };
+enum {
+    N_PASSES = 2,
+    MAX_JOBS_AT_ONCE = 64,
+    JOBS_SHARING_A_CACHE = 8,
+    SERIES_BLOCK_SAMPLES = 1 << 18
+};
 static const double SECOND_REACH_TURNS = 0.5;
 /* In units of the noise. Far above any pulse, and low enough that no sum can overflow. */
 static const double SERIES_CLIP = 1e6;
@@ -22,74 +27,73 @@ typedef struct {
     ProfileStack stack;
 } Workbench;
 
-/* One reading of the observation, for up to MAX_JOBS_AT_ONCE jobs. */
+/* One time through the observation, for up to MAX_JOBS_AT_ONCE jobs. */
 typedef struct {
     FoldJob *const *jobs;
     size_t n_jobs;
-    Reader *reader;
-    const CleanOptions *cleaning;
-    const Caller *caller;
-    Caller workers; /* No more than there are jobs. */
+    const Observation *observation;
+    Reader *reader; /* Of a series; or else: */
+    Beam *beam;
+    Caller caller;
     int number;
-    double first_fraction, fraction_span; /* Its part of the progress. */
 
     FoldCube cubes[MAX_JOBS_AT_ONCE];
-    Cleaner *cleaner; /* NULL for a series. */
+    Workbench *benches;
+
+    FoldSums sums[MAX_JOBS_AT_ONCE];
+    size_t n_sums;
+    GpuFolder *gpu;
+
     double series_centre, series_spread;
     float *block, *scratch;
-    size_t block_length, scratch_length;
     uint64_t first;
     size_t count;
-    Workbench *benches;
 } Pass;
 
-static Status open_cubes(Pass *pass, Error *err)
+static const char STAGE[] = "Folding";
+
+static Status open_cube(void *context, size_t index, unsigned worker, Error *err)
 {
-    const Observation *observation = reader_observation(pass->reader);
-    pass->scratch_length = pass->block_length;
-    for (size_t i = 0; i < pass->n_jobs; i++) {
-        FoldJob *job = pass->jobs[i];
-        if (pass->number > 0 && !job->is_folded)
-            continue;
-        const SpinModel *model = pass->number > 0 ? &job->fit.model : &job->start;
-        const Status status = fold_cube_init(&pass->cubes[i], observation, model, &job->refusal);
-        if (status == STATUS_NO_MEMORY)
-            return fail(err, status, "%s", job->refusal.text);
-        job->is_folded = status == STATUS_OK;
-        if (job->is_folded) {
-            const size_t length = fold_cube_scratch_length(&pass->cubes[i], pass->block_length);
-            pass->scratch_length = MAX(pass->scratch_length, length);
-        }
+    (void)worker;
+    Pass *pass = context;
+    FoldJob *job = pass->jobs[index];
+    if (pass->number > 0 && !job->is_folded)
+        return STATUS_OK;
+    const SpinModel *model = pass->number > 0 ? &job->fit.model : &job->start;
+    const Status status =
+        fold_cube_init(&pass->cubes[index], pass->observation, model, &job->refusal);
+    job->is_folded = status == STATUS_OK;
+    return status == STATUS_NO_MEMORY ? fail(err, status, "%s", job->refusal.text) : STATUS_OK;
+}
+
+static Status fold_part(void *context, const Part *part, Error *err)
+{
+    Pass *pass = context;
+    if (!part->window.levels && !pass->gpu)
+        TRY(gpu_folder_open(&pass->gpu, &part->window, err));
+    /* A few at a time, since a part may be the whole of a long observation. */
+    for (size_t i = 0, count; i < pass->n_sums; i += count) {
+        count = pass->gpu ? 1 : MIN(pass->n_sums - i, JOBS_SHARING_A_CACHE);
+        const double n_done =
+            (double)part->first + (double)(part->count * i) / (double)pass->n_sums;
+        TRY(report_progress(&pass->caller, STAGE, n_done / (double)pass->observation->n_samples,
+                            err));
+        TRY(pass->gpu ? fold_on_gpu(pass->gpu, &pass->sums[i], part, err)
+                      : fold_on_cpu(&pass->sums[i], count, part, &pass->caller, err));
     }
     return STATUS_OK;
 }
 
-static Status open_pass(Pass *pass, Error *err)
-{
-    const Observation *observation = reader_observation(pass->reader);
-    pass->block_length = SERIES_BLOCK_SAMPLES;
-    if (!observation->is_series) {
-        CleanOptions cleaning = *pass->cleaning;
-        cleaning.downsample = 0;
-        TRY(cleaner_open(&pass->cleaner, pass->reader, &cleaning, pass->caller, err));
-        pass->block_length = cleaner_batch_length(pass->cleaner);
-    }
-    TRY(open_cubes(pass, err));
-    pass->block = allocate_large(pass->block_length, observation->n_channels * sizeof(float), err);
-    pass->scratch =
-        allocate_large(pass->scratch_length, pass->workers.n_threads * sizeof(float), err);
-    pass->benches = allocate(pass->workers.n_threads, sizeof(Workbench), err);
-    return pass->block && pass->scratch && pass->benches ? STATUS_OK : STATUS_NO_MEMORY;
-}
-
-static void close_pass(Pass *pass)
+static Status add_beam(Pass *pass, Error *err)
 {
     for (size_t i = 0; i < pass->n_jobs; i++)
-        fold_cube_free(&pass->cubes[i]);
-    cleaner_close(pass->cleaner);
-    free_large(pass->block);
-    free_large(pass->scratch);
-    free(pass->benches);
+        if (pass->jobs[i]->is_folded)
+            TRY(fold_sums_init(&pass->sums[pass->n_sums++], &pass->cubes[i], err));
+    const Caller *reporter = beam_place(pass->beam).is_whole ? &pass->caller : NULL;
+    TRY(beam_sweep(pass->beam, fold_part, pass, STAGE, reporter, err));
+    for (size_t i = 0; i < pass->n_sums; i++)
+        fold_sums_finish(&pass->sums[i]);
+    return STATUS_OK;
 }
 
 /* Only keeps the sums within float32's range and precision, so the first block that is not
@@ -109,10 +113,7 @@ static void measure_series(Pass *pass)
 
 static Status read_block(Pass *pass, Error *err)
 {
-    if (pass->cleaner)
-        return cleaner_next(pass->cleaner, pass->block, pass->block_length, &pass->count, err);
-    const uint64_t n_left = reader_observation(pass->reader)->n_samples - pass->first;
-    pass->count = (size_t)MIN(n_left, pass->block_length);
+    pass->count = (size_t)MIN(pass->observation->n_samples - pass->first, SERIES_BLOCK_SAMPLES);
     TRY(reader_read(pass->reader, pass->first, pass->count, pass->block, err));
     if (pass->series_spread == 0)
         measure_series(pass);
@@ -126,10 +127,24 @@ static Status read_block(Pass *pass, Error *err)
 
 static void add_block(void *context, size_t job, unsigned worker)
 {
+    (void)worker;
     Pass *pass = context;
     if (pass->jobs[job]->is_folded)
-        fold_cube_add(&pass->cubes[job], pass->block, pass->block_length, pass->first, pass->count,
-                      pass->scratch + worker * pass->scratch_length);
+        fold_cube_add_series(&pass->cubes[job], pass->block, pass->first, pass->count);
+}
+
+static Status add_series(Pass *pass, Error *err)
+{
+    if (!(pass->block = allocate_large(SERIES_BLOCK_SAMPLES, 2 * sizeof(float), err)))
+        return STATUS_NO_MEMORY;
+    pass->scratch = pass->block + SERIES_BLOCK_SAMPLES;
+    const uint64_t n_samples = pass->observation->n_samples;
+    for (; pass->first < n_samples; pass->first += pass->count) {
+        TRY(report_progress(&pass->caller, STAGE, (double)pass->first / (double)n_samples, err));
+        TRY(read_block(pass, err));
+        parallel_for(&pass->caller, pass->n_jobs, add_block, pass);
+    }
+    return STATUS_OK;
 }
 
 static void refine_job(void *context, size_t index, unsigned worker)
@@ -138,7 +153,7 @@ static void refine_job(void *context, size_t index, unsigned worker)
     FoldJob *job = pass->jobs[index];
     if (!job->is_folded)
         return;
-    if (!pass->cleaner)
+    if (!pass->beam)
         fold_cube_level(&pass->cubes[index]);
     Workbench *bench = &pass->benches[worker];
     const bool is_first = pass->number == 0;
@@ -152,22 +167,35 @@ static void refine_job(void *context, size_t index, unsigned worker)
         fold_views_make(&job->views, &bench->spectra, &job->fit, &bench->stack);
 }
 
-static Status run_pass(Pass *pass, Error *err)
+static Status fold_and_refine(Pass *pass, Error *err)
 {
-    TRY(open_pass(pass, err));
+    TRY(parallel_try(&pass->caller, pass->n_jobs, open_cube, pass, err));
     bool has_work = false;
     for (size_t i = 0; i < pass->n_jobs; i++)
         has_work |= pass->jobs[i]->is_folded;
-    const uint64_t n_samples = reader_observation(pass->reader)->n_samples;
-    for (; has_work && pass->first < n_samples; pass->first += pass->count) {
-        const double fraction =
-            pass->first_fraction + pass->fraction_span * (double)pass->first / (double)n_samples;
-        TRY(report_progress(pass->caller, "Folding", fraction, err));
-        TRY(read_block(pass, err));
-        parallel_for(&pass->workers, pass->n_jobs, add_block, pass);
-    }
-    parallel_for(&pass->workers, pass->n_jobs, refine_job, pass);
+    if (!has_work)
+        return STATUS_OK;
+    TRY(pass->beam ? add_beam(pass, err) : add_series(pass, err));
+    const Caller workers = caller_with_at_most(&pass->caller, pass->n_jobs);
+    if (!(pass->benches = allocate(workers.n_threads, sizeof(Workbench), err)))
+        return STATUS_NO_MEMORY;
+    parallel_for(&workers, pass->n_jobs, refine_job, pass);
     return STATUS_OK;
+}
+
+/* The jobs' fits change only once nothing can fail any more, so a pass can be run again. */
+static Status run_pass(void *fresh_pass, Error *err)
+{
+    Pass pass = *(const Pass *)fresh_pass;
+    const Status status = fold_and_refine(&pass, err);
+    for (size_t i = 0; i < pass.n_jobs; i++) {
+        fold_cube_free(&pass.cubes[i]);
+        fold_sums_free(&pass.sums[i]);
+    }
+    gpu_folder_close(pass.gpu);
+    free_large(pass.block);
+    free(pass.benches);
+    return status;
 }
 
 static void describe_data(FoldJob *job, const Observation *observation)
@@ -182,28 +210,60 @@ static void describe_data(FoldJob *job, const Observation *observation)
         job->start.dm_pc_cm3 = observation->dm;
 }
 
-Status fold_jobs(FoldJob *const *jobs, size_t n_jobs, Reader *reader, const CleanOptions *cleaning,
-                 const Caller *caller, Error *err)
+/* `pass` says what the data are. */
+static Status fold_jobs(FoldJob *const *jobs, size_t n_jobs, Pass pass, size_t n_at_once,
+                        const Caller *caller, Error *err)
 {
     for (size_t i = 0; i < n_jobs; i++)
-        describe_data(jobs[i], reader_observation(reader));
-    for (size_t first = 0; first < n_jobs; first += MAX_JOBS_AT_ONCE) {
-        const size_t count = MIN(n_jobs - first, MAX_JOBS_AT_ONCE);
-        const double span = (double)count / (double)n_jobs / N_PASSES;
-        for (int number = 0; number < N_PASSES; number++) {
-            Pass pass = {.jobs = jobs + first,
-                         .n_jobs = count,
-                         .reader = reader,
-                         .cleaning = cleaning,
-                         .caller = caller,
-                         .workers = caller_with_at_most(caller, count),
-                         .number = number,
-                         .first_fraction = (double)first / (double)n_jobs + number * span,
-                         .fraction_span = span};
-            const Status status = run_pass(&pass, err);
-            close_pass(&pass);
-            TRY(status);
+        describe_data(jobs[i], pass.observation);
+    for (size_t first = 0; first < n_jobs; first += pass.n_jobs) {
+        pass.jobs = jobs + first;
+        pass.n_jobs = MIN(n_jobs - first, n_at_once);
+        const double share = (double)pass.n_jobs / (double)n_jobs / N_PASSES;
+        for (pass.number = 0; pass.number < N_PASSES; pass.number++) {
+            ProgressSpan span;
+            pass.caller = caller_for_step(
+                caller, &span, (double)first / (double)n_jobs + pass.number * share, share);
+            TRY(pass.beam ? beam_attempt(pass.beam, run_pass, &pass, err) : run_pass(&pass, err));
         }
     }
     return STATUS_OK;
+}
+
+/* Its cube, its sums and its workbench. */
+static uint64_t job_bytes(void)
+{
+    return (MAX_FOLD_SLICES + 2ULL) * (MAX_FOLD_BANDS + 3) * FOLD_BINS *
+               (sizeof(float) + sizeof(int64_t)) +
+           sizeof(Workbench);
+}
+
+EngineBytes fold_bytes(size_t n_channels)
+{
+    return (EngineBytes){job_bytes(), gpu_folder_bytes(n_channels)};
+}
+
+Status fold_beam(FoldJob *const *jobs, size_t n_jobs, Beam *beam, const Caller *caller, Error *err)
+{
+    const size_t n_at_once =
+        (size_t)MIN(MAX(beam_free_host_bytes(beam) / job_bytes(), 1), MAX_JOBS_AT_ONCE);
+    return fold_jobs(jobs, n_jobs, (Pass){.observation = beam_observation(beam), .beam = beam},
+                     n_at_once, caller, err);
+}
+
+Status fold_files(FoldJob *const *jobs, size_t n_jobs, Reader *reader, BeamOptions options,
+                  const Caller *caller, Error *err)
+{
+    const Observation *observation = reader_observation(reader);
+    if (observation->is_series)
+        return fold_jobs(jobs, n_jobs, (Pass){.observation = observation, .reader = reader},
+                         MAX_JOBS_AT_ONCE, caller, err);
+    options.cleaning.downsample = 1;
+    options.reserved = fold_bytes(observation->n_channels);
+    options.reserved.on_host *= MIN(n_jobs, JOBS_SHARING_A_CACHE);
+    Beam *beam;
+    TRY(beam_open(&beam, reader, &options, caller, err));
+    const Status status = fold_beam(jobs, n_jobs, beam, caller, err);
+    beam_close(beam);
+    return status;
 }

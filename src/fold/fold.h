@@ -2,7 +2,7 @@
 #define PERIASTRON_FOLD_FOLD_H
 
 #include "base/caller.h"
-#include "clean/clean_options.h"
+#include "clean/beam.h"
 #include "fold/views.h"
 #include "telescope/reader.h"
 
@@ -24,10 +24,14 @@ typedef struct {
     double top_mhz, bottom_mhz;
 } FoldJob;
 
-/* Reads the observation twice for every 64 jobs, in memory that does not depend on its length. A
- * job that the data cannot show is refused on its own, and is no failure. Nothing is downsampled.
- */
-Status fold_jobs(FoldJob *const *jobs, size_t n_jobs, Reader *reader, const CleanOptions *cleaning,
-                 const Caller *caller, Error *err);
+/* What folding needs beside a beam. */
+EngineBytes fold_bytes(size_t n_channels);
+
+/* Both go through the data twice for every 64 jobs, or as many as memory holds. A job that the data
+ * cannot show is refused on its own, and is no failure. The beam should not be downsampled. */
+Status fold_beam(FoldJob *const *jobs, size_t n_jobs, Beam *beam, const Caller *caller, Error *err);
+/* For a series, or for channels that no beam holds yet. */
+Status fold_files(FoldJob *const *jobs, size_t n_jobs, Reader *reader, BeamOptions options,
+                  const Caller *caller, Error *err);
 
 #endif

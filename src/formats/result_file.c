@@ -101,6 +101,7 @@ Status result_write(const char *path, const Result *result, const ResultOrigin *
 {
     AtomicFile file;
     TRY(atomic_file_open(&file, path, err));
+    file.is_expendable = origin->is_expendable;
     FILE *stream = file.stream;
     const struct tm now = clock_calendar(time(NULL), false);
     char date[32];

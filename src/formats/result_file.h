@@ -27,6 +27,7 @@ typedef struct {
     int user_id, host_id;
     const char *user_name, *host_cross_project_id;
     const char *program_name, *revision, *boinc_version;
+    bool is_expendable; /* As in AtomicFile. */
 } ResultOrigin;
 
 typedef struct {

@@ -32,6 +32,9 @@ typedef struct {
     FILE *stream;
     char *path, *temporary_path;
     PlainLocale locale;
+    /* Set for a file that can be made again if it is found damaged. The commit then does not wait
+     * for the disk, so a power cut, but no kill, may leave it short. */
+    bool is_expendable;
 } AtomicFile;
 
 Status atomic_file_open(AtomicFile *file, const char *path, Error *err);

@@ -8,6 +8,9 @@
 /* The part after the last folder. */
 const char *path_base_name(const char *path);
 
+/* `extension` includes the dot. Ignores the case of letters. */
+bool path_has_extension(const char *path, const char *extension);
+
 /* What a path leads to, however it is spelt: a file, or a name in a folder if there is none yet. */
 typedef struct {
     uint64_t device, inode;

@@ -4,10 +4,14 @@
 #include "os/file.h"
 #include "os/path.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-static const char RECORD_TITLE[] = "Periastron survey, format 1\n";
+#define RECORD_TITLE "Periastron survey, format %d\n"
+/* Only format 1 has this line, and results no longer depend on it. */
+static const char OBSOLETE_SETTING[] = "Trials in one pass over the data:";
+static const char UNKNOWN_INPUT[] = SURVEY_CHECKSUM ": " SURVEY_CHECKSUM_UNKNOWN;
 enum { MAX_RECORD_BYTES = 1 << 20 };
 
 static Status name_files(SurveyFolder *folder, const char *root, Error *err)
@@ -23,7 +27,6 @@ static Status name_files(SurveyFolder *folder, const char *root, Error *err)
         {&folder->table_path, SURVEY_TABLE},
         {&folder->results, "results"},
         {&folder->candidates, "candidates"},
-        {&folder->scratch, "scratch"},
     };
     for (size_t i = 0; i < COUNT_OF(files); i++)
         if (!(*files[i].path = format_text(err, "%s/%s", root, files[i].name)))
@@ -33,7 +36,7 @@ static Status name_files(SurveyFolder *folder, const char *root, Error *err)
 
 static char *compose_record(const SurveyPlan *plan, Error *err)
 {
-    char *record = format_text(err, "%s", RECORD_TITLE);
+    char *record = format_text(err, RECORD_TITLE, plan->format);
     for (size_t i = 0; i < plan->n_settings && record; i++) {
         const SurveySetting *setting = &plan->settings[i];
         if (!setting->decides_results)
@@ -45,29 +48,44 @@ static char *compose_record(const SurveyPlan *plan, Error *err)
     return record;
 }
 
+static bool starts_with(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+static const char *next_line(const char *text)
+{
+    text += strcspn(text, "\r\n");
+    return text + strspn(text, "\r\n");
+}
+
 static Status compare_records(const char *root, const char *found, const char *wanted, Error *err)
 {
-    while (*found || *wanted) {
+    for (; *found || *wanted; found = next_line(found), wanted = next_line(wanted)) {
+        if (starts_with(found, OBSOLETE_SETTING))
+            found = next_line(found);
         const size_t found_length = strcspn(found, "\r\n"), wanted_length = strcspn(wanted, "\n");
-        if (found_length != wanted_length || memcmp(found, wanted, found_length) != 0)
+        if (!starts_with(wanted, UNKNOWN_INPUT) &&
+            (found_length != wanted_length || memcmp(found, wanted, found_length) != 0))
             return fail(err, STATUS_BAD_VALUE,
                         "%s holds another survey: it has '%.*s' where this one has '%.*s'. Choose "
                         "another folder, or add --overwrite to start again",
                         root, (int)MIN(found_length, 120), found, (int)MIN(wanted_length, 120),
                         wanted);
-        found += found_length + strspn(found + found_length, "\r\n");
-        wanted += wanted_length + strspn(wanted + wanted_length, "\n");
     }
     return STATUS_OK;
 }
 
-static Status check_record(const SurveyFolder *folder, const char *root, const char *record,
-                           Error *err)
+static Status compare_or_write_record(const SurveyFolder *folder, const SurveyPlan *plan,
+                                      Error *err)
 {
-    Bytes found;
-    TRY(file_read_all(&found, folder->record_path, MAX_RECORD_BYTES, err));
-    const Status status = compare_records(root, (const char *)found.data, record, err);
-    free(found.data);
+    char *record = compose_record(plan, err);
+    if (!record)
+        return STATUS_NO_MEMORY;
+    const Status status =
+        folder->record ? compare_records(plan->options->folder, folder->record, record, err)
+                       : file_write_atomically(folder->record_path, record, strlen(record), err);
+    free(record);
     return status;
 }
 
@@ -78,18 +96,23 @@ Status survey_folder_remove_report(const SurveyFolder *folder, Error *err)
     return folder_remove_matching(folder->candidates, "candidate-[0-9]*", err);
 }
 
-static Status remove_scratch(const SurveyFolder *folder, Error *err)
+/* A survey of format 1 that was killed has left series there. */
+static Status remove_scratch(const char *root, Error *err)
 {
-    TRY(folder_remove_matching(folder->scratch, "batch[0-9]*_DM*", err));
-    folder_remove_if_empty(folder->scratch);
-    return STATUS_OK;
+    char *scratch = format_text(err, "%s/scratch", root);
+    if (!scratch)
+        return STATUS_NO_MEMORY;
+    const Status status = folder_remove_matching(scratch, "batch[0-9]*_DM*", err);
+    folder_remove_if_empty(scratch);
+    free(scratch);
+    return status;
 }
 
-static Status start_afresh(const SurveyFolder *folder, const SurveyOptions *options,
-                           const char *record, Error *err)
+static Status remove_leftovers(const SurveyFolder *folder, const SurveyOptions *options, Error *err)
 {
+    const bool is_ours = options->overwrite || file_exists(folder->record_path);
     const char *const outputs[] = {folder->page_path, folder->table_path, folder->bank_path};
-    for (size_t i = 0; i < COUNT_OF(outputs) && !options->overwrite; i++)
+    for (size_t i = 0; i < COUNT_OF(outputs) && !is_ours; i++)
         if (file_exists(outputs[i]))
             return fail(err, STATUS_BAD_VALUE,
                         "%s is there already, but no survey.txt says what made it. Choose another "
@@ -101,38 +124,59 @@ static Status start_afresh(const SurveyFolder *folder, const SurveyOptions *opti
     if (!options->bank_path ||
         !is_same_file(path_identity(options->bank_path), path_identity(folder->bank_path)))
         TRY(file_remove(folder->bank_path, err));
-    return file_write_atomically(folder->record_path, record, strlen(record), err);
+    return STATUS_OK;
 }
 
-Status survey_folder_open(SurveyFolder *folder, const SurveyPlan *plan, Error *err)
+/* A survey that never came to know its input has nothing to take up. */
+static Status read_record(SurveyFolder *folder, Error *err)
+{
+    Bytes found;
+    TRY(file_read_all(&found, folder->record_path, MAX_RECORD_BYTES, err));
+    if (strstr((const char *)found.data, UNKNOWN_INPUT))
+        free(found.data);
+    else
+        folder->record = (char *)found.data;
+    return STATUS_OK;
+}
+
+static bool is_format_1(const char *record)
+{
+    char title[64];
+    const size_t length = (size_t)snprintf(title, sizeof title, RECORD_TITLE, 1) - 1;
+    return record && strcspn(record, "\r\n") == length && strncmp(record, title, length) == 0;
+}
+
+Status survey_folder_open(SurveyFolder *folder, SurveyPlan *plan, Error *err)
 {
     const SurveyOptions *options = plan->options;
     *folder = (SurveyFolder){0};
     TRY(name_files(folder, options->folder, err));
     TRY(folder_create(options->folder, err));
     TRY(folder_lock(&folder->lock, options->folder, err));
-    char *record = compose_record(plan, err);
-    if (!record)
-        return STATUS_NO_MEMORY;
-    const Status status = file_exists(folder->record_path) && !options->overwrite
-                              ? check_record(folder, options->folder, record, err)
-                              : start_afresh(folder, options, record, err);
-    free(record);
-    TRY(status);
-    folder->is_ours = true;
-    TRY(remove_scratch(folder, err));
+    if (file_exists(folder->record_path) && !options->overwrite)
+        TRY(read_record(folder, err));
+    TRY(survey_plan_settle(plan, is_format_1(folder->record) ? 1 : SURVEY_FORMAT, err));
+    if (!folder->record)
+        TRY(remove_leftovers(folder, options, err));
+    TRY(compare_or_write_record(folder, plan, err));
+    TRY(remove_scratch(options->folder, err));
     return folder_create(folder->results, err);
+}
+
+Status survey_folder_confirm_input(SurveyFolder *folder, SurveyPlan *plan, Error *err)
+{
+    if (plan->knows_input)
+        return STATUS_OK;
+    TRY(survey_plan_learn_input(plan, err));
+    return compare_or_write_record(folder, plan, err);
 }
 
 void survey_folder_close(SurveyFolder *folder)
 {
-    Error ignored; /* The next run tries again, and reports it. */
-    if (folder->is_ours)
-        remove_scratch(folder, &ignored);
     folder_unlock(&folder->lock);
     char *const paths[] = {folder->record_path, folder->bank_path,  folder->checkpoint_path,
                            folder->page_path,   folder->table_path, folder->results,
-                           folder->candidates,  folder->scratch};
+                           folder->candidates,  folder->record};
     for (size_t i = 0; i < COUNT_OF(paths); i++)
         free(paths[i]);
     *folder = (SurveyFolder){0};

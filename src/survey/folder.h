@@ -6,7 +6,7 @@
 
 /* A survey's output folder. survey.txt holds the settings that decide the results, and is written
  * only once no file of any other survey is left. So whenever a run is killed, all that the folder
- * holds belongs to that file. */
+ * holds belongs to that file, and it holds no result until that file names the input. */
 
 /* Names within the folder. Those with a number take a size_t that counts from 1. */
 #define SURVEY_PAGE "index.html"
@@ -17,18 +17,23 @@
 typedef struct {
     FolderLock lock;
     char *record_path, *bank_path, *checkpoint_path, *page_path, *table_path;
-    char *results, *candidates, *scratch; /* Folders. */
-    bool is_ours;
+    char *results, *candidates; /* Folders. */
+    char *record;               /* Of the survey that is taken up, or NULL. */
 } SurveyFolder;
 
-/* Makes and locks the folder. One that holds another survey is STATUS_BAD_VALUE, with the setting
- * that differs, unless the options say to overwrite it. To be closed even after a failure. */
-Status survey_folder_open(SurveyFolder *folder, const SurveyPlan *plan, Error *err);
+/* Makes and locks the folder, and settles the plan in the format of the survey that it holds. One
+ * that holds another survey is STATUS_BAD_VALUE, with the setting that differs, unless the options
+ * say to overwrite it. To be closed even after a failure. */
+Status survey_folder_open(SurveyFolder *folder, SurveyPlan *plan, Error *err);
+
+/* Records the input's checksum, or compares it likewise. Before this no result may be written or
+ * believed. Does nothing a second time. */
+Status survey_folder_confirm_input(SurveyFolder *folder, SurveyPlan *plan, Error *err);
 
 /* Removes the page, the table and the candidates' files, before new ones are written. */
 Status survey_folder_remove_report(const SurveyFolder *folder, Error *err);
 
-/* Removes the scratch files too. Accepts a zeroed folder. */
+/* Accepts a zeroed folder. */
 void survey_folder_close(SurveyFolder *folder);
 
 #endif

@@ -2,51 +2,17 @@
 
 #include "base/caller.h"
 #include "base/memory.h"
-#include "fold/cube.h"
-#include "os/file.h"
+#include "telescope/digest.h"
 #include "telescope/downsample.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <zlib.h>
 
 enum { BLOCK_BYTES = 1 << 20 };
 static const char STAGE[] = "Checking the input";
 /* Headers round a DM to about this. */
 static const double SAME_DM = 0.01;
-
-uint64_t survey_digest(uint64_t digest, const void *bytes, size_t size)
-{
-    if (size == 0)
-        return digest;
-    return (uint64_t)adler32_z((uLong)(digest >> 32), bytes, size) << 32 |
-           crc32_z((uLong)(digest & UINT32_MAX), bytes, size);
-}
-
-static Status digest_file(uint64_t *digest, const SurveyPlan *plan, size_t index, void *block,
-                          Error *err)
-{
-    const SurveyOptions *options = plan->options;
-    const char *path = options->paths[index];
-    uint64_t size, done = 0;
-    TRY(file_size(&size, path, err));
-    FILE *stream = fopen(path, "rb");
-    if (!stream)
-        return fail(err, STATUS_FILE, "%s: cannot open: %s", path, strerror(errno));
-    Status status = STATUS_OK;
-    for (size_t count; status == STATUS_OK && (count = fread(block, 1, BLOCK_BYTES, stream)) > 0;) {
-        *digest = survey_digest(*digest, block, count);
-        done += count;
-        const double n_files_done = (double)index + (double)done / (double)size;
-        status = report_progress(plan->caller, STAGE, n_files_done / (double)options->n_paths, err);
-    }
-    if (status == STATUS_OK && ferror(stream))
-        status = fail(err, STATUS_FILE, "%s: cannot read: %s", path, strerror(errno));
-    fclose(stream);
-    return status;
-}
 
 /* Found here, not when the first batch has been dedispersed. */
 static Status check_length(const Observation *observation, const SurveyOptions *options,
@@ -68,16 +34,16 @@ static Status check_length(const Observation *observation, const SurveyOptions *
 static Status plan_dms(SurveyPlan *plan, Error *err)
 {
     const SurveyOptions *options = plan->options;
-    DmPlan dms;
-    TRY(dm_plan_make(&dms, &options->dms, &plan->observation, options->cleaning.downsample, err));
-    plan->trials = allocate(dms.count, sizeof(SurveyTrial), err);
-    for (; plan->trials && plan->n_trials < dms.count; plan->n_trials++)
-        plan->trials[plan->n_trials].dm = dms.dms[plan->n_trials];
-    free(dms.dms);
+    const DmPlan *dms = &plan->dms;
+    TRY(dm_plan_make(&plan->dms, &options->dms, &plan->observation, options->cleaning.downsample,
+                     err));
+    plan->trials = allocate(dms->count, sizeof(SurveyTrial), err);
+    for (; plan->trials && plan->n_trials < dms->count; plan->n_trials++)
+        plan->trials[plan->n_trials].dm = dms->dms[plan->n_trials];
     return plan->trials ? STATUS_OK : STATUS_NO_MEMORY;
 }
 
-static Status open_channels(SurveyPlan *plan, uint64_t *digest, void *block, Error *err)
+static Status open_channels(SurveyPlan *plan, Error *err)
 {
     const SurveyOptions *options = plan->options;
     TRY(reader_open(&plan->reader, options->paths, options->n_paths, &options->reading,
@@ -91,12 +57,8 @@ static Status open_channels(SurveyPlan *plan, uint64_t *digest, void *block, Err
     /* A file's name can decide which beam it holds, and so the position. */
     const double place[] = {plan->observation.beam, plan->observation.ra_deg,
                             plan->observation.dec_deg};
-    *digest = survey_digest(0, place, sizeof place);
-    for (size_t i = 0; i < options->n_paths; i++) {
-        uint64_t of_file = 0;
-        TRY(digest_file(&of_file, plan, i, block, err));
-        *digest += of_file;
-    }
+    plan->input_digest = digest_bytes(0, place, sizeof place);
+    reader_begin_digest(plan->reader);
     return STATUS_OK;
 }
 
@@ -106,11 +68,11 @@ static Status digest_series(uint64_t *digest, Reader *reader, float *block, Erro
     const Observation *series = reader_observation(reader);
     const double facts[] = {series->dm,      series->sample_time_s, series->ra_deg,
                             series->dec_deg, series->start.day,     series->start.fraction};
-    *digest = survey_digest(0, facts, sizeof facts);
+    *digest = digest_bytes(0, facts, sizeof facts);
     for (uint64_t first = 0, count; first < series->n_samples; first += count) {
         count = MIN(series->n_samples - first, BLOCK_BYTES / sizeof(float));
         TRY(reader_read(reader, first, count, block, err));
-        *digest = survey_digest(*digest, block, count * sizeof(float));
+        *digest = digest_bytes(*digest, block, count * sizeof(float));
     }
     return STATUS_OK;
 }
@@ -146,7 +108,7 @@ static int compare_trials(const void *first, const void *second)
     return a->digest != b->digest ? (a->digest < b->digest ? -1 : 1) : strcmp(a->path, b->path);
 }
 
-static Status open_series(SurveyPlan *plan, uint64_t *digest, float *block, Error *err)
+static Status open_series(SurveyPlan *plan, float *block, Error *err)
 {
     const SurveyOptions *options = plan->options;
     if (!(plan->trials = allocate(options->n_paths, sizeof(SurveyTrial), err)))
@@ -173,9 +135,10 @@ static Status open_series(SurveyPlan *plan, uint64_t *digest, float *block, Erro
             continue;
         }
         plan->trials[n_distinct++] = trial;
-        *digest = survey_digest(*digest, &trial.digest, sizeof trial.digest);
+        plan->input_digest = digest_bytes(plan->input_digest, &trial.digest, sizeof trial.digest);
     }
     plan->n_trials = n_distinct;
+    plan->knows_input = true;
     return STATUS_OK;
 }
 
@@ -196,16 +159,14 @@ static Status first_is_series(bool *is_series, const SurveyPlan *plan, Error *er
     return STATUS_OK;
 }
 
-Status survey_inputs_open(SurveyPlan *plan, uint64_t *digest, Error *err)
+Status survey_inputs_open(SurveyPlan *plan, Error *err)
 {
     bool is_series;
     TRY(first_is_series(&is_series, plan, err));
     float *block = allocate(BLOCK_BYTES, 1, err);
     if (!block)
         return STATUS_NO_MEMORY;
-    *digest = 0;
-    const Status status =
-        is_series ? open_series(plan, digest, block, err) : open_channels(plan, digest, block, err);
+    const Status status = is_series ? open_series(plan, block, err) : open_channels(plan, err);
     free(block);
     plan->observation.channel_mhz = NULL;
     return status;

@@ -1,14 +1,40 @@
 #include "survey/plan.h"
 
 #include "base/memory.h"
-#include "fold/cube.h"
 #include "formats/bank_file.h"
+#include "search/telescope_settings.h"
 #include "survey/inputs.h"
+#include "telescope/digest.h"
+#include "telescope/downsample.h"
 #include "telescope/interference.h"
 
 #include <assert.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
+#include <string.h>
+
+/* For one spectrum. Lower than any source that matters, so it only keeps the lists short. */
+static const double FALSE_ALARM = 0.08;
+
+SearchSettings survey_search_settings(const SurveyPlan *plan, size_t trial, uint32_t n_samples,
+                                      double sample_time_s)
+{
+    const double highest_hz = plan->reader ? tier_of(&plan->tiers, trial)->highest_hz : INFINITY;
+    const SearchSettings asked = {fmin(plan->options->f0_hz, highest_hz), FALSE_ALARM,
+                                  .padding = plan->options->padding};
+    return telescope_settings(&asked, false, n_samples, sample_time_s);
+}
+
+Status survey_largest_geometry(Geometry *geometry, const SurveyPlan *plan, Error *err)
+{
+    const uint32_t factor = MAX(plan->options->cleaning.downsample, 1) *
+                            (plan->reader ? plan->tiers.tiers->subbands.factor : 1);
+    const uint32_t n_samples = (uint32_t)MIN(plan->observation.n_samples / factor, MAX_SAMPLES);
+    const double sample_time_s = plan->observation.sample_time_s * factor;
+    const SearchSettings settings = survey_search_settings(plan, 0, n_samples, sample_time_s);
+    return geometry_init(geometry, &settings, n_samples, sample_time_s, err);
+}
 
 Status survey_plan_note(SurveyPlan *plan, const char *name, char *value, bool decides_results)
 {
@@ -16,26 +42,6 @@ Status survey_plan_note(SurveyPlan *plan, const char *name, char *value, bool de
     if (!value)
         return STATUS_NO_MEMORY;
     plan->settings[plan->n_settings++] = (SurveySetting){name, value, decides_results};
-    return STATUS_OK;
-}
-
-/* One batch is dedispersed while the one before is searched, so two must fit. */
-static Status size_batches(SurveyPlan *plan, Error *err)
-{
-    enum { MIB = 1 << 20, HEADER_ROOM_BYTES = 4096 };
-    const SurveyOptions *options = plan->options;
-    const uint64_t n_samples = plan->observation.n_samples / MAX(options->cleaning.downsample, 1);
-    const uint64_t trial_bytes = n_samples * sizeof(float) + HEADER_ROOM_BYTES;
-    const uint64_t n_fitting = (uint64_t)options->scratch_limit_mib * MIB / trial_bytes;
-    plan->batch_trials = plan->n_trials;
-    if (n_fitting >= plan->n_trials)
-        return STATUS_OK;
-    if (n_fitting < 2)
-        return fail(err, STATUS_BAD_VALUE,
-                    "--scratch-limit must be at least %" PRIu64 " MiB, to hold two DM trials",
-                    2 * trial_bytes / MIB + 1);
-    const size_t most = (size_t)(n_fitting / 2), n_batches = (plan->n_trials + most - 1) / most;
-    plan->batch_trials = (plan->n_trials + n_batches - 1) / n_batches;
     return STATUS_OK;
 }
 
@@ -52,8 +58,9 @@ static Status note_dedispersion(SurveyPlan *plan, Error *err)
     TRY(note_deciding(plan, "DM step",
                       options->dms.step > 0 ? format_text(err, "%.12g", options->dms.step)
                                             : format_text(err, "%s", "from the smearing")));
-    TRY(note_deciding(plan, "Trials in one pass over the data",
-                      format_text(err, "%zu", plan->batch_trials)));
+    if (plan->format > 1)
+        TRY(note_deciding(plan, "Further downsampling",
+                          format_text(err, "%s", "as the smearing allows")));
     TRY(note_deciding(plan, "Masking of interference",
                       format_text(err, "%s", cleaning->no_mask ? "off" : "on")));
     TRY(note_deciding(
@@ -78,22 +85,41 @@ static Status note_list(SurveyPlan *plan, const char *name, const char *things, 
         return note_deciding(plan, name, format_text(err, "%s", "none"));
     return note_deciding(plan, name,
                          format_text(err, "%zu %s, checksum %016" PRIx64, count, things,
-                                     survey_digest(0, items, count * size)));
+                                     digest_bytes(0, items, count * size)));
 }
 
-static Status note_settings(SurveyPlan *plan, uint64_t input_digest, Error *err)
+static char *checksum_text(const SurveyPlan *plan, Error *err)
+{
+    return plan->knows_input ? format_text(err, "%016" PRIx64, plan->input_digest)
+                             : format_text(err, "%s", SURVEY_CHECKSUM_UNKNOWN);
+}
+
+Status survey_plan_learn_input(SurveyPlan *plan, Error *err)
+{
+    uint64_t of_files;
+    TRY(reader_finish_digest(&of_files, plan->reader, err));
+    plan->input_digest += of_files;
+    plan->knows_input = true;
+    SurveySetting *setting = plan->settings;
+    while (strcmp(setting->name, SURVEY_CHECKSUM) != 0)
+        setting++;
+    free(setting->value);
+    return (setting->value = checksum_text(plan, err)) ? STATUS_OK : STATUS_NO_MEMORY;
+}
+
+static Status note_settings(SurveyPlan *plan, Error *err)
 {
     const SurveyOptions *options = plan->options;
     TRY(survey_plan_note(plan, "Periastron version", format_text(err, "%s", options->version),
                          false));
     /* Not the version, since a survey that one release began must go on under the next. */
-    TRY(note_deciding(plan, "Folder format", format_text(err, "%d", 1)));
+    TRY(note_deciding(plan, "Folder format", format_text(err, "%d", plan->format)));
     TRY(note_deciding(plan, "Downsampling",
                       format_text(err, "%u", MAX(options->cleaning.downsample, 1))));
     TRY(note_deciding(plan, "DM trials",
                       format_text(err, "%zu, from %.12g to %.12g", plan->n_trials,
                                   plan->trials[0].dm, plan->trials[plan->n_trials - 1].dm)));
-    TRY(note_deciding(plan, "Input checksum", format_text(err, "%016" PRIx64, input_digest)));
+    TRY(note_deciding(plan, SURVEY_CHECKSUM, checksum_text(plan, err)));
     if (plan->reader)
         TRY(note_dedispersion(plan, err));
     TRY(note_deciding(plan, "Highest spin frequency (Hz)",
@@ -115,21 +141,33 @@ Status survey_plan_make(SurveyPlan *plan, const SurveyOptions *options, const Ca
     *plan = (SurveyPlan){.options = options, .caller = caller};
     if (options->bank_path)
         TRY(bank_read(&plan->given_bank, options->bank_path, plan->caller, err));
-    uint64_t input_digest;
-    TRY(survey_inputs_open(plan, &input_digest, err));
-    if (plan->reader)
-        TRY(size_batches(plan, err));
+    TRY(survey_inputs_open(plan, err));
     const double duration_s = observation_duration_s(&plan->observation);
     if (options->zap_path)
         TRY(interference_read(&plan->zaps, options->zap_path, options->reading.zap_format,
                               duration_s, plan->caller, err));
-    return note_settings(plan, input_digest, err);
+    return STATUS_OK;
+}
+
+Status survey_plan_settle(SurveyPlan *plan, int format, Error *err)
+{
+    plan->format = format;
+    if (plan->reader) {
+        Observation cleaned;
+        TRY(observation_downsample(&cleaned, reader_observation(plan->reader),
+                                   MAX(plan->options->cleaning.downsample, 1), err));
+        TRY(tier_plan_make(&plan->tiers, &plan->dms, &cleaned,
+                           format > 1 ? DEDISPERSE_DOWNSAMPLED : DEDISPERSE_SUBBANDS, err));
+    }
+    return note_settings(plan, err);
 }
 
 void survey_plan_free(SurveyPlan *plan)
 {
     reader_close(plan->reader);
     free(plan->trials);
+    tier_plan_free(&plan->tiers);
+    free(plan->dms.dms);
     free(plan->zaps.ranges);
     bank_free(&plan->given_bank);
     for (size_t i = 0; i < plan->n_settings; i++)

@@ -3,7 +3,7 @@
 
 #include "base/caller.h"
 #include "clean/clean_options.h"
-#include "dedisperse/dm_plan.h"
+#include "dedisperse/tiers.h"
 #include "search/search.h"
 #include "telescope/reader.h"
 
@@ -22,7 +22,7 @@ typedef struct {
     double f0_hz, padding;
     const char *bank_path, *zap_path; /* May be NULL. */
     bool no_orbits;
-    uint32_t scratch_limit_mib;
+    uint32_t memory_limit_mib; /* Of the host; 0 for half of what it has. */
     bool has_fold_count;
     uint32_t n_folds;
 
@@ -44,7 +44,11 @@ typedef struct {
     bool decides_results; /* So a folder cannot be resumed with another value. */
 } SurveySetting;
 
-enum { MAX_SURVEY_SETTINGS = 32 };
+enum { MAX_SURVEY_SETTINGS = 32, SURVEY_FORMAT = 2 };
+
+/* The setting that names the input, and its value until that has been read. */
+#define SURVEY_CHECKSUM "Input checksum"
+#define SURVEY_CHECKSUM_UNKNOWN "not yet known"
 
 typedef struct {
     const SurveyOptions *options;
@@ -53,17 +57,33 @@ typedef struct {
     Observation observation; /* That one, or the longest series. Without channel_mhz. */
     SurveyTrial *trials;     /* By rising DM. */
     size_t n_trials;
-    size_t batch_trials; /* How many are dedispersed in one pass over the data. */
+    DmPlan dms; /* The same, for channels. */
+    TierPlan tiers;
+    int format; /* Of the folder. */
+    uint64_t input_digest;
+    bool knows_input; /* The digest is complete. */
     ZapList zaps;
     Bank given_bank; /* Empty if one is to be built. */
     SurveySetting settings[MAX_SURVEY_SETTINGS];
     size_t n_settings;
 } SurveyPlan;
 
-/* Reads all inputs once, to know them again later, and writes nothing. The options must outlive
+/* Reads any time series, to know them again later, and writes nothing. The options must outlive
  * the plan, which is to be freed even after a failure. */
 Status survey_plan_make(SurveyPlan *plan, const SurveyOptions *options, const Caller *caller,
                         Error *err);
+
+/* Completes the plan and its settings, as a folder of this format has them. */
+Status survey_plan_settle(SurveyPlan *plan, int format, Error *err);
+
+/* Completes the digest and its setting. That is quick once the reader has been through the data. */
+Status survey_plan_learn_input(SurveyPlan *plan, Error *err);
+
+/* How a series of a trial is searched. */
+SearchSettings survey_search_settings(const SurveyPlan *plan, size_t trial, uint32_t n_samples,
+                                      double sample_time_s);
+/* For the first trial, or the longest series. */
+Status survey_largest_geometry(Geometry *geometry, const SurveyPlan *plan, Error *err);
 
 /* Takes over `value`, from format_text(): NULL gives STATUS_NO_MEMORY. */
 Status survey_plan_note(SurveyPlan *plan, const char *name, char *value, bool decides_results);

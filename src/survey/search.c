@@ -1,68 +1,43 @@
 #include "survey/search.h"
 
-#include "base/caller.h"
 #include "base/memory.h"
+#include "base/parallel.h"
+#include "dedisperse/series_batch.h"
+#include "dedisperse/series_input.h"
 #include "os/clock.h"
 #include "os/file.h"
-#include "survey/trial_feed.h"
+#include "survey/outlook.h"
+#include "survey/results.h"
+#include "telescope/digest.h"
 
-#include <math.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 
-static const double CHECKPOINT_PERIOD_S = 20, POLL_PERIOD_S = 0.001;
+static const double CHECKPOINT_PERIOD_S = 20, KEEPING_PERIOD_S = 0.25;
 static const char STAGE[] = "Searching";
 
 typedef struct {
     Survey *survey;
-    bool *is_wanted;
-    size_t n_done, n_done_before;
-    Searcher *searcher;
-    TrialFeed *feed;
+    bool *is_done; /* Its result is in the folder. */
+    atomic_size_t n_searched;
+    SeriesBatch batch;
+    size_t first_trial; /* Of those under way. */
     double checkpoint_time_s;
+    /* Short searches on the CPU run side by side, each on one thread and with no checkpoint. */
+    Searcher **lanes;
+    Caller lane_caller;
+    /* Of the search itself, which has already tried all that can be tried. */
+    Status failure;
 } Searching;
 
-static char *result_path(const Survey *survey, size_t trial, Error *err)
+static double fraction_done(const Searching *self, double share_of_trial)
 {
-    return format_text(err, "%s/" SURVEY_RESULT, survey->plan.options->folder, trial + 1);
+    return ((double)self->n_searched + share_of_trial) / (double)self->survey->plan.n_trials;
 }
 
-static Status read_earlier_result(const Survey *survey, size_t trial, const char *path, Error *err)
+static Status report(const Searching *self, double share_of_trial, Error *err)
 {
-    Result *result = &survey->results[trial].result;
-    TRY(result_read(result, path, err));
-    if (result->facts.n_templates != survey->bank.count ||
-        fabs(result->facts.dm_pc_cm3 - survey->plan.trials[trial].dm) > 1e-3)
-        return fail(err, STATUS_FILE, "%s: has another DM or bank than its trial", path);
-    return STATUS_OK;
-}
-
-static Status take_up_results(Searching *progress, Error *err)
-{
-    Survey *survey = progress->survey;
-    for (size_t trial = 0; trial < survey->plan.n_trials; trial++) {
-        char *path = result_path(survey, trial, err);
-        if (!path)
-            return STATUS_NO_MEMORY;
-        const bool exists = file_exists(path);
-        const bool is_done = exists && read_earlier_result(survey, trial, path, err) == STATUS_OK;
-        free(path);
-        if (exists && !is_done)
-            log_line(survey->plan.caller, LOG_WARN, "%s; searching that trial again", err->text);
-        progress->is_wanted[trial] = !is_done;
-        progress->n_done += is_done;
-    }
-    progress->n_done_before = progress->n_done;
-    if (progress->n_done > 0)
-        log_line(survey->plan.caller, LOG_INFO, "Resuming: %zu of %zu trials were searched before",
-                 progress->n_done, survey->plan.n_trials);
-    return STATUS_OK;
-}
-
-static Status report(const Searching *progress, double share_of_trial, Error *err)
-{
-    const SurveyPlan *plan = &progress->survey->plan;
-    return report_progress(plan->caller, STAGE,
-                           ((double)progress->n_done + share_of_trial) / (double)plan->n_trials,
+    return report_progress(self->survey->plan.caller, STAGE, fraction_done(self, share_of_trial),
                            err);
 }
 
@@ -74,98 +49,237 @@ static bool keep_going(void *context, const SearchProgress *search)
 
 static bool checkpoint_due(void *context)
 {
-    const Searching *progress = context;
-    return clock_monotonic_s() >= progress->checkpoint_time_s + CHECKPOINT_PERIOD_S;
+    return clock_monotonic_s() >=
+           ((const Searching *)context)->checkpoint_time_s + CHECKPOINT_PERIOD_S;
 }
 
 static void checkpoint_done(void *context)
 {
-    Searching *progress = context;
-    progress->checkpoint_time_s = clock_monotonic_s();
+    ((Searching *)context)->checkpoint_time_s = clock_monotonic_s();
 }
 
-/* Only the first batch is a stage of its own. A later wait is part of the search's pace. */
-static Status await_trial(Searching *progress, FedTrial *fed, Error *err)
+static Status make_job(SearchJob *job, Searching *self, size_t trial, const Caller *caller,
+                       Error *err)
 {
-    const bool is_first = progress->n_done == progress->n_done_before;
-    for (double batch_fraction; !trial_feed_is_ready(progress->feed, &batch_fraction);) {
-        if (!is_first)
-            TRY(report(progress, 0, err));
-        else if (batch_fraction >= 0)
-            TRY(report_progress(progress->survey->plan.caller, "Dedispersing", batch_fraction,
-                                err));
-        clock_sleep_s(POLL_PERIOD_S);
+    const SurveyPlan *plan = &self->survey->plan;
+    *job = (SearchJob){.zaps = &plan->zaps};
+    Observation facts;
+    if (plan->reader) {
+        series_batch_take(&self->batch, trial, job);
+        facts = *beam_observation(self->survey->beam);
+        const uint64_t identity[] = {plan->input_digest, trial};
+        job->checksum = (uint32_t)digest_bytes(0, identity, sizeof identity) | 1;
+    } else {
+        const SeriesChoice choice = {.reading = plan->options->reading,
+                                     .cleaning = plan->options->cleaning};
+        TRY(series_load(&job->series, &facts, &plan->trials[trial].path, 1, &choice, caller, err));
     }
-    return trial_feed_next(progress->feed, fed, err);
-}
-
-/* The result is read back, so that what is sifted is the same whether or not the run was resumed.
- */
-static Status keep_result(const Survey *survey, const FedTrial *fed, Error *err)
-{
-    Result *result = &survey->results[fed->trial].result;
-    result->facts = (ResultFacts){.dm_pc_cm3 = survey->plan.trials[fed->trial].dm,
-                                  .start_mjd = mjd_to_days(fed->facts.start),
-                                  .ra_hhmmss = sexagesimal_pack(fed->facts.ra_deg / 15),
-                                  .dec_ddmmss = sexagesimal_pack(fed->facts.dec_deg)};
-    result_facts_describe_search(&result->facts, &fed->series.geometry, survey->bank.count);
-    const ResultOrigin origin = {.program_name = "periastron",
-                                 .revision = survey->plan.options->revision};
-    char *path = result_path(survey, fed->trial, err);
-    Status status = path ? result_write(path, result, &origin, err) : STATUS_NO_MEMORY;
-    if (status == STATUS_OK)
-        status = result_read(result, path, err);
-    free(path);
+    job->settings =
+        survey_search_settings(plan, trial, job->series.n_samples, job->series.sample_time_s);
+    const Status status = survey_result_begin(self->survey, trial, job, &facts, err);
+    if (status != STATUS_OK)
+        free_large(job->series.samples);
     return status;
 }
 
-static Status search_next(Searching *progress, Error *err)
+static Status search_in_lane(void *context, size_t task, unsigned worker, Error *err)
 {
-    Survey *survey = progress->survey;
-    const char *checkpoint_path = survey->folder.checkpoint_path;
-    const SearchHost host = {progress, keep_going, checkpoint_due, checkpoint_done};
-    FedTrial fed;
-    TRY(await_trial(progress, &fed, err));
-    checkpoint_done(progress);
-    Status status = searcher_run(progress->searcher, &fed.series, &survey->bank, checkpoint_path,
-                                 &host, &survey->results[fed.trial].result.rows, err);
-    if (status == STATUS_OK)
-        status = keep_result(survey, &fed, err);
-    prepared_series_free(&fed.series);
-    TRY(status);
-    progress->n_done++;
-    TRY(file_remove(checkpoint_path, err));
-    return report(progress, 0, err);
+    Searching *self = context;
+    const Survey *survey = self->survey;
+    const size_t trial = self->first_trial + task;
+    if (self->is_done[trial])
+        return STATUS_OK;
+    if (worker == 0)
+        TRY(report(self, 0, err));
+    if (!self->lanes[worker]) {
+        static const EngineOptions on_cpu = {.engine = ENGINE_CPU};
+        Caller caller = self->lane_caller;
+        if (worker > 0) /* One lane says all there is to say of the engine. */
+            caller.log = (Log){0};
+        TRY(searcher_open(&self->lanes[worker], &on_cpu, &caller, err));
+    }
+    SearchJob job;
+    TRY(make_job(&job, self, trial, &self->lane_caller, err));
+    TRY(searcher_search(self->lanes[worker], &job, &survey->bank, NULL, NULL,
+                        &survey->results[trial].result.rows, err));
+    TRY(survey_result_keep(survey, trial, err));
+    self->is_done[trial] = true;
+    self->n_searched++;
+    return STATUS_OK;
 }
 
-static Status search_all(Searching *progress, Error *err)
+static Status keep_result(void *context, size_t task, unsigned worker, Error *err)
 {
-    const Survey *survey = progress->survey;
-    TRY(take_up_results(progress, err));
-    if (progress->n_done == survey->plan.n_trials)
-        return file_remove(survey->folder.checkpoint_path, err);
-    TRY(searcher_open(&progress->searcher, &survey->plan.options->engine, survey->plan.caller,
-                      err));
-    TRY(trial_feed_open(&progress->feed, &survey->plan, progress->is_wanted, survey->folder.scratch,
-                        err));
-    while (progress->n_done < survey->plan.n_trials)
-        TRY(search_next(progress, err));
+    (void)worker;
+    const Searching *self = context;
+    const size_t trial = self->first_trial + task;
+    if (!self->is_done[trial])
+        TRY(survey_result_keep(self->survey, trial, err));
+    self->is_done[trial] = true;
     return STATUS_OK;
+}
+
+/* Of the trials under way, those before end_trial. */
+static Status keep_results(Searching *self, size_t end_trial, Error *err)
+{
+    enum { WRITERS = 4 };
+    if (end_trial == self->first_trial)
+        return STATUS_OK;
+    TRY(series_batch_check(&self->batch, err));
+    const Caller writers = caller_with_at_most(self->survey->plan.caller, WRITERS);
+    TRY(parallel_try(&writers, end_trial - self->first_trial, keep_result, self, err));
+    self->first_trial = end_trial;
+    return STATUS_OK;
+}
+
+static Status search_trial(Searching *self, size_t trial, Error *err)
+{
+    const Survey *survey = self->survey;
+    const SearchHost host = {self, keep_going, checkpoint_due, checkpoint_done};
+    SearchJob job;
+    TRY(report(self, 0, err));
+    TRY(make_job(&job, self, trial, survey->plan.caller, err));
+    checkpoint_done(self);
+    const Status status =
+        searcher_search(survey->searcher, &job, &survey->bank, survey->folder.checkpoint_path,
+                        &host, &survey->results[trial].result.rows, err);
+    if (status != STATUS_REMAKE)
+        self->failure = status;
+    TRY(status);
+    self->n_searched++;
+    return file_remove(survey->folder.checkpoint_path, err);
+}
+
+static Status search_in_turn(Searching *self, size_t end_trial, Error *err)
+{
+    double kept_s = clock_monotonic_s();
+    for (size_t trial = self->first_trial; trial < end_trial; trial++) {
+        const Status status = self->is_done[trial] ? STATUS_OK : search_trial(self, trial, err);
+        if (status == STATUS_STOPPED) {
+            Error ignored; /* Those trials are then just searched again. */
+            (void)keep_results(self, trial, &ignored);
+        }
+        TRY(status);
+        if (clock_monotonic_s() >= kept_s + KEEPING_PERIOD_S) {
+            TRY(keep_results(self, trial + 1, err));
+            kept_s = clock_monotonic_s();
+        }
+    }
+    return keep_results(self, end_trial, err);
+}
+
+static Status search_trials(Searching *self, size_t first_trial, size_t end_trial, Error *err)
+{
+    Survey *survey = self->survey;
+    const double started_s = clock_monotonic_s();
+    Session *session;
+    TRY(self->failure = searcher_device(&session, survey->searcher, err));
+    self->first_trial = first_trial;
+    const Caller lanes = caller_with_at_most(survey->plan.caller, survey->n_lanes);
+    const Status status =
+        !session && !self->batch.gpu && survey->n_lanes > 1 && end_trial > first_trial + 1
+            ? parallel_try(&lanes, end_trial - first_trial, search_in_lane, self, err)
+            : search_in_turn(self, end_trial, err);
+    survey->times.searching_s += clock_monotonic_s() - started_s;
+    return status;
+}
+
+static size_t first_wanted_from(const Searching *self, size_t trial)
+{
+    while (trial < self->survey->plan.n_trials && self->is_done[trial])
+        trial++;
+    return trial;
+}
+
+static size_t count_done(const Searching *self)
+{
+    size_t count = 0;
+    for (size_t trial = 0; trial < self->survey->plan.n_trials; trial++)
+        count += self->is_done[trial];
+    return count;
+}
+
+/* Only the first reading is a stage of its own. A later one is part of the search's pace. */
+static Status fill_batch(Searching *self, size_t first_trial, size_t end_trial, Error *err)
+{
+    Survey *survey = self->survey;
+    const bool is_first = !survey->plan.knows_input;
+    ProgressSpan span;
+    const Caller reporter = caller_for_step(survey->plan.caller, &span,
+                                            is_first ? 0 : fraction_done(self, 0), is_first);
+    const double started_s = clock_monotonic_s() - beam_reading_s(survey->beam);
+    TRY(series_batch_fill(&self->batch, first_trial, end_trial, is_first ? "Dedispersing" : STAGE,
+                          &reporter, err));
+    survey->times.dedispersing_s += clock_monotonic_s() - beam_reading_s(survey->beam) - started_s;
+    return survey_folder_confirm_input(&survey->folder, &survey->plan, err);
+}
+
+static Status search_batches(Searching *self, Error *err)
+{
+    Survey *survey = self->survey;
+    if (!survey->plan.knows_input)
+        survey_log_outlook(survey, self->is_done, beam_place(survey->beam).session);
+    size_t end = survey->plan.n_trials;
+    while (end > 0 && self->is_done[end - 1])
+        end--;
+    for (size_t first = first_wanted_from(self, 0); first < end;
+         first = first_wanted_from(self, self->batch.end_trial)) {
+        TRY(fill_batch(self, first, end, err));
+        TRY(search_trials(self, first, self->batch.end_trial, err));
+    }
+    if (!survey->plan.knows_input)
+        TRY(beam_sweep(survey->beam, NULL, NULL, "Checking the input", survey->plan.caller, err));
+    return survey_folder_confirm_input(&survey->folder, &survey->plan, err);
+}
+
+static Status attempt_beam(void *context, Error *err)
+{
+    Searching *self = context;
+    const Survey *survey = self->survey;
+    self->n_searched = count_done(self);
+    self->batch = (SeriesBatch){survey->beam, &survey->plan.tiers, .caller = survey->plan.caller};
+    const Status status = search_batches(self, err);
+    series_batch_free(&self->batch);
+    return self->failure == STATUS_OK ? status : STATUS_OK;
+}
+
+static Status search_series(Searching *self, Error *err)
+{
+    const Survey *survey = self->survey;
+    if (self->n_searched == survey->plan.n_trials)
+        return STATUS_OK;
+    Session *session;
+    TRY(searcher_device(&session, survey->searcher, err));
+    survey_log_outlook(survey, self->is_done, session);
+    return search_trials(self, first_wanted_from(self, 0), survey->plan.n_trials, err);
+}
+
+static Status search_all(Searching *self, Error *err)
+{
+    Survey *survey = self->survey;
+    TRY(survey_results_take_up(survey, self->is_done, err));
+    if ((self->n_searched = count_done(self)) > 0)
+        log_line(survey->plan.caller, LOG_INFO, "Resuming: %zu of %zu trials were searched before",
+                 count_done(self), survey->plan.n_trials);
+    TRY(survey->beam ? beam_attempt(survey->beam, attempt_beam, self, err)
+                     : search_series(self, err));
+    TRY(self->failure);
+    return file_remove(survey->folder.checkpoint_path, err);
 }
 
 Status survey_search(Survey *survey, Error *err)
 {
-    const size_t n_trials = survey->plan.n_trials;
-    Searching progress = {.survey = survey, .is_wanted = allocate(n_trials, sizeof(bool), err)};
-    survey->results = allocate(n_trials, sizeof(SiftInput), err);
-    for (size_t trial = 0; survey->results && trial < n_trials; trial++) {
-        const char *path = survey->plan.trials[trial].path;
-        survey->results[trial].name = path ? path : survey->plan.options->paths[0];
-    }
-    const Status status =
-        progress.is_wanted && survey->results ? search_all(&progress, err) : STATUS_NO_MEMORY;
-    trial_feed_close(progress.feed);
-    searcher_close(progress.searcher);
-    free(progress.is_wanted);
+    Searching self = {
+        .survey = survey,
+        .is_done = allocate(survey->plan.n_trials, sizeof(bool), err),
+        .lanes = allocate(survey->n_lanes, sizeof(Searcher *), err),
+        .lane_caller = caller_with_at_most(survey->plan.caller, 1),
+    };
+    self.lane_caller.progress = (Progress){0};
+    const Status status = self.is_done && self.lanes ? search_all(&self, err) : STATUS_NO_MEMORY;
+    for (size_t lane = 0; self.lanes && lane < survey->n_lanes; lane++)
+        searcher_close(self.lanes[lane]);
+    free(self.lanes);
+    free(self.is_done);
     return status;
 }

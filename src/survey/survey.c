@@ -2,7 +2,9 @@
 
 #include "base/caller.h"
 #include "base/memory.h"
+#include "os/clock.h"
 #include "survey/bank.h"
+#include "survey/engines.h"
 #include "survey/search.h"
 
 #include <math.h>
@@ -54,57 +56,43 @@ static size_t count_folds(const Survey *survey)
     return MIN(wanted, survey->sources.count);
 }
 
-/* The folds that read the same data. */
-typedef struct {
-    const Survey *survey;
-    FoldJob **jobs;
-    size_t count, n_before;
-} FoldGroup;
-
-static bool keep_folding(void *context, const char *stage, double fraction_done)
-{
-    const FoldGroup *group = context;
-    const Progress *whole = &group->survey->plan.caller->progress;
-    const double n_done = (double)group->n_before + fraction_done * (double)group->count;
-    return !whole->keep_going ||
-           whole->keep_going(whole->context, stage, n_done / (double)group->survey->n_folds);
-}
-
-static Status fold_group(FoldGroup *group, size_t trial, Error *err)
-{
-    const SurveyPlan *plan = &group->survey->plan;
-    Caller caller = *plan->caller;
-    caller.progress = (Progress){keep_folding, group};
-    if (plan->reader)
-        return fold_jobs(group->jobs, group->count, plan->reader, &plan->options->cleaning, &caller,
-                         err);
-    Reader *reader;
-    TRY(reader_open(&reader, &plan->trials[trial].path, 1, &plan->options->reading, plan->caller,
-                    err));
-    const Status status =
-        fold_jobs(group->jobs, group->count, reader, &plan->options->cleaning, &caller, err);
-    reader_close(reader);
-    return status;
-}
-
-/* Channels are folded for all sources at once; a series for those that are strongest in it. */
-static Status fold_groups(Survey *survey, FoldJob **jobs, Error *err)
+/* Folds are made at the files' own sample time. */
+static Status fold_channels(Survey *survey, FoldJob **jobs, Error *err)
 {
     const SurveyPlan *plan = &survey->plan;
-    FoldGroup group = {.survey = survey, .jobs = jobs};
-    for (size_t trial = 0; trial < (plan->reader ? 1 : plan->n_trials); trial++) {
-        group.n_before += group.count;
-        group.count = 0;
-        for (size_t i = 0; i < survey->n_folds; i++)
-            if (plan->reader || survey->sources.sources[i].input == trial)
-                jobs[group.count++] = &survey->folds[i];
-        if (group.count > 0)
-            TRY(fold_group(&group, trial, err));
-    }
     for (size_t i = 0; i < survey->n_folds; i++)
-        if (!survey->folds[i].is_folded)
-            log_line(plan->caller, LOG_WARN, "Candidate %zu is not folded: %s", i + 1,
-                     survey->folds[i].refusal.text);
+        jobs[i] = &survey->folds[i];
+    if (plan->options->cleaning.downsample <= 1)
+        return fold_beam(jobs, survey->n_folds, survey->beam, plan->caller, err);
+    beam_close(survey->beam);
+    survey->beam = NULL;
+    return fold_files(jobs, survey->n_folds, plan->reader, survey_beam_options(survey),
+                      plan->caller, err);
+}
+
+/* Each series for the sources that are strongest in it. */
+static Status fold_series(Survey *survey, FoldJob **jobs, Error *err)
+{
+    const SurveyPlan *plan = &survey->plan;
+    for (size_t trial = 0, n_done = 0; trial < plan->n_trials; trial++) {
+        size_t count = 0;
+        for (size_t i = 0; i < survey->n_folds; i++)
+            if (survey->sources.sources[i].input == trial)
+                jobs[count++] = &survey->folds[i];
+        if (count == 0)
+            continue;
+        ProgressSpan span;
+        const Caller step =
+            caller_for_step(plan->caller, &span, (double)n_done / (double)survey->n_folds,
+                            (double)count / (double)survey->n_folds);
+        Reader *reader;
+        TRY(reader_open(&reader, &plan->trials[trial].path, 1, &plan->options->reading,
+                        plan->caller, err));
+        const Status status = fold_files(jobs, count, reader, (BeamOptions){0}, &step, err);
+        reader_close(reader);
+        TRY(status);
+        n_done += count;
+    }
     return STATUS_OK;
 }
 
@@ -122,8 +110,15 @@ static Status fold_sources(Survey *survey, Error *err)
         job->dm_turns = DM_REACH_TURNS;
     }
     FoldJob **jobs = allocate(n_folds, sizeof(FoldJob *), err);
-    const Status status = jobs ? fold_groups(survey, jobs, err) : STATUS_NO_MEMORY;
+    if (!jobs)
+        return STATUS_NO_MEMORY;
+    const Status status =
+        survey->beam ? fold_channels(survey, jobs, err) : fold_series(survey, jobs, err);
     free(jobs);
+    for (size_t i = 0; i < n_folds && status == STATUS_OK; i++)
+        if (!survey->folds[i].is_folded)
+            log_line(survey->plan.caller, LOG_WARN, "Candidate %zu is not folded: %s", i + 1,
+                     survey->folds[i].refusal.text);
     return status;
 }
 
@@ -178,7 +173,7 @@ static void acquit_dispersed_sources(Survey *survey)
 Status survey_run(Survey *survey, const SurveyOptions *options, const Caller *caller, Error *err)
 {
     *survey = (Survey){0};
-    const SurveyPlan *plan = &survey->plan;
+    SurveyPlan *plan = &survey->plan;
     TRY(survey_plan_make(&survey->plan, options, caller, err));
     TRY(survey_folder_open(&survey->folder, plan, err));
     TRY(survey_choose_bank(survey, err));
@@ -186,15 +181,25 @@ Status survey_run(Survey *survey, const SurveyOptions *options, const Caller *ca
              observation_duration_s(&plan->observation), data_format_name(plan->observation.format),
              plan->reader ? "Trials" : "Separate series", plan->n_trials, plan->trials[0].dm,
              plan->trials[plan->n_trials - 1].dm, survey->bank.count);
+    TRY(survey_engines_open(survey, err));
     TRY(survey_search(survey, err));
+    const double reading_s = survey->beam ? beam_reading_s(survey->beam) : 0;
+    const double searched_s = clock_monotonic_s();
     TRY(sift(&survey->sources, survey->results, plan->n_trials, &plan->zaps, err));
+    const double sifted_s = clock_monotonic_s();
     TRY(fold_sources(survey, err));
     acquit_dispersed_sources(survey);
+    log_line(caller, LOG_INFO,
+             "Times: reading and masking %.2f s, dedispersing %.2f s, searching %.2f s, sifting "
+             "%.2f s, folding %.2f s",
+             reading_s, survey->times.dedispersing_s, survey->times.searching_s,
+             sifted_s - searched_s, clock_monotonic_s() - sifted_s);
     return STATUS_OK;
 }
 
 void survey_free(Survey *survey)
 {
+    survey_engines_close(survey);
     survey_folder_close(&survey->folder);
     survey_plan_free(&survey->plan);
     source_list_free(&survey->sources);

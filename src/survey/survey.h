@@ -12,6 +12,12 @@ typedef struct {
     SurveyPlan plan;
     SurveyFolder folder;
     Bank bank;
+    Searcher *searcher;
+    unsigned n_lanes; /* How many trials the CPU searches at once. */
+    Beam *beam;       /* NULL if the inputs are series. */
+    struct {
+        double dedispersing_s, searching_s;
+    } times;
     SiftInput *results; /* One for each trial. */
     SourceList sources;
     FoldJob *folds; /* Of the first n_folds sources. */

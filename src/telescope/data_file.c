@@ -8,7 +8,6 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 enum { CHUNK_VALUES = 1 << 16 };
 static const double MAX_FREQUENCY_MHZ = 1e7, MAX_DM = 1e6;
@@ -139,6 +138,15 @@ size_t data_file_chunk_samples(const DataFile *file)
     return MAX(CHUNK_VALUES / file->facts.n_channels, 1);
 }
 
+Status data_file_read(const DataFile *file, Chunk *chunk, uint64_t offset, void *bytes, size_t size,
+                      Error *err)
+{
+    TRY(input_file_read(&file->input, offset, bytes, size, err));
+    if (file->is_digested && offset >= file->digest.n_bytes_done)
+        chunk->stored = digest_stretch(offset, bytes, size);
+    return STATUS_OK;
+}
+
 Status data_file_set_channels(DataFile *file, double n_channels, double first_mhz, double step_mhz,
                               Error *err)
 {
@@ -173,10 +181,4 @@ void observation_text_set(char text[OBSERVATION_TEXT_SIZE], const char *from, si
         length--;
     memcpy(text, from, length);
     text[length] = '\0';
-}
-
-bool path_has_extension(const char *path, const char *extension)
-{
-    const char *dot = strrchr(path, '.');
-    return dot && strcasecmp(dot, extension) == 0;
 }

@@ -2,8 +2,9 @@
 #define PERIASTRON_TELESCOPE_DATA_FILE_H
 
 #include "base/caller.h"
-#include "os/input_file.h"
+#include "os/path.h"
 #include "telescope/details.h"
+#include "telescope/digest.h"
 #include "telescope/observation.h"
 #include "telescope/reader_options.h"
 
@@ -18,9 +19,12 @@ typedef struct {
     Observation facts;   /* Here the channels are in the file's own order, rising or falling. */
     double *channel_mhz; /* Owns what facts.channel_mhz points to. */
     DetailList details;
-    bool lacks_data;      /* A header without its samples. */
-    size_t scratch_bytes; /* What reading one chunk needs. */
-    void *state;          /* The format's own. */
+    bool lacks_data;       /* A header without its samples. */
+    size_t scratch_bytes;  /* What reading one chunk needs. */
+    uint64_t bytes_offset; /* Where its samples start if each is just one unsigned byte, or 0. */
+    bool is_digested;
+    FileDigest digest;
+    void *state; /* The format's own. */
 } DataFile;
 
 /* One read: at most data_file_chunk_samples() spectra, few enough to stay in the cache. */
@@ -28,8 +32,9 @@ typedef struct {
     uint64_t first;
     size_t count;
     float *spectra;
-    void *scratch;    /* Aligned for any vector. */
-    bool has_missing; /* The format sets it if a value may not be finite. */
+    void *scratch;          /* Aligned for any vector. */
+    bool has_missing;       /* The format sets it if a value may not be finite. */
+    DigestedStretch stored; /* What data_file_read() has read, if the digest lacks it. */
 } Chunk;
 
 enum { RECOGNITION_BYTES = 2047 };
@@ -71,6 +76,10 @@ size_t data_file_chunk_samples(const DataFile *file);
 #define refuse(file, err, format, ...)                                                             \
     fail(err, STATUS_FILE, "%s: " format, (file)->input.path, __VA_ARGS__)
 
+/* input_file_read() for a chunk's samples. */
+Status data_file_read(const DataFile *file, Chunk *chunk, uint64_t offset, void *bytes, size_t size,
+                      Error *err);
+
 /* Allocates evenly spaced channels, after checking their count. */
 Status data_file_set_channels(DataFile *file, double n_channels, double first_mhz, double step_mhz,
                               Error *err);
@@ -80,8 +89,5 @@ void data_file_count_samples(DataFile *file, uint64_t header_bytes, uint64_t bit
 
 /* Copies up to max_bytes or a NUL, without trailing blanks. */
 void observation_text_set(char text[OBSERVATION_TEXT_SIZE], const char *from, size_t max_bytes);
-
-/* `extension` includes the dot. Ignores the case of letters. */
-bool path_has_extension(const char *path, const char *extension);
 
 #endif

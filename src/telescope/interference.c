@@ -3,7 +3,7 @@
 #include "base/parse.h"
 #include "formats/text_table.h"
 #include "formats/zap_file.h"
-#include "telescope/data_file.h"
+#include "os/path.h"
 
 #include <ctype.h>
 #include <math.h>

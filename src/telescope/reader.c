@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_FILES = 1000, MAX_READ_THREADS = 32 };
+enum { MAX_FILES = 1000, MAX_READ_THREADS = 32, CHUNKS_PER_READ_OF_BYTES = 4 };
 
 typedef struct {
     void *scratch;
@@ -33,8 +33,10 @@ typedef struct {
     Reader *reader;
     const Tile *tile;
     uint64_t first; /* Within the file. */
-    size_t count;
+    size_t count, chunk_length;
     float *spectra;
+    uint8_t *bytes; /* In place of the spectra. */
+    DigestedStretch *stretches;
 } Share;
 
 static bool channels_rise(const DataFile *file)
@@ -66,7 +68,7 @@ static Status read_chunk(void *context, size_t task, unsigned worker_index, Erro
     DataFile *file = share->tile->file;
     const size_t n_stored = file->facts.n_channels,
                  n_joined = share->reader->layout.facts.n_channels;
-    const size_t length = data_file_chunk_samples(file), offset = task * length;
+    const size_t length = share->chunk_length, offset = task * length;
     float *joined = share->spectra + offset * n_joined;
     const bool in_place = n_stored == n_joined && !channels_rise(file);
     Chunk chunk = {
@@ -76,6 +78,7 @@ static Status read_chunk(void *context, size_t task, unsigned worker_index, Erro
         .scratch = worker->scratch,
     };
     TRY(file->ops->read(file, &chunk, err));
+    share->stretches[task] = chunk.stored;
     if (chunk.has_missing) {
         const size_t sample = find_missing(chunk.spectra, chunk.count * n_stored) / n_stored;
         if (sample < chunk.count)
@@ -84,6 +87,49 @@ static Status read_chunk(void *context, size_t task, unsigned worker_index, Erro
     if (!in_place)
         place_channels(joined, n_joined, share->tile, &chunk);
     return STATUS_OK;
+}
+
+static Status read_chunk_of_bytes(void *context, size_t task, unsigned worker, Error *err)
+{
+    (void)worker;
+    const Share *share = context;
+    const DataFile *file = share->tile->file;
+    const size_t n_channels = file->facts.n_channels, offset = task * share->chunk_length;
+    Chunk chunk = {0};
+    TRY(data_file_read(file, &chunk, file->bytes_offset + (share->first + offset) * n_channels,
+                       share->bytes + offset * n_channels,
+                       MIN(share->chunk_length, share->count - offset) * n_channels, err));
+    share->stretches[task] = chunk.stored;
+    return STATUS_OK;
+}
+
+static Status digest_share(const Share *share, size_t n_chunks, Error *err)
+{
+    DataFile *file = share->tile->file;
+    for (size_t k = 0; k < n_chunks; k++)
+        TRY(file_digest_add(&file->digest, &file->input, share->stretches[k], err));
+    if (share->stretches->size > 0)
+        return STATUS_OK;
+    /* A library has read the samples. Keeping in step finds them in the system's cache. */
+    const double share_done = (double)(share->first + share->count) / (double)file->facts.n_samples;
+    const uint64_t end = (uint64_t)(share_done * (double)file->input.size);
+    return file_digest_up_to(&file->digest, &file->input, MIN(end, file->input.size), err);
+}
+
+static Status read_chunks(Share *share, Error *err)
+{
+    const DataFile *file = share->tile->file;
+    share->chunk_length =
+        data_file_chunk_samples(file) * (share->bytes ? CHUNKS_PER_READ_OF_BYTES : 1);
+    const size_t n_chunks = (share->count - 1) / share->chunk_length + 1;
+    if (!(share->stretches = allocate(n_chunks, sizeof *share->stretches, err)))
+        return STATUS_NO_MEMORY;
+    Status status = parallel_try(&share->reader->caller, n_chunks,
+                                 share->bytes ? read_chunk_of_bytes : read_chunk, share, err);
+    if (status == STATUS_OK && file->is_digested)
+        status = digest_share(share, n_chunks, err);
+    free(share->stretches);
+    return status;
 }
 
 static void note_missing(Reader *reader, const DataFile *file, uint64_t sample)
@@ -106,8 +152,7 @@ static Status read_share(Share *share, Error *err)
     const unsigned n_workers = reader->caller.n_threads;
     for (unsigned w = 0; w < n_workers; w++)
         reader->workers[w].first_missing = UINT64_MAX;
-    const size_t n_chunks = (share->count - 1) / data_file_chunk_samples(file) + 1;
-    TRY(parallel_try(&reader->caller, n_chunks, read_chunk, share, err));
+    TRY(read_chunks(share, err));
     uint64_t first_missing = UINT64_MAX;
     for (unsigned w = 0; w < n_workers; w++)
         first_missing = MIN(first_missing, reader->workers[w].first_missing);
@@ -116,19 +161,60 @@ static Status read_share(Share *share, Error *err)
     return STATUS_OK;
 }
 
-static Status read_unrepaired(void *context, uint64_t first, size_t count, float *spectra,
-                              Error *err)
+/* Into one of the two arrays. */
+static Status read_tiles(Reader *reader, uint64_t first, size_t count, float *spectra,
+                         uint8_t *bytes, Error *err)
 {
-    Reader *reader = context;
     const Layout *layout = &reader->layout;
     for (const Tile *tile = layout->tiles; tile < layout->tiles + layout->n_tiles; tile++) {
         const uint64_t start = MAX(first, tile->first_sample);
         const uint64_t end = MIN(first + count, tile->first_sample + tile->file->facts.n_samples);
         if (start >= end)
             continue;
-        Share share = {reader, tile, start - tile->first_sample, (size_t)(end - start),
-                       spectra + (start - first) * layout->facts.n_channels};
+        const size_t offset = (size_t)(start - first) * layout->facts.n_channels;
+        Share share = {reader,
+                       tile,
+                       start - tile->first_sample,
+                       (size_t)(end - start),
+                       .spectra = spectra ? spectra + offset : NULL,
+                       .bytes = bytes ? bytes + offset : NULL};
         TRY(read_share(&share, err));
+    }
+    return STATUS_OK;
+}
+
+static Status read_unrepaired(void *reader, uint64_t first, size_t count, float *spectra,
+                              Error *err)
+{
+    return read_tiles(reader, first, count, spectra, NULL, err);
+}
+
+bool reader_has_bytes(const Reader *reader)
+{
+    for (const DataFile *file = reader->files; file < reader->files + reader->n_files; file++)
+        if (!file->bytes_offset || channels_rise(file) ||
+            file->facts.n_channels != reader->layout.facts.n_channels)
+            return false;
+    return true;
+}
+
+Status reader_read_bytes(Reader *reader, uint64_t first, size_t count, uint8_t *spectra, Error *err)
+{
+    return read_tiles(reader, first, count, NULL, spectra, err);
+}
+
+void reader_begin_digest(Reader *reader)
+{
+    for (size_t i = 0; i < reader->n_files; i++)
+        reader->files[i].is_digested = true;
+}
+
+Status reader_finish_digest(uint64_t *digest, Reader *reader, Error *err)
+{
+    *digest = 0;
+    for (DataFile *file = reader->files; file < reader->files + reader->n_files; file++) {
+        TRY(file_digest_up_to(&file->digest, &file->input, file->input.size, err));
+        *digest += file->digest.value;
     }
     return STATUS_OK;
 }

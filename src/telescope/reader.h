@@ -39,6 +39,17 @@ bool reader_has_data(const Reader *reader);
  * Threads pay off from about a million values a call. */
 Status reader_read(Reader *reader, uint64_t first, size_t count, float *spectra, Error *err);
 
+/* Whether the files hold those values just so, each as an unsigned byte. They can then be read with
+ * no work at all. */
+bool reader_has_bytes(const Reader *reader);
+Status reader_read_bytes(Reader *reader, uint64_t first, size_t count, uint8_t *spectra,
+                         Error *err);
+
+/* From now on, reads take the files' checksums on their way. */
+void reader_begin_digest(Reader *reader);
+/* The sum of each file's digest_bytes(). Reads whatever no read has passed yet. */
+Status reader_finish_digest(uint64_t *digest, Reader *reader, Error *err);
+
 /* Accepts NULL. */
 void reader_close(Reader *reader);
 

@@ -1,7 +1,7 @@
 #include "check.h"
 #include "model/bank.h"
 #include "search/checkpoint.h"
-#include "survey/inputs.h"
+#include "telescope/digest.h"
 
 /* The values are those that release 1.0 writes into checkpoints and survey folders. */
 TEST(bank_sums_of_circular_templates_are_those_of_release_1_0)
@@ -15,7 +15,7 @@ TEST(bank_sums_of_circular_templates_are_those_of_release_1_0)
     }
     CHECK(bank_template_bytes(&bank) == 12);
     CHECK(search_identity(&(PreparedSeries){0}, &bank).bank_checksum == 0x4cfcaaf7);
-    CHECK(survey_digest(0, bank.parameters, bank.count * bank_template_bytes(&bank)) ==
+    CHECK(digest_bytes(0, bank.parameters, bank.count * bank_template_bytes(&bank)) ==
           0x68d012404cfcaaf7);
     bank_free(&bank);
 }

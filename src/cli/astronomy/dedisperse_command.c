@@ -6,6 +6,7 @@
 #include "model/geometry.h"
 #include "os/path.h"
 #include "os/process.h"
+#include "telescope/downsample.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -25,6 +26,8 @@ typedef struct {
     TrialFiles files;
     ReaderOptions reading;
     CleanOptions cleaning;
+    EngineOptions engine;
+    uint32_t memory_limit_mib;
     bool has_range, only_list;
 } Options;
 
@@ -59,6 +62,9 @@ static const Flag flags[] = {
      PARSED_AT(Options, files.format, parse_format)},
     {"name", 0, "NAME", "how the files' names begin (as the first input's does)",
      PARSED_AT(Options, files.name, parse_name)},
+    {"memory-limit", 0, "MIB",
+     "use no more of the host's memory for the channels than this (half of it)",
+     COUNT_AT(Options, memory_limit_mib, 1, UINT32_MAX)},
     {"list", 0, NULL, "only print the trial DMs", SWITCH_AT(Options, only_list)},
     {0}};
 
@@ -67,6 +73,7 @@ static const FlagGroup groups[] = {{.flags = flags},
                                    {MASKING_FLAGS(Options, cleaning)},
                                    {DOWNSAMPLING_FLAGS(Options, cleaning)},
                                    {THREAD_FLAGS},
+                                   {ENGINE_FLAGS(Options, engine)},
                                    {0}};
 
 static const Syntax syntax = {
@@ -78,7 +85,7 @@ static const Syntax syntax = {
 
 static Status parse_options(Options *options, int argc, char **argv, Error *err)
 {
-    *options = (Options){0};
+    *options = (Options){.engine = DEFAULT_ENGINE_OPTIONS};
     CommandLine line;
     TRY(command_parse(&line, options, &syntax, argc, argv, err));
     options->paths = line.operands;
@@ -89,6 +96,7 @@ static Status parse_options(Options *options, int argc, char **argv, Error *err)
         return fail(err, STATUS_BAD_VALUE, "give the trial DMs with --dm LOW:HIGH[:STEP]");
     if (!options->only_list && (!options->files.folder || !*options->files.folder))
         return fail(err, STATUS_BAD_VALUE, "name the folder to write to with -o FOLDER");
+    engine_options_for_user(&options->engine);
     return STATUS_OK;
 }
 
@@ -108,11 +116,9 @@ static char *default_name(const char *path, const Observation *observation, Erro
  * this. */
 static const double WORRYING_LOWEST_HZ = 5;
 
-static void report(const Options *options, const DmPlan *plan, const Cleaner *cleaner,
+static void report(const Options *options, const DmPlan *plan, const Observation *observation,
                    const BrightestSample *brightest)
 {
-    const Observation *observation = cleaner_observation(cleaner);
-    cleaner_log_masked(cleaner);
     printf("Wrote %zu series of %.6g s at %.6g us, DM %g to %g, to %s\n", plan->count,
            observation_duration_s(observation), observation->sample_time_s * 1e6, plan->dms[0],
            plan->dms[plan->count - 1], options->files.folder);
@@ -130,21 +136,26 @@ static void report(const Options *options, const DmPlan *plan, const Cleaner *cl
 
 static Status write_trials(const Options *options, Reader *reader, const DmPlan *plan, Error *err)
 {
+    Observation observation;
+    TRY(observation_downsample(&observation, reader_observation(reader),
+                               MAX(options->cleaning.downsample, 1), err));
     char *name = default_name(options->paths[0], reader_observation(reader), err);
     if (!name)
         return STATUS_NO_MEMORY;
     TrialFiles files = options->files;
     files.name = files.name ? files.name : name;
     process_catch_interrupts();
-    Cleaner *cleaner;
+    BeamOptions beam = {options->cleaning,
+                        .host_limit_bytes = (uint64_t)options->memory_limit_mib << 20,
+                        .no_fallback = options->engine.no_fallback};
     BrightestSample brightest;
-    Status status = cleaner_open(&cleaner, reader, &options->cleaning, &console, err);
+    Status status = searcher_open(&beam.searcher, &options->engine, &console, err);
     if (status == STATUS_OK)
-        status = trial_files_write(&files, cleaner, plan, &brightest, &console, err);
+        status = trial_files_write(&brightest, &files, reader, plan, &beam, &console, err);
     console_clear_bar();
     if (status == STATUS_OK)
-        report(options, plan, cleaner, &brightest);
-    cleaner_close(cleaner);
+        report(options, plan, &observation, &brightest);
+    searcher_close(beam.searcher);
     free(name);
     return status;
 }

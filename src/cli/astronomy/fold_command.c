@@ -10,7 +10,6 @@
 #include "os/path.h"
 #include "report/fold_facts.h"
 #include "report/fold_figure.h"
-#include "telescope/data_file.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -131,7 +130,8 @@ static Status fold(FoldJob *job, const Options *options, Error *err)
     TRY(reader_open(&reader, options->paths, options->n_paths, &options->reading, &console, err));
     Status status = check_dm(options, reader_observation(reader), err);
     if (status == STATUS_OK)
-        status = fold_jobs(&job, 1, reader, &options->cleaning, &console, err);
+        status = fold_files(&job, 1, reader, (BeamOptions){options->cleaning, .is_streamed = true},
+                            &console, err);
     console_clear_bar();
     reader_close(reader);
     if (status == STATUS_OK && !job->is_folded)

@@ -1,4 +1,5 @@
 #include "base/memory.h"
+#include "base/parse.h"
 #include "cli/astronomy/data_flags.h"
 #include "cli/command.h"
 #include "cli/engine_flags.h"
@@ -10,6 +11,13 @@
 #include <stdlib.h>
 
 enum { MAX_FOLDS = 1000, MAX_PRINTED = 10 };
+
+static Status parse_scratch_limit(void *unused, const char *text, Error *err)
+{
+    (void)unused;
+    uint32_t mib;
+    return parse_count(&mib, text, "--scratch-limit", 1, UINT32_MAX, err);
+}
 
 static const Flag survey_flags[] = {
     {"output", 'o', "DIR", "the folder to write", TEXT_AT(SurveyOptions, folder)},
@@ -26,8 +34,10 @@ static const Flag survey_flags[] = {
      TEXT_AT(SurveyOptions, zap_path)},
     {"fold", 0, "N", "fold the best N (default: the significant ones, 8 to 64)",
      COUNT_AT(SurveyOptions, n_folds, 0, MAX_FOLDS), GIVEN_AT(SurveyOptions, has_fold_count)},
-    {"scratch-limit", 0, "MIB", "disk space for dedispersed series (4096)",
-     COUNT_AT(SurveyOptions, scratch_limit_mib, 1, UINT32_MAX)},
+    {"memory-limit", 0, "MIB", "use no more of the host's memory than this (half of it)",
+     COUNT_AT(SurveyOptions, memory_limit_mib, 1, UINT32_MAX)},
+    {"scratch-limit", 0, "MIB", "has no effect, since no series goes to disk",
+     PARSED_BY(parse_scratch_limit)},
     {"overwrite", 0, NULL, "start again, whatever survey the folder holds",
      SWITCH_AT(SurveyOptions, overwrite)},
     {0}};
@@ -165,7 +175,6 @@ static int run(int argc, char **argv)
     Error err;
     SurveyOptions options = {.f0_hz = 1000,
                              .padding = 2,
-                             .scratch_limit_mib = 4096,
                              .engine = DEFAULT_ENGINE_OPTIONS,
                              .version = program_version,
                              .revision = program_revision};

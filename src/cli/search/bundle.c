@@ -87,21 +87,12 @@ static size_t next_unfinished(const Bundle *bundle, size_t from)
     return from;
 }
 
-/* So that a search does not run for an hour to no purpose. */
-static Status check_writable(const char *path, Error *err)
-{
-    AtomicFile file;
-    TRY(atomic_file_open(&file, path, err));
-    atomic_file_discard(&file);
-    return STATUS_OK;
-}
-
 static void load_pair(void *argument)
 {
     Pair *pair = argument;
     const SearchFlags *flags = pair->bundle->flags;
     const FilePair *files = &flags->pairs[pair->index];
-    pair->status = check_writable(files->output, &pair->err);
+    pair->status = file_check_writable(files->output, &pair->err);
     if (pair->status == STATUS_OK)
         pair->status = search_input_load(&pair->input, files->input, flags, &pair->bundle->zaps,
                                          &pair->loader, &pair->err);
@@ -238,7 +229,7 @@ static Status search_unfinished(Bundle *bundle, Error *err)
     if (first == flags->n_pairs)
         return STATUS_OK;
     if (flags->checkpoint_path)
-        TRY(check_writable(flags->checkpoint_path, err));
+        TRY(file_check_writable(flags->checkpoint_path, err));
     /* Before any input is read, since a driver takes long to wake. */
     TRY(searcher_open(&bundle->searcher, &flags->engine, &console, err));
     TRY(bank_read(&bundle->bank, flags->bank_path, &console, err));

@@ -132,7 +132,8 @@ static Status close_stream(AtomicFile *file, bool to_disk, Error *err)
         status = system_failure(err, file->path, "write");
 #ifdef SYNC_FILE_RANGE_WRITE
     /* Only a hint: the disk then works alongside the program, and not all at the end. */
-    (void)sync_file_range(fileno(stream), 0, 0, SYNC_FILE_RANGE_WRITE);
+    if (!file->is_expendable)
+        (void)sync_file_range(fileno(stream), 0, 0, SYNC_FILE_RANGE_WRITE);
 #endif
     file->stream = NULL;
     if (fclose(stream) != 0 && status == STATUS_OK)
@@ -155,7 +156,7 @@ Status atomic_file_append(AtomicFile *file, const void *data, size_t size, bool 
 Status atomic_file_finish(AtomicFile *file, Status status, Error *err)
 {
     if (status == STATUS_OK && file->stream)
-        status = close_stream(file, true, err);
+        status = close_stream(file, !file->is_expendable, err);
     if (status == STATUS_OK && rename(file->temporary_path, file->path) != 0)
         status = system_failure(err, file->path, "write");
     if (status == STATUS_OK)

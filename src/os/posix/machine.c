@@ -2,6 +2,12 @@
 
 #include <stdio.h>
 #include <sys/utsname.h>
+#include <unistd.h>
+
+uint64_t machine_memory_bytes(void)
+{
+    return (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+}
 
 Machine machine_describe(void)
 {

@@ -7,8 +7,7 @@
 
 #define EACH_CLFFT_FUNCTION(X)                                                                     \
     X(Setup)                                                                                       \
-    X(Teardown) X(CreateDefaultPlan) X(BakePlan) X(GetTmpBufSize) X(EnqueueTransform)              \
-        X(DestroyPlan)
+    X(Teardown) X(CreateDefaultPlan) X(BakePlan) X(GetTmpBufSize) X(EnqueueTransform) X(DestroyPlan)
 #define DECLARE_CLFFT_FUNCTION(name) __typeof__(clfft##name) *(name);
 
 /* clFFT's complex transform in place, for the lengths that our kernels do not take. The library is

@@ -115,6 +115,8 @@ static Status adopt_header(DataFile *file, const SigprocHeader *header, SampleSi
     const Sigproc *sigproc = file->state;
     const size_t sample_bits = facts->n_channels * sigproc->n_ifs * sigproc->coding.bits;
     data_file_count_samples(file, header->n_bytes, sample_bits);
+    if (sigproc->coding.bits == 8 && !sigproc->coding.is_signed && sigproc->n_ifs == 1)
+        file->bytes_offset = header->n_bytes;
     file->scratch_bytes =
         facts->n_channels * sizeof(float) + data_file_chunk_samples(file) * sample_bits / 8 + 2;
     detail_number(&file->details, "bits", "Bits per value", header->nbits);
@@ -152,7 +154,7 @@ static Status read_sigproc(DataFile *file, Chunk *chunk, Error *err)
     const uint64_t first_bit = chunk->first * stride * coding.bits;
     const size_t skipped = first_bit % 8 / coding.bits;
     const size_t n_bytes = ((skipped + chunk->count * stride) * coding.bits + 7) / 8;
-    TRY(input_file_read(&file->input, sigproc->header_bytes + first_bit / 8, bytes, n_bytes, err));
+    TRY(data_file_read(file, chunk, sigproc->header_bytes + first_bit / 8, bytes, n_bytes, err));
     chunk->has_missing = coding.bits == 32;
     if (sigproc->n_ifs == 1) {
         samples_unpack(chunk->spectra, bytes, skipped, chunk->count * n_channels, coding);

@@ -310,8 +310,8 @@ static Status read_wapp(DataFile *file, Chunk *chunk, Error *err)
 {
     const Wapp *wapp = file->state;
     uint8_t *steps = (uint8_t *)chunk->scratch + lag_transform_scratch_bytes(wapp->transform);
-    TRY(input_file_read(&file->input, wapp->data_offset + chunk->first * wapp->step_bytes, steps,
-                        chunk->count * wapp->step_bytes, err));
+    TRY(data_file_read(file, chunk, wapp->data_offset + chunk->first * wapp->step_bytes, steps,
+                       chunk->count * wapp->step_bytes, err));
     chunk->has_missing =
         !lag_transform_run(wapp->transform, chunk->spectra, steps + wapp->beam_offset_bytes,
                            wapp->step_bytes, chunk->count, chunk->scratch);

@@ -1,0 +1,270 @@
+#include "clean/beam.h"
+
+#include "base/memory.h"
+#include "base/parallel.h"
+#include "clean/beam_fit.h"
+#include "clean/cleaner.h"
+#include "os/clock.h"
+#include "os/machine.h"
+#include "telescope/downsample.h"
+
+#include <stdlib.h>
+
+/* Other programs may hold some of a device's memory, which shows only once we touch ours. */
+static const double FIRST_DEVICE_SHARE = 0.8;
+enum { MOST_SHORTAGES = 6 };
+
+struct Beam {
+    Reader *reader;
+    const Caller *caller;
+    BeamOptions options;
+    Observation observation;
+    bool stays_on_host;
+    uint64_t device_room_bytes; /* At most. */
+    unsigned n_shortages;
+    CleanPasses *passes; /* NULL while it has no place. */
+    BeamFit fit;
+    BeamPlace place;
+    bool is_loaded, has_logged_masks;
+    int64_t total;
+    double reading_s;
+};
+
+Status beam_open(Beam **beam, Reader *reader, const BeamOptions *options, const Caller *caller,
+                 Error *err)
+{
+    Beam fresh = {reader, caller, *options, .stays_on_host = !options->searcher,
+                  .device_room_bytes = UINT64_MAX};
+    fresh.options.cleaning.downsample = MAX(options->cleaning.downsample, 1);
+    if (options->host_limit_bytes == 0)
+        fresh.options.host_limit_bytes = machine_memory_bytes() / 2;
+    *beam = NULL;
+    TRY(observation_downsample(&fresh.observation, reader_observation(reader),
+                               fresh.options.cleaning.downsample, err));
+    if (!(*beam = allocate(1, sizeof fresh, err)))
+        return STATUS_NO_MEMORY;
+    **beam = fresh;
+    return STATUS_OK;
+}
+
+const Observation *beam_observation(const Beam *beam)
+{
+    return &beam->observation;
+}
+
+BeamPlace beam_place(const Beam *beam)
+{
+    return beam->place;
+}
+
+uint64_t beam_free_host_bytes(const Beam *beam)
+{
+    if (!beam->passes)
+        return beam->options.reserved.on_host;
+    return beam->options.host_limit_bytes - (beam->place.session ? 0 : beam->place.bytes);
+}
+
+double beam_reading_s(const Beam *beam)
+{
+    return beam->reading_s;
+}
+
+static void give_up_place(Beam *beam)
+{
+    if (beam->passes)
+        beam->passes->close(beam->passes);
+    beam->passes = NULL;
+    beam->is_loaded = false;
+}
+
+static Status find_place(Beam *beam, Error *err)
+{
+    const BeamOptions *options = &beam->options;
+    Session *session = beam->place.session;
+    const bool has_bytes = options->cleaning.downsample == 1 && reader_has_bytes(beam->reader);
+    uint64_t room = options->host_limit_bytes;
+    if (session)
+        room = MIN(MIN(session_free_bytes(session), beam->device_room_bytes),
+                   (uint64_t)(FIRST_DEVICE_SHARE * (double)session->device->memory_bytes));
+    TRY(beam_fit(&beam->fit, &beam->observation, options, has_bytes,
+                 session ? session->device : NULL, room, err));
+    const BeamFit *fit = &beam->fit;
+    const size_t longest_part = fit->n_part_batches * fit->shape.batch_length;
+    beam->place = (BeamPlace){session, longest_part >= beam->observation.n_samples, longest_part,
+                              fit->bytes, fit->spare_bytes};
+    return session ? gpu_passes_open(&beam->passes, &fit->shape, session, err)
+                   : cpu_passes_open(&beam->passes, &fit->shape, beam->caller, err);
+}
+
+/* STATUS_OK if there is another place to try after the device failed as `cause` and err say. */
+static Status step_down(Beam *beam, Status cause, Error *err)
+{
+    Session *session = beam->place.session;
+    const char *name = session->device->name;
+    const bool had_place = beam->passes != NULL;
+    give_up_place(beam);
+    /* The search has dealt with a failure of its own, and that has cost the beam its memory. */
+    if (cause == STATUS_REMAKE)
+        return STATUS_OK;
+    beam->stays_on_host =
+        cause != STATUS_DEVICE_MEMORY || !had_place || ++beam->n_shortages == MOST_SHORTAGES;
+    if (cause != STATUS_DEVICE_MEMORY)
+        return searcher_leave_device(beam->options.searcher, cause, err);
+    session->is_suspect |= had_place;
+    beam->device_room_bytes =
+        (beam->place.bytes + beam->options.reserved.on_device + beam->place.spare_bytes) / 2;
+    if (beam->stays_on_host && beam->options.no_fallback)
+        return fail(err, cause, "%s: %s; --no-fallback forbids moving to the CPU", name, err->text);
+    log_line(beam->caller, LOG_WARN, "%s: %s; %s", name, err->text,
+             beam->stays_on_host ? "the CPU takes over the channels" : "going on in less memory");
+    return STATUS_OK;
+}
+
+Status beam_attempt(Beam *beam, Status (*work)(void *context, Error *err), void *context,
+                    Error *err)
+{
+    for (;;) {
+        if (beam->passes && beam->place.session && kit_is_lost(beam->passes->window.kit))
+            give_up_place(beam);
+        Status status = STATUS_OK;
+        if (!beam->passes) {
+            beam->place.session = NULL;
+            if (!beam->stays_on_host)
+                TRY(searcher_device(&beam->place.session, beam->options.searcher, err));
+            status = find_place(beam, err);
+        }
+        if (status == STATUS_OK)
+            status = work(context, err);
+        const bool device_failed = status == STATUS_DEVICE || status == STATUS_DEVICE_MEMORY ||
+                                   status == STATUS_WRONG_ANSWER || status == STATUS_REMAKE;
+        if (!beam->place.session || !device_failed)
+            return status;
+        TRY(step_down(beam, status, err));
+    }
+}
+
+/* One reading of the files. */
+typedef struct {
+    Beam *beam;
+    const char *stage;
+    const Caller *reporter;
+    Cleaner *cleaner;
+    size_t batch, column; /* The next to clean, and its place. */
+    size_t n_batches_read;
+} Reading;
+
+static size_t length_of_batch(const Beam *beam, size_t batch)
+{
+    const uint64_t length = beam->fit.shape.batch_length, n_samples = beam->observation.n_samples;
+    return (size_t)(MIN((batch + 1) * length, n_samples) - MIN(batch * length, n_samples));
+}
+
+static void *spectra_of_batch(const CleanPasses *passes, size_t batch)
+{
+    return passes->spectra[passes->spectra[1] ? batch % 2 : 0];
+}
+
+static Status read_batch(Reading *reading, Error *err)
+{
+    const Beam *beam = reading->beam;
+    const size_t batch = reading->n_batches_read++, count = length_of_batch(beam, batch);
+    const uint64_t first = (uint64_t)batch * beam->fit.shape.batch_length;
+    void *spectra = spectra_of_batch(beam->passes, batch);
+    if (count == 0)
+        return STATUS_OK;
+    if (beam->passes->takes_bytes)
+        return reader_read_bytes(beam->reader, first, count, spectra, err);
+    return read_downsampled(beam->reader, beam->options.cleaning.downsample, first, count, spectra,
+                            err);
+}
+
+static Status clean_or_read_ahead(void *context, size_t task, unsigned worker, Error *err)
+{
+    (void)worker;
+    Reading *reading = context;
+    CleanPasses *passes = reading->beam->passes;
+    if (task == 1)
+        return read_batch(reading, err);
+    return cleaner_next(reading->cleaner, passes, spectra_of_batch(passes, reading->batch),
+                        length_of_batch(reading->beam, reading->batch), reading->column, err);
+}
+
+/* From reading->column on, with zeros after the observation's end. */
+static Status fill_window(Reading *reading, Error *err)
+{
+    Beam *beam = reading->beam;
+    CleanPasses *passes = beam->passes;
+    const size_t width = passes->window.width, batch_length = beam->fit.shape.batch_length;
+    for (size_t count;
+         reading->column < width && (count = length_of_batch(beam, reading->batch)) > 0;
+         reading->batch++, reading->column += count) {
+        const double n_done = (double)reading->batch * (double)batch_length;
+        if (reading->reporter)
+            TRY(report_progress(reading->reporter, reading->stage,
+                                n_done / (double)beam->observation.n_samples, err));
+        if (reading->n_batches_read == reading->batch)
+            TRY(read_batch(reading, err));
+        TRY(parallel_try(beam->caller, passes->spectra[1] ? 2 : 1, clean_or_read_ahead, reading,
+                         err));
+    }
+    TRY(passes->clear(passes, reading->column, width - reading->column, NULL, err));
+    reading->column = width;
+    beam->total = cleaner_total(reading->cleaner);
+    return STATUS_OK;
+}
+
+static Part part_from(const Beam *beam, uint64_t first)
+{
+    const uint64_t n_left = beam->observation.n_samples - first;
+    const size_t longest = beam->place.longest_part;
+    return (Part){beam->passes->window,         beam->options.lead, first,
+                  (size_t)MIN(n_left, longest), n_left <= longest,  beam->total};
+}
+
+static Status read_parts(Reading *reading, PartVisitor *visit, void *context, Error *err)
+{
+    Beam *beam = reading->beam;
+    CleanPasses *passes = beam->passes;
+    const size_t longest = beam->place.longest_part;
+    TRY(passes->clear(passes, 0, reading->column, NULL, err));
+    for (uint64_t first = 0; first < beam->observation.n_samples; first += longest) {
+        const double started_s = clock_monotonic_s();
+        if (first > 0) {
+            reading->column -= longest;
+            TRY(passes->slide(passes, longest, reading->column, err));
+        }
+        TRY(fill_window(reading, err));
+        beam->reading_s += clock_monotonic_s() - started_s;
+        beam->is_loaded = beam->place.is_whole;
+        const Part part = part_from(beam, first);
+        if (visit)
+            TRY(visit(context, &part, err));
+    }
+    if (!beam->has_logged_masks)
+        cleaner_log_masked(reading->cleaner, beam->caller);
+    beam->has_logged_masks = true;
+    return STATUS_OK;
+}
+
+Status beam_sweep(Beam *beam, PartVisitor *visit, void *context, const char *stage,
+                  const Caller *reporter, Error *err)
+{
+    if (beam->place.session && kit_is_lost(beam->passes->window.kit))
+        return fail(err, STATUS_REMAKE, "the device's memory was given up");
+    if (beam->is_loaded) {
+        const Part whole = part_from(beam, 0);
+        return visit ? visit(context, &whole, err) : STATUS_OK;
+    }
+    Reading reading = {beam, stage, reporter, .column = beam->options.lead};
+    TRY(cleaner_open(&reading.cleaner, &beam->observation, &beam->options.cleaning, err));
+    const Status status = read_parts(&reading, visit, context, err);
+    cleaner_close(reading.cleaner);
+    return status;
+}
+
+void beam_close(Beam *beam)
+{
+    if (beam)
+        give_up_place(beam);
+    free(beam);
+}

@@ -1,0 +1,69 @@
+#ifndef PERIASTRON_CLEAN_BEAM_H
+#define PERIASTRON_CLEAN_BEAM_H
+
+#include "clean/clean_options.h"
+#include "clean/window.h"
+#include "search/search.h"
+#include "telescope/reader.h"
+
+/* An observation with channels, cleaned, for all the stages that need it. It lies on the search's
+ * device if it can, and else on the host. Where it fits whole, the files are read once; otherwise
+ * every sweep reads them again, a part at a time. */
+typedef struct Beam Beam;
+
+/* Bytes on either kind of engine. */
+typedef struct {
+    uint64_t on_host, on_device;
+} EngineBytes;
+
+typedef struct {
+    CleanOptions cleaning;
+    size_t lead, reach;        /* How many samples a part needs before and after its own. */
+    bool is_streamed;          /* In short parts, so that memory does not grow with its length. */
+    uint64_t host_limit_bytes; /* For the beam and all work on it; 0 for half of the machine's. */
+    EngineBytes reserved;      /* The least that this work needs. */
+    Searcher *searcher;        /* Whose device to use. May be NULL. */
+    bool no_fallback;
+} BeamOptions;
+
+/* Reads nothing yet. The reader and the caller must outlive the beam. */
+Status beam_open(Beam **beam, Reader *reader, const BeamOptions *options, const Caller *caller,
+                 Error *err);
+
+/* The reader's, with the sample time and count after downsampling. */
+const Observation *beam_observation(const Beam *beam);
+
+/* What the limit allows on the host besides the beam, as it lies now. */
+uint64_t beam_free_host_bytes(const Beam *beam);
+
+/* Spent on reading and cleaning so far. */
+double beam_reading_s(const Beam *beam);
+
+/* Finds the beam a place, and runs work(context). If the device fails or runs out of memory in
+ * that, it runs the work again, from its start, in less memory or on the host. */
+Status beam_attempt(Beam *beam, Status (*work)(void *context, Error *err), void *context,
+                    Error *err);
+
+/* Accepts NULL. */
+void beam_close(Beam *beam);
+
+/* The rest is for that work. */
+
+typedef struct {
+    Session *session; /* NULL on the host. */
+    bool is_whole;
+    size_t longest_part;  /* Every part but the last has this many samples. */
+    uint64_t bytes;       /* That the beam takes. */
+    uint64_t spare_bytes; /* That the work may take there, besides what it reserved. */
+} BeamPlace;
+
+BeamPlace beam_place(const Beam *beam);
+
+typedef Status PartVisitor(void *context, const Part *part, Error *err);
+
+/* Visits the parts in order. `visit` may be NULL. Reading reports its progress to `reporter`, if
+ * there is one. */
+Status beam_sweep(Beam *beam, PartVisitor *visit, void *context, const char *stage,
+                  const Caller *reporter, Error *err);
+
+#endif

@@ -1,0 +1,19 @@
+#ifndef PERIASTRON_CLEAN_BEAM_FIT_H
+#define PERIASTRON_CLEAN_BEAM_FIT_H
+
+#include "clean/beam.h"
+#include "clean/passes.h"
+
+/* How much of a beam a window holds. */
+typedef struct {
+    PassesShape shape;
+    size_t n_part_batches;
+    uint64_t bytes, spare_bytes; /* As in BeamPlace. */
+} BeamFit;
+
+/* Within room_bytes of the device, or with NULL of the host. Where even the shortest part does not
+ * fit: STATUS_DEVICE_MEMORY, or STATUS_BAD_VALUE. */
+Status beam_fit(BeamFit *fit, const Observation *observation, const BeamOptions *options,
+                bool has_bytes, const Device *device, uint64_t room_bytes, Error *err);
+
+#endif

@@ -1,0 +1,67 @@
+#include "dedisperse/tiers.h"
+
+#include <math.h>
+
+/* The sample time, the rounding of the subbands' moves and that of an orbit's delay each widen a
+ * pulse. At this share of the smearing they cost the narrowest pulse a few per cent together. */
+static const double LONGEST_SAMPLE_SHARE = 0.5;
+enum { FEWEST_SAMPLES = 1 << 12 };
+
+/* In the upper part of the band, where the most is left to lose. */
+static double smearing_s(const Observation *observation, double dm)
+{
+    return channel_smearing_s(observation, dm,
+                              observation->channel_mhz[observation->n_channels / 4]);
+}
+
+static uint32_t factor_at(const Observation *observation, double dm)
+{
+    const double most =
+        LONGEST_SAMPLE_SHARE * smearing_s(observation, dm) / observation->sample_time_s;
+    uint32_t factor = 1;
+    while (2 * factor <= most && factor < 1U << (MAX_TIERS - 1) &&
+           observation->n_samples / 2 / factor >= FEWEST_SAMPLES)
+        factor *= 2;
+    return factor;
+}
+
+Status tier_plan_make(TierPlan *plan, const DmPlan *trials, const Observation *observation,
+                      DedisperseMethod method, Error *err)
+{
+    *plan = (TierPlan){0};
+    const bool downsamples = method == DEDISPERSE_DOWNSAMPLED;
+    for (size_t first = 0, end; first < trials->count; first = end) {
+        const uint32_t factor = downsamples ? factor_at(observation, trials->dms[first]) : 1;
+        for (end = first + 1; end < trials->count; end++)
+            if (downsamples && factor_at(observation, trials->dms[end]) != factor)
+                break;
+        Tier *tier = &plan->tiers[plan->count++];
+        *tier = (Tier){
+            .first_trial = first,
+            .n_samples = observation->n_samples / factor,
+            .sample_time_s = observation->sample_time_s * factor,
+            /* A pulse smeared over a whole turn leaves nothing of the fundamental. */
+            .highest_hz = factor > 1 ? 1 / smearing_s(observation, trials->dms[first]) : INFINITY,
+        };
+        TRY(subband_plan_make(&tier->subbands, (DmPlan){trials->dms + first, end - first},
+                              observation, factor, method == DEDISPERSE_DIRECT, err));
+        plan->lead = MAX(plan->lead, (size_t)-tier->subbands.earliest);
+        plan->reach = MAX(plan->reach, (size_t)tier->subbands.latest);
+    }
+    return STATUS_OK;
+}
+
+const Tier *tier_of(const TierPlan *plan, size_t trial)
+{
+    const Tier *tier = plan->tiers;
+    while (trial >= tier_end(tier))
+        tier++;
+    return tier;
+}
+
+void tier_plan_free(TierPlan *plan)
+{
+    for (size_t t = 0; t < plan->count; t++)
+        subband_plan_free(&plan->tiers[t].subbands);
+    *plan = (TierPlan){0};
+}

@@ -1,0 +1,65 @@
+#include "survey/engines.h"
+
+#include "dedisperse/series_batch.h"
+#include "os/machine.h"
+
+enum {
+    /* The CPU's search holds about this much for each sample, and on each thread for each padded
+     * one. */
+    BYTES_PER_SAMPLE = 24,
+    BYTES_PER_PADDED_SAMPLE = 4,
+    /* Padded samples times templates that a core gets through in about a second. */
+    LONGEST_LANE_WORK = 1 << 29,
+    SEARCH_SHARE_DIVISOR = 3, /* Of the limit, as far as the search can do with less. */
+};
+
+BeamOptions survey_beam_options(const Survey *survey)
+{
+    const SurveyOptions *options = survey->plan.options;
+    const uint64_t limit_bytes = (uint64_t)options->memory_limit_mib << 20;
+    return (BeamOptions){.cleaning = options->cleaning,
+                         .host_limit_bytes = limit_bytes ? limit_bytes : machine_memory_bytes() / 2,
+                         .searcher = survey->searcher,
+                         .no_fallback = options->engine.no_fallback};
+}
+
+Status survey_engines_open(Survey *survey, Error *err)
+{
+    const SurveyPlan *plan = &survey->plan;
+    Geometry geometry;
+    TRY(survey_largest_geometry(&geometry, plan, err));
+    const uint64_t share_bytes =
+        survey_beam_options(survey).host_limit_bytes / SEARCH_SHARE_DIVISOR;
+    const uint64_t series_bytes = (uint64_t)BYTES_PER_SAMPLE * geometry.n_samples;
+    const uint64_t thread_bytes = (uint64_t)BYTES_PER_PADDED_SAMPLE * geometry.padded_length;
+    const Caller searchers = caller_with_at_most(
+        plan->caller, (share_bytes - MIN(series_bytes, share_bytes)) / thread_bytes);
+    const bool is_short =
+        (uint64_t)geometry.padded_length * survey->bank.count <= LONGEST_LANE_WORK;
+    survey->n_lanes = caller_with_at_most(
+                          plan->caller, is_short ? share_bytes / (series_bytes + thread_bytes) : 1)
+                          .n_threads;
+    TRY(searcher_open(&survey->searcher, &plan->options->engine, &searchers, err));
+    if (!plan->reader)
+        return STATUS_OK;
+
+    BeamOptions options = survey_beam_options(survey);
+    const uint64_t search_bytes = MAX(series_bytes + searchers.n_threads * thread_bytes,
+                                      survey->n_lanes * (series_bytes + thread_bytes));
+    const EngineBytes batch = series_batch_bytes(&plan->tiers, plan->caller);
+    const EngineBytes folds = fold_bytes(plan->observation.n_channels);
+    options.lead = plan->tiers.lead;
+    options.reach = plan->tiers.reach;
+    options.reserved = (EngineBytes){MAX(batch.on_host + search_bytes, folds.on_host),
+                                     MAX(batch.on_device, folds.on_device) +
+                                         search_device_bytes(&geometry, survey->bank.count)};
+    return beam_open(&survey->beam, plan->reader, &options, plan->caller, err);
+}
+
+void survey_engines_close(Survey *survey)
+{
+    beam_close(survey->beam);
+    searcher_close(survey->searcher);
+    survey->beam = NULL;
+    survey->searcher = NULL;
+}
