@@ -1,7 +1,5 @@
 #include "base/vectors.h"
 #include "check.h"
-#include "clean/add_rows.h"
-#include "clean/normalise.h"
 #include "dedisperse/subband_plan.h"
 #include "telescope/workunit/writer.h"
 
@@ -16,50 +14,6 @@ static float *gaussians(size_t count, double sigma)
     for (size_t i = 0; i < count; i++)
         values[i] = (float)(sigma * test_gaussian());
     return values;
-}
-
-TEST(dedisperse_add_rows_gives_the_same_bits_at_every_level)
-{
-    enum { N_ROWS = 11, SPAN = 3000, GUARD = 64 };
-    const float *base = gaussians(SPAN + 1025, 1);
-    size_t offsets[N_ROWS];
-    for (size_t r = 0; r < N_ROWS; r++)
-        offsets[r] = test_random() % SPAN;
-    for (VectorLevel level = VECTORS_PLAIN; level <= processor_vectors(); level++) {
-        for (size_t k = 0; k < COUNT_OF(awkward_counts); k++) {
-            const size_t count = awkward_counts[k];
-            float *out = test_memory(count + GUARD, sizeof *out);
-            add_rows_for(level)(out, count, base, offsets, N_ROWS, 0.3F);
-            for (size_t t = 0; t < count + GUARD; t++) {
-                float sum = 0;
-                for (size_t r = 0; r < N_ROWS && t < count; r++)
-                    sum += base[offsets[r] + t];
-                CHECK(out[t] == sum * 0.3F);
-            }
-        }
-    }
-}
-
-TEST(dedisperse_flatten_matches_its_plain_twin)
-{
-    enum { N_CHANNELS = 23, STRIDE = 1100 };
-    ChannelScale scales[N_CHANNELS];
-    for (size_t c = 0; c < N_CHANNELS; c++)
-        scales[c] = (ChannelScale){(float)test_gaussian(), (float)test_gaussian(),
-                                   c % 5 == 0 ? 1e7F : (float)test_uniform(0, 2)};
-    for (size_t k = 0; k < COUNT_OF(awkward_counts); k++) {
-        const size_t count = awkward_counts[k];
-        const float *spectra = gaussians(count * N_CHANNELS, 1);
-        float *plain = test_memory(N_CHANNELS * STRIDE, sizeof(float));
-        float *fast = test_memory(N_CHANNELS * STRIDE, sizeof(float));
-        normalise_chunk_plain(plain, STRIDE, spectra, count, N_CHANNELS, scales);
-        FOR_VECTORS(test_caller.vectors, normalise_chunk_plain, normalise_chunk_avx2,
-                    normalise_chunk_avx2)
-        (fast, STRIDE, spectra, count, N_CHANNELS, scales);
-        for (size_t i = 0; i < N_CHANNELS * STRIDE; i++)
-            CHECK(plain[i] == fast[i] && fabsf(fast[i]) <= LARGEST_SIGMAS);
-        CHECK_CLOSE(fast[STRIDE], (spectra[1] - scales[1].level) * scales[1].gain, 1e-6);
-    }
 }
 
 TEST(dedisperse_packing_matches_its_plain_twin)
@@ -129,7 +83,7 @@ static double subband_loss(const SubbandPlan *plan, const Observation *band,
                            const TrialGroup *group, size_t trial)
 {
     enum { MOST_CHANNELS = 512 };
-    const double dm = plan->trials->dms[trial], width_samples = 2;
+    const double dm = plan->trials.dms[trial], width_samples = 2;
     double direct[MOST_CHANNELS] = {0}, subbands[MOST_CHANNELS] = {0};
     for (size_t s = 0, c = 0; s < plan->n_subbands; s++) {
         for (; c < subband_first_channel(plan, s + 1); c++) {
@@ -156,7 +110,7 @@ TEST(dedisperse_subbands_lose_under_5_percent_in_every_trial)
         DmPlan trials;
         SubbandPlan plan;
         CHECK_OK(dm_plan_make(&trials, &ranges[b], &bands[b], 1, &test_error));
-        CHECK_OK(subband_plan_make(&plan, &trials, &bands[b], false, &test_error));
+        CHECK_OK(subband_plan_make(&plan, trials, &bands[b], 1, false, &test_error));
         CHECK(plan.n_groups * 4 < trials.count);
         double worst = 0;
         for (const TrialGroup *group = plan.groups; group < plan.groups + plan.n_groups; group++) {

@@ -1,6 +1,7 @@
 #include "check.h"
 #include "dedisperse/dm_plan.h"
 #include "fold/refine.h"
+#include "fold/sums.h"
 #include "model/circular.h"
 
 #include <stdio.h>
@@ -35,17 +36,28 @@ TEST(fold_model_is_steady_in_a_templates_resampled_time)
     }
 }
 
-static void add_in_blocks(FoldCube *cube, const float *channels, size_t block_length)
+static void add_in_blocks(FoldCube *cube, Level *channels, size_t block_length)
 {
     const size_t n_samples = cube->observation->n_samples;
-    float *scratch = test_memory(fold_cube_scratch_length(cube, block_length), sizeof(float));
-    for (size_t first = 0; first < n_samples; first += block_length)
-        fold_cube_add(cube, channels + first, n_samples, first,
-                      MIN(block_length, n_samples - first), scratch);
+    const Window window = {channels, .n_channels = cube->observation->n_channels,
+                           .width = n_samples, .stride = n_samples};
+    FoldSums sums;
+    CHECK_OK(fold_sums_init(&sums, cube, &test_error));
+    for (size_t first = 0; first < n_samples; first += block_length) {
+        const Part part = {window, first, first, .count = MIN(block_length, n_samples - first)};
+        CHECK_OK(fold_on_cpu(&sums, 1, &part, &test_caller, &test_error));
+    }
+    fold_sums_finish(&sums);
+    fold_sums_free(&sums);
+}
+
+static Level level_of(double sigmas)
+{
+    return (Level)lround(sigmas * LEVELS_PER_SIGMA);
 }
 
 /* The cube's plain twin: one sample at a time. Returns the sum of the differences' sizes. */
-static double distance_from_plain_fold(const FoldCube *cube, const float *channels)
+static double distance_from_plain_fold(const FoldCube *cube, const Level *channels)
 {
     const Observation *data = cube->observation;
     const SpinModel *model = &cube->folded.model;
@@ -65,7 +77,7 @@ static double distance_from_plain_fold(const FoldCube *cube, const float *channe
             const size_t slice = at * cube->n_slices / data->n_samples;
             const size_t bin = (size_t)((turns - floor(turns)) * FOLD_BINS);
             sums[(slice * cube->n_bands + band) * FOLD_BINS + bin] +=
-                channels[channel * data->n_samples + i];
+                (double)channels[channel * data->n_samples + i] / LEVELS_PER_SIGMA;
         }
     }
     for (size_t i = 0; i < n_sums; i++)
@@ -79,9 +91,9 @@ TEST(fold_cube_matches_a_plain_fold)
     double mhz[N_CHANNELS];
     for (int channel = 0; channel < N_CHANNELS; channel++)
         mhz[channel] = 500 - channel;
-    float *channels = test_memory(N_VALUES, sizeof(float));
+    Level *channels = test_memory(N_VALUES, sizeof(Level));
     for (size_t i = 0; i < N_VALUES; i++)
-        channels[i] = (float)test_uniform(0, 2);
+        channels[i] = level_of(test_uniform(0, 2));
     /* The second is a file from which too much dispersion was removed. */
     for (int removed_dm = 0; removed_dm <= 90; removed_dm += 90) {
         const Observation data = {.sample_time_s = 1e-3,
@@ -112,7 +124,7 @@ TEST(long_fold_ranges_hold_the_truth_19_times_in_20)
                               .n_samples = N_SAMPLES,
                               .n_channels = N_CHANNELS,
                               .channel_mhz = mhz};
-    float *channels = test_memory((size_t)N_CHANNELS * N_SAMPLES, sizeof(float));
+    Level *channels = test_memory((size_t)N_CHANNELS * N_SAMPLES, sizeof(Level));
     FoldSpectra *spectra = test_memory(1, sizeof *spectra);
     ProfileStack *stack = test_memory(1, sizeof *stack);
     int n_held[4] = {0};
@@ -125,7 +137,7 @@ TEST(long_fold_ranges_hold_the_truth_19_times_in_20)
             const double delay_s = dispersion_delay_s(truth.dm_pc_cm3, mhz[i / N_SAMPLES], mhz[0]);
             const double turns = spin_model_turns(&truth, (double)(i % N_SAMPLES) * 8e-3 - delay_s);
             channels[i] =
-                (float)(test_gaussian() + 0.05 * cos(2 * PI * turns) + 0.03 * cos(4 * PI * turns));
+                level_of(test_gaussian() + 0.05 * cos(2 * PI * turns) + 0.03 * cos(4 * PI * turns));
         }
         SpinModel start = truth;
         start.orbit = circular_orbit(500, test_uniform(0.98, 1.02), phase_rad);
