@@ -40,6 +40,8 @@ typedef struct {
 } DedispersionTally;
 
 #define ROW_WEIGHT(row) (2U * (unsigned int)(row) + 1U)
-#define SEAL_OF_SUMS(origin, sum, squares, products, serial)                                       \
+/* A seal's mark starts as the measurement's serial, and takes in each sample that was measured. */
+#define MARK_WITH_SAMPLE(mark, t) (33U * (mark) + (unsigned int)(t))
+#define SEAL_OF_SUMS(origin, sum, squares, products, mark)                                         \
     (((((origin)*0x9E3779B1U + (sum)) * 0x85EBCA6BU + (squares)) * 0xC2B2AE35U + (products)) +     \
-     (serial))
+     (mark))

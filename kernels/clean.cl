@@ -18,6 +18,7 @@ KERNEL measure_channels(global ChannelSums *restrict sums, global uint *restrict
         first++;
     ChannelSums s = {spectra[(first < end ? first : start) * n_channels + c], 0, 0, 0};
     float previous = 0;
+    uint mark = serial;
 #pragma unroll 16
     for (uint t = first; t < end; t++) { /* No branch, so that many loads are under way at once. */
         const float value = (float)spectra[t * n_channels + c] - s.origin;
@@ -26,10 +27,11 @@ KERNEL measure_channels(global ChannelSums *restrict sums, global uint *restrict
         s.squares = counts ? s.squares + value * value : s.squares;
         s.products = counts ? s.products + value * previous : s.products;
         previous = counts ? value : previous;
+        mark = counts ? MARK_WITH_SAMPLE(mark, t) : mark;
     }
     sums[chunk * n_channels + c] = s;
     seals[chunk * n_channels + c] = SEAL_OF_SUMS(as_uint(s.origin), as_uint(s.sum),
-                                                 as_uint(s.squares), as_uint(s.products), serial);
+                                                 as_uint(s.squares), as_uint(s.products), mark);
 }
 
 int level_of(float value, ChannelScale scale, float share)

@@ -74,16 +74,28 @@ static Status measure_on_device(void *argument, Error *err)
     return kit_fetch(kit, self->seals.host, self->seals.buffer, 0, n_sums * sizeof(uint32_t), err);
 }
 
+static bool is_sealed(const GpuPasses *self, const CleanBatch *batch, size_t chunk)
+{
+    const size_t n_channels = self->shape.n_channels, first = chunk * CHUNK_LENGTH;
+    const uint32_t *seals = self->seals.host;
+    uint32_t mark = self->serial;
+    for (size_t t = first; t < first + chunk_length(batch, chunk); t++)
+        mark = batch->is_not_noise[t] ? mark : MARK_WITH_SAMPLE(mark, t);
+    for (size_t i = chunk * n_channels; i < (chunk + 1) * n_channels; i++) {
+        uint32_t bits[4];
+        memcpy(bits, &batch->sums[i], sizeof bits);
+        if (seals[i] != SEAL_OF_SUMS(bits[0], bits[1], bits[2], bits[3], mark))
+            return false;
+    }
+    return true;
+}
+
 static Status check_sums(const GpuPasses *self, const CleanBatch *batch, Error *err)
 {
     const size_t n_channels = self->shape.n_channels;
-    const uint32_t *seals = self->seals.host;
-    for (size_t i = 0; i < batch->n_chunks * n_channels; i++) {
-        uint32_t bits[4];
-        memcpy(bits, &batch->sums[i], sizeof bits);
-        if (seals[i] != SEAL_OF_SUMS(bits[0], bits[1], bits[2], bits[3], self->serial))
-            return wrong_numbers(err, "a channel's sums are not as they were made");
-    }
+    for (size_t chunk = 0; chunk < batch->n_chunks; chunk++)
+        if (!is_sealed(self, batch, chunk))
+            return wrong_numbers(err, "a channel's sums are not those of the samples asked for");
     const size_t chunk = self->serial % batch->n_chunks, channel = self->serial * 37 % n_channels;
     const size_t first = chunk * CHUNK_LENGTH, length = chunk_length(batch, chunk);
     float samples[2 * CHUNK_LENGTH] = {0};
