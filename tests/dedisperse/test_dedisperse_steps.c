@@ -1,8 +1,11 @@
 #include "base/vectors.h"
 #include "check.h"
-#include "dedisperse/subband_plan.h"
+#include "dedisperse/tiers.h"
 #include "telescope/workunit/writer.h"
+#include "test_beam.h"
 
+#include <complex.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -35,14 +38,7 @@ TEST(dedisperse_packing_matches_its_plain_twin)
 
 static Observation band_of(uint32_t n_channels, double top_mhz, double bandwidth_mhz)
 {
-    double *channel_mhz = test_memory(n_channels, sizeof *channel_mhz);
-    for (size_t c = 0; c < n_channels; c++)
-        channel_mhz[c] = top_mhz - ((double)c + 0.5) * bandwidth_mhz / n_channels;
-    return (Observation){.sample_time_s = 64e-6,
-                         .n_samples = 1 << 22,
-                         .n_channels = n_channels,
-                         .channel_mhz = channel_mhz,
-                         .channel_width_mhz = bandwidth_mhz / n_channels};
+    return test_band(n_channels, top_mhz, bandwidth_mhz, 1 << 22);
 }
 
 TEST(dedisperse_plan_keeps_the_smearing_within_a_quarter)
@@ -120,5 +116,139 @@ TEST(dedisperse_subbands_lose_under_5_percent_in_every_trial)
         CHECK_THAT(worst < 0.05, "band %zu loses %g", b, worst);
         subband_plan_free(&plan);
         free(trials.dms);
+    }
+}
+
+static void check_tier(const TierPlan *plan, const Tier *tier, const DmPlan *trials,
+                       const Observation *band)
+{
+    const SubbandPlan *subbands = &tier->subbands;
+    const uint32_t factor = subbands->factor;
+    CHECK(subbands->trials.dms == trials->dms + tier->first_trial && subbands->trials.count > 0);
+    CHECK((factor & (factor - 1)) == 0 && tier->n_samples == band->n_samples / factor);
+    CHECK(tier->sample_time_s == band->sample_time_s * factor);
+    CHECK(factor > 1 ? tier->highest_hz < 0.5 / tier->sample_time_s : isinf(tier->highest_hz));
+    CHECK(-subbands->earliest <= (int64_t)plan->lead && subbands->latest <= (int64_t)plan->reach);
+    size_t n_grouped = 0;
+    for (size_t g = 0; g < subbands->n_groups; g++) {
+        CHECK(subbands->groups[g].first_trial == n_grouped);
+        n_grouped += subbands->groups[g].n_trials;
+    }
+    CHECK(n_grouped == subbands->trials.count);
+    for (size_t trial = tier->first_trial; trial < tier_end(tier); trial++)
+        CHECK(tier_of(plan, trial) == tier);
+}
+
+TEST(dedisperse_tiers_hold_every_trial_once_and_in_order)
+{
+    const struct {
+        Observation band;
+        DmRange range;
+        DedisperseMethod method;
+        uint32_t first_factor, last_factor;
+    } cases[] = {
+        {band_of(256, 1490, 100), {0, 1000, 0}, DEDISPERSE_DOWNSAMPLED, 1, 8},
+        {band_of(256, 1490, 100), {0, 1000, 0}, DEDISPERSE_SUBBANDS, 1, 1},
+        {band_of(256, 1490, 100), {0, 1000, 0}, DEDISPERSE_DIRECT, 1, 1},
+        {band_of(256, 1490, 100), {600, 600, 0}, DEDISPERSE_DOWNSAMPLED, 4, 4},
+        {band_of(32, 400, 100), {0, 2000, 0}, DEDISPERSE_DOWNSAMPLED, 1, 256},
+        /* So short that a series would be left with too few samples. */
+        {test_band(32, 1490, 100, 20001), {0, 1000, 0}, DEDISPERSE_DOWNSAMPLED, 1, 4},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        DmPlan trials;
+        TierPlan plan;
+        CHECK_OK(dm_plan_make(&trials, &cases[i].range, &cases[i].band, 1, &test_error));
+        CHECK_OK(tier_plan_make(&plan, &trials, &cases[i].band, cases[i].method, &test_error));
+        size_t end = 0;
+        uint32_t factor = 0;
+        for (const Tier *tier = plan.tiers; tier < plan.tiers + plan.count; tier++) {
+            CHECK(tier->first_trial == end && tier->subbands.factor > factor);
+            check_tier(&plan, tier, &trials, &cases[i].band);
+            end = tier_end(tier);
+            factor = tier->subbands.factor;
+        }
+        CHECK(end == trials.count && plan.tiers->subbands.factor == cases[i].first_factor);
+        CHECK_THAT(factor == cases[i].last_factor, "case %zu ends with factor %u", i, factor);
+        tier_plan_free(&plan);
+        free(trials.dms);
+    }
+}
+
+/* The share of the signal-to-noise ratio that a tier loses against channel-by-channel sums at the
+ * full rate, on average over the pulse's time of arrival. Before any smearing, the pulse is
+ * own_width times as wide at half height as the inherent smearing. */
+static double tier_loss(const SubbandPlan *plan, const Observation *band, size_t trial,
+                        double own_width)
+{
+    enum { N_STEPS = 24 };
+    const TrialGroup *group = plan->groups;
+    while (trial >= group->first_trial + group->n_trials)
+        group++;
+    const double dm = plan->trials.dms[trial];
+    const double least = channel_smearing_s(band, dm, band->channel_mhz[0]) / band->sample_time_s;
+    const double inherent = inherent_smearing_s(band, dm, band->channel_mhz[band->n_channels / 2]) /
+                            band->sample_time_s;
+    const double own_variance = pow(own_width * inherent, 2) / (8 * log(2));
+    double energies[2] = {0};
+    for (int step = 0; step < N_STEPS; step++) {
+        const double omega = (step + 0.5) / 6 / sqrt(own_variance + (1 + least * least) / 12);
+        double complex direct = 0, tiered = 0;
+        for (size_t s = 0, c = 0; s < plan->n_subbands; s++) {
+            const int64_t move = subband_move(plan, group, trial, s) * plan->factor;
+            for (; c < subband_first_channel(plan, s + 1); c++) {
+                const double delay = dm * plan->channel_delays[c];
+                const double used = (double)(subband_channel_delay(plan, group, c) + move);
+                const double smearing =
+                    channel_smearing_s(band, dm, band->channel_mhz[c]) / band->sample_time_s;
+                const double height =
+                    exp(-omega * omega * (own_variance + smearing * smearing / 12) / 2);
+                direct += height * cexp(I * omega * (round(delay) - delay));
+                tiered += height * cexp(I * omega * (used - delay));
+            }
+        }
+        energies[0] += pow(cabs(direct), 2) * exp(-pow(omega, 2) / 12);
+        energies[1] += pow(cabs(tiered), 2) * exp(-pow(omega * plan->factor, 2) / 12);
+    }
+    return 1 - sqrt(energies[1] / energies[0]);
+}
+
+typedef struct {
+    double worst, mean;
+} Losses;
+
+/* Over the trials that are downsampled. */
+static Losses tier_losses(const Observation *band, double own_width)
+{
+    DmPlan trials;
+    TierPlan plan;
+    CHECK_OK(dm_plan_make(&trials, &(DmRange){0, 1000, 0}, band, 1, &test_error));
+    CHECK_OK(tier_plan_make(&plan, &trials, band, DEDISPERSE_DOWNSAMPLED, &test_error));
+    CHECK(plan.count > 3);
+    Losses losses = {0};
+    double n_tried = 0;
+    for (const Tier *tier = plan.tiers + 1; tier < plan.tiers + plan.count; tier++) {
+        for (size_t trial = 0; trial < tier->subbands.trials.count; trial += 3) {
+            const double loss = tier_loss(&tier->subbands, band, trial, own_width);
+            losses.worst = fmax(losses.worst, loss);
+            losses.mean += (loss - losses.mean) / ++n_tried;
+        }
+    }
+    tier_plan_free(&plan);
+    free(trials.dms);
+    return losses;
+}
+
+TEST(dedisperse_tiers_cost_a_narrow_pulse_little)
+{
+    const Observation bands[] = {band_of(256, 1490, 100), band_of(256, 1500, 300),
+                                 band_of(500, 920, 200), band_of(37, 1490, 100)};
+    for (size_t b = 0; b < COUNT_OF(bands); b++) {
+        const Losses narrow = tier_losses(&bands[b], 1), spike = tier_losses(&bands[b], 0);
+        printf("Band %zu: a pulse as wide as its smearing loses %.3f, at worst %.3f; "
+               "one of no width %.3f and %.3f\n",
+               b, narrow.mean, narrow.worst, spike.mean, spike.worst);
+        CHECK(narrow.worst < 0.05);
+        CHECK(spike.mean < 0.08 && spike.worst < 0.13);
     }
 }

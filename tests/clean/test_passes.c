@@ -1,0 +1,150 @@
+#include "check.h"
+#include "clean/cleaner.h"
+#include "test_beam.h"
+#include "test_device.h"
+
+#include <string.h>
+
+typedef struct {
+    uint32_t n_channels;
+    size_t n_samples;
+    bool has_bytes, no_mask;
+} Shape;
+
+static const Shape shapes[] = {
+    {23, 3 * CHUNK_LENGTH + 777, true, false},
+    {65, 2 * CHUNK_LENGTH + 1, false, false},
+    {259, 1000, true, false},
+    /* A second batch, shorter than a chunk. */
+    {9, MAX_CHUNKS *CHUNK_LENGTH + 63, false, false},
+    {23, 2 * CHUNK_LENGTH - 1, false, true},
+    {2, CHUNK_LENGTH, true, true},
+};
+
+enum { LEAD = 37, TAIL = 301, DEAD_CHANNEL = 1, LOUD_CHANNEL = 5, BURST = 400, BURST_LENGTH = 9 };
+
+static float *make_spectra(const Shape *shape)
+{
+    float *spectra = test_memory(shape->n_samples * shape->n_channels, sizeof *spectra);
+    for (size_t i = 0; i < shape->n_samples * shape->n_channels; i++) {
+        const size_t t = i / shape->n_channels, c = i % shape->n_channels;
+        /* One burst starts a chunk, whose sums must then be taken about a later sample. */
+        const bool in_burst = t - BURST < BURST_LENGTH || t - CHUNK_LENGTH < BURST_LENGTH;
+        const double noise = (c == LOUD_CHANNEL ? 30 : 5) * test_gaussian();
+        const double value =
+            c == DEAD_CHANNEL ? 7
+                              : 100 + (double)(c % 11) + 1e-4 * (double)t + noise + 50 * in_burst;
+        spectra[i] = (float)(shape->has_bytes ? fmin(fmax(round(value), 0), 255) : 1e3 + value / 7);
+    }
+    return spectra;
+}
+
+/* Returns the total. */
+static int64_t clean_all(CleanPasses *passes, const Observation *band, const Shape *shape,
+                         const float *spectra)
+{
+    Cleaner *cleaner;
+    CHECK_OK(cleaner_open(&cleaner, band, &(CleanOptions){.no_mask = shape->no_mask}, &test_error));
+    CHECK_OK(passes->clear(passes, 0, LEAD, NULL, &test_error));
+    for (size_t first = 0, count; first < band->n_samples; first += count) {
+        count = MIN(clean_batch_length(band), band->n_samples - first);
+        const float *values = spectra + first * band->n_channels;
+        for (size_t i = 0; i < count * band->n_channels; i++) {
+            if (passes->takes_bytes)
+                ((uint8_t *)passes->spectra[0])[i] = (uint8_t)values[i];
+            else
+                ((float *)passes->spectra[0])[i] = values[i];
+        }
+        CHECK_OK(
+            cleaner_next(cleaner, passes, passes->spectra[0], count, LEAD + first, &test_error));
+    }
+    CHECK_OK(passes->clear(passes, LEAD + band->n_samples, TAIL, NULL, &test_error));
+    const int64_t total = cleaner_total(cleaner);
+    cleaner_close(cleaner);
+    return total;
+}
+
+static PassesShape passes_shape(const Observation *band, bool has_bytes)
+{
+    return (PassesShape){band->n_channels, clean_batch_length(band), LEAD + band->n_samples + TAIL,
+                         has_bytes};
+}
+
+static void check_channel(const Level *row, size_t channel, const Shape *shape)
+{
+    double squares = 0;
+    for (size_t column = 0; column < LEAD + shape->n_samples + TAIL; column++) {
+        const size_t t = column - LEAD;
+        const bool is_masked =
+            !shape->no_mask && (channel == LOUD_CHANNEL || t - BURST < BURST_LENGTH);
+        if (is_masked || channel == DEAD_CHANNEL || t >= shape->n_samples)
+            CHECK_THAT(row[column] == 0, "channel %zu of %u, column %zu", channel,
+                       shape->n_channels, column);
+        squares += pow((double)row[column] / LEVELS_PER_SIGMA, 2);
+    }
+    if (channel != DEAD_CHANNEL && (channel != LOUD_CHANNEL || shape->no_mask))
+        CHECK_CLOSE(squares / (double)shape->n_samples, 1, 0.2);
+}
+
+TEST(clean_passes_leave_unit_noise_and_zeros_and_know_their_total)
+{
+    for (const Shape *shape = shapes; shape < shapes + COUNT_OF(shapes); shape++) {
+        const Observation band = test_band(shape->n_channels, 1490, 100, shape->n_samples);
+        const PassesShape sizes = passes_shape(&band, false);
+        CleanPasses *passes;
+        CHECK_OK(cpu_passes_open(&passes, &sizes, test_threads(2), &test_error));
+        int64_t total = clean_all(passes, &band, shape, make_spectra(shape));
+        for (size_t c = 0; c < band.n_channels; c++) {
+            const Level *row = passes->window.levels + c * passes->window.stride;
+            check_channel(row, c, shape);
+            for (size_t column = 0; column < passes->window.width; column++)
+                total -= row[column];
+        }
+        CHECK(total == 0);
+        passes->close(passes);
+    }
+}
+
+/* A job is given only the kit, which is the passes' own. */
+static Window fetched;
+
+static Status fetch_window(void *kit, Error *err)
+{
+    return kit_fetch(kit, fetched.levels, fetched.buffer, 0,
+                     fetched.n_channels * fetched.stride * sizeof(Level), err);
+}
+
+static void check_same_windows(const Window *on_device, const Window *on_host)
+{
+    fetched = *on_device;
+    fetched.levels = test_memory(fetched.n_channels * fetched.stride, sizeof(Level));
+    CHECK_OK(kit_run(fetched.kit, fetch_window, &test_error));
+    for (size_t c = 0; c < fetched.n_channels; c++)
+        CHECK_THAT(memcmp(fetched.levels + c * fetched.stride,
+                          on_host->levels + c * on_host->stride,
+                          fetched.width * sizeof(Level)) == 0,
+                   "channel %zu of %zu differs", c, fetched.n_channels);
+}
+
+TEST(opencl_clean_passes_match_the_cpus_for_bytes_and_floats)
+{
+    Session *session = test_session();
+    for (const Shape *shape = shapes; shape < shapes + COUNT_OF(shapes); shape++) {
+        const Observation band = test_band(shape->n_channels, 1490, 100, shape->n_samples);
+        const PassesShape floats = passes_shape(&band, false),
+                          own = passes_shape(&band, shape->has_bytes);
+        const float *spectra = make_spectra(shape);
+        CleanPasses *cpu, *gpu;
+        CHECK_OK(cpu_passes_open(&cpu, &floats, &test_caller, &test_error));
+        CHECK_OK(gpu_passes_open(&gpu, &own, session, &test_error));
+        CHECK(gpu->takes_bytes == shape->has_bytes);
+        CHECK(clean_all(gpu, &band, shape, spectra) == clean_all(cpu, &band, shape, spectra));
+        check_same_windows(&gpu->window, &cpu->window);
+        CHECK_OK(cpu->slide(cpu, 601, 513, &test_error));
+        CHECK_OK(gpu->slide(gpu, 601, 513, &test_error));
+        check_same_windows(&gpu->window, &cpu->window);
+        cpu->close(cpu);
+        gpu->close(gpu);
+    }
+    session_close(session);
+}
