@@ -102,6 +102,22 @@ static Status attempt(void *context, Error *err)
     return status;
 }
 
+static Status stream_tier(Reader *reader, const TierPlan *tiers, BeamOptions options,
+                          const TrialSink *sink, const Caller *caller, Error *err)
+{
+    const SubbandPlan *subbands = &tiers->tiers->subbands;
+    Stream stream = {sink, caller, .rows.plan = subbands};
+    options.lead = tiers->lead;
+    options.reach = tiers->reach;
+    options.is_streamed = true;
+    options.reserved = (EngineBytes){cpu_sums_bytes(subbands, caller->n_threads),
+                                     gpu_sums_bytes(subbands->n_channels)};
+    TRY(beam_open(&stream.beam, reader, &options, caller, err));
+    const Status status = beam_attempt(stream.beam, attempt, &stream, err);
+    beam_close(stream.beam);
+    return status;
+}
+
 Status dedisperse(Reader *reader, const DmPlan *plan, DedisperseMethod method, BeamOptions options,
                   const TrialSink *sink, const Caller *caller, Error *err)
 {
@@ -110,18 +126,8 @@ Status dedisperse(Reader *reader, const DmPlan *plan, DedisperseMethod method, B
                                MAX(options.cleaning.downsample, 1), err));
     TierPlan tiers;
     Status status = tier_plan_make(&tiers, plan, &observation, method, err);
-    const SubbandPlan *subbands = &tiers.tiers->subbands;
-    Stream stream = {sink, caller, .rows.plan = subbands};
-    options.lead = tiers.lead;
-    options.reach = tiers.reach;
-    options.is_streamed = true;
-    options.reserved = (EngineBytes){cpu_sums_bytes(subbands, caller->n_threads),
-                                     gpu_sums_bytes(observation.n_channels)};
     if (status == STATUS_OK)
-        status = beam_open(&stream.beam, reader, &options, caller, err);
-    if (status == STATUS_OK)
-        status = beam_attempt(stream.beam, attempt, &stream, err);
-    beam_close(stream.beam);
+        status = stream_tier(reader, &tiers, options, sink, caller, err);
     tier_plan_free(&tiers);
     return status;
 }

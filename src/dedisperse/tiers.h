@@ -13,11 +13,9 @@ typedef struct {
     double highest_hz; /* Faster spins are smeared away. Infinite without downsampling. */
 } Tier;
 
-enum { MAX_TIERS = 9 };
-
 typedef struct {
-    Tier tiers[MAX_TIERS];
-    size_t count;
+    Tier *tiers;
+    size_t count, capacity;
     size_t lead, reach; /* How many samples before and after its own any sum takes in. */
 } TierPlan;
 
@@ -30,6 +28,10 @@ typedef enum {
 /* The trials must outlive the plan, which is to be freed even after a failure. */
 Status tier_plan_make(TierPlan *plan, const DmPlan *trials, const Observation *observation,
                       DedisperseMethod method, Error *err);
+
+/* Likewise with DEDISPERSE_SUBBANDS, but with subbands of its own for every batch_trials trials. */
+Status tier_plan_make_batches(TierPlan *plan, const DmPlan *trials, const Observation *observation,
+                              size_t batch_trials, Error *err);
 
 const Tier *tier_of(const TierPlan *plan, size_t trial);
 

@@ -9,8 +9,6 @@
 #include <string.h>
 
 #define RECORD_TITLE "Periastron survey, format %d\n"
-/* Only format 1 has this line, and results no longer depend on it. */
-static const char OBSOLETE_SETTING[] = "Trials in one pass over the data:";
 static const char UNKNOWN_INPUT[] = SURVEY_CHECKSUM ": " SURVEY_CHECKSUM_UNKNOWN;
 enum { MAX_RECORD_BYTES = 1 << 20 };
 
@@ -62,8 +60,6 @@ static const char *next_line(const char *text)
 static Status compare_records(const char *root, const char *found, const char *wanted, Error *err)
 {
     for (; *found || *wanted; found = next_line(found), wanted = next_line(wanted)) {
-        if (starts_with(found, OBSOLETE_SETTING))
-            found = next_line(found);
         const size_t found_length = strcspn(found, "\r\n"), wanted_length = strcspn(wanted, "\n");
         if (!starts_with(wanted, UNKNOWN_INPUT) &&
             (found_length != wanted_length || memcmp(found, wanted, found_length) != 0))
@@ -146,6 +142,25 @@ static bool is_format_1(const char *record)
     return record && strcspn(record, "\r\n") == length && strncmp(record, title, length) == 0;
 }
 
+/* 0 if the record does not say. */
+static size_t batch_trials_of(const char *record)
+{
+    static const char start[] = "\n" SURVEY_BATCH_TRIALS ": ";
+    const char *line = record ? strstr(record, start) : NULL;
+    return line ? strtoul(line + strlen(start), NULL, 10) : 0;
+}
+
+static Status settle_input(const SurveyFolder *folder, SurveyPlan *plan, Error *err)
+{
+    TRY(survey_plan_learn_input(plan, err));
+    return compare_or_write_record(folder, plan, err);
+}
+
+static bool lacks_its_bank(const SurveyFolder *folder, const SurveyOptions *options)
+{
+    return !options->bank_path && !options->no_orbits && !file_exists(folder->bank_path);
+}
+
 Status survey_folder_open(SurveyFolder *folder, SurveyPlan *plan, Error *err)
 {
     const SurveyOptions *options = plan->options;
@@ -155,20 +170,24 @@ Status survey_folder_open(SurveyFolder *folder, SurveyPlan *plan, Error *err)
     TRY(folder_lock(&folder->lock, options->folder, err));
     if (file_exists(folder->record_path) && !options->overwrite)
         TRY(read_record(folder, err));
-    TRY(survey_plan_settle(plan, is_format_1(folder->record) ? 1 : SURVEY_FORMAT, err));
+    TRY(survey_plan_settle(plan, is_format_1(folder->record) ? 1 : SURVEY_FORMAT,
+                           batch_trials_of(folder->record), err));
     if (!folder->record)
         TRY(remove_leftovers(folder, options, err));
     TRY(compare_or_write_record(folder, plan, err));
+    /* Or a bank built for another input would stay in this survey's folder. */
+    if (folder->record && !plan->knows_input && lacks_its_bank(folder, options))
+        TRY(settle_input(folder, plan, err));
     TRY(remove_scratch(options->folder, err));
     return folder_create(folder->results, err);
 }
 
 Status survey_folder_confirm_input(SurveyFolder *folder, SurveyPlan *plan, Error *err)
 {
-    if (plan->knows_input)
-        return STATUS_OK;
-    TRY(survey_plan_learn_input(plan, err));
-    return compare_or_write_record(folder, plan, err);
+    if (!plan->knows_input)
+        TRY(settle_input(folder, plan, err));
+    plan->knows_input = true;
+    return STATUS_OK;
 }
 
 void survey_folder_close(SurveyFolder *folder)

@@ -54,10 +54,6 @@ static Status open_channels(SurveyPlan *plan, Error *err)
                     options->paths[0], plan->observation.n_channels);
     TRY(check_length(&plan->observation, options, options->paths[0], err));
     TRY(plan_dms(plan, err));
-    /* A file's name can decide which beam it holds, and so the position. */
-    const double place[] = {plan->observation.beam, plan->observation.ra_deg,
-                            plan->observation.dec_deg};
-    plan->input_digest = digest_bytes(0, place, sizeof place);
     reader_begin_digest(plan->reader);
     return STATUS_OK;
 }

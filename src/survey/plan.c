@@ -61,6 +61,8 @@ static Status note_dedispersion(SurveyPlan *plan, Error *err)
     if (plan->format > 1)
         TRY(note_deciding(plan, "Further downsampling",
                           format_text(err, "%s", "as the smearing allows")));
+    else
+        TRY(note_deciding(plan, SURVEY_BATCH_TRIALS, format_text(err, "%zu", plan->batch_trials)));
     TRY(note_deciding(plan, "Masking of interference",
                       format_text(err, "%s", cleaning->no_mask ? "off" : "on")));
     TRY(note_deciding(
@@ -88,23 +90,25 @@ static Status note_list(SurveyPlan *plan, const char *name, const char *things, 
                                      digest_bytes(0, items, count * size)));
 }
 
-static char *checksum_text(const SurveyPlan *plan, Error *err)
+static char *checksum_text(const SurveyPlan *plan, bool is_known, Error *err)
 {
-    return plan->knows_input ? format_text(err, "%016" PRIx64, plan->input_digest)
-                             : format_text(err, "%s", SURVEY_CHECKSUM_UNKNOWN);
+    return is_known ? format_text(err, "%016" PRIx64, plan->input_digest)
+                    : format_text(err, "%s", SURVEY_CHECKSUM_UNKNOWN);
 }
 
 Status survey_plan_learn_input(SurveyPlan *plan, Error *err)
 {
     uint64_t of_files;
     TRY(reader_finish_digest(&of_files, plan->reader, err));
-    plan->input_digest += of_files;
-    plan->knows_input = true;
+    /* A file's name can decide which beam it holds, and so the position. */
+    const Observation *observation = &plan->observation;
+    const double place[] = {observation->beam, observation->ra_deg, observation->dec_deg};
+    plan->input_digest = digest_bytes(0, place, sizeof place) + of_files;
     SurveySetting *setting = plan->settings;
     while (strcmp(setting->name, SURVEY_CHECKSUM) != 0)
         setting++;
     free(setting->value);
-    return (setting->value = checksum_text(plan, err)) ? STATUS_OK : STATUS_NO_MEMORY;
+    return (setting->value = checksum_text(plan, true, err)) ? STATUS_OK : STATUS_NO_MEMORY;
 }
 
 static Status note_settings(SurveyPlan *plan, Error *err)
@@ -119,7 +123,7 @@ static Status note_settings(SurveyPlan *plan, Error *err)
     TRY(note_deciding(plan, "DM trials",
                       format_text(err, "%zu, from %.12g to %.12g", plan->n_trials,
                                   plan->trials[0].dm, plan->trials[plan->n_trials - 1].dm)));
-    TRY(note_deciding(plan, SURVEY_CHECKSUM, checksum_text(plan, err)));
+    TRY(note_deciding(plan, SURVEY_CHECKSUM, checksum_text(plan, plan->knows_input, err)));
     if (plan->reader)
         TRY(note_dedispersion(plan, err));
     TRY(note_deciding(plan, "Highest spin frequency (Hz)",
@@ -149,15 +153,18 @@ Status survey_plan_make(SurveyPlan *plan, const SurveyOptions *options, const Ca
     return STATUS_OK;
 }
 
-Status survey_plan_settle(SurveyPlan *plan, int format, Error *err)
+Status survey_plan_settle(SurveyPlan *plan, int format, size_t batch_trials, Error *err)
 {
     plan->format = format;
+    plan->batch_trials = batch_trials > 0 ? batch_trials : plan->n_trials;
     if (plan->reader) {
         Observation cleaned;
         TRY(observation_downsample(&cleaned, reader_observation(plan->reader),
                                    MAX(plan->options->cleaning.downsample, 1), err));
-        TRY(tier_plan_make(&plan->tiers, &plan->dms, &cleaned,
-                           format > 1 ? DEDISPERSE_DOWNSAMPLED : DEDISPERSE_SUBBANDS, err));
+        TRY(format > 1
+                ? tier_plan_make(&plan->tiers, &plan->dms, &cleaned, DEDISPERSE_DOWNSAMPLED, err)
+                : tier_plan_make_batches(&plan->tiers, &plan->dms, &cleaned, plan->batch_trials,
+                                         err));
     }
     return note_settings(plan, err);
 }

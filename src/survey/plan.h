@@ -49,6 +49,8 @@ enum { MAX_SURVEY_SETTINGS = 32, SURVEY_FORMAT = 2 };
 /* The setting that names the input, and its value until that has been read. */
 #define SURVEY_CHECKSUM "Input checksum"
 #define SURVEY_CHECKSUM_UNKNOWN "not yet known"
+/* Format 1 shares subbands only among so many trials, which changes how delays are rounded. */
+#define SURVEY_BATCH_TRIALS "Trials in one pass over the data"
 
 typedef struct {
     const SurveyOptions *options;
@@ -59,9 +61,10 @@ typedef struct {
     size_t n_trials;
     DmPlan dms; /* The same, for channels. */
     TierPlan tiers;
-    int format; /* Of the folder. */
+    int format;          /* Of the folder. */
+    size_t batch_trials; /* In format 1. */
     uint64_t input_digest;
-    bool knows_input; /* The digest is complete. */
+    bool knows_input; /* The digest is complete, and is the folder's. */
     ZapList zaps;
     Bank given_bank; /* Empty if one is to be built. */
     SurveySetting settings[MAX_SURVEY_SETTINGS];
@@ -73,8 +76,9 @@ typedef struct {
 Status survey_plan_make(SurveyPlan *plan, const SurveyOptions *options, const Caller *caller,
                         Error *err);
 
-/* Completes the plan and its settings, as a folder of this format has them. */
-Status survey_plan_settle(SurveyPlan *plan, int format, Error *err);
+/* Completes the plan and its settings, as a folder of this format has them. Format 1 takes
+ * batch_trials, or 0 for all. */
+Status survey_plan_settle(SurveyPlan *plan, int format, size_t batch_trials, Error *err);
 
 /* Completes the digest and its setting. That is quick once the reader has been through the data. */
 Status survey_plan_learn_input(SurveyPlan *plan, Error *err);

@@ -119,13 +119,35 @@ def test_a_survey_folder(release, inputs, tmp_path, name):
     assert stamps(kept) == kept
     assert names_in(half) >= names_in(whole)
     assert names_in(half, "results/*.cand") == names_in(whole, "results/*.cand")
+    # The last digits of a telescope file's powers are not promised. Rounding the channels to whole
+    # levels can also move the median that whitens a bin.
+    tolerance = 0.05 if "--dm" in SURVEYS[name] else 5e-3
     for result in undone:
         then = whole / result.relative_to(half)
         assert stand_in_project.facts_of(result).startswith(stand_in_project.facts_of(then))
-        # The last digits of a telescope file's powers are not promised.
-        assert best_rows(result) == pytest.approx(best_rows(then), rel=5e-3)
+        assert best_rows(result) == pytest.approx(best_rows(then), rel=tolerance)
     then, now = (table_of(folder / "candidates.csv")[0] for folder in (whole, half))
     check_columns(then, now, rel=0.02, abs=0.1)
+
+
+def test_a_survey_folder_is_finished_without_downsampling(release, tmp_path):
+    pulsar = ["--spin", 31.7, "--dm", 400, "--snr", 40, "--duty", 0.1, "--channels", 16]
+    release.run("simulate", *pulsar, "--samples", 1 << 15, "-o", tmp_path / "a.fil")
+    survey = ["survey", tmp_path / "a.fil", "--dm", "340:430:30", "--no-orbits", "--fold", 1]
+    survey += [*ON_CPU, "-o"]
+    folder = tmp_path / "half"
+    release.run(*survey, folder)
+    facts = {path: stand_in_project.facts_of(path) for path in folder.glob("results/*.cand")}
+    undo_half(folder)
+    kept = stamps([*folder.glob("results/*"), folder / "survey.txt"])
+    (folder / "scratch").mkdir()
+    (folder / "scratch/batch1_DM400.00.tim").write_text("left by a kill")
+
+    assert "Resuming: 2 of 4" in PRESENT.run(*survey, folder).stderr
+    assert stamps(kept) == kept and not (folder / "scratch").exists()
+    assert all(stand_in_project.facts_of(path).startswith(facts[path]) for path in facts)
+    PRESENT.run(*survey, folder, "--overwrite")
+    assert not any(stand_in_project.facts_of(path).startswith(facts[path]) for path in facts)
 
 
 def test_a_survey_folder_still_refuses_other_settings(inputs, tmp_path):

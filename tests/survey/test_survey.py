@@ -144,22 +144,14 @@ def test_noise_is_significant_in_at_most_one_survey_in_a_hundred(tmp_path, n_sur
 
 @pytest.fixture(scope="module")
 def batched(tmp_path_factory):
-    """The arguments of a survey that needs several passes over its data, and what it writes."""
+    """The arguments of a survey of several trials, and what it writes."""
     folder = tmp_path_factory.mktemp("batched")
     spectra = Pulsar(31.7, dm=30, snr=20).observe(1 << 15, 1e-3, MHZ)
     path = write_channels(folder / "a.fil", spectra, 1e-3, MHZ)
-    arguments = [path, "--dm", "20:40:2", "--scratch-limit", "1", "--fold", "1", "--no-orbits"]
+    arguments = [path, "--dm", "20:40:2", "--fold", "1", "--no-orbits"]
     survey(folder / "out", *arguments)
     assert significant(folder / "out")[0]["dm"] == pytest.approx(30, abs=1)
-    assert "Trials in one pass over the data: 3\n" in (folder / "out/survey.txt").read_text()
     return arguments, folder / "out"
-
-
-def scratch_bytes(folder):
-    try:
-        return sum(path.stat().st_size for path in (folder / "scratch").iterdir())
-    except FileNotFoundError:
-        return 0
 
 
 def interrupt_at(arguments, folder, name, number):
@@ -167,7 +159,6 @@ def interrupt_at(arguments, folder, name, number):
     command = [PROGRAM, "survey", *arguments, *ON_CPU, "-o", folder]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as run:
         while run.poll() is None and not (folder / name).exists():
-            assert scratch_bytes(folder) <= 1 << 20
             time.sleep(0.001)
         run.send_signal(number)
     return run.returncode
@@ -175,7 +166,7 @@ def interrupt_at(arguments, folder, name, number):
 
 def test_a_killed_survey_resumes_to_the_same_files(tmp_path, batched):
     arguments, undisturbed = batched
-    moments = ["survey.txt", "scratch", *(f"results/trial-{n:05}.cand" for n in (2, 7, 11))]
+    moments = ["survey.txt", "results", *(f"results/trial-{n:05}.cand" for n in (2, 7, 11))]
     codes = [interrupt_at(arguments, tmp_path, name, signal.SIGKILL) for name in moments]
     assert -signal.SIGKILL in codes
     interrupt_at(arguments, tmp_path, "candidates", signal.SIGKILL)
@@ -183,10 +174,10 @@ def test_a_killed_survey_resumes_to_the_same_files(tmp_path, batched):
     assert contents(tmp_path) == contents(undisturbed)
 
 
-def test_ctrl_c_leaves_no_scratch_files(tmp_path, batched):
+@pytest.mark.parametrize("moment", ["survey.txt", "results/trial-00002.cand"])
+def test_a_stopped_survey_resumes_to_the_same_files(tmp_path, batched, moment):
     arguments, undisturbed = batched
-    assert interrupt_at(arguments, tmp_path, "scratch", signal.SIGINT) in (130, 0)
-    assert not (tmp_path / "scratch").exists()
+    assert interrupt_at(arguments, tmp_path, moment, signal.SIGINT) in (130, 0)
     survey(tmp_path, *arguments)
     assert contents(tmp_path) == contents(undisturbed)
 
@@ -197,8 +188,22 @@ def test_lost_and_damaged_results_are_searched_again(tmp_path, batched):
     (folder / "results/trial-00005.cand").write_text("% User")
     (folder / "results/trial-00010.cand").unlink()
     shutil.copy(folder / "results/trial-00001.cand", folder / "results/trial-00011.cand")
+    # What a power cut leaves of files that had not reached the disk.
+    cut, empty, zeroed = (folder / f"results/trial-{n:05}.cand" for n in (6, 7, 8))
+    cut.write_text(cut.read_text().removesuffix("%DONE%\n"))
+    empty.write_text("")
+    zeroed.write_bytes(bytes(zeroed.stat().st_size))
     log = survey(folder, *arguments).stderr
-    assert "Resuming: 8 of 11" in log and "trial-00005.cand" in log
+    assert "Resuming: 5 of 11" in log and "trial-00005.cand" in log and cut.name in log
+    assert contents(folder) == contents(undisturbed)
+
+
+@pytest.mark.parametrize("flags", ["--scratch-limit 1", "--memory-limit 64"])
+def test_limits_may_change_when_a_survey_is_resumed(tmp_path, batched, flags):
+    arguments, undisturbed = batched
+    folder = shutil.copytree(undisturbed, tmp_path / "copy")
+    (folder / "results/trial-00004.cand").unlink()
+    assert "Resuming: 10 of 11" in survey(folder, *arguments, *flags.split()).stderr
     assert contents(folder) == contents(undisturbed)
 
 
@@ -212,7 +217,6 @@ def test_lost_and_damaged_results_are_searched_again(tmp_path, batched):
         ("--ignore-mhz 424:425", "Ignored"),
         ("--downsample 2", "Downsampling"),
         ("--flip-band", "Band order"),
-        ("--scratch-limit 9", "one pass"),
     ],
 )
 def test_other_settings_are_never_mixed_in(batched, flags, setting):
@@ -235,6 +239,23 @@ def test_inputs_are_known_by_their_contents(tmp_path, batched):
     survey(folder, renamed, *flags, "--dm", 30, "--fold", 0, "--overwrite")
     names = {"survey.txt", "candidates.csv", "index.html", "results/trial-00001.cand"}
     assert set(contents(folder)) == names
+
+
+@pytest.mark.parametrize("lost", ["results/trial-00002.cand", "survey.bank"])
+def test_a_changed_input_adds_nothing_to_a_half_done_survey(tmp_path, lost):
+    paths = [
+        write_channels(tmp_path / name, Pulsar(31.7).observe(4096, 1e-3, MHZ, seed), 1e-3, MHZ)
+        for seed, name in enumerate(["a.fil", "other.fil"])
+    ]
+    folder, flags = tmp_path / "out", ["--dm", "0:4:2", "--fold", 0]
+    survey(folder, paths[0], *flags)
+    whole = contents(folder)
+    (folder / lost).unlink()
+    before = contents(folder)
+    assert "Input checksum" in survey(folder, paths[1], *flags, expect=4).stderr
+    assert contents(folder) == before
+    assert "Plan: estimated time" in survey(folder, paths[0], *flags).stderr
+    assert contents(folder) == whole
 
 
 def test_a_folder_in_use_or_with_a_strangers_page_is_left_alone(tmp_path):
@@ -334,6 +355,8 @@ def test_a_constant_series_gives_an_empty_report(tmp_path):
     [
         ([WAPP], 4, "needs --dm LOW:HIGH"),
         ([WAPP, "--dm", "9:1"], 4, "--dm"),
+        ([WAPP, "--dm", "1", "--scratch-limit", "0"], 4, "--scratch-limit"),
+        ([WAPP, "--dm", "1", "--memory-limit", "0"], 4, "--memory-limit"),
         (["--dm", "1"], 4, "name the files"),
         ([WAPP, "--dm", "1", "-t", WAPP, "--no-orbits"], 4, "not both"),
         ([TESTDATA / "plain/input.binary", WAPP], 4, "separate runs"),
