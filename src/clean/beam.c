@@ -59,8 +59,6 @@ BeamPlace beam_place(const Beam *beam)
 
 uint64_t beam_free_host_bytes(const Beam *beam)
 {
-    if (!beam->passes)
-        return beam->options.reserved.on_host;
     return beam->options.host_limit_bytes - (beam->place.session ? 0 : beam->place.bytes);
 }
 
@@ -113,7 +111,8 @@ static Status step_down(Beam *beam, Status cause, Error *err)
     session->is_suspect |= had_place;
     beam->device_room_bytes =
         (beam->place.bytes + beam->options.reserved.on_device + beam->place.spare_bytes) / 2;
-    if (beam->stays_on_host && beam->options.no_fallback)
+    const bool is_excused = beam->options.may_start_on_host && !had_place && beam->n_shortages == 0;
+    if (beam->stays_on_host && beam->options.no_fallback && !is_excused)
         return fail(err, cause, "%s: %s; --no-fallback forbids moving to the CPU", name, err->text);
     log_line(beam->caller, LOG_WARN, "%s: %s; %s", name, err->text,
              beam->stays_on_host ? "the CPU takes over the channels" : "going on in less memory");

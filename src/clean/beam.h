@@ -24,6 +24,7 @@ typedef struct {
     EngineBytes reserved;      /* The least that this work needs. */
     Searcher *searcher;        /* Whose device to use. May be NULL. */
     bool no_fallback;
+    bool may_start_on_host; /* Even with no_fallback, if the device is too small for any part. */
 } BeamOptions;
 
 /* Reads nothing yet. The reader and the caller must outlive the beam. */
@@ -32,9 +33,6 @@ Status beam_open(Beam **beam, Reader *reader, const BeamOptions *options, const 
 
 /* The reader's, with the sample time and count after downsampling. */
 const Observation *beam_observation(const Beam *beam);
-
-/* What the limit allows on the host besides the beam, as it lies now. */
-uint64_t beam_free_host_bytes(const Beam *beam);
 
 /* Spent on reading and cleaning so far. */
 double beam_reading_s(const Beam *beam);
@@ -58,6 +56,9 @@ typedef struct {
 } BeamPlace;
 
 BeamPlace beam_place(const Beam *beam);
+
+/* What the limit allows on the host besides the beam. */
+uint64_t beam_free_host_bytes(const Beam *beam);
 
 typedef Status PartVisitor(void *context, const Part *part, Error *err);
 

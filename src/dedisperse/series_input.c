@@ -52,6 +52,8 @@ static Status begin_series(void *context, const Observation *observation, Error 
 {
     const Loading *loading = context;
     *loading->facts = *observation;
+    free_large(loading->series->samples);
+    *loading->series = (Series){0};
     return series_allocate(loading->series, observation, err);
 }
 

@@ -243,8 +243,18 @@ EngineBytes fold_bytes(size_t n_channels)
     return (EngineBytes){job_bytes(), gpu_folder_bytes(n_channels)};
 }
 
+static Status do_nothing(void *context, Error *err)
+{
+    (void)context, (void)err;
+    return STATUS_OK;
+}
+
 Status fold_beam(FoldJob *const *jobs, size_t n_jobs, Beam *beam, const Caller *caller, Error *err)
 {
+    if (n_jobs == 0)
+        return STATUS_OK;
+    /* The beam's place decides how much is left for the jobs. */
+    TRY(beam_attempt(beam, do_nothing, NULL, err));
     const size_t n_at_once =
         (size_t)MIN(MAX(beam_free_host_bytes(beam) / job_bytes(), 1), MAX_JOBS_AT_ONCE);
     return fold_jobs(jobs, n_jobs, (Pass){.observation = beam_observation(beam), .beam = beam},
@@ -260,7 +270,6 @@ Status fold_files(FoldJob *const *jobs, size_t n_jobs, Reader *reader, BeamOptio
                          MAX_JOBS_AT_ONCE, caller, err);
     options.cleaning.downsample = 1;
     options.reserved = fold_bytes(observation->n_channels);
-    options.reserved.on_host *= MIN(n_jobs, JOBS_SHARING_A_CACHE);
     Beam *beam;
     TRY(beam_open(&beam, reader, &options, caller, err));
     const Status status = fold_beam(jobs, n_jobs, beam, caller, err);

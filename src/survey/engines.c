@@ -20,7 +20,8 @@ BeamOptions survey_beam_options(const Survey *survey)
     return (BeamOptions){.cleaning = options->cleaning,
                          .host_limit_bytes = limit_bytes ? limit_bytes : machine_memory_bytes() / 2,
                          .searcher = survey->searcher,
-                         .no_fallback = options->engine.no_fallback};
+                         .no_fallback = options->engine.no_fallback,
+                         .may_start_on_host = true};
 }
 
 Status survey_engines_open(Survey *survey, Error *err)
