@@ -77,6 +77,48 @@ def test_threads_and_vectors_change_no_byte(tmp_path):
     assert outputs[0] == outputs[1] == outputs[2]
 
 
+def files_of(path, folder, *flags):
+    """The files of trials that share subbands, with what is printed of them; and the log."""
+    done = periastron("dedisperse", path, "--dm", "300:320:1", *flags, "-o", folder)
+    files = {file.name: file.read_bytes() for file in folder.iterdir()}
+    assert len(files) >= 21
+    return (files, done.stdout.replace(str(folder), "")), done.stderr
+
+
+def flawed_filterbank(folder, bits):
+    sigmas = noise(100001)
+    sigmas[32760:32775] += 12
+    sigmas[50000:60000, 3] += 8
+    return filterbank(folder, sigmas, nbits=bits)
+
+
+@pytest.mark.parametrize("kind", ["presto", "bin4"])
+def test_the_least_memory_changes_no_byte(tmp_path, kind):
+    path, flags = flawed_filterbank(tmp_path, 32), ["--engine", "cpu", "--format", kind]
+    refused = ["dedisperse", path, "--dm", "300:320:1", *flags, "-o", tmp_path / "parts"]
+    log = periastron(*refused, "--memory-limit", 1, expect=4).stderr
+    assert "raise --memory-limit" in log and not list(tmp_path.glob("parts/*"))
+    limit = re.search(r"need (\d+) MiB", log)[1]
+    in_parts, _ = files_of(path, tmp_path / "parts", *flags, "--memory-limit", limit)
+    assert in_parts == files_of(path, tmp_path / "whole", *flags)[0]
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("bits", [8, 32])
+def test_a_device_changes_no_byte_however_little_it_holds(tmp_path, bits):
+    path, flags = flawed_filterbank(tmp_path, bits), ["--format", "presto", "--engine"]
+    on_cpu, log = files_of(path, tmp_path / "cpu", *flags, "cpu")
+    assert "masked" in log
+    flags += ["opencl", "--device-memory-limit"]
+    fallen_back, log = files_of(path, tmp_path / "none", *flags, 1)
+    assert fallen_back == on_cpu and "the CPU takes over the channels" in log
+    least = re.search(r"the channels need (\d+) MiB of device memory", log)[1]
+    for limit in (least, "500"):
+        assert files_of(path, tmp_path / limit, *flags, limit, "--no-fallback")[0] == on_cpu
+    refused = ["dedisperse", path, "--dm", 300, *flags, 1, "--no-fallback", "-o", tmp_path / "no"]
+    assert "--no-fallback forbids" in periastron(*refused, expect=1).stderr
+
+
 def test_downsampling_averages_spectra(tmp_path):
     sigmas = noise()
     series, _ = one_series(filterbank(tmp_path, sigmas), 0, "--downsample", 3)

@@ -1,0 +1,133 @@
+"""Where a beam is held, and in how many parts, changes nothing that a survey finds."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+from pulsar_data import candidates_of
+from series_files import simulate
+from support import PROGRAM, periastron, rows_of
+
+ON_CPU = ["--engine", "cpu", "--nthreads", 2]
+ON_DEVICE = ["--engine", "opencl", "--no-fallback"]
+PULSAR = {"spin": 31.7, "dm": 400, "snr": 25, "duty": 0.1}
+N_SAMPLES = (1 << 17) + 1001
+# Trials of one length, since PoCL takes seconds to compile a search for each.
+NEAR_THE_PULSAR = ["--dm", "380:420:10", "--no-orbits", "--fold", 1]
+ALL_TIERS = ["--dm", "0:600:25", "--no-orbits", "--fold", 1]
+
+
+@pytest.fixture(scope="module")
+def beam(tmp_path_factory):
+    """With a burst across the end of a part, and a channel that goes bad."""
+    path = tmp_path_factory.mktemp("beam") / "a.fil"
+    simulate(path, samples=N_SAMPLES, sample_time_us=128, channels=64, **PULSAR)
+    data = bytearray(path.read_bytes())
+    start = len(data) - 64 * N_SAMPLES
+    data[start + 64 * 32760 : start + 64 * 32776] = b"\xff" * (64 * 16)
+    data[start + 64 * 70000 + 5 : start + 64 * 80000 : 64] = b"\xf0" * 10000
+    path.write_bytes(data)
+    return path
+
+
+def survey(beam, folder, *flags):
+    """The log, and all that was found: each trial's rows, the table and the ephemerides."""
+    log = periastron("survey", beam, *flags, "-o", folder).stderr
+    found = {path.name: rows_of(path) for path in folder.glob("results/*.cand")}
+    found |= {path.name: path.read_text() for path in folder.glob("candidates/*.par")}
+    found["table"] = candidates_of(folder)
+    found["record"] = (folder / "survey.txt").read_text()
+    assert found["table"][0]["frequency_hz"] == pytest.approx(PULSAR["spin"], abs=0.01)
+    assert found["table"][0]["significance"] > 20 and "masked" in log
+    return log, found
+
+
+def least_limit_mib(*arguments):
+    """What the refusal of a limit of 1 MiB asks for."""
+    log = periastron(*arguments, "--memory-limit", 1, expect=4).stderr
+    assert "the limit is 1 MiB" in log and "raise --memory-limit" in log
+    return int(re.search(r"need (\d+) MiB of memory", log)[1])
+
+
+@pytest.fixture(scope="module")
+def whole(beam):
+    return survey(beam, beam.with_name("whole"), *ALL_TIERS, *ON_CPU)
+
+
+def test_the_plan_and_an_estimate_come_before_the_work(whole):
+    plan, _ = whole[0].split("Dedispersing", 1)
+    tiers = re.findall(r"Plan: DM .*: (\d+) trials? of (\d+) us samples.* up to ([\d.]+) Hz", plan)
+    assert sum(int(count) for count, _, _ in tiers) == 25
+    assert [int(sample_time) for _, sample_time, _ in tiers] == [128, 256, 512, 1024]
+    assert float(tiers[0][2]) == 1000 and float(tiers[-1][2]) < 500
+    assert "held whole, and read once" in plan
+    assert re.search(r"Plan: estimated time \d+ s on the CPU", plan)
+    assert re.search(r"Times: reading and masking [\d.]+ s, .* folding [\d.]+ s", whole[0])
+
+
+def test_downsampled_trials_find_a_pulsar_as_well_as_full_series(beam, whole, tmp_path):
+    (best,) = (row for row in whole[1]["table"] if row["significance"] >= 2)
+    assert best["dm"] == pytest.approx(PULSAR["dm"], abs=10) and best["flags"] == ""
+    periastron("dedisperse", beam, "--dm", "0:600:25", "--format", "presto", "-o", tmp_path / "all")
+    periastron("survey", tmp_path / "all", *ALL_TIERS, *ON_CPU, "-o", tmp_path / "out")
+    full = candidates_of(tmp_path / "out")[0]
+    assert best["significance"] > 0.85 * full["significance"]
+    assert best["fold_snr"] > 0.95 * full["fold_snr"]
+
+
+def test_one_thread_finds_the_same(beam, whole, tmp_path):
+    assert survey(beam, tmp_path, *ALL_TIERS, "--engine", "cpu", "--nthreads", 1)[1] == whole[1]
+
+
+def test_parts_in_the_least_memory_find_the_same(beam, whole, tmp_path):
+    limit = least_limit_mib("survey", beam, *ALL_TIERS, *ON_CPU, "-o", tmp_path)
+    log, found = survey(beam, tmp_path, *ALL_TIERS, *ON_CPU, "--memory-limit", limit)
+    assert re.search(r"held in \d+ parts", log)
+    assert found == whole[1]
+
+
+def test_the_least_memory_is_enough_to_fold_what_was_downsampled(beam, tmp_path):
+    flags = ["--dm", "0:400:50", "--no-orbits", "--fold", 8, "--downsample", 3, *ON_CPU]
+    limit = least_limit_mib("survey", beam, *flags, "-o", tmp_path / "parts")
+    _, found = survey(beam, tmp_path / "parts", *flags, "--memory-limit", limit)
+    assert found == survey(beam, tmp_path / "whole", *flags)[1]
+
+
+@pytest.mark.unsanitized
+def test_a_device_finds_the_same_however_little_it_holds(beam, tmp_path):
+    _, on_cpu = survey(beam, tmp_path / "cpu", *NEAR_THE_PULSAR, *ON_CPU)
+
+    def log_on_device(name, *flags):
+        log, found = survey(beam, tmp_path / name, *NEAR_THE_PULSAR, *ON_DEVICE, *flags)
+        assert found == on_cpu and "Engine: OpenCL" in log
+        return log
+
+    assert re.search(r"held whole.* of device memory", log_on_device("whole"))
+    log = log_on_device("none", "--device-memory-limit", 16)
+    assert "the CPU takes over the channels" in log and "of host memory" in log
+    limit = re.search(r"the channels need (\d+) MiB of device memory", log)[1]
+    log = log_on_device("parts", "--device-memory-limit", limit)
+    assert re.search(r"held in \d+ parts.* of device memory", log) and "WARN" not in log
+
+
+def usage_of(*arguments):
+    """The bytes that a run read and wrote."""
+    with subprocess.Popen([PROGRAM, *map(str, arguments)]) as run:
+        os.waitid(os.P_PID, run.pid, os.WEXITED | os.WNOWAIT)
+        counts = dict(re.findall(r"(\w+): (\d+)", Path(f"/proc/{run.pid}/io").read_text()))
+    assert run.returncode == 0
+    return int(counts["rchar"]), int(counts["wchar"])
+
+
+@pytest.mark.unsanitized
+def test_the_input_is_read_once_and_no_series_is_written(beam, tmp_path):
+    n_read, n_written = usage_of("survey", beam, *ALL_TIERS, *ON_CPU, "-o", tmp_path)
+    # Each opening looks at some samples, however long the file is.
+    assert 0 <= n_read - beam.stat().st_size < 5 << 20
+    n_kept = sum(path.stat().st_size for path in tmp_path.rglob("*") if path.is_file())
+    assert n_kept <= n_written < n_kept + N_SAMPLES // 8
+    names = {path.name for path in tmp_path.iterdir()}
+    assert names == {"survey.txt", "results", "candidates", "candidates.csv", "index.html"}
+    assert sum(path.stat().st_size for path in tmp_path.glob("results/*")) < N_SAMPLES
