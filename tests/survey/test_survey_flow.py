@@ -124,7 +124,7 @@ def usage_of(*arguments):
 @pytest.mark.unsanitized
 def test_the_input_is_read_once_and_no_series_is_written(beam, tmp_path):
     n_read, n_written = usage_of("survey", beam, *ALL_TIERS, *ON_CPU, "-o", tmp_path)
-    # Each opening looks at some samples, however long the file is.
+    # The file is opened twice, and each time 2 MiB are read in search of its header.
     assert 0 <= n_read - beam.stat().st_size < 5 << 20
     n_kept = sum(path.stat().st_size for path in tmp_path.rglob("*") if path.is_file())
     assert n_kept <= n_written < n_kept + N_SAMPLES // 8
