@@ -258,7 +258,8 @@ static Status search_all(Searching *self, Error *err)
 {
     Survey *survey = self->survey;
     TRY(survey_results_take_up(survey, self->is_done, err));
-    if ((self->n_searched = count_done(self)) > 0)
+    self->n_searched = count_done(self);
+    if (self->n_searched > 0)
         log_line(survey->plan.caller, LOG_INFO, "Resuming: %zu of %zu trials were searched before",
                  count_done(self), survey->plan.n_trials);
     TRY(survey->beam ? beam_attempt(survey->beam, attempt_beam, self, err)
