@@ -58,11 +58,12 @@ static void log_tier(const Survey *survey, const Tier *tier)
     const DmPlan *dms = &tier->subbands.trials;
     const double highest_hz =
         fmin(fmin(survey->plan.options->f0_hz, tier->highest_hz), 0.5 / tier->sample_time_s);
-    log_line(
-        survey->plan.caller, LOG_INFO,
-        "Plan: DM %g to %g: %zu trial%s of %.6g us samples, from %zu subbands; spins up to %.4g Hz",
-        dms->dms[0], dms->dms[dms->count - 1], dms->count, dms->count == 1 ? "" : "s",
-        1e6 * tier->sample_time_s, tier->subbands.n_subbands, highest_hz);
+    log_line(survey->plan.caller, LOG_INFO,
+             "Plan: DM %g to %g: %zu trial%s of %.6g us samples, from %zu subband%s; spins up to "
+             "%.4g Hz",
+             dms->dms[0], dms->dms[dms->count - 1], dms->count, dms->count == 1 ? "" : "s",
+             1e6 * tier->sample_time_s, tier->subbands.n_subbands,
+             tier->subbands.n_subbands == 1 ? "" : "s", highest_hz);
 }
 
 static double beam_ns(const Survey *survey, const bool *is_done, const Pace *pace)

@@ -147,14 +147,15 @@ static Status search_trial(Searching *self, size_t trial, Error *err)
         self->failure = status;
     TRY(status);
     self->n_searched++;
-    return file_remove(survey->folder.checkpoint_path, err);
+    return STATUS_OK;
 }
 
 static Status search_in_turn(Searching *self, size_t end_trial, Error *err)
 {
     double kept_s = clock_monotonic_s();
     for (size_t trial = self->first_trial; trial < end_trial; trial++) {
-        const Status status = self->is_done[trial] ? STATUS_OK : search_trial(self, trial, err);
+        const bool is_wanted = !self->is_done[trial];
+        const Status status = is_wanted ? search_trial(self, trial, err) : STATUS_OK;
         if (status == STATUS_STOPPED) {
             Error ignored; /* Those trials are then just searched again. */
             (void)keep_results(self, trial, &ignored);
@@ -164,6 +165,9 @@ static Status search_in_turn(Searching *self, size_t end_trial, Error *err)
             TRY(keep_results(self, trial + 1, err));
             kept_s = clock_monotonic_s();
         }
+        /* Only now: a trial that was long enough for a checkpoint has just had its result kept. */
+        if (is_wanted)
+            TRY(file_remove(self->survey->folder.checkpoint_path, err));
     }
     return keep_results(self, end_trial, err);
 }
