@@ -64,7 +64,7 @@ static Status inject_and_prepare(PreparedSeries *prepared, const Bench *bench,
         pulse_train_add(&train, 0, 0, series.n_samples, bench->sigma, series.samples, 1);
         pulse_train_free(&train);
     }
-    return prepare_series(prepared, &series, &PRODUCTION, &bench->zaps,
+    return prepare_series(prepared, &series, 0, &PRODUCTION, &bench->zaps,
                           with_threads(thread_count_available()), err);
 }
 

@@ -26,6 +26,24 @@ static void measure_knot(void *context, size_t number, unsigned worker)
                  powers + TASK_BINS);
 }
 
+static void scale_stretch(BinStretch bins, const double *gains)
+{
+    enum {
+        AHEAD = 8 * GRID_PIECE,
+        LINE_BINS = 4
+    }; /* The pieces lie too far apart to be foreseen. */
+    const ptrdiff_t step = bins.mirrored ? -1 : 1;
+    const double *gain = bins.mirrored ? gains + (bins.end - bins.first - 1) : gains;
+    for (size_t column = bins.first; column < bins.end; column++) {
+        if (column % LINE_BINS == 0 && column + AHEAD < bins.end)
+            __builtin_prefetch(bins.row + column_offset(column + AHEAD, bins.n_woven_rows), 1);
+        Amplitude *bin = bins.row + column_offset(column, bins.n_woven_rows);
+        const double factor = gain[step * (ptrdiff_t)(column - bins.first)];
+        bin->re *= factor;
+        bin->im *= factor;
+    }
+}
+
 static void scale_bins(void *context, size_t task, unsigned worker)
 {
     const Dereddening *job = context;
@@ -37,11 +55,8 @@ static void scale_bins(void *context, size_t task, unsigned worker)
         gain_curve_apply(&job->curves[round], gains, first, count);
     for (size_t done = 0; done < count;) {
         const BinStretch bins = grid_bins(job->grid, first + done, first + count);
-        for (size_t j = 0; j < bins.end - bins.first; j++, done++) {
-            const size_t column = bins.mirrored ? bins.end - 1 - j : bins.first + j;
-            Amplitude *bin = bins.row + column_offset(column, bins.n_woven_rows);
-            *bin = (Amplitude){bin->re * gains[done], bin->im * gains[done]};
-        }
+        scale_stretch(bins, gains + done);
+        done += bins.end - bins.first;
     }
 }
 

@@ -114,6 +114,8 @@ bool runs_next(RunIterator *runs, Run *run)
         return false;
     *run = (Run){.first = at.output, .source = at.source};
     runs->next.output = runs->end;
+    if (runs->resampler.radius_lt_s == 0) /* Nothing is ever skipped or repeated. */
+        at.output = runs->end - 1;
     /* What stops a stride is most often just short of its end; failing that, this is a bisection.
      */
     uint32_t failed_at = 0, retreat = 0;

@@ -1,7 +1,9 @@
 #include "fold/score.h"
 
+#include "model/robust.h"
+
 #include <gsl/gsl_fft_real.h>
-#include <gsl/gsl_statistics_double.h>
+
 #include <math.h>
 
 /* That of de Jager's H-test: twice what noise brings. */
@@ -71,10 +73,10 @@ static double noise_power(const FoldSpectra *spectra)
             previous = value;
         }
     }
-    double median = gsl_stats_median(powers, 1, n_powers);
+    double median = median_of_doubles(powers, n_powers);
     /* The floor is for data without any noise. */
     if (n_differences >= FEWEST_DIFFERENCES)
-        median = fmin(median, fmax(gsl_stats_median(differences, 1, n_differences), 1e-9 * median));
+        median = fmin(median, fmax(median_of_doubles(differences, n_differences), 1e-9 * median));
     const double n_slices_with_data = (double)n_powers / MAX_FOLD_HARMONICS;
     return n_slices_with_data * median / log(2);
 }
@@ -232,7 +234,7 @@ double fold_peak_turns(const FoldScore *score, double *width_turns)
             peak = step;
     }
     const double top = heights[peak];
-    const double half = (top + gsl_stats_median(heights, 1, PROFILE_STEPS)) / 2;
+    const double half = (top + median_of_doubles(heights, PROFILE_STEPS)) / 2;
     size_t n_above = 0;
     for (size_t step = 0; step < PROFILE_STEPS; step++)
         n_above += heights[step] >= half;

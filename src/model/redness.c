@@ -1,6 +1,6 @@
 #include "model/redness.h"
 
-#include <gsl/gsl_statistics_double.h>
+#include "model/robust.h"
 #include <math.h>
 
 enum { NARROWEST_BLOCK = 12 };
@@ -66,15 +66,17 @@ double mean_below_power_cut(void)
 static double noise_level(double *powers, size_t count)
 {
     const double cut_mean = mean_below_power_cut();
-    double level = gsl_stats_median(powers, 1, count) / MEDIAN_NOISE_POWER;
+    double level = median_of_doubles(powers, count) / MEDIAN_NOISE_POWER;
     for (int round = 0; round < 2; round++) {
-        double sum = 0, n_kept = 0;
+        double sum = 0;
+        size_t n_kept = count;
         for (size_t i = 0; i < count; i++) {
-            const bool kept = powers[i] <= POWER_CUT * level;
-            sum += kept ? powers[i] : 0;
-            n_kept += kept;
+            if (powers[i] <= POWER_CUT * level)
+                sum += powers[i];
+            else
+                n_kept--;
         }
-        level = sum / n_kept / cut_mean;
+        level = sum / (double)n_kept / cut_mean;
     }
     return level;
 }

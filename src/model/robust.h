@@ -13,5 +13,6 @@ RobustSpread robust_spread(float *values, size_t count);
 
 /* Reorders the values. For an even count, the mean of the middle two. */
 float median_of(float *values, size_t count);
+double median_of_doubles(double *values, size_t count);
 
 #endif

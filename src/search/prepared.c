@@ -104,13 +104,13 @@ void prepared_series_identify(PreparedSeries *prepared, const float *samples, ui
         prepared->float32_fingerprint = settings_checksum(settings, NOISE_UNMEASURED);
 }
 
-static Status prepare(PreparedSeries *prepared, Series *series, const ZapList *zaps,
-                      const Caller *caller, Error *err)
+static Status prepare(PreparedSeries *prepared, Series *series, uint32_t checksum,
+                      const ZapList *zaps, const Caller *caller, Error *err)
 {
     TRY(geometry_init(&prepared->geometry, &prepared->settings, series->n_samples,
                       series->sample_time_s, err));
     Slices slices = {.input = series->samples, .n_samples = series->n_samples};
-    prepared_series_identify(prepared, series->samples, 0, zaps, caller);
+    prepared_series_identify(prepared, series->samples, checksum, zaps, caller);
     if (prepared->settings.noise != NOISE_UNMEASURED) {
         TRY(whiten_series(&prepared->samples, series, &prepared->geometry, &prepared->settings,
                           zaps, caller, err));
@@ -127,11 +127,12 @@ static Status prepare(PreparedSeries *prepared, Series *series, const ZapList *z
     return STATUS_OK;
 }
 
-Status prepare_series(PreparedSeries *prepared, Series *series, const SearchSettings *settings,
-                      const ZapList *zaps, const Caller *caller, Error *err)
+Status prepare_series(PreparedSeries *prepared, Series *series, uint32_t checksum,
+                      const SearchSettings *settings, const ZapList *zaps, const Caller *caller,
+                      Error *err)
 {
     *prepared = (PreparedSeries){.settings = *settings};
-    const Status status = prepare(prepared, series, zaps, caller, err);
+    const Status status = prepare(prepared, series, checksum, zaps, caller, err);
     free_large(series->samples);
     series->samples = NULL;
     if (status != STATUS_OK)

@@ -18,10 +18,12 @@ typedef struct {
     uint32_t float32_fingerprint;
 } PreparedSeries;
 
-/* Takes over series->samples, success or not. `zaps` may be NULL. Needs no Searcher, so the next
- * series can be prepared on another thread while this one is searched. */
-Status prepare_series(PreparedSeries *prepared, Series *series, const SearchSettings *settings,
-                      const ZapList *zaps, const Caller *caller, Error *err);
+/* Takes over series->samples, success or not. A `checksum` other than 0 stands for theirs. `zaps`
+ * may be NULL. Needs no Searcher, so the next series can be prepared on another thread while this
+ * one is searched. */
+Status prepare_series(PreparedSeries *prepared, Series *series, uint32_t checksum,
+                      const SearchSettings *settings, const ZapList *zaps, const Caller *caller,
+                      Error *err);
 
 /* Sets the fingerprints, given the geometry and the settings. A checksum other than 0 stands for
  * the input's samples, which are then not read. */

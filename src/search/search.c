@@ -122,9 +122,9 @@ static Status whiten_on_host(Run *run, Error *err)
     forget_device_series(&run->series);
     resident_free(&searcher->resident);
     TRY(bring_to_host(searcher, job, err));
-    TRY(prepare_series(&run->series, &job->series, &job->settings, job->zaps, &searcher->caller,
-                       err));
-    run->is_identified = job->checksum == 0;
+    TRY(prepare_series(&run->series, &job->series, job->checksum, &job->settings, job->zaps,
+                       &searcher->caller, err));
+    run->is_identified = true;
     return STATUS_OK;
 }
 

@@ -161,8 +161,8 @@ static Series copy_of(Series series)
 static PreparedSeries prepare(const Scene *scene, Series series)
 {
     PreparedSeries prepared;
-    CHECK_OK(
-        prepare_series(&prepared, &series, &scene->settings, NULL, test_threads(1), &test_error));
+    CHECK_OK(prepare_series(&prepared, &series, 0, &scene->settings, NULL, test_threads(1),
+                            &test_error));
     return prepared;
 }
 

@@ -13,7 +13,7 @@ static PreparedSeries prepare(Series series, SearchSettings asked, bool box_give
     const SearchSettings settings =
         telescope_settings(&asked, box_given, series.n_samples, series.sample_time_s);
     PreparedSeries prepared;
-    CHECK_OK(prepare_series(&prepared, &series, &settings, NULL, &test_caller, &test_error));
+    CHECK_OK(prepare_series(&prepared, &series, 0, &settings, NULL, &test_caller, &test_error));
     return prepared;
 }
 

@@ -182,7 +182,7 @@ Status search_input_prepare(SearchInput *input, const char *path, const Caller *
 {
     SearchJob *job = &input->job;
     const Status status =
-        prepare_series(&input->prepared, &job->series, &job->settings, job->zaps, caller, err);
+        prepare_series(&input->prepared, &job->series, 0, &job->settings, job->zaps, caller, err);
     return status == STATUS_OK ? status : fail(err, status, "%s: %s", path, err->text);
 }
 

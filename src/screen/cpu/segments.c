@@ -16,11 +16,10 @@ static size_t place_of(const StoredSeries *stored, size_t sample)
            stored->sample_bytes;
 }
 
-static double sample_value(const StoredSeries *stored, size_t sample)
+static inline float value_at(const char *bytes, size_t sample_bytes)
 {
-    const char *bytes = stored->samples + place_of(stored, sample);
     float value;
-    if (stored->sample_bytes == sizeof value) {
+    if (sample_bytes == sizeof value) {
         memcpy(&value, bytes, sizeof value);
         return value;
     }
@@ -29,14 +28,27 @@ static double sample_value(const StoredSeries *stored, size_t sample)
     memcpy(&half, bytes, sizeof half);
     const uint32_t bits = (half & 0x8000U) << 16 | (half & 0x7FFFU) << 13;
     memcpy(&value, &bits, sizeof value);
-    return value * 0x1p112;
+    return value * 0x1p112F;
 }
 
 static double sum_of(const StoredSeries *stored, size_t first, size_t end)
 {
     double sum = 0;
     for (size_t sample = first; sample < end; sample++)
-        sum += sample_value(stored, sample);
+        sum += value_at(stored->samples + place_of(stored, sample), stored->sample_bytes);
+    return sum;
+}
+
+/* In lanes, which compilers make vector code. */
+static inline double sum_of_panel_row(const char *bytes, size_t sample_bytes)
+{
+    enum { LANES = 8 };
+    double lanes[LANES] = {0}, sum = 0;
+    for (size_t first = 0; first < PANEL_COLUMNS; first += LANES)
+        for (size_t j = 0; j < LANES; j++)
+            lanes[j] += value_at(bytes + (first + j) * sample_bytes, sample_bytes);
+    for (size_t j = 0; j < LANES; j++)
+        sum += lanes[j];
     return sum;
 }
 
@@ -71,9 +83,10 @@ Status stored_series_init(StoredSeries *stored, const ScreenSeries *series, uint
     if (!stored->samples)
         return STATUS_NO_MEMORY;
     for (size_t first = 0; first < n_samples; first += PANEL_COLUMNS) {
-        store_samples(stored->samples + place_of(stored, first), series, first, PANEL_PITCH,
-                      sample_bytes, narrow);
-        stored->sum += sum_of(stored, first, MIN(first + PANEL_COLUMNS, n_samples));
+        char *row = stored->samples + place_of(stored, first);
+        store_samples(row, series, first, PANEL_PITCH, sample_bytes, narrow);
+        stored->sum += sample_bytes == sizeof(float) ? sum_of_panel_row(row, sizeof(float))
+                                                     : sum_of_panel_row(row, sizeof(uint16_t));
     }
     return STATUS_OK;
 }
