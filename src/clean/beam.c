@@ -59,7 +59,10 @@ BeamPlace beam_place(const Beam *beam)
 
 uint64_t beam_free_host_bytes(const Beam *beam)
 {
-    return beam->options.host_limit_bytes - (beam->place.session ? 0 : beam->place.bytes);
+    const uint64_t limit = beam->options.host_limit_bytes;
+    const uint64_t taken =
+        beam->options.overhead_bytes + (beam->place.session ? 0 : beam->place.bytes);
+    return limit - MIN(taken, limit);
 }
 
 double beam_reading_s(const Beam *beam)

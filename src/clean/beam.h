@@ -22,10 +22,15 @@ typedef struct {
     bool is_streamed;          /* In short parts, so that memory does not grow with its length. */
     uint64_t host_limit_bytes; /* For the beam and all work on it; 0 for half of the machine's. */
     EngineBytes reserved;      /* The least that this work needs. */
+    uint64_t overhead_bytes;   /* Of the host's limit: taken already, whatever the work. */
     Searcher *searcher;        /* Whose device to use. May be NULL. */
     bool no_fallback;
     bool may_start_on_host; /* Even with no_fallback, if the device is too small for any part. */
 } BeamOptions;
+
+/* The lowest host_limit_bytes that holds a part and the work on it. The observation is the
+ * reader's. */
+uint64_t beam_least_host_bytes(const Observation *observation, const BeamOptions *options);
 
 /* Reads nothing yet. The reader and the caller must outlive the beam. */
 Status beam_open(Beam **beam, Reader *reader, const BeamOptions *options, const Caller *caller,

@@ -25,7 +25,8 @@ static size_t batches_for(uint64_t n_samples, const PassesShape *shape)
 
 static uint64_t needed_bytes(const BeamFit *fit, const BeamOptions *options, const Device *device)
 {
-    return fit->bytes + (device ? options->reserved.on_device : options->reserved.on_host);
+    return fit->bytes + (device ? options->reserved.on_device
+                                : options->reserved.on_host + options->overhead_bytes);
 }
 
 static bool fits(BeamFit *fit, size_t n_part_batches, const BeamOptions *options,
@@ -40,6 +41,15 @@ static bool fits(BeamFit *fit, size_t n_part_batches, const BeamOptions *options
     fit->spare_bytes = room_bytes - MIN(needed, room_bytes);
     return needed <= room_bytes && shape->window_width <= MOST_COLUMNS &&
            (!device || window_bytes(shape) <= device->largest_buffer_bytes);
+}
+
+uint64_t beam_least_host_bytes(const Observation *observation, const BeamOptions *options)
+{
+    Observation cleaned = *observation;
+    cleaned.n_samples /= MAX(options->cleaning.downsample, 1);
+    BeamFit fit = {.shape = {cleaned.n_channels, clean_batch_length(&cleaned)}};
+    (void)fits(&fit, 1, options, NULL, 0);
+    return needed_bytes(&fit, options, NULL);
 }
 
 Status beam_fit(BeamFit *fit, const Observation *observation, const BeamOptions *options,

@@ -11,6 +11,8 @@ enum {
     /* Padded samples times templates that a core gets through in about a second. */
     LONGEST_LANE_WORK = 1 << 29,
     SEARCH_SHARE_DIVISOR = 3, /* Of the limit, as far as the search can do with less. */
+    /* The program, its libraries, the reader, and what the allocator keeps. */
+    OVERHEAD_BYTES = 20 << 20,
 };
 
 BeamOptions survey_beam_options(const Survey *survey)
@@ -19,9 +21,26 @@ BeamOptions survey_beam_options(const Survey *survey)
     const uint64_t limit_bytes = (uint64_t)options->memory_limit_mib << 20;
     return (BeamOptions){.cleaning = options->cleaning,
                          .host_limit_bytes = limit_bytes ? limit_bytes : machine_memory_bytes() / 2,
+                         .overhead_bytes = OVERHEAD_BYTES,
                          .searcher = survey->searcher,
                          .no_fallback = options->engine.no_fallback,
                          .may_start_on_host = true};
+}
+
+/* No more than the shortest part leaves, so that more threads never need a higher limit. */
+static uint64_t search_share_bytes(const Survey *survey)
+{
+    const SurveyPlan *plan = &survey->plan;
+    BeamOptions options = survey_beam_options(survey);
+    options.lead = plan->tiers.lead;
+    options.reach = plan->tiers.reach;
+    uint64_t taken = options.overhead_bytes;
+    if (plan->reader) {
+        options.reserved = series_batch_bytes(&plan->tiers, plan->caller);
+        taken = beam_least_host_bytes(&plan->observation, &options);
+    }
+    const uint64_t limit = options.host_limit_bytes;
+    return MIN(limit / SEARCH_SHARE_DIVISOR, limit - MIN(taken, limit));
 }
 
 Status survey_engines_open(Survey *survey, Error *err)
@@ -29,8 +48,7 @@ Status survey_engines_open(Survey *survey, Error *err)
     const SurveyPlan *plan = &survey->plan;
     Geometry geometry;
     TRY(survey_largest_geometry(&geometry, plan, err));
-    const uint64_t share_bytes =
-        survey_beam_options(survey).host_limit_bytes / SEARCH_SHARE_DIVISOR;
+    const uint64_t share_bytes = search_share_bytes(survey);
     const uint64_t series_bytes = (uint64_t)BYTES_PER_SAMPLE * geometry.n_samples;
     const uint64_t thread_bytes = (uint64_t)BYTES_PER_PADDED_SAMPLE * geometry.padded_length;
     const Caller searchers = caller_with_at_most(

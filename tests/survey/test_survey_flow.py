@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -86,6 +87,29 @@ def test_parts_in_the_least_memory_find_the_same(beam, whole, tmp_path):
     log, found = survey(beam, tmp_path, *ALL_TIERS, *ON_CPU, "--memory-limit", limit)
     assert re.search(r"held in \d+ parts", log)
     assert found == whole[1]
+
+
+def test_the_limit_that_a_refusal_asks_for_is_enough_for_many_threads(tmp_path):
+    path = simulate(tmp_path / "a.fil", samples=1 << 15, channels=256, **PULSAR)
+    flags = [*NEAR_THE_PULSAR, "--engine", "cpu", "--nthreads", 16, "-o", tmp_path / "out"]
+    limit = least_limit_mib("survey", path, *flags)
+    periastron("survey", path, *flags, "--memory-limit", limit - 1, expect=4)
+    periastron("survey", path, *flags, "--memory-limit", limit)
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("extra_mib", [0, 20])
+def test_memory_stays_within_its_limit(beam, tmp_path, extra_mib):
+    arguments = ["survey", beam, *ALL_TIERS, "--fold", 8, *ON_CPU, "-o", tmp_path]
+    limit = least_limit_mib(*arguments) + extra_mib
+    # From a small process, since a child's peak begins at its parent's size.
+    script = (
+        "import os, sys; child = os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]);"
+        "_, status, usage = os.wait4(child, 0); print(usage.ru_maxrss); sys.exit(status > 0)"
+    )
+    arguments = ["-S", "-c", script, PROGRAM, *arguments, "--memory-limit", limit]
+    peak_kib = int(periastron(*arguments, program=sys.executable).stdout.split()[-1])
+    assert limit / 2 < peak_kib / 1024 <= limit
 
 
 def test_the_least_memory_is_enough_to_fold_what_was_downsampled(beam, tmp_path):
