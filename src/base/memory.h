@@ -14,9 +14,6 @@ void *allocate_large(size_t count, size_t size, Error *err);
 void free_large(void *memory);
 /* For allocate_large() alone. Each system supplies it, and free_large(). */
 void *pages_allocate(size_t bytes);
-/* For a command that takes and frees the same arrays thousands of times: from now on the process
- * keeps some of what it frees, which the system would else have to clear again. */
-void pages_keep_freed(void);
 
 /* Returns `array`, moved if need be, with room for `needed` items. Capacity at least doubles when
  * it grows. On failure the old array is still the caller's. */

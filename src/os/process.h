@@ -27,4 +27,8 @@ void environment_suggest(const char *name, const char *value);
 /* Makes free_large() give big blocks back to the system at once. */
 void heap_return_big_blocks(void);
 
+/* For a command that takes and frees the same arrays thousands of times: from now on the process
+ * keeps some of what it frees, which the system would else have to clear again. */
+void heap_keep_freed(void);
+
 #endif

@@ -114,7 +114,7 @@ static Status run_survey(const SurveyOptions *options, Error *err)
     process_catch_interrupts();
     console_log_progress();
     if (options->memory_limit_mib == 0)
-        pages_keep_freed();
+        heap_keep_freed();
     Status status = survey_run(&survey, options, &console, err);
     console_clear_bar();
     if (status == STATUS_OK)

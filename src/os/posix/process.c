@@ -54,6 +54,16 @@ void environment_suggest(const char *name, const char *value)
     (void)setenv(name, value, 0);
 }
 
+void heap_keep_freed(void)
+{
+#ifdef M_TOP_PAD
+    /* Only advice. The first is the most that glibc takes, and the last a thread's whole heap. */
+    (void)mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    (void)mallopt(M_TRIM_THRESHOLD, 1 << 30);
+    (void)mallopt(M_TOP_PAD, 64 << 20);
+#endif
+}
+
 void heap_return_big_blocks(void)
 {
 #ifdef M_MMAP_THRESHOLD
