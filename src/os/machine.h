@@ -11,7 +11,7 @@ typedef struct {
 
 Machine machine_describe(void);
 
-/* All of it, used or not. */
+/* All of it, used or not; or what a container, a batch system or `ulimit -v` allows, if less. */
 uint64_t machine_memory_bytes(void);
 
 #endif

@@ -112,6 +112,15 @@ def test_memory_stays_within_its_limit(beam, tmp_path, extra_mib):
     assert limit / 2 < peak_kib / 1024 <= limit
 
 
+@pytest.mark.long
+def test_the_default_limit_heeds_what_the_process_is_allowed(tmp_path):
+    path = simulate(tmp_path / "a.fil", samples=1 << 20, channels=256, **PULSAR)
+    arguments = [PROGRAM, "survey", path, *NEAR_THE_PULSAR, *ON_CPU, "-o", tmp_path / "out"]
+    log = periastron("-c", 'ulimit -v 900000; exec "$@"', "sh", *arguments, program="sh").stderr
+    assert re.search(r"held in \d+ parts", log)
+    assert candidates_of(tmp_path / "out")[0]["significance"] > 20
+
+
 def test_the_least_memory_is_enough_to_fold_what_was_downsampled(beam, tmp_path):
     flags = ["--dm", "0:400:50", "--no-orbits", "--fold", 8, "--downsample", 3, *ON_CPU]
     limit = least_limit_mib("survey", beam, *flags, "-o", tmp_path / "parts")
