@@ -6,7 +6,8 @@
 #include <stdlib.h>
 
 /* The sample time, the rounding of the subbands' moves and that of an orbit's delay each widen a
- * pulse. At this share of the smearing they cost the narrowest pulse a few per cent together. */
+ * pulse. At this share of the smearing they cost a pulse as wide as it 2% on average, and
+ * one with no width of its own 6%. */
 static const double LONGEST_SAMPLE_SHARE = 0.5;
 enum { FEWEST_SAMPLES = 1 << 12, LARGEST_FACTOR = 256 };
 

@@ -6,6 +6,9 @@
 #include <math.h>
 #include <stdlib.h>
 
+/* A trial with so few is searched again about as quickly as its result reaches the disk. */
+enum { MOST_EXPENDABLE_TEMPLATES = 16 };
+
 static char *result_path(const Survey *survey, size_t trial, Error *err)
 {
     return format_text(err, "%s/" SURVEY_RESULT, survey->plan.options->folder, trial + 1);
@@ -63,7 +66,7 @@ Status survey_result_keep(const Survey *survey, size_t trial, Error *err)
     Result *result = &survey->results[trial].result;
     const ResultOrigin origin = {.program_name = "periastron",
                                  .revision = survey->plan.options->revision,
-                                 .is_expendable = true};
+                                 .is_expendable = survey->bank.count <= MOST_EXPENDABLE_TEMPLATES};
     char *path = result_path(survey, trial, err);
     Status status = path ? result_write(path, result, &origin, err) : STATUS_NO_MEMORY;
     if (status == STATUS_OK)
