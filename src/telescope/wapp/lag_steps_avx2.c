@@ -26,9 +26,18 @@ static void correct(float *lags, const uint8_t *counts, size_t n, const LagCorre
     const __m256 term1 = _mm256_loadu_ps(correction->curve.term[1]);
     const __m256 term2 = _mm256_loadu_ps(correction->curve.term[2]);
     const __m256 term3 = _mm256_loadu_ps(correction->curve.term[3]);
+    const __m256 first0 = _mm256_set1_ps(term0[0]), first1 = _mm256_set1_ps(term1[0]);
+    const __m256 first2 = _mm256_set1_ps(term2[0]), first3 = _mm256_set1_ps(term3[0]);
     for (size_t j = 0; j < n; j += LANES) {
         const __m256i excess = _mm256_sub_epi32(load_counts(counts, j, lag_bytes), whole_bias);
         const __m256 ratio = (_mm256_cvtepi32_ps(excess) - bias_fraction) * scale;
+        /* Most lags are small and lie in the first piece, which needs no choosing. */
+        const __m256 near = ratio * ratio * _mm256_set1_ps(CURVE_PIECES);
+        if (_mm256_movemask_ps(_mm256_cmp_ps(near, _mm256_set1_ps(1), _CMP_NLT_UQ)) == 0) {
+            const __m256 gain = ((first3 * near + first2) * near + first1) * near + first0;
+            _mm256_storeu_ps(lags + j, gain * ratio + _mm256_loadu_ps(lags + j));
+            continue;
+        }
         const __m256 u = _mm256_max_ps(_mm256_min_ps(ratio, _mm256_set1_ps(1)), _mm256_set1_ps(-1));
         const __m256 place = _mm256_mul_ps(_mm256_mul_ps(u, u), _mm256_set1_ps(CURVE_PIECES));
         const __m256i piece =
