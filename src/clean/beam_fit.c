@@ -47,7 +47,8 @@ uint64_t beam_least_host_bytes(const Observation *observation, const BeamOptions
 {
     Observation cleaned = *observation;
     cleaned.n_samples /= MAX(options->cleaning.downsample, 1);
-    BeamFit fit = {.shape = {cleaned.n_channels, clean_batch_length(&cleaned)}};
+    BeamFit fit = {
+        .shape = {.n_channels = cleaned.n_channels, .batch_length = clean_batch_length(&cleaned)}};
     (void)fits(&fit, 1, options, NULL, 0);
     return needed_bytes(&fit, options, NULL);
 }
