@@ -126,25 +126,38 @@ static void check_same_windows(const Window *on_device, const Window *on_host)
                    "channel %zu of %zu differs", c, fetched.n_channels);
 }
 
+static void check_device(const Shape *shape, Session *session)
+{
+    const Observation band = test_band(shape->n_channels, 1490, 100, shape->n_samples);
+    const PassesShape floats = passes_shape(&band, false),
+                      own = passes_shape(&band, shape->has_bytes);
+    const float *spectra = make_spectra(shape);
+    CleanPasses *cpu, *gpu;
+    CHECK_OK(cpu_passes_open(&cpu, &floats, &test_caller, &test_error));
+    CHECK_OK(gpu_passes_open(&gpu, &own, session, &test_error));
+    CHECK(gpu->takes_bytes == shape->has_bytes);
+    CHECK(clean_all(gpu, &band, shape, spectra) == clean_all(cpu, &band, shape, spectra));
+    check_same_windows(&gpu->window, &cpu->window);
+    CHECK_OK(cpu->slide(cpu, 601, 513, &test_error));
+    CHECK_OK(gpu->slide(gpu, 601, 513, &test_error));
+    check_same_windows(&gpu->window, &cpu->window);
+    cpu->close(cpu);
+    gpu->close(gpu);
+}
+
 TEST(opencl_clean_passes_match_the_cpus_for_bytes_and_floats)
 {
     Session *session = test_session();
-    for (const Shape *shape = shapes; shape < shapes + COUNT_OF(shapes); shape++) {
-        const Observation band = test_band(shape->n_channels, 1490, 100, shape->n_samples);
-        const PassesShape floats = passes_shape(&band, false),
-                          own = passes_shape(&band, shape->has_bytes);
-        const float *spectra = make_spectra(shape);
-        CleanPasses *cpu, *gpu;
-        CHECK_OK(cpu_passes_open(&cpu, &floats, &test_caller, &test_error));
-        CHECK_OK(gpu_passes_open(&gpu, &own, session, &test_error));
-        CHECK(gpu->takes_bytes == shape->has_bytes);
-        CHECK(clean_all(gpu, &band, shape, spectra) == clean_all(cpu, &band, shape, spectra));
-        check_same_windows(&gpu->window, &cpu->window);
-        CHECK_OK(cpu->slide(cpu, 601, 513, &test_error));
-        CHECK_OK(gpu->slide(gpu, 601, 513, &test_error));
-        check_same_windows(&gpu->window, &cpu->window);
-        cpu->close(cpu);
-        gpu->close(gpu);
-    }
+    for (size_t i = 0; i < COUNT_OF(shapes); i++)
+        check_device(&shapes[i], session);
+    session_close(session);
+}
+
+/* Short enough for Oclgrind. */
+TEST(long_opencl_beam_in_brief_is_cleaned)
+{
+    Session *session = test_session();
+    check_device(&(Shape){9, 801, true, false}, session);
+    check_device(&(Shape){3, 2 * CHUNK_LENGTH + 1, false, true}, session);
     session_close(session);
 }

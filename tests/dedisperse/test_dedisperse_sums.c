@@ -13,8 +13,8 @@ typedef struct {
 } Shape;
 
 static const Shape shapes[] = {
-    {37, 1, 5003, 5003, {0, 200, 5}, 0},
-    {37, 1, 5003, 1024, {0, 200, 5}, 3},
+    {37, 1, 5003, 5003, {0, 40, 0.5}, 0},
+    {37, 1, 5003, 1024, {0, 40, 0.5}, 3},
     {67, 2, 6001, 6001, {100, 400, 7}, 1},
     {67, 2, 6001, 2048, {100, 400, 7}, 0},
     {67, 8, 9007, 9007, {500, 900, 9}, 0},
@@ -41,6 +41,7 @@ static void case_open(Case *self, const Shape *shape)
     CHECK_OK(dm_plan_make(&self->trials, &shape->range, &self->band, 1, &test_error));
     CHECK_OK(subband_plan_make(&self->plan, self->trials, &self->band, shape->factor,
                                shape->n_channels > 256, &test_error));
+    CHECK(self->plan.widest_move > 0 || self->plan.n_groups == self->trials.count);
     self->beam = (TestBeam){&self->band, test_levels(&self->band), (size_t)-self->plan.earliest,
                             (size_t)self->plan.latest, shape->longest_part};
     self->rows =
@@ -99,12 +100,13 @@ static float *sums_on_cpu(const Case *self)
     return samples;
 }
 
-static void check_same(const float *found, const float *expected, const Case *self, size_t shape)
+static void check_same(const float *found, const float *expected, const Case *self)
 {
     const size_t stride = self->rows.stride;
     for (size_t i = 0; i < n_values(self); i++)
-        CHECK_THAT(found[i] == expected[i], "shape %zu, row %zu, sample %zu: %g, not %g", shape,
-                   i / stride, i % stride, found[i], expected[i]);
+        CHECK_THAT(found[i] == expected[i],
+                   "factor %u, parts of %zu, row %zu, sample %zu: %g, not %g", self->plan.factor,
+                   self->beam.longest_part, i / stride, i % stride, found[i], expected[i]);
 }
 
 TEST(dedisperse_sums_match_their_plain_twin_whole_and_in_parts)
@@ -116,7 +118,7 @@ TEST(dedisperse_sums_match_their_plain_twin_whole_and_in_parts)
         for (VectorLevel level = VECTORS_PLAIN; level <= processor_vectors(); level++) {
             test_threads(1 + level % 2 * 2);
             test_caller.vectors = level;
-            check_same(sums_on_cpu(&self), expected, &self, i);
+            check_same(sums_on_cpu(&self), expected, &self);
         }
         case_close(&self);
     }
@@ -139,21 +141,33 @@ static GpuSums *sums_on_device(const Case *self, Session *session, int excess)
     return gpu;
 }
 
+static void check_device(const Shape *shape, Session *session)
+{
+    Case self;
+    case_open(&self, shape);
+    GpuSums *gpu = sums_on_device(&self, session, 0);
+    const float *found;
+    CHECK_OK(gpu_sums_fetch(&found, gpu, &self.rows, &test_error));
+    check_same(found, sums_on_cpu(&self), &self);
+    CHECK_OK(gpu_sums_check_sweep(gpu, &test_error));
+    CHECK_OK(gpu_sums_check_rows(gpu, &self.rows, self.rows.stride, &test_error));
+    gpu_sums_close(gpu);
+    case_close(&self);
+}
+
 TEST(opencl_dedisperse_sums_match_the_cpus_whole_and_in_parts)
 {
     Session *session = test_session();
-    for (size_t i = 0; i < COUNT_OF(shapes); i++) {
-        Case self;
-        case_open(&self, &shapes[i]);
-        GpuSums *gpu = sums_on_device(&self, session, 0);
-        const float *found;
-        CHECK_OK(gpu_sums_fetch(&found, gpu, &self.rows, &test_error));
-        check_same(found, sums_on_cpu(&self), &self, i);
-        CHECK_OK(gpu_sums_check_sweep(gpu, &test_error));
-        CHECK_OK(gpu_sums_check_rows(gpu, &self.rows, self.rows.stride, &test_error));
-        gpu_sums_close(gpu);
-        case_close(&self);
-    }
+    for (size_t i = 0; i < COUNT_OF(shapes); i++)
+        check_device(&shapes[i], session);
+    session_close(session);
+}
+
+/* Short enough for Oclgrind. */
+TEST(long_opencl_beam_in_brief_is_dedispersed)
+{
+    Session *session = test_session();
+    check_device(&(Shape){5, 2, 2501, 2304, {60, 66, 3}, 0}, session);
     session_close(session);
 }
 
@@ -168,5 +182,19 @@ TEST(opencl_dedisperse_checks_notice_one_level_or_one_sample_too_few)
           STATUS_WRONG_ANSWER);
     gpu_sums_close(gpu);
     case_close(&self);
+    session_close(session);
+}
+
+/* A part longer than the device's subbands have room for is done a stretch at a time. */
+TEST(long_opencl_dedisperse_sums_match_the_cpus_in_a_long_part)
+{
+    enum { SUBBAND_VALUES = 6 << 20 };
+    Session *session = test_session();
+    const Shape shape = {256, 1, 400003, 400003, {0, 20, 0.625}, 0};
+    Case self;
+    case_open(&self, &shape);
+    CHECK(self.plan.n_subbands * shape.n_samples > SUBBAND_VALUES);
+    case_close(&self);
+    check_device(&shape, session);
     session_close(session);
 }

@@ -42,9 +42,10 @@ def test_the_kernels_are_clean_under_oclgrind(tmp_path, kernels, n_samples, valu
     assert f"{kernels} kernels, {values}" in rig.engines[0]
 
 
-def test_the_kernels_in_double_precision_are_clean_under_oclgrind(tmp_path):
+@pytest.mark.parametrize("tests", ["long_opencl_doubles_in_brief", "long_opencl_beam_in_brief"])
+def test_the_other_kernels_are_clean_under_oclgrind(tmp_path, tests):
     done = subprocess.run(
-        [BUILD / "unit_tests", "long_opencl_doubles_in_brief"],
+        [BUILD / "unit_tests", tests],
         # Inlining leaves marks that Oclgrind cannot run.
         env=os.environ | under_oclgrind(tmp_path) | {"OCLGRIND_BUILD_OPTIONS": "-fno-inline"},
         capture_output=True,

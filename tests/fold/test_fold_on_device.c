@@ -78,3 +78,11 @@ TEST(opencl_fold_notices_one_level_too_few)
     CHECK(fold_both_ways(&shapes[3], session, 1) == STATUS_WRONG_ANSWER);
     session_close(session);
 }
+
+/* Short enough for Oclgrind. */
+TEST(long_opencl_beam_in_brief_is_folded)
+{
+    Session *session = test_session();
+    CHECK_OK(fold_both_ways(&(Shape){3, 5003, 4096, 7.3, 90, 0, 0.01}, session, 0));
+    session_close(session);
+}
