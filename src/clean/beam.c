@@ -30,14 +30,18 @@ struct Beam {
     double reading_s;
 };
 
+uint64_t beam_host_limit_bytes(uint64_t asked_bytes)
+{
+    return asked_bytes ? asked_bytes : machine_memory_bytes() / 2;
+}
+
 Status beam_open(Beam **beam, Reader *reader, const BeamOptions *options, const Caller *caller,
                  Error *err)
 {
     Beam fresh = {reader, caller, *options, .stays_on_host = !options->searcher,
                   .device_room_bytes = UINT64_MAX};
     fresh.options.cleaning.downsample = MAX(options->cleaning.downsample, 1);
-    if (options->host_limit_bytes == 0)
-        fresh.options.host_limit_bytes = machine_memory_bytes() / 2;
+    fresh.options.host_limit_bytes = beam_host_limit_bytes(options->host_limit_bytes);
     *beam = NULL;
     TRY(observation_downsample(&fresh.observation, reader_observation(reader),
                                fresh.options.cleaning.downsample, err));

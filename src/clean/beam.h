@@ -32,6 +32,9 @@ typedef struct {
  * reader's. */
 uint64_t beam_least_host_bytes(const Observation *observation, const BeamOptions *options);
 
+/* What a host_limit_bytes comes to, be it 0 or not. */
+uint64_t beam_host_limit_bytes(uint64_t asked_bytes);
+
 /* Reads nothing yet. The reader and the caller must outlive the beam. */
 Status beam_open(Beam **beam, Reader *reader, const BeamOptions *options, const Caller *caller,
                  Error *err);

@@ -1,7 +1,6 @@
 #include "survey/engines.h"
 
 #include "dedisperse/series_batch.h"
-#include "os/machine.h"
 
 enum {
     /* The CPU's search holds about this much for each sample, and on each thread for each padded
@@ -20,7 +19,7 @@ BeamOptions survey_beam_options(const Survey *survey)
     const SurveyOptions *options = survey->plan.options;
     const uint64_t limit_bytes = (uint64_t)options->memory_limit_mib << 20;
     return (BeamOptions){.cleaning = options->cleaning,
-                         .host_limit_bytes = limit_bytes ? limit_bytes : machine_memory_bytes() / 2,
+                         .host_limit_bytes = beam_host_limit_bytes(limit_bytes),
                          .overhead_bytes = OVERHEAD_BYTES,
                          .searcher = survey->searcher,
                          .no_fallback = options->engine.no_fallback,
