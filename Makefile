@@ -13,7 +13,7 @@ IS_X86 := $(findstring x86_64,$(shell $(CC) -dumpmachine))
 
 # The astronomer's folders, which the volunteer's slim build leaves out.
 ASTRONOMY := $(foreach folder,telescope clean dedisperse bank sift fold simulate survey report \
-	cli/astronomy,src/$(folder)/%)
+	timing archive cli/astronomy,src/$(folder)/%)
 for_this_cpu = $(if $(IS_X86),$(1),$(filter-out %_avx2.c %_avx512.c,$(1)))
 SOURCES := $(call for_this_cpu,$(sort $(wildcard src/*/*.c src/*/*/*.c src/*/*/*.cpp)))
 SLIM_SOURCES := $(filter-out $(ASTRONOMY),$(SOURCES))
@@ -43,7 +43,7 @@ file_flags = $(INCLUDES) $(LANGUAGE) $(WARNINGS) \
 		'-DPERIASTRON_VERSION="$(VERSION)"' '-DPERIASTRON_REVISION="$(REVISION)"')
 SLIM_LIBS := -lfftw3_threads -lfftw3f_threads -lfftw3 -lfftw3f -lgsl -lgslcblas -lxml2 -lz \
 	-lboinc_api -lboinc -lstdc++ -ldl -lm -pthread
-LIBS := -lcfitsio -ljansson -lpng $(SLIM_LIBS)
+LIBS := -lcfitsio -lerfa -ljansson -lpng $(SLIM_LIBS)
 LINK = $(CC) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed -o $@ $^
 
 .PHONY: all slim test test-programs test-long test-sanitized sanitized lint format-check format \

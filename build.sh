@@ -5,8 +5,8 @@ cd "$(dirname "$0")"
 
 # By their names in Debian and Ubuntu.
 BUILD_PACKAGES="gcc g++ make pkg-config libfftw3-dev libgsl-dev libxml2-dev zlib1g-dev
-    libcfitsio-dev libjansson-dev libpng-dev libicu-dev libboinc-app-dev opencl-headers
-    libclfft-dev ocl-icd-libopencl1"
+    libcfitsio-dev liberfa-dev libjansson-dev libpng-dev libicu-dev libboinc-app-dev
+    opencl-headers libclfft-dev ocl-icd-libopencl1"
 # The last four serve `make dist`, and the BOINC client that the tests unpack.
 TEST_PACKAGES="python3-pytest python3-pytest-xdist python3-numpy python3-venv pocl-opencl-icd
     oclgrind git locales util-linux patchelf binutils libcurl4 libxss1"
