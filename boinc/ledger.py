@@ -73,7 +73,14 @@ def open_ledger(create: bool = False) -> sqlite3.Connection:
         ledger.executescript(SCHEMA)
     elif version != VERSION:
         raise sqlite3.DatabaseError(f"{PATH} has version {version}, not {VERSION}")
+    if create:  # Release 1.0's ledgers lack it.
+        ledger.execute("CREATE INDEX IF NOT EXISTS open_jobs ON tasks (job) WHERE state = 'open'")
     return ledger
+
+
+def count_open_jobs(ledger: sqlite3.Connection) -> int:
+    query = "SELECT count(DISTINCT job) FROM tasks WHERE state = 'open'"
+    return int(ledger.execute(query).fetchone()[0])
 
 
 @contextmanager

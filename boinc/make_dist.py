@@ -28,9 +28,9 @@ BUILD_SCRIPTS = ("make_dist.py", "libraries.py")
 # BOINC's daemons take a bare name in bin/, and cannot add flags.
 LAUNCHERS = {
     "periastron_make_work": "make_work.py",
-    "periastron_check": "validator.py check",
-    "periastron_compare": "validator.py identical",
-    "periastron_compare_tolerant": "validator.py tolerant",
+    "periastron_check": "judge.sh check",
+    "periastron_compare": "judge.sh identical",
+    "periastron_compare_tolerant": "judge.sh tolerant",
     "periastron_assimilate": "assimilator.py",
 }
 CONTENTS = {"apps", "bin", "templates", "anonymous", "plan_class_spec.xml"}
@@ -90,13 +90,14 @@ def write_scripts(main: Path, folder: Path) -> None:
     private = folder / "periastron.d"
     link_files(main, private)
     (private / main.name).rename(private / "periastron")
-    for script in HERE.glob("*.py"):
+    for script in [*HERE.glob("*.py"), HERE / "judge.sh"]:
         if script.name not in BUILD_SCRIPTS:
             shutil.copy(script, private)
     for name, command in LAUNCHERS.items():
         launcher = folder / name
+        runner = "python3 -ES" if command.endswith(".py") else "/bin/sh"
         launcher.write_text(
-            f'#!/bin/sh\nexec python3 -ES "$(dirname "$0")"/periastron.d/{command} "$@"\n'
+            f'#!/bin/sh\nexec {runner} "$(dirname "$0")"/periastron.d/{command} "$@"\n'
         )
         launcher.chmod(0o755)
 

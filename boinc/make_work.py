@@ -14,17 +14,19 @@ import os
 import re
 import sqlite3
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
+from itertools import chain
 from pathlib import Path
 
 import costs
 import staging
 from inputs import Search, Unit, UnitReader, read_search, type_of, unit_id
-from ledger import open_ledger, transaction
+from ledger import count_open_jobs, open_ledger, transaction
 from project import PROJECT, STATE, Refused
-from staging import Job
+from staging import Job, Terms
 
+CONFIG = PROJECT / "config.xml"
 SETTINGS = (
     ("-f", "--f0", "highest spin frequency, Hz", 250.0),
     ("-A", "--false-alarm", "false-alarm chance for one spectrum", 0.04),
@@ -33,14 +35,30 @@ SETTINGS = (
 )
 
 
-def longest_bundle() -> int:
+def read_config() -> str:
+    if not CONFIG.exists():
+        raise Refused(f"{CONFIG}: no such file; run the copy that is in the project's bin folder")
+    return re.sub("<!--.*?-->", "", CONFIG.read_text(errors="replace"), flags=re.DOTALL)
+
+
+def config_warnings(config: str, app: str, terms: Terms) -> Iterator[str]:
+    """Settings with which BOINC would accept the jobs, and quietly do something else."""
+    one_each = re.search(r"<one_result_per_user_per_wu(/>|>\s*[1-9])", config)
+    if staging.quorum_of(terms) > 1 and not one_each:
+        yield "one_result_per_user_per_wu is off, so volunteers can confirm their own results"
+    commands = [command.split() for command in re.findall("<cmd>(.*?)</cmd>", config, re.DOTALL)]
+    fixes_credit = any(app in words and "--credit_from_wu" in words for words in commands)
+    if terms.credit and not fixes_credit:
+        yield "the validator lacks --credit_from_wu, and so ignores --credit"
+    if fixes_credit and not terms.credit:
+        yield "the validator has --credit_from_wu, so jobs without --credit earn nothing"
+
+
+def longest_bundle(config: str) -> int:
     """script_validator cuts its command at 4,096 bytes, and that holds two results' paths."""
-    config = PROJECT / "config.xml"
-    if not config.exists():
-        raise Refused(f"{config}: no such file; run the copy that is in the project's bin folder")
-    upload_dir = re.search(r"<upload_dir>\s*(.*?)\s*</upload_dir>", config.read_text(), re.DOTALL)
+    upload_dir = re.search(r"<upload_dir>\s*(.*?)\s*</upload_dir>", config, re.DOTALL)
     if not upload_dir:
-        raise Refused(f"{config}: has no <upload_dir>")
+        raise Refused(f"{CONFIG}: has no <upload_dir>")
     path_bytes = len(os.fsencode(f" {upload_dir[1]}/3ff/pa_{'0' * 20}_99_r2147483647_99"))
     return max(1, min(costs.MAX_BUNDLE, 4000 // (2 * path_bytes)))
 
@@ -70,8 +88,9 @@ def plan(search: Search, units: Iterable[Unit], job_s: float, most: int) -> Iter
 
 
 class Generator:
-    def __init__(self, options: argparse.Namespace, search: Search) -> None:
+    def __init__(self, options: argparse.Namespace, search: Search, terms: Terms) -> None:
         self.options = options
+        self.terms = terms
         self.search = search
         self.ledger = open_ledger(create=not options.dry_run)
         self.reader = UnitReader(search)
@@ -141,7 +160,7 @@ class Generator:
         if self.options.dry_run:
             self.n_jobs += len(jobs)
             return
-        staged = [staging.stage(job) for job in jobs]
+        staged = [staging.stage(job, self.terms) for job in jobs]
         with transaction(self.ledger):
             for job, arguments in zip(jobs, staged, strict=True):
                 self.record(job, arguments)
@@ -149,10 +168,15 @@ class Generator:
 
     def run(self, paths: list[Path], most: int) -> None:
         self.create_pending()
-        for jobs in plan(self.search, self.new_units(paths), self.options.job_minutes * 60, most):
+        depth = self.options.queue_depth
+        room = depth - count_open_jobs(self.ledger) if depth else math.inf
+        new = plan(self.search, self.new_units(paths), self.options.job_minutes * 60, most)
+        batches = chain(new, map(self.retries, self.to_retry))
+        while room > 0 and (jobs := next(batches, None)):
             self.submit(jobs)
-        for unit in self.to_retry:
-            self.submit(self.retries(unit))
+            room -= len(jobs)
+        if room <= 0:
+            print(f"The queue is full, with {depth - room} unfinished job(s).")
 
 
 def describe(job: Job) -> str:
@@ -167,6 +191,15 @@ def describe(job: Job) -> str:
         + " (more than the plan classes ask for)"
         * (device_mib > costs.PLAN_CLASS_GPU_MIB)
     )
+
+
+def between(low: float, high: float, kind: type[float] = int) -> Callable[[str], float]:
+    def number(text: str) -> float:
+        if not low <= kind(text) <= high:
+            raise argparse.ArgumentTypeError(f"must be from {low} to {high}")
+        return kind(text)
+
+    return number
 
 
 def parse_options() -> argparse.Namespace:
@@ -193,6 +226,15 @@ def parse_options() -> argparse.Namespace:
         metavar="N",
         help="the most tasks in a job, 1 to %(default)s",
     )
+    most = 2**31 - 1
+    for flag, check, meaning in (
+        ("--quorum", between(1, 10), "results to compare; overrides templates/periastron_in"),
+        ("--credit", between(1e-6, 1e9, float), "for each work unit searched with the whole bank"),
+        ("--batch", between(0, most), "BOINC's batch number for the jobs"),
+        ("--priority", between(-most, most), "higher is sent sooner"),
+        ("--queue-depth", between(1, most), "stop when so many jobs are unfinished"),
+    ):
+        add(flag, type=check, metavar="N", help=meaning)
     add("--retry", action="store_true", help="make new jobs for those that failed")
     add("-n", "--dry-run", action="store_true", help="show the jobs, and change nothing")
     options = parser.parse_args()
@@ -206,7 +248,11 @@ def parse_options() -> argparse.Namespace:
 
 
 def generate(options: argparse.Namespace) -> bool:
-    most = min(options.max_bundle, longest_bundle())
+    config = read_config()
+    terms = Terms(options.quorum, options.credit, options.batch, options.priority)
+    for warning in config_warnings(config, options.app, terms):
+        print(f"periastron_make_work: warning: {CONFIG}: {warning}", file=sys.stderr)
+    most = min(options.max_bundle, longest_bundle(config))
     paths = sorted(path for path in options.folder.iterdir() if type_of(path) and path.is_file())
     paths = [path for path in paths if not path.name.startswith(".")]  # As rsync's partial files.
     if not paths:
@@ -217,7 +263,7 @@ def generate(options: argparse.Namespace) -> bool:
         if not options.dry_run:
             STATE.mkdir(exist_ok=True)
             fcntl.flock(stack.enter_context((STATE / "generator.lock").open("w")), fcntl.LOCK_EX)
-        generator = Generator(options, search)
+        generator = Generator(options, search, terms)
         generator.run(paths, most)
     print(
         f"{'Would create' if options.dry_run else 'Created'} {generator.n_jobs} job(s);"

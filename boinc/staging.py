@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +13,34 @@ from project import PROJECT, Refused, digest, output_of, run, write_atomically
 from results import MAX_BYTES
 
 TEMPLATES = PROJECT / "templates"
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What the operator asks of BOINC for each job. None leaves it to the template, or to BOINC."""
+
+    quorum: int | None
+    credit: float | None  # For one work unit, searched with the whole bank.
+    batch: int | None
+    priority: int | None
+
+    def counts(self) -> dict[str, int]:
+        """With the room for bad results that templates/periastron_in leaves a quorum of two."""
+        if self.quorum is None:
+            return {}
+        extra = {
+            "min_quorum": 0,
+            "target_nresults": 0,
+            "max_success_results": 4,
+            "max_total_results": 10,
+        }
+        return {name: self.quorum + count for name, count in extra.items()}
+
+    def options(self, job: Job) -> dict[str, float]:
+        n_searches = len(job.units) * job.n_templates / len(job.search.templates)
+        credit = None if self.credit is None else self.credit * n_searches
+        options = {"credit": credit, "batch": self.batch, "priority": self.priority}
+        return {name: value for name, value in options.items() if value is not None} | self.counts()
 
 
 @dataclass(frozen=True)
@@ -58,9 +87,16 @@ def blocks(template: str, tag: str, count: int, name: str) -> list[str]:
     return found
 
 
-def input_template(job: Job) -> str:
+def quorum_of(terms: Terms) -> int:
+    found = re.search(r"<min_quorum>\s*([0-9]+)", (TEMPLATES / "periastron_in").read_text())
+    return terms.quorum or (int(found[1]) if found else 1)
+
+
+def input_template(job: Job, options: Iterable[str]) -> str:
     """periastron_in, with its work unit repeated for a bundle."""
     template = (TEMPLATES / "periastron_in").read_text()
+    for name in options:  # A template overrides create_work's options.
+        template = re.sub(f" *<{name}>[^<]*</{name}>\n?", "", template)
     if re.search("<(rsc_|delay_bound|command_line)", template):
         raise Refused(f"{TEMPLATES / 'periastron_in'}: its bounds would override each job's own")
     for tag in ("file_info", "file_ref"):
@@ -110,14 +146,15 @@ def stage_unit(job: Job, unit: Unit) -> str:
     return stage_file(f"pa_{unit.id}_{job.attempt}{type_of(unit.path)}", data)
 
 
-def stage(job: Job) -> list[str]:
+def stage(job: Job, terms: Terms) -> list[str]:
     """Returns the arguments for create_work, but for the app."""
     options = {
         "wu_name": job.name(),
-        "wu_template": install_template("periastron_in", input_template(job)),
+        "wu_template": install_template("periastron_in", input_template(job, terms.options(job))),
         "result_template": install_template("periastron_out", output_template(job)),
         "command_line": job.command_line(),
         **job.bounds(),
+        **terms.options(job),
     }
     files = [stage_unit(job, unit) for unit in job.units]
     files += [stage_file(f"pa_{digest(data)}.{kind}", data) for kind, data in job.tables().items()]

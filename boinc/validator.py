@@ -1,4 +1,4 @@
-"""The scripts for BOINC's script_validator. Reasons go to the daemon's log.
+"""The scripts for BOINC's script_validator, run by judge.sh. Reasons go to the daemon's log.
 
 Exit status: 0 valid, or a match; 1 invalid, or no match; 3 the server is at fault, try later.
 """
@@ -6,6 +6,7 @@ Exit status: 0 valid, or a match; 1 invalid, or no match; 3 the server is at fau
 from __future__ import annotations
 
 import argparse
+import re
 import sys
 from pathlib import Path
 
@@ -13,13 +14,21 @@ from ledger import open_ledger, task_of_upload
 from project import PROGRAM, Refused, run
 from results import check_facts, read_result
 
+# Statuses that neither Python nor a shell gives. judge.sh turns them into 1 and 2.
+REFUSED, BAD_USAGE = 11, 12
 TRY_LATER = 3
+LOGGED_REASONS = 3
 
 
 def agree(first: Path, second: Path, *flags: str) -> None:
     done = run(PROGRAM, "validate", *flags, first.absolute(), second.absolute())
-    if done.returncode in (1, 2):
-        raise Refused(f"{first} against {second}:\n{done.stdout}{done.stderr}".strip())
+    *reasons, verdict = done.stdout.splitlines() or [""]
+    if done.returncode == 1 and verdict.startswith("The results differ"):
+        if len(reasons) > LOGGED_REASONS:
+            reasons[LOGGED_REASONS:] = [f"and {len(reasons) - LOGGED_REASONS} more lines"]
+        raise Refused("\n".join([f"{first} against {second}:", *reasons, verdict]))
+    if done.returncode == 2 and re.search(": line [0-9]+: ", done.stderr):
+        raise Refused(done.stderr.strip())
     if done.returncode != 0:
         raise OSError(f"{PROGRAM} ended with status {done.returncode}: {done.stderr.strip()}")
 
@@ -53,7 +62,10 @@ def main() -> int:
     )
     parser.add_argument("--tolerance", help="as for `periastron validate`, in the tolerant mode")
     parser.add_argument("files", nargs="+", type=Path)
-    options = parser.parse_args()
+    try:
+        options = parser.parse_args()
+    except SystemExit as end:
+        return BAD_USAGE if end.code else 0
     try:
         if options.mode == "check":
             check(options.files)
@@ -63,8 +75,8 @@ def main() -> int:
             compare(options.files, *(["--tolerance", options.tolerance] * bool(options.tolerance)))
     except Refused as reason:
         print(f"periastron validator: {reason}", file=sys.stderr)
-        return 1
-    except Exception as fault:  # Python's own status, 1, would cost a volunteer the credit.
+        return REFUSED
+    except Exception as fault:
         print(f"periastron validator: cannot judge now: {fault!r}", file=sys.stderr)
         return TRY_LATER
     return 0

@@ -13,7 +13,8 @@ each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 LONG_FLAG = r"(?<![\w-])--[a-z][\w-]*"
 # Of programs that are not ours.
 FOREIGN_FLAGS = {
-    "boinc-operators.md": {"--init_script", "--compare_script", "--script", "--mod"},
+    "boinc-operators.md": {"--init_script", "--compare_script", "--script", "--mod"}
+    | {"--priority_order"},
 }
 
 

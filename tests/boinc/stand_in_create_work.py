@@ -10,6 +10,7 @@ from pathlib import Path
 NUMBERS = ("rsc_fpops_est", "rsc_fpops_bound", "rsc_memory_bound", "rsc_disk_bound", "delay_bound")
 COUNTS = ("min_quorum", "target_nresults", "max_error_results", "max_total_results")
 COUNTS += ("max_success_results",)
+DEFAULTS = {"credit": 0.0, "batch": 0, "priority": 0}
 
 
 def elements(tag, text):
@@ -22,13 +23,15 @@ def main():
         parser.add_argument(f"--{name}", required=True)
     for name in NUMBERS:
         parser.add_argument(f"--{name}", type=float, required=True)
+    for name, default in (DEFAULTS | dict.fromkeys(COUNTS, 1)).items():
+        parser.add_argument(f"--{name}", type=type(default), default=default)
     parser.add_argument("files", nargs="+")
     job = vars(parser.parse_args())
     if not Path("apps", job["appname"]).is_dir():
         sys.exit("create_work: app not found")
     template = Path(job["wu_template"]).read_text()
-    for name in NUMBERS + COUNTS:  # The template overrides the command line.
-        job[name] = float([*elements(name, template), job.get(name, 1)][0])
+    for name in (*NUMBERS, *COUNTS, "batch"):  # The template overrides the command line.
+        job[name] = type(job[name])([*elements(name, template), job[name]][0])
     assert job["target_nresults"] <= job["max_success_results"] <= job["max_total_results"]
     assert job["max_error_results"] <= job["max_total_results"] and job["delay_bound"] < 2**31
     assert len(job["result_template"]) < 64 and len(job["command_line"].split()) < 90

@@ -10,7 +10,15 @@ import subprocess
 import sys
 from pathlib import Path
 
-from support import TESTDATA, periastron
+from support import ROOT, TESTDATA, periastron
+
+PAGE = (ROOT / "docs/boinc-operators.md").read_text()
+
+
+def from_page(heading, language):
+    """The blocks of code in a section of the operator's page."""
+    section = PAGE.partition(f"\n## {heading}")[2].partition("\n## ")[0]
+    return re.findall(f"```{language}\n(.*?)```", section, re.DOTALL)
 
 
 def run(*command, cwd, expect=0):
@@ -63,8 +71,19 @@ class Project:
         (os.link if Path(source).stat().st_size > 10_000 else shutil.copy)(source, target)
 
     def set_upload_dir(self, path):
-        config = f"<boinc><config><upload_dir>{path}</upload_dir></config></boinc>"
-        (self.folder / "config.xml").write_text(config)
+        """A new project's config.xml, with what the operator's page adds."""
+        blocks = from_page("From source", "xml")
+        daemons = "".join(block for block in blocks if block.startswith("<daemon>"))
+        settings = "".join(block for block in blocks if not re.match("<(daemon|app)>", block))
+        (self.folder / "config.xml").write_text(
+            f"<boinc><config><upload_dir>{path}</upload_dir>\n{settings}</config>\n"
+            f"<daemons>{daemons}</daemons></boinc>"
+        )
+
+    def edit(self, name, old, new):
+        text = (self.folder / name).read_text()
+        assert old in text
+        (self.folder / name).write_text(text.replace(old, new))
 
     def install(self, tool, script):
         path = self.folder / "bin" / tool
@@ -85,12 +104,12 @@ class Project:
         script = self.folder / "bin/periastron_make_work"
         return run(script, "units", *flags, cwd=self.folder, expect=expect)
 
-    def split(self, case, n_parts):
+    def split(self, case, n_parts, *flags):
         """Makes jobs for a case, at the length that splits its bank into so many parts."""
         self.add_unit(case)
         planned = self.make_work(*generator_flags(case), "--dry-run").stdout
         minutes = float(re.search(r"(\S+) core-minutes", planned)[1]) / (n_parts - 0.5)
-        self.make_work(*generator_flags(case), "--job-minutes", minutes)
+        self.make_work(*generator_flags(case), "--job-minutes", minutes, *flags)
         assert len(self.jobs()) == n_parts
         return self.jobs()
 

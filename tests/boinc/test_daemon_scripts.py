@@ -6,8 +6,8 @@ import shutil
 import pytest
 from project import Refused
 from results import join_rows, parse_result, read_result
-from stand_in_project import facts_of, generator_flags
-from support import TESTDATA, case_flags, periastron, rows_of
+from stand_in_project import facts_of, from_page, generator_flags, run
+from support import BUILD, TESTDATA, case_flags, periastron, rows_of
 
 pytestmark = pytest.mark.unsanitized
 
@@ -49,6 +49,20 @@ def test_the_strict_and_the_tolerant_comparison(project, pair):
     project.script("compare", *first, first[0], expect=1)
 
 
+def test_a_mismatch_in_every_row_logs_a_few_lines(project, pair):
+    _, first, second = pair
+    shutil.copy(TESTDATA / "five/reference.cand", second[0])
+    for script in ("compare", "compare_tolerant"):
+        log = project.script(script, *first, *second, expect=1).stderr
+        assert len(log) < 1500 and "more lines" in log and second[0].name in log
+
+
+def test_facts_that_the_program_cannot_read_are_the_hosts_fault(project, pair):
+    _, first, second = pair
+    second[0].write_text(first[0].read_text().replace("dm=10", "dm=ten"))
+    assert "line 5" in project.script("compare", *first, *second, expect=1).stderr
+
+
 def test_rows_cannot_hide_in_a_comment(project, pair):
     _, first, second = pair
     lines = first[0].read_text().splitlines()
@@ -64,6 +78,7 @@ def test_the_check_blames_the_host_or_the_server(project, pair):
     assert "its dm is not 20" in project.script("check", *second, expect=1).stderr
     second[1].unlink()
     project.script("check", *second, expect=1)
+    (project.folder / "stop_daemons").touch()  # Or each call would wait a minute.
     (project.folder / "bin/periastron.d/periastron").unlink()
     project.script("compare", *first, *first, expect=3)
     shutil.rmtree(project.folder / "upload")
@@ -122,7 +137,9 @@ def test_each_result_is_filed_once_with_its_facts(project, pair):
     a.unlink()  # Taken away to be studied.
     project.assimilate(job)
     assert project.results() == [b]
-    assert rows_of(b)[0][:6] in periastron("sift", b.parent).stdout
+    program, command, _ = from_page("From source", "sh")[-1].split()
+    program = BUILD / program.removeprefix("build/")
+    assert rows_of(b)[0][:6] in run(program, command, b.parent, cwd=project.folder).stdout
 
 
 def test_another_generators_job_is_filed_under_its_name(project):

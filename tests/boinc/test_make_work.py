@@ -49,6 +49,42 @@ def test_short_tasks_are_bundled_and_nothing_is_created_twice(project):
     assert units_in(project) == [1, 6]
 
 
+def test_the_operators_terms_reach_every_job_and_beat_the_template(project):
+    project.edit("templates/periastron_in", "<min_quorum>", "<batch>1</batch>\n<min_quorum>")
+    for dm in range(3):
+        project.add_unit("plain", f"dm{dm}", dm)
+    terms = ["--quorum", 7, "--credit", 10, "--batch", 12, "--priority", -5]
+    project.make_work(*PLAIN, *terms, "--max-bundle", 2)
+    assert sorted(job["credit"] for job in project.jobs()) == [10, 20]
+    names = ("min_quorum", "target_nresults", "batch", "priority")
+    assert {tuple(job[name] for name in names) for job in project.jobs()} == {(7, 7, 12, -5)}
+
+
+def test_the_parts_of_a_bank_share_the_credit(project):
+    jobs = project.split("plain", 3, "--credit", 80)
+    assert sorted(job["credit"] for job in jobs) == pytest.approx([26, 26, 28])
+
+
+def test_the_queue_is_topped_up_to_its_depth(project):
+    for dm in range(4):
+        project.add_unit("plain", f"dm{dm}", dm)
+    flags = [*PLAIN, "--max-bundle", 1, "--queue-depth", 2]
+    assert "Would create 2 job" in project.make_work(*flags, "--dry-run").stdout
+    for count in (2, 0):
+        assert f"unfinished job(s).\nCreated {count} job" in project.make_work(*flags).stdout
+    project.script("assimilate", "--error", 16, project.jobs()[0]["wu_name"], 17, 0)
+    assert "Created 1 job" in project.make_work(*flags).stdout
+    assert "Created 2 job" in project.make_work(*flags, "--retry", "--queue-depth", 9).stdout
+
+
+@pytest.mark.parametrize(
+    "flag",
+    ["--quorum=0", "--credit=nan", "--batch=1.5", "--priority=9999999999", "--queue-depth=0"],
+)
+def test_a_bad_term_is_refused(project, flag):
+    assert f"argument {flag.partition('=')[0]}:" in project.make_work(*PLAIN, flag, expect=2).stderr
+
+
 def test_a_bundle_fits_the_validators_command_line(project):
     project.set_upload_dir("/" + "x" * 600)
     for dm in range(4):
