@@ -14,10 +14,10 @@ LAYERS = [
     {"model", "opencl"},
     {"exact", "formats"},
     {"telescope", "screen", "bank"},
-    {"search", "sift"},
-    {"clean"},
+    {"search", "timing"},
+    {"clean", "sift"},
     {"dedisperse", "fold"},
-    {"simulate", "survey"},
+    {"simulate", "survey", "archive"},
     {"report"},
     {"cli"},
 ]
@@ -31,7 +31,8 @@ ANYWHERE = (
 LIBRARY_USERS = {
     "boinc/.*|getopt": "cli/",
     "CL/.*|clFFT": "opencl/|screen/gpu/",
-    "fitsio": "telescope/psrfits/",
+    "erfam?": "telescope/earth/|timing/",
+    "fitsio": "telescope/psrfits/|archive/",
     "libxml/.*": "cli/|report/",
     "jansson": "cli/astronomy/",
     "locale": "os/posix/thread.c",

@@ -28,6 +28,14 @@ void result_facts_describe_search(ResultFacts *facts, const Geometry *geometry, 
     facts->n_templates = (uint32_t)n_templates;
 }
 
+void result_facts_set_site(ResultFacts *facts, const char *telescope, bool is_barycentred)
+{
+    snprintf(facts->site, sizeof facts->site, "%s", is_barycentred ? BARYCENTRE_SITE : telescope);
+    for (char *at = facts->site; *at; at++)
+        if (*at <= ' ' || *at > '~' || *at == ';')
+            *at = '_';
+}
+
 /* One of `real` and `count` is set. */
 typedef struct {
     const char *key;
@@ -95,6 +103,8 @@ static void write_facts(FILE *stream, ResultFacts facts)
         /* The bound keeps out what would be rounded up to infinity, too. */
         fprintf(stream, " %s=%.15g", fact->key, fabs(value) < DBL_MAX / 2 ? value : 0);
     }
+    if (*facts.site)
+        fprintf(stream, " site=%s", facts.site);
 }
 
 Status result_write(const char *path, const Result *result, const ResultOrigin *origin, Error *err)
@@ -135,6 +145,8 @@ static Status parse_facts(ResultFacts *facts, char *words, Error *err)
         if (!value)
             continue;
         *value++ = '\0';
+        if (strcmp(key, "site") == 0)
+            result_facts_set_site(facts, value, false);
         for (const Fact *fact = table.each; fact < table.each + COUNT_OF(table.each); fact++) {
             if (strcmp(key, fact->key) != 0)
                 continue;

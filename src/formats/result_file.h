@@ -7,7 +7,7 @@
 /* What was searched. It follows the revision on a result's fifth line, so that a renamed result
  * loses nothing:
  *   % ERP git id: REVISION; dm=75 duration_s=274.6 padded_duration_s=823.9 start_mjd=57310.4
- *     ra_hhmmss=60305.1 dec_ddmmss=221002.5 bins=329052 templates=6662
+ *     ra_hhmmss=60305.1 dec_ddmmss=221002.5 bins=329052 templates=6662 site=Arecibo
  * A value that is not finite is written as 0. */
 typedef struct {
     bool present; /* False for the original application's results, and the rest is then 0. */
@@ -17,7 +17,11 @@ typedef struct {
     double ra_hhmmss, dec_ddmmss;
     uint32_t n_bins_searched; /* Spin bins. */
     uint32_t n_templates;
+    char site[81]; /* The telescope as one word, or BARYCENTRE_SITE; left out if empty. */
 } ResultFacts;
+
+#define BARYCENTRE_SITE "@"
+void result_facts_set_site(ResultFacts *facts, const char *telescope, bool is_barycentred);
 
 /* Sets `present`, the durations and the counts. The caller sets the rest. */
 void result_facts_describe_search(ResultFacts *facts, const Geometry *geometry, size_t n_templates);

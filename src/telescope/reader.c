@@ -3,6 +3,7 @@
 #include "base/caller.h"
 #include "base/memory.h"
 #include "base/parallel.h"
+#include "telescope/earth/retiming.h"
 #include "telescope/layout.h"
 #include "telescope/repair.h"
 
@@ -22,6 +23,8 @@ struct Reader {
     DataFile *files;
     size_t n_files;
     Layout layout;
+    Retiming retiming;
+    Observation facts; /* The layout's, after retiming. */
     Worker workers[MAX_READ_THREADS];
     Caller caller; /* With a thread for each worker. */
     Repairer repairer;
@@ -200,7 +203,13 @@ bool reader_has_bytes(const Reader *reader)
 
 Status reader_read_bytes(Reader *reader, uint64_t first, size_t count, uint8_t *spectra, Error *err)
 {
-    return read_tiles(reader, first, count, NULL, spectra, err);
+    for (size_t done = 0, n_now; done < count; done += n_now) {
+        uint64_t recorded;
+        n_now = retiming_stretch(&reader->retiming, first + done, count - done, &recorded);
+        TRY(read_tiles(reader, recorded, n_now, NULL, spectra + done * reader->facts.n_channels,
+                       err));
+    }
+    return STATUS_OK;
 }
 
 void reader_begin_digest(Reader *reader)
@@ -219,18 +228,39 @@ Status reader_finish_digest(uint64_t *digest, Reader *reader, Error *err)
     return STATUS_OK;
 }
 
+static Status read_recorded(Reader *reader, uint64_t first, size_t count, float *spectra,
+                            Error *err)
+{
+    reader->saw_missing = false;
+    TRY(read_unrepaired(reader, first, count, spectra, err));
+    return reader->saw_missing ? repair_spectra(&reader->repairer, first, count, spectra, err)
+                               : STATUS_OK;
+}
+
 Status reader_read(Reader *reader, uint64_t first, size_t count, float *spectra, Error *err)
 {
-    const uint64_t n_samples = reader->layout.facts.n_samples;
+    const uint64_t n_samples = reader->facts.n_samples;
     if (!reader_has_data(reader))
         return refuse(reader->files, err, "%s", "is a header without samples");
     if (first > n_samples || count > n_samples - first)
         return fail(err, STATUS_BAD_VALUE, "%s: has only %" PRIu64 " samples",
                     reader->files[0].input.path, n_samples);
-    reader->saw_missing = false;
-    TRY(read_unrepaired(reader, first, count, spectra, err));
-    return reader->saw_missing ? repair_spectra(&reader->repairer, first, count, spectra, err)
-                               : STATUS_OK;
+    for (size_t done = 0, n_now; done < count; done += n_now) {
+        uint64_t recorded;
+        n_now = retiming_stretch(&reader->retiming, first + done, count - done, &recorded);
+        TRY(read_recorded(reader, recorded, n_now, spectra + done * reader->facts.n_channels, err));
+    }
+    return STATUS_OK;
+}
+
+Status reader_set_clock(Reader *reader, SampleClock clock, Error *err)
+{
+    retiming_free(&reader->retiming);
+    reader->facts = reader->layout.facts;
+    const Status status = retiming_make(&reader->retiming, &reader->facts, clock, err);
+    return status == STATUS_BAD_VALUE
+               ? fail(err, status, "%s: %s", reader->files[0].input.path, err->text)
+               : status;
 }
 
 /* A shell pattern such as name.* gives both files of a PRESTO pair. */
@@ -281,6 +311,9 @@ static Status open_files(Reader *reader, const char *const *paths, size_t n_path
                                &reader->caller, err));
     }
     TRY(layout_files(&reader->layout, reader->files, reader->n_files, err));
+    if (options->site)
+        observation_text_set(reader->layout.facts.telescope, options->site, SIZE_MAX);
+    TRY(reader_set_clock(reader, options->clock, err));
     reader->repairer = (Repairer){
         .facts = &reader->layout.facts,
         .path = reader->files[0].input.path,
@@ -308,7 +341,7 @@ Status reader_open(Reader **reader, const char *const *paths, size_t n_paths,
 
 const Observation *reader_observation(const Reader *reader)
 {
-    return &reader->layout.facts;
+    return &reader->facts;
 }
 
 const DetailList *reader_details(const Reader *reader)
@@ -334,6 +367,7 @@ void reader_close(Reader *reader)
         free_large(reader->workers[w].spectra);
     }
     repairer_free(&reader->repairer);
+    retiming_free(&reader->retiming);
     layout_free(&reader->layout);
     for (size_t i = 0; i < reader->n_files; i++)
         data_file_close(&reader->files[i]);

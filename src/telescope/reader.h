@@ -24,6 +24,9 @@ Status reader_identify(DataFormat *format, const char *path, Error *err);
 Status reader_open(Reader **reader, const char *const *paths, size_t n_paths,
                    const ReaderOptions *options, const Caller *caller, Error *err);
 
+/* As ReaderOptions.clock, for a reader that was opened without one and has read nothing yet. */
+Status reader_set_clock(Reader *reader, SampleClock clock, Error *err);
+
 /* Valid until the reader is closed. */
 const Observation *reader_observation(const Reader *reader);
 

@@ -14,10 +14,16 @@ typedef enum {
     N_ZAP_FORMATS,
 } ZapFormat;
 
+/* By which clock the samples are evenly spaced. The steady one agrees with the telescope's at the
+ * first sample and the last, and keeps the barycentre's pace between. */
+typedef enum { CLOCK_AS_RECORDED, CLOCK_STEADY, CLOCK_BARYCENTRIC } SampleClock;
+
 /* What the user knows better than the files. All zeros are the defaults. */
 typedef struct {
     bool has_beam; /* Without it, a file of two ALFA beams gives its first. */
     uint32_t beam;
+    const char *site; /* If not NULL, takes the place of the telescope's name. */
+    SampleClock clock;
     bool flip_band;  /* Each file's channels run the other way than its header says. */
     SampleSign sign; /* Of 8-bit SIGPROC and PSRFITS samples. */
     LagWindow lag_window;

@@ -17,7 +17,9 @@ from telescope_files import write_sigproc
 DISPERSION = 1 / 2.41e-4
 START_MJD = 60000.5
 SVG = "{http://www.w3.org/2000/svg}"
-PINT = "pint-pulsar==1.1.8"
+# PINT, and the other independent programs that share its environment.
+PINT = ["pint-pulsar==1.1.8", "de421==2008.1", "skyfield==1.53", "skyfield-data==7.0.0"]
+PINT += ["priwo==0.0.3", "pypulse==0.1.2"]
 
 
 @dataclass
@@ -109,7 +111,7 @@ def pint_python():
         fcntl.flock(lock, fcntl.LOCK_EX)
         for command in (
             ["/usr/bin/python3", "-m", "venv", venv],
-            [venv / "bin/pip", "install", "--quiet", "--no-compile", PINT],
+            [venv / "bin/pip", "install", "--quiet", "--no-compile", *PINT],
         ):
             done = subprocess.run(command, capture_output=True, text=True, check=False)
             if done.returncode != 0:
@@ -144,7 +146,7 @@ def candidates_of(folder):
         rows = list(csv.DictReader(file))
     for row in rows:
         for key, value in row.items():
-            if value and key not in ("flags", "ephemeris", "result"):
+            if value and key not in ("flags", "ephemeris", "result", "known_pulsar"):
                 row[key] = float(value)
                 assert np.isfinite(row[key]), key
     return rows

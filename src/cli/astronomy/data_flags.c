@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/parse.h"
 #include "dedisperse/dm_plan.h"
+#include "telescope/earth/site.h"
 #include "telescope/interference.h"
 
 #include <math.h>
@@ -15,6 +16,19 @@ static const char *const sign_names[] = {[SIGN_SIGNED] = "signed", [SIGN_UNSIGNE
 static const char *const window_names[] = {
     [LAG_WINDOW_NONE] = "none", [LAG_WINDOW_HANN] = "hann", [LAG_WINDOW_HAMMING] = "hamming"};
 
+Status parse_site(void *field, const char *text, Error *err)
+{
+    Site site;
+    if (strcmp(text, "none") != 0 &&
+        (strlen(text) >= OBSERVATION_TEXT_SIZE || !site_find(&site, text)))
+        return fail(err, STATUS_BAD_VALUE,
+                    "--site: '%s' is no observatory's name, nor a place on the Earth as X:Y:Z in "
+                    "metres or LATITUDE:LONGITUDE:HEIGHT in degrees and metres",
+                    text);
+    *(const char **)field = text;
+    return STATUS_OK;
+}
+
 const Flag reading_flags[] = {
     {"beam", 0, "N", "the ALFA beam, 0 to 7, of a WAPP file that holds two",
      COUNT_AT(ReaderOptions, beam, 0, LAST_ALFA_BEAM), GIVEN_AT(ReaderOptions, has_beam)},
@@ -24,6 +38,10 @@ const Flag reading_flags[] = {
      CHOICE_AT(ReaderOptions, sign, sign_names)},
     {"lag-window", 0, "NAME", "taper WAPP lags: none (default), hann or hamming",
      CHOICE_AT(ReaderOptions, lag_window, window_names)},
+    {"site", 0, "SITE",
+     "where the telescope is, whatever the header says: its name, X:Y:Z, LATITUDE:LONGITUDE:HEIGHT "
+     "or none",
+     PARSED_AT(ReaderOptions, site, parse_site)},
     {0}};
 
 const Flag zap_format_flags[] = {

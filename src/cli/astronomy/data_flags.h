@@ -18,6 +18,9 @@ extern const Flag reading_flags[], zap_format_flags[], masking_flags[], downsamp
 #define DOWNSAMPLING_FLAGS(Type, member)                                                           \
     .flags = downsampling_flags, .offset = OFFSET_AS(CleanOptions, Type, member)
 
+/* Checks the value of --site, and stores the text. */
+Status parse_site(void *field, const char *text, Error *err);
+
 /* Reads the value of --dm into a DmRange: DM, LOW:HIGH or LOW:HIGH:STEP. */
 Status parse_dm_range(void *range, const char *text, Error *err);
 

@@ -28,7 +28,7 @@ typedef struct {
     CleanOptions cleaning;
     EngineOptions engine;
     uint32_t memory_limit_mib;
-    bool has_range, only_list;
+    bool has_range, only_list, barycentre;
 } Options;
 
 static Status parse_format(void *field, const char *text, Error *err)
@@ -62,6 +62,8 @@ static const Flag flags[] = {
      PARSED_AT(Options, files.format, parse_format)},
     {"name", 0, "NAME", "how the files' names begin (as the first input's does)",
      PARSED_AT(Options, files.name, parse_name)},
+    {"barycentre", 0, NULL, "take out the Earth's motion; for presto and sigproc",
+     SWITCH_AT(Options, barycentre)},
     {"memory-limit", 0, "MIB",
      "use no more of the host's memory for the channels than this (half of it)",
      COUNT_AT(Options, memory_limit_mib, 1, UINT32_MAX)},
@@ -96,6 +98,13 @@ static Status parse_options(Options *options, int argc, char **argv, Error *err)
         return fail(err, STATUS_BAD_VALUE, "give the trial DMs with --dm LOW:HIGH[:STEP]");
     if (!options->only_list && (!options->files.folder || !*options->files.folder))
         return fail(err, STATUS_BAD_VALUE, "name the folder to write to with -o FOLDER");
+    const SeriesFormat format = options->files.format;
+    if (options->barycentre && !options->only_list && format != SERIES_PRESTO &&
+        format != SERIES_SIGPROC)
+        return fail(
+            err, STATUS_BAD_VALUE,
+            "a work unit cannot say that it is barycentred; add --format presto or sigproc");
+    options->reading.clock = options->barycentre ? CLOCK_BARYCENTRIC : CLOCK_AS_RECORDED;
     engine_options_for_user(&options->engine);
     return STATUS_OK;
 }

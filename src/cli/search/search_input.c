@@ -120,6 +120,7 @@ static Status read_telescope_file(Loading *loading, ResultFacts *facts, Error *e
                            .start_mjd = mjd_to_days(seen.start),
                            .ra_hhmmss = sexagesimal_pack(seen.ra_deg / 15),
                            .dec_ddmmss = sexagesimal_pack(seen.dec_deg)};
+    result_facts_set_site(facts, seen.telescope, seen.barycentred);
     log_line(&console, LOG_DEBUG,
              "%s: %s, source %s, %u samples of %.12g s, DM %.12g, start MJD %.15g", loading->path,
              data_format_name(seen.format), seen.source, loading->series.n_samples,

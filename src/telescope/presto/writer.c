@@ -1,6 +1,7 @@
 #include "telescope/presto/writer.h"
 
 #include "base/memory.h"
+#include "model/dispersion.h"
 #include "os/path.h"
 
 #include <inttypes.h>
@@ -33,12 +34,22 @@ char *presto_inf_path(const char *dat_path, Error *err)
     return format_text(err, "%.*s.inf", (int)(strrchr(dat_path, '.') - dat_path), dat_path);
 }
 
+/* PRESTO dates a barycentred series at infinite frequency. */
+static Mjd epoch_of(const Observation *origin, double dm)
+{
+    const double top_mhz = origin->channel_mhz[0];
+    if (!origin->barycentred || origin->format == FORMAT_PRESTO || top_mhz == 0)
+        return origin->start;
+    return mjd_add_seconds(origin->start, -dispersion_delay_s(dm, top_mhz, INFINITY));
+}
+
 char *presto_inf_text(const char *dat_path, const Observation *origin, double dm, Error *err)
 {
     const char *name = path_base_name(dat_path), *dot = strrchr(name, '.');
     char ra[SEXAGESIMAL_SIZE], dec[SEXAGESIMAL_SIZE];
     sexagesimal_format(ra, origin->ra_deg / 15);
     sexagesimal_format(dec, origin->dec_deg);
+    const Mjd epoch = epoch_of(origin, dm);
     const double width_mhz = origin->channel_width_mhz;
     double n_channels = origin->n_channels, low_mhz = origin->channel_mhz[origin->n_channels - 1];
     if (origin->is_series && width_mhz > 0 && origin->bandwidth_mhz > width_mhz) {
@@ -70,8 +81,8 @@ char *presto_inf_text(const char *dat_path, const Observation *origin, double dm
                        safe_value(name, dot ? (size_t)(dot - name) : strlen(name)).text,
                        safe_value(origin->telescope, SHORTEST_FIELD - 1).text,
                        safe_value(origin->instrument, OBSERVATION_TEXT_SIZE).text,
-                       safe_value(origin->source, OBSERVATION_TEXT_SIZE).text, ra, dec,
-                       origin->start.day, floor(origin->start.fraction * 1e15), origin->barycentred,
-                       origin->n_samples, origin->sample_time_s, dm, low_mhz, origin->bandwidth_mhz,
-                       n_channels, width_mhz);
+                       safe_value(origin->source, OBSERVATION_TEXT_SIZE).text, ra, dec, epoch.day,
+                       floor(epoch.fraction * 1e15), origin->barycentred, origin->n_samples,
+                       origin->sample_time_s, dm, low_mhz, origin->bandwidth_mhz, n_channels,
+                       width_mhz);
 }

@@ -1,0 +1,109 @@
+#include "telescope/earth/retiming.h"
+
+#include "base/memory.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+bool observation_may_need_steadying(const Observation *facts)
+{
+    const double duration_s = observation_duration_s(facts);
+    return !facts->barycentred &&
+           MAX_SITE_ACCELERATION_PER_S * duration_s * duration_s / 8 > facts->sample_time_s / 2;
+}
+
+/* How many samples later than its new place a sample was recorded. */
+static int64_t lag_of(const Retiming *retiming, uint64_t sample)
+{
+    const DelayTable *delays = &retiming->delays;
+    const double time_s = (double)sample * retiming->sample_time_s;
+    double lag_s = 0;
+    for (int step = 0; step < 3; step++)
+        lag_s = (retiming->rate - 1) * time_s -
+                (delay_table_at(delays, time_s + lag_s) - delays->delays_s[0]);
+    const int64_t lag = llround(lag_s / retiming->sample_time_s);
+    return MAX(MIN(lag, (int64_t)(retiming->n_recorded - 1) - (int64_t)sample), -(int64_t)sample);
+}
+
+size_t retiming_stretch(const Retiming *retiming, uint64_t first, size_t most, uint64_t *recorded)
+{
+    *recorded = first;
+    if (!retiming->delays.delays_s)
+        return most;
+    const int64_t lag = lag_of(retiming, first);
+    *recorded = (uint64_t)((int64_t)first + lag);
+    /* The lag turns round only at the table's points, so none is missed between two of them. */
+    const double step_samples = retiming->delays.step_s / retiming->sample_time_s;
+    const double next_point = (floor((double)first / step_samples) + 1) * step_samples;
+    size_t same = 1,
+           different = (size_t)fmin((double)most, fmax(next_point - (double)first, 1)) + 1;
+    for (size_t count = different - 1; same + 1 < different; count = (same + different) / 2)
+        *(lag_of(retiming, first + count - 1) == lag ? &same : &different) = count;
+    return same;
+}
+
+double retiming_mean_lag_s(const Retiming *retiming, uint64_t first, uint64_t end)
+{
+    double sum = 0;
+    for (uint64_t at = first, count, recorded; at < end; at += count) {
+        count = retiming_stretch(retiming, at, (size_t)(end - at), &recorded);
+        sum += (double)count * ((double)recorded - (double)at);
+    }
+    return sum / (double)(end - first) * retiming->sample_time_s;
+}
+
+static Status move_to_barycentre(Retiming *retiming, Observation *facts, Error *err)
+{
+    const double rate = delay_table_rate(&retiming->delays);
+    if (!(retiming->channel_mhz = allocate(facts->n_channels, sizeof(double), err)))
+        return STATUS_NO_MEMORY;
+    for (uint32_t c = 0; c < facts->n_channels; c++)
+        retiming->channel_mhz[c] = facts->channel_mhz[c] / rate;
+    facts->channel_mhz = retiming->channel_mhz;
+    facts->channel_width_mhz /= rate;
+    facts->bandwidth_mhz /= rate;
+    facts->start = mjd_add_seconds(facts->start, retiming->delays.delays_s[0]);
+    facts->n_samples = (uint64_t)llround((double)facts->n_samples * rate);
+    facts->barycentred = true;
+    return STATUS_OK;
+}
+
+static bool moves_any_sample(const Retiming *retiming)
+{
+    const double step_samples = retiming->delays.step_s / retiming->sample_time_s;
+    for (size_t step = 1; step < retiming->delays.n_steps; step++)
+        if (lag_of(retiming, (uint64_t)((double)step * step_samples)) != 0)
+            return true;
+    return false;
+}
+
+Status retiming_make(Retiming *retiming, Observation *facts, SampleClock clock, Error *err)
+{
+    *retiming = (Retiming){
+        .rate = 1, .sample_time_s = facts->sample_time_s, .n_recorded = facts->n_samples};
+    if (clock == CLOCK_AS_RECORDED || facts->barycentred ||
+        (clock == CLOCK_STEADY && !observation_may_need_steadying(facts)))
+        return STATUS_OK;
+    Sightline line;
+    const unsigned lacks = sightline_make(&line, facts);
+    char text[LACKS_TEXT_BYTES];
+    if (lacks)
+        return clock == CLOCK_STEADY ? STATUS_OK
+                                     : fail(err, STATUS_BAD_VALUE, "cannot be barycentred: %s",
+                                            sightline_lacks_format(text, lacks));
+    TRY(delay_table_make(&retiming->delays, &line, observation_duration_s(facts), err));
+    if (clock == CLOCK_BARYCENTRIC)
+        return move_to_barycentre(retiming, facts, err);
+    retiming->rate = delay_table_rate(&retiming->delays);
+    facts->is_steadied = moves_any_sample(retiming);
+    if (!facts->is_steadied)
+        retiming_free(retiming);
+    return STATUS_OK;
+}
+
+void retiming_free(Retiming *retiming)
+{
+    free(retiming->delays.delays_s);
+    free(retiming->channel_mhz);
+    *retiming = (Retiming){0};
+}
