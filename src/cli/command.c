@@ -1,8 +1,12 @@
 #include "cli/command.h"
 
+#include "os/file.h"
+#include "os/path.h"
 #include "os/process.h"
 
 enum { EXIT_INTERRUPTED = 130 };
+
+FileClaims command_files;
 
 /* Defined only in a build with AddressSanitizer. */
 // NOLINTNEXTLINE(bugprone-reserved-identifier)
@@ -13,6 +17,14 @@ void exit_without_teardown(int exit_code)
     if (__lsan_do_leak_check)
         __lsan_do_leak_check();
     process_exit_now(exit_code);
+}
+
+bool command_passes_over(const char *path)
+{
+    const bool is_partial = path_has_extension(path, PARTIAL_EXTENSION);
+    if (is_partial)
+        log_line(&console, LOG_WARN, "passing over %s, which a run has not finished writing", path);
+    return is_partial;
 }
 
 int command_finish(Status status, const Error *err)
@@ -45,6 +57,7 @@ void command_exit(int exit_code)
         exit_code =
             command_finish(fail(&err, STATUS_FILE, "cannot write to standard output"), &err);
     }
+    claims_release(&command_files);
     exit_without_teardown(exit_code);
 }
 

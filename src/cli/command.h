@@ -1,6 +1,7 @@
 #ifndef PERIASTRON_CLI_COMMAND_H
 #define PERIASTRON_CLI_COMMAND_H
 
+#include "base/claims.h"
 #include "cli/console.h"
 #include "cli/flags.h"
 
@@ -16,6 +17,12 @@ typedef struct {
     int (*run)(int argc, char **argv);
     const Syntax *syntax;
 } Command;
+
+/* A command that writes claims its inputs and outputs here first. They are held until the end. */
+extern FileClaims command_files;
+
+/* For a file that was found in a folder: true, with a warning, if a run left it half written. */
+bool command_passes_over(const char *path);
 
 /* flags_parse(), except that --help is answered here and ends the program. */
 Status command_parse(CommandLine *line, void *options, const Syntax *syntax, int argc, char **argv,

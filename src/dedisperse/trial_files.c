@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/parallel.h"
 #include "os/file.h"
+#include "telescope/file_claims.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -37,6 +38,34 @@ static int decimals_for(const DmPlan *plan)
     return decimals;
 }
 
+static char *trial_path(const TrialFiles *files, double dm, int decimals, Error *err)
+{
+    return format_text(err, "%s/%s_DM%.*f%s", files->folder, files->name, decimals, dm,
+                       series_format_extension(files->format));
+}
+
+/* Runs may share a folder and a name if their ranges of DM lie apart. */
+static Status claim_outputs(const TrialFiles *files, const DmPlan *plan, Error *err)
+{
+    const int decimals = decimals_for(plan);
+    Status status = STATUS_OK;
+    for (size_t i = 0; i < plan->count && status == STATUS_OK; i++) {
+        char *path = trial_path(files, plan->dms[i], decimals, err);
+        status = path ? claims_spare_series(files->claims, path, err) : STATUS_NO_MEMORY;
+        free(path);
+    }
+    TRY(status);
+    char *pattern = format_text(err, "%s/%s_DM*%s", files->folder, files->name,
+                                series_format_extension(files->format));
+    if (!pattern)
+        return STATUS_NO_MEMORY;
+    const double steps_per_dm = pow(10, FEWEST_DECIMALS);
+    status = claims_reserve(files->claims, pattern, (uint64_t)(plan->dms[0] * steps_per_dm + 0.49),
+                            (uint64_t)(plan->dms[plan->count - 1] * steps_per_dm + 0.51), err);
+    free(pattern);
+    return status;
+}
+
 static void close_outputs(const Job *job)
 {
     for (size_t i = 0; i < job->plan->count; i++) {
@@ -54,9 +83,9 @@ static Status open_outputs(void *context, const Observation *observation, Error 
     const int decimals = decimals_for(plan);
     const size_t share = MIN(TOTAL_BUFFER_BYTES / plan->count, MOST_BUFFER_BYTES);
     TRY(folder_create(job->files->folder, err));
+    TRY(claim_outputs(files, plan, err));
     for (size_t i = 0; i < plan->count; i++) {
-        char *path = format_text(err, "%s/%s_DM%.*f%s", files->folder, files->name, decimals,
-                                 plan->dms[i], series_format_extension(files->format));
+        char *path = trial_path(files, plan->dms[i], decimals, err);
         if (!path)
             return STATUS_NO_MEMORY;
         job->outputs[i].brightest = (BrightestSample){plan->dms[i], -INFINITY, 0};

@@ -2,6 +2,7 @@
 #define PERIASTRON_DEDISPERSE_TRIAL_FILES_H
 
 #include "base/caller.h"
+#include "base/claims.h"
 #include "dedisperse/dedisperse.h"
 #include "telescope/series_writer.h"
 
@@ -9,6 +10,7 @@
 typedef struct {
     const char *folder, *name;
     SeriesFormat format;
+    FileClaims *claims; /* Has the inputs, and gets these files. */
 } TrialFiles;
 
 /* The largest sample of all trials, before any packing. */

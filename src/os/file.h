@@ -25,6 +25,9 @@ Status file_remove(const char *path, Error *err);
 /* Makes a folder and any missing parents. */
 Status folder_create(const char *path, Error *err);
 
+/* Added to a file's name while it is being written. */
+#define PARTIAL_EXTENSION ".partial"
+
 /* A file that appears under its name whole or not at all. Write to `stream`; errors there are
  * caught by the commit. Until the first append, the commit or the discard, which the same thread
  * must make, that thread writes numbers with decimal points. */

@@ -18,6 +18,10 @@ typedef struct {
 
 /* STATUS_FILE if another process holds it. A file system without locks grants it. */
 Status folder_lock(FolderLock *lock, const char *path, Error *err);
+/* In place of that: reserves only the numbers first to last, below 2^62, which stand for names in
+ * the folder. One lock takes any number of these. False if another process holds one of them. A
+ * folder that cannot be opened or has no locks grants them. Leaves no file behind. */
+bool folder_reserve(FolderLock *lock, const char *path, uint64_t first, uint64_t last);
 void folder_unlock(FolderLock *lock);
 
 /* Removes the files in a folder whose names match a shell pattern. A missing folder has none. */

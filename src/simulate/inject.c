@@ -3,9 +3,7 @@
 #include "base/memory.h"
 #include "dedisperse/series_input.h"
 #include "formats/workunit.h"
-#include "os/path.h"
 #include "simulate/simulate.h"
-#include "telescope/presto/writer.h"
 #include "telescope/series_writer.h"
 
 #include <math.h>
@@ -96,21 +94,6 @@ static Status inject_into_floats(const char *output_path, SeriesFormat format,
     return status;
 }
 
-/* A PRESTO series is two files, and either may name it. */
-static Status check_input_is_spared(const char *output_path, SeriesFormat format,
-                                    const char *input_path, Error *err)
-{
-    char *inf_path = presto_inf_path(output_path, err);
-    if (!inf_path)
-        return STATUS_NO_MEMORY;
-    const FileIdentity input = path_identity(input_path);
-    const bool replaced = is_same_file(input, path_identity(output_path)) ||
-                          (format == SERIES_PRESTO && is_same_file(input, path_identity(inf_path)));
-    free(inf_path);
-    return replaced ? fail(err, STATUS_BAD_VALUE, "%s: would replace the input", output_path)
-                    : STATUS_OK;
-}
-
 Status inject_into_file(const char *output_path, const char *input_path,
                         const SimulatedPulsar *pulsar, uint32_t seed, const Caller *caller,
                         Error *err)
@@ -119,7 +102,6 @@ Status inject_into_file(const char *output_path, const char *input_path,
     if (!series_format_of(&format, output_path))
         return fail(err, STATUS_BAD_VALUE, "%s: a series must end in .bin4, .binary, .dat or .tim",
                     output_path);
-    TRY(check_input_is_spared(output_path, format, input_path, err));
     Reader *reader;
     TRY(reader_open(&reader, &input_path, 1, NULL, caller, err));
     const Observation *origin = reader_observation(reader);

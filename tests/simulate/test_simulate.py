@@ -87,8 +87,8 @@ def test_injection_adds_a_pulse_far_smaller_than_a_level(tmp_path, kinds):
         (["--duration", 1e5, "-o", "b.bin4"], "more than a series'"),
         (["--into", "a.dat", "-o", "b.bin4"], "too few bits"),
         (["--into", "a.dat", "-o", "b.fil"], "must end in"),
-        (["--into", "a.dat", "-o", "./a.dat"], "replace the input"),
-        (["--into", "a.inf", "-o", "a.dat"], "replace the input"),
+        (["--into", "a.dat", "-o", "./a.dat"], "also an input"),
+        (["--into", "a.inf", "-o", "a.dat"], "also part of an input"),
         (["--into", "a.dat", "--samples", 99, "-o", "b.dat"], "--samples does not go with"),
     ],
 )

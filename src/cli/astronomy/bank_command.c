@@ -147,6 +147,7 @@ static Status report(const Options *options, const Bank *bank, Error *err)
 
 static Status build_and_write(Bank *bank, const Options *options, Error *err)
 {
+    TRY(claim_output(&command_files, "the bank", options->output_path, err));
     TRY(file_check_writable(options->output_path, err));
     const Status status = bank_build(bank, &options->request, &console, err);
     console_clear_bar();

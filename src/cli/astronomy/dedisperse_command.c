@@ -7,6 +7,7 @@
 #include "os/path.h"
 #include "os/process.h"
 #include "telescope/downsample.h"
+#include "telescope/file_claims.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -87,7 +88,7 @@ static const Syntax syntax = {
 
 static Status parse_options(Options *options, int argc, char **argv, Error *err)
 {
-    *options = (Options){.engine = DEFAULT_ENGINE_OPTIONS};
+    *options = (Options){.files.claims = &command_files, .engine = DEFAULT_ENGINE_OPTIONS};
     CommandLine line;
     TRY(command_parse(&line, options, &syntax, argc, argv, err));
     options->paths = line.operands;
@@ -171,6 +172,7 @@ static Status write_trials(const Options *options, Reader *reader, const DmPlan 
 
 static Status dedisperse_files(const Options *options, Error *err)
 {
+    TRY(claim_observation(&command_files, options->paths, options->n_paths, err));
     Reader *reader;
     TRY(reader_open(&reader, options->paths, options->n_paths, &options->reading, &console, err));
     DmPlan plan;

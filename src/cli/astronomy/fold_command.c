@@ -10,6 +10,7 @@
 #include "os/path.h"
 #include "report/fold_facts.h"
 #include "report/fold_figure.h"
+#include "telescope/file_claims.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -146,14 +147,24 @@ static char *name_without_extension(const char *name, Error *err)
     return format_text(err, "%.*s", (int)(strlen(name) - (has_ours ? strlen(".par") : 0)), name);
 }
 
+static Status claim_named(const char *name, const char *extension, Error *err)
+{
+    char *path = format_text(err, "%s%s", name, extension);
+    Status status = path ? claim_output(&command_files, "an output", path, err) : STATUS_NO_MEMORY;
+    if (status == STATUS_OK)
+        status = file_check_writable(path, err);
+    free(path);
+    return status;
+}
+
 static Status fold_and_write(FoldJob *job, const char *name, Options *options, Error *err)
 {
     if (options->result_path)
         TRY(take_from_result(options, err));
-    char *path = format_text(err, "%s.par", name);
-    const Status status = path ? file_check_writable(path, err) : STATUS_NO_MEMORY;
-    free(path);
-    TRY(status);
+    TRY(claim_observation(&command_files, options->paths, options->n_paths, err));
+    TRY(claim_input(&command_files, "the result", options->result_path, err));
+    TRY(claim_named(name, ".par", err));
+    TRY(claim_named(name, ".svg", err));
     TRY(fold(job, options, err));
     TRY(fold_files_write(name, &(FoldFigure){.job = job}, err));
     Fact facts[MAX_FOLD_FACTS];

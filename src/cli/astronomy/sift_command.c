@@ -6,7 +6,6 @@
 #include "model/bank.h"
 #include "os/file.h"
 #include "os/folder.h"
-#include "os/path.h"
 #include "sift/comb.h"
 #include "sift/sift.h"
 #include "telescope/interference.h"
@@ -53,6 +52,7 @@ static Status take_workunit_facts(void *field, const char *path, Error *err)
 {
     ResultFacts *facts = field;
     WorkunitHeader header;
+    TRY(claim_input(&command_files, "a work unit", path, err));
     TRY(workunit_read_header(&header, path, &console, err));
     facts->dm_pc_cm3 = header.dm_pc_cm3;
     facts->duration_s = header.n_samples * header.sample_time_us * 1e-6;
@@ -123,22 +123,10 @@ static Status parse_options(Options *options, int argc, char **argv, Error *err)
     return options->unused_fact ? place_trailing_facts(options, err) : STATUS_OK;
 }
 
-static bool name_one_file(const char *first, const char *second)
-{
-    return first && second && is_same_file(path_identity(first), path_identity(second));
-}
-
-static Status refuse_overwriting(const Options *options, const char *path, Error *err)
-{
-    if (name_one_file(path, options->csv_path) || name_one_file(path, options->members_path))
-        return fail(err, STATUS_BAD_VALUE, "%s is an input, and would be overwritten", path);
-    return STATUS_OK;
-}
-
 static Status keep_result(Collection *collection, const Result *result, const char *path,
                           Error *err)
 {
-    TRY(refuse_overwriting(collection->options, path, err));
+    TRY(claim_input(&command_files, "an input", path, err));
     if (collection->count == MAX_SIFTED_RESULTS)
         return fail(err, STATUS_BAD_VALUE, "more than %d results; sift them in parts",
                     MAX_SIFTED_RESULTS);
@@ -165,6 +153,8 @@ static Status keep_result(Collection *collection, const Result *result, const ch
 static Status collect_from_folder(void *context, const char *path, Error *err)
 {
     Collection *collection = context;
+    if (command_passes_over(path))
+        return STATUS_OK;
     Result result;
     const Status status = result_read(&result, path, err);
     if (status != STATUS_FILE)
@@ -218,10 +208,10 @@ static Status write_files(const Collection *collection, const SourceList *list, 
 static Status sift_and_report(Collection *collection, ZapList *lines, SourceList *list, Error *err)
 {
     const Options *options = collection->options;
-    if (name_one_file(options->csv_path, options->members_path))
-        return fail(err, STATUS_BAD_VALUE, "-o and --members name the same file");
+    TRY(claim_output(&command_files, "the list of sources", options->csv_path, err));
+    TRY(claim_output(&command_files, "the list of members", options->members_path, err));
     if (options->lines_path) {
-        TRY(refuse_overwriting(options, options->lines_path, err));
+        TRY(claim_input(&command_files, "the zap list", options->lines_path, err));
         TRY(interference_read(lines, options->lines_path, options->reader.zap_format, 0, &console,
                               err));
     }

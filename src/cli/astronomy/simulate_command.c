@@ -5,6 +5,7 @@
 #include "os/process.h"
 #include "simulate/inject.h"
 #include "simulate/simulate.h"
+#include "telescope/file_claims.h"
 
 #include <math.h>
 
@@ -161,6 +162,8 @@ static Status simulate(Options *options, int argc, char **argv, Error *err)
 {
     TRY(parse_options(options, argc, argv, err));
     Simulation *simulation = &options->simulation;
+    TRY(claim_observation(&command_files, &options->input_path, options->input_path != NULL, err));
+    TRY(claim_series_output(&command_files, options->output_path, err));
     if (options->input_path)
         return inject_into_file(options->output_path, options->input_path, &simulation->pulsar,
                                 simulation->seed, &console, err);

@@ -7,6 +7,7 @@
 #include "os/folder.h"
 #include "os/process.h"
 #include "report/survey_report.h"
+#include "survey/file_claims.h"
 
 #include <stdlib.h>
 
@@ -145,12 +146,17 @@ static Status add_path(void *context, const char *path, Error *err)
     return paths[list->count++] ? STATUS_OK : STATUS_NO_MEMORY;
 }
 
+static Status add_found_path(void *list, const char *path, Error *err)
+{
+    return command_passes_over(path) ? STATUS_OK : add_path(list, path, err);
+}
+
 static Status expand_folders(PathList *list, SurveyOptions *options, Error *err)
 {
     for (size_t i = 0; i < options->n_paths; i++) {
         const char *path = options->paths[i];
         const size_t count_before = list->count;
-        TRY(is_folder(path) ? folder_walk(path, add_path, list, &console, err)
+        TRY(is_folder(path) ? folder_walk(path, add_found_path, list, &console, err)
                             : add_path(list, path, err));
         if (list->count == count_before)
             return fail(err, STATUS_FILE, "%s: the folder holds no file", path);
@@ -164,6 +170,8 @@ static Status survey_paths(SurveyOptions *options, Error *err)
 {
     PathList list = {0};
     Status status = expand_folders(&list, options, err);
+    if (status == STATUS_OK)
+        status = survey_claim_files(&command_files, options, &console, err);
     if (status == STATUS_OK)
         status = run_survey(options, err);
     for (size_t i = 0; i < list.count; i++)

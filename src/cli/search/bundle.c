@@ -1,7 +1,7 @@
 #include "cli/search/bundle.h"
 
 #include "base/memory.h"
-#include "cli/console.h"
+#include "cli/command.h"
 #include "cli/search/search_input.h"
 #include "formats/bank_file.h"
 #include "model/statistics.h"
@@ -240,7 +240,7 @@ static Status search_unfinished(Bundle *bundle, Error *err)
 Status bundle_run(const SearchFlags *flags, const TaskHost *host, Error *err)
 {
     const double start_s = clock_monotonic_s();
-    TRY(search_flags_check_paths(flags, err));
+    TRY(search_flags_claim_files(flags, &command_files, err));
     Bundle bundle = {flags, host, .is_finished = allocate(flags->n_pairs, sizeof(bool), err)};
     if (!bundle.is_finished)
         return STATUS_NO_MEMORY;

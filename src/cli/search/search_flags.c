@@ -2,10 +2,10 @@
 
 #include "base/memory.h"
 #include "cli/engine_flags.h"
-#include "os/path.h"
 
 #ifndef PERIASTRON_SLIM
 #include "cli/astronomy/data_flags.h"
+#include "telescope/file_claims.h"
 #endif
 
 #include <stdlib.h>
@@ -128,38 +128,18 @@ Status search_flags_parse(SearchFlags *flags, int argc, char **argv, Error *err)
     return STATUS_OK;
 }
 
-typedef struct {
-    const char *role, *path;
-    FileIdentity identity;
-} NamedFile;
-
-static void add_file(NamedFile *files, size_t *count, const char *role, const char *path)
+Status search_flags_claim_files(const SearchFlags *flags, FileClaims *claims, Error *err)
 {
-    if (path)
-        files[(*count)++] = (NamedFile){role, path, path_identity(path)};
-}
-
-Status search_flags_check_paths(const SearchFlags *flags, Error *err)
-{
-    NamedFile *files = allocate(2 * flags->n_pairs + 3, sizeof *files, err);
-    if (!files)
-        return STATUS_NO_MEMORY;
-    size_t count = 0;
-    add_file(files, &count, "the template bank", flags->bank_path);
-    add_file(files, &count, "the zap list", flags->zap_path);
-    for (size_t i = 0; i < flags->n_pairs; i++)
-        add_file(files, &count, "an input", flags->pairs[i].input);
-    const size_t n_read = count;
-    for (size_t i = 0; i < flags->n_pairs; i++)
-        add_file(files, &count, "a result", flags->pairs[i].output);
-    add_file(files, &count, "the checkpoint", flags->checkpoint_path);
-
-    Status status = STATUS_OK;
-    for (size_t written = n_read; written < count && status == STATUS_OK; written++)
-        for (size_t other = 0; other < written && status == STATUS_OK; other++)
-            if (is_same_file(files[written].identity, files[other].identity))
-                status = fail(err, STATUS_BAD_VALUE, "%s: cannot be %s, since it is also %s",
-                              files[written].path, files[written].role, files[other].role);
-    free(files);
-    return status;
+    TRY(claim_input(claims, "the template bank", flags->bank_path, err));
+    TRY(claim_input(claims, "the zap list", flags->zap_path, err));
+    for (const FilePair *pair = flags->pairs; pair < flags->pairs + flags->n_pairs; pair++) {
+#ifdef PERIASTRON_SLIM
+        TRY(claim_input(claims, "an input", pair->input, err));
+#else
+        TRY(claim_observation(claims, &pair->input, 1, err));
+#endif
+        TRY(claim_output(claims, "a result", pair->output, err));
+    }
+    TRY(claim_output(claims, "the checkpoint", flags->checkpoint_path, err));
+    return claim_output(claims, "the device journal", flags->engine.journal_path, err);
 }

@@ -1,6 +1,7 @@
 #ifndef PERIASTRON_CLI_SEARCH_SEARCH_FLAGS_H
 #define PERIASTRON_CLI_SEARCH_SEARCH_FLAGS_H
 
+#include "base/claims.h"
 #include "cli/flags.h"
 #include "search/search.h"
 
@@ -36,7 +37,6 @@ extern const Syntax search_syntax;
 /* Stops at --help or --version. */
 Status search_flags_parse(SearchFlags *flags, int argc, char **argv, Error *err);
 
-/* Refuses a result or checkpoint that would replace an input, or one another. */
-Status search_flags_check_paths(const SearchFlags *flags, Error *err);
+Status search_flags_claim_files(const SearchFlags *flags, FileClaims *claims, Error *err);
 
 #endif

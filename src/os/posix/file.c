@@ -111,9 +111,11 @@ Status atomic_file_open(AtomicFile *file, const char *path, Error *err)
         return fail(err, STATUS_FILE, "%s: cannot write: not a plain file", path);
     /* A fixed name, so that what a killed run left is taken over by the next. */
     file->path = format_text(err, "%s", path);
-    file->temporary_path = file->path ? format_text(err, "%s.partial", path) : NULL;
+    file->temporary_path = file->path ? format_text(err, "%s" PARTIAL_EXTENSION, path) : NULL;
     Status status = STATUS_NO_MEMORY;
     if (file->temporary_path) {
+        /* What is there may be a link to a file of the user's. */
+        unlink(file->temporary_path);
         file->stream = fopen(file->temporary_path, "wb");
         status = file->stream ? STATUS_OK : system_failure(err, path, "write");
     }
