@@ -17,8 +17,7 @@ void source_flags_format(char text[SOURCE_FLAGS_BYTES], unsigned flags)
                                        length ? " " : "", names[bit]);
 }
 
-/* Ends a line. Quoted, and marked as text where a spreadsheet would take it for a formula. */
-static void write_csv_name(FILE *stream, const char *text)
+void csv_write_name(FILE *stream, const char *text)
 {
     fputs(*text && strchr("=+-@\t\r", *text) ? "\"'" : "\"", stream);
     for (; *text; text++) {
@@ -26,7 +25,22 @@ static void write_csv_name(FILE *stream, const char *text)
             fputc('"', stream);
         fputc(*text, stream);
     }
-    fputs("\"\n", stream);
+    fputc('"', stream);
+}
+
+void csv_write_number(FILE *stream, double value)
+{
+    fputc(',', stream);
+    if (!isnan(value))
+        fprintf(stream, "%.12g", value);
+}
+
+void source_csv_write_identity(FILE *stream, const Source *source, double frequency_hz,
+                               const SourceList *list)
+{
+    csv_write_number(stream, source_list_barycentre(list, source->input, frequency_hz));
+    fprintf(stream, ",%s", source->known ? source->known->name : "");
+    csv_write_number(stream, source->known ? source->known_harmonic : NAN);
 }
 
 /* With its comma. An unknown value is an empty field. */
@@ -56,11 +70,13 @@ void source_csv_write(FILE *stream, const SourceList *list, const SiftInput *inp
 {
     fputs("rank,frequency_hz,dm,significance,harmonics,orbit_period_s,orbit_radius_lt_s,"
           "orbit_phase_rad,flags,single_trial_significance,observed_frequency_hz,dm_low,dm_high,"
-          "rows,results,beams,best_result\n",
+          "rows,results,beams,best_result" SOURCE_IDENTITY_TITLES ",dates\n",
           stream);
     for (size_t i = 0; i < list->count; i++) {
         write_csv_source(stream, &list->sources[i], i + 1);
-        write_csv_name(stream, inputs[list->sources[i].input].name);
+        csv_write_name(stream, inputs[list->sources[i].input].name);
+        source_csv_write_identity(stream, &list->sources[i], list->sources[i].frequency_hz, list);
+        fprintf(stream, ",%zu\n", MAX(list->sources[i].n_dates, 1));
     }
 }
 
@@ -73,9 +89,18 @@ void source_csv_write_members(FILE *stream, const SourceList *list, const SiftIn
             const Row *row = &inputs[i].result.rows.rows[r];
             fprintf(stream, "%u,%.10g,%u,%.6g,%zu,", list->source_of_row[i * MAX_ROWS + r] + 1,
                     row->frequency_hz, row->n_harmonics, row->significance, r + 1);
-            write_csv_name(stream, inputs[i].name);
+            csv_write_name(stream, inputs[i].name);
+            fputc('\n', stream);
         }
     }
+}
+
+const char *source_known_label(char text[KNOWN_LABEL_BYTES], const Source *source)
+{
+    snprintf(text, KNOWN_LABEL_BYTES,
+             source->known_harmonic == 1 || !source->known ? "%s" : "%s × %.4g",
+             source->known ? source->known->name : "", source->known_harmonic);
+    return text;
 }
 
 static void write_table_line(FILE *stream, const Source *source, size_t rank)
@@ -94,7 +119,11 @@ static void write_table_line(FILE *stream, const Source *source, size_t rank)
                 circle.phase_rad);
     char flags[SOURCE_FLAGS_BYTES];
     source_flags_format(flags, source->flags);
-    fprintf(stream, " %6zu%s%s\n", source->n_rows, *flags ? "  " : "", flags);
+    fprintf(stream, " %6zu%s%s", source->n_rows, *flags ? "  " : "", flags);
+    char name[KNOWN_LABEL_BYTES];
+    if (source->known)
+        fprintf(stream, "  PSR %s", source_known_label(name, source));
+    fputc('\n', stream);
 }
 
 void source_table_write(FILE *stream, const SourceList *list, size_t max_shown)

@@ -49,10 +49,36 @@ static SiftResult describe_result(const SiftInput *input)
         result.ra_rad = sexagesimal_unpack(facts->ra_hhmmss) * PI / 12;
         result.dec_rad = sexagesimal_unpack(facts->dec_ddmmss) * PI / 180;
     }
+    direction_make(result.direction, result.ra_rad * 180 / PI, result.dec_rad * 180 / PI);
     result.floor_significance = list->count == MAX_ROWS ? INFINITY : log10(result.scope.n_sums);
     for (size_t i = 0; i < list->count; i++)
         result.floor_significance = fmin(result.floor_significance, list->rows[i].significance);
     return result;
+}
+
+static EarthMotion earth_motion(const SiftResult *result, double n_beam_sums)
+{
+    Observation observation = result_observation(&result->input->result.facts);
+    observation.sample_time_s = result->scope.duration_s;
+    Sightline line;
+    const unsigned lacks = sightline_make(&line, &observation);
+    const bool has_rate = !(lacks & (LACKS_DATE | LACKS_POSITION));
+    return (EarthMotion){has_rate ? barycentre_rate(&line, result->scope.duration_s) : 1, lacks,
+                         n_beam_sums};
+}
+
+/* The results come by their start. */
+static void assign_dates(Sifter *sifter)
+{
+    double end_mjd = -INFINITY;
+    for (SiftResult *result = sifter->results; result < sifter->results + sifter->n_results;
+         result++) {
+        if (result->start_mjd > end_mjd || sifter->n_dates == 0) {
+            sifter->n_dates++;
+            end_mjd = result->start_mjd + result->scope.duration_s / 2 / DAY_S;
+        }
+        result->date = (uint32_t)sifter->n_dates - 1;
+    }
 }
 
 static Status sift_beams(Sifter *sifter, SourceList *list, const SiftInput *inputs, Error *err)
@@ -67,6 +93,13 @@ static Status sift_beams(Sifter *sifter, SourceList *list, const SiftInput *inpu
         for (uint32_t i = first; i < end; i++) {
             results[i].beam = (uint32_t)sifter->n_beams;
             results[i].n_beam_sums = n_sums;
+            const bool is_as_before =
+                i > first && strcmp(results[i].input->result.facts.site,
+                                    results[i - 1].input->result.facts.site) == 0;
+            results[i].motion =
+                is_as_before ? results[i - 1].motion : earth_motion(&results[i], n_sums);
+            list->motions[results[i].input - inputs] = results[i].motion;
+            list->lacks |= results[i].motion.lacks;
             sift_result(sifter, i, list->source_of_row + (results[i].input - inputs) * MAX_ROWS);
         }
         sifter->n_beams++;
@@ -160,6 +193,14 @@ static size_t rank_leaders(const Sifter *sifter, double n_sums, GroupKey *leader
     return count;
 }
 
+static uint32_t source_of_group(const Sifter *sifter, uint32_t group,
+                                const uint32_t *source_of_leader)
+{
+    while (sifter->groups[group].leader != group)
+        group = sifter->groups[group].leader;
+    return source_of_leader[group];
+}
+
 /* Turns each row's group into its source, and counts what each source holds. Results come in order,
  * so a source has a new result or beam when that differs from its latest. */
 static void assign_rows(SourceList *list, const Sifter *sifter, const SiftInput *inputs,
@@ -169,10 +210,8 @@ static void assign_rows(SourceList *list, const Sifter *sifter, const SiftInput 
         const SiftResult *result = &sifter->results[r];
         uint32_t *entries = list->source_of_row + (result->input - inputs) * MAX_ROWS;
         for (size_t row = 0; row < result->input->result.rows.count; row++) {
-            uint32_t group = entries[row];
-            while (sifter->groups[group].leader != group)
-                group = sifter->groups[group].leader;
-            const uint32_t index = entries[row] = source_of_leader[group];
+            const uint32_t index = entries[row] =
+                source_of_group(sifter, entries[row], source_of_leader);
             Source *source = &list->sources[index];
             const bool is_first = source->n_rows++ == 0;
             source->n_results += is_first || latest_result[index] != r;
@@ -183,6 +222,49 @@ static void assign_rows(SourceList *list, const Sifter *sifter, const SiftInput 
             latest_result[index] = r;
         }
     }
+}
+
+static Detection describe_detection(const Sifter *sifter, const Group *group,
+                                    const SiftInput *inputs, size_t source)
+{
+    const Source alone = describe_source(sifter, group, inputs, 1);
+    const double duration_s = sifter->results[group->result].scope.duration_s;
+    const double slowing =
+        orbit_motion(&alone.orbit, 0).speed - orbit_motion(&alone.orbit, duration_s).speed;
+    return (Detection){source, alone.input, alone.observed_frequency_hz,
+                       alone.single_trial_significance,
+                       isfinite(slowing) ? slowing * LIGHT_M_PER_S / duration_s : 0};
+}
+
+/* Groups come by date, so each source's detections do too. `latest_date` is scratch memory. */
+static Status list_detections(SourceList *list, const Sifter *sifter, const SiftInput *inputs,
+                              const uint32_t *source_of_leader, uint32_t *latest_date, Error *err)
+{
+    for (uint32_t i = 0; i < sifter->n_groups; i++) {
+        list->n_detections += sifter->groups[i].is_detection;
+        if (sifter->groups[i].is_detection)
+            list->sources[source_of_group(sifter, i, source_of_leader)].n_detections++;
+    }
+    if (!(list->detections = allocate(list->n_detections, sizeof(Detection), err)))
+        return STATUS_NO_MEMORY;
+    for (size_t i = 0, first = 0; i < list->count; i++) {
+        list->sources[i].detections = list->detections + first;
+        first += list->sources[i].n_detections;
+        list->sources[i].n_detections = 0;
+    }
+    for (uint32_t i = 0; i < sifter->n_groups; i++) {
+        const Group *group = &sifter->groups[i];
+        if (!group->is_detection)
+            continue;
+        const uint32_t index = source_of_group(sifter, i, source_of_leader);
+        const uint32_t date = sifter->results[group->result].date;
+        Source *source = &list->sources[index];
+        source->n_dates += source->n_detections == 0 || latest_date[index] != date;
+        latest_date[index] = date;
+        list->detections[(size_t)(source->detections - list->detections) + source->n_detections++] =
+            describe_detection(sifter, group, inputs, index);
+    }
+    return STATUS_OK;
 }
 
 static Status list_sources(SourceList *list, const Sifter *sifter, const SiftInput *inputs,
@@ -202,7 +284,7 @@ static Status list_sources(SourceList *list, const Sifter *sifter, const SiftInp
             indices[leaders[i].group] = i;
         }
         assign_rows(list, sifter, inputs, indices, indices + sifter->n_groups);
-        status = STATUS_OK;
+        status = list_detections(list, sifter, inputs, indices, indices + sifter->n_groups, err);
     }
     free(leaders);
     free(indices);
@@ -215,10 +297,12 @@ static Status run_stages(Sifter *sifter, SourceList *list, const SiftInput *inpu
     for (size_t i = 0; i < sifter->n_results; i++)
         sifter->results[i] = describe_result(&inputs[i]);
     qsort(sifter->results, sifter->n_results, sizeof *sifter->results, compare_results);
+    assign_dates(sifter);
     TRY(sift_beams(sifter, list, inputs, err));
     TRY(sift_sky(sifter, err));
     if (lines && lines->count > 0)
         TRY(flag_listed_lines(sifter, lines, err));
+    TRY(sift_days(sifter, err));
     list->n_beams = sifter->n_beams;
     return list_sources(list, sifter, inputs, err);
 }
@@ -233,12 +317,13 @@ Status sift(SourceList *list, const SiftInput *inputs, size_t n_inputs, const Za
     for (size_t i = 0; i < n_inputs; i++)
         list->n_rows += inputs[i].result.rows.count;
     list->source_of_row = allocate(n_inputs * MAX_ROWS, sizeof *list->source_of_row, err);
+    list->motions = allocate(n_inputs, sizeof *list->motions, err);
     Sifter sifter = {
         .results = allocate(n_inputs, sizeof *sifter.results, err),
         .n_results = n_inputs,
         .groups = allocate(list->n_rows, sizeof *sifter.groups, err),
     };
-    const Status status = list->source_of_row && sifter.results && sifter.groups
+    const Status status = list->source_of_row && list->motions && sifter.results && sifter.groups
                               ? run_stages(&sifter, list, inputs, lines, err)
                               : STATUS_NO_MEMORY;
     free(sifter.results);
@@ -248,9 +333,16 @@ Status sift(SourceList *list, const SiftInput *inputs, size_t n_inputs, const Za
     return status;
 }
 
+double source_list_barycentre(const SourceList *list, size_t input, double frequency_hz)
+{
+    return list->motions[input].lacks ? NAN : frequency_hz / list->motions[input].rate;
+}
+
 void source_list_free(SourceList *list)
 {
     free(list->sources);
     free(list->source_of_row);
+    free(list->motions);
+    free(list->detections);
     *list = (SourceList){0};
 }

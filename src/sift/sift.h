@@ -3,6 +3,8 @@
 
 #include "formats/result_file.h"
 #include "model/series.h"
+#include "telescope/earth/barycentre.h"
+#include "timing/catalogue.h"
 
 #include <stdio.h>
 
@@ -31,6 +33,22 @@ typedef enum {
     SOURCE_GUESSED_SCOPE = 1 << 4, /* Its significance rests on a guess at what was searched. */
 } SourceFlag;
 
+/* How the Earth moved while a result's data were taken. */
+typedef struct {
+    /* As barycentre_rate(). Without the site it is that of the Earth's centre, and without more, 1.
+     */
+    double rate;
+    unsigned lacks;     /* SightlineLack bits. */
+    double n_beam_sums; /* Harmonic sums tried in all results of those data. */
+} EarthMotion;
+
+/* A source in one beam, where it stands out from the noise. */
+typedef struct {
+    size_t source, input;
+    double observed_frequency_hz, single_trial_significance;
+    double acceleration_m_s2; /* The mean, away from us. */
+} Detection;
+
 typedef struct {
     double frequency_hz;          /* The fundamental. */
     double observed_frequency_hz; /* Its mean over the observation, Doppler shift included. */
@@ -45,7 +63,16 @@ typedef struct {
     size_t input, row; /* The row that names it. */
     size_t n_rows, n_results, n_beams;
     double low_dm_pc_cm3, high_dm_pc_cm3;
+    const Detection *detections; /* By date. */
+    size_t n_detections, n_dates;
+    const KnownPulsar *known; /* Or NULL. */
+    double known_harmonic;    /* The source's frequency over that pulsar's spin. */
 } Source;
+
+static inline bool source_has_history(const Source *source)
+{
+    return source->n_dates > 1 && !(source->flags & SOURCE_INTERFERENCE);
+}
 
 typedef struct {
     /* Significant sources that are not likely interference, then the rest; each part best first. */
@@ -55,12 +82,19 @@ typedef struct {
     /* Row r of input i belongs to sources[source_of_row[i * MAX_ROWS + r]]. */
     uint32_t *source_of_row;
     size_t n_beams;
-    double n_sums; /* Harmonic sums that were tried, in all the results together. */
+    double n_sums;         /* Harmonic sums that were tried, in all the results together. */
+    EarthMotion *motions;  /* One for each input. */
+    unsigned lacks;        /* Those of them all. */
+    Detection *detections; /* By source, as the sift ranked them. */
+    size_t n_detections;
 } SourceList;
 
 /* `lines` lists known interference, and may be NULL. The inputs' order changes nothing. */
 Status sift(SourceList *list, const SiftInput *inputs, size_t n_inputs, const ZapList *lines,
             Error *err);
+
+/* A frequency of one of the inputs, as the barycentre sees it; NAN if that cannot be known. */
+double source_list_barycentre(const SourceList *list, size_t input, double frequency_hz);
 
 /* Accepts a zeroed list. */
 void source_list_free(SourceList *list);
@@ -70,12 +104,26 @@ enum { SOURCE_FLAGS_BYTES = 64 };
 /* The flags' names with blanks between, such as "zero_dm listed_line"; "" for none. */
 void source_flags_format(char text[SOURCE_FLAGS_BYTES], unsigned flags);
 
+/* Quoted, and marked as text where a spreadsheet would take it for a formula. */
+void csv_write_name(FILE *stream, const char *text);
+/* After a comma. NAN is an empty field. */
+void csv_write_number(FILE *stream, double value);
+
+/* The columns that sift's table and a survey's share, each after a comma. */
+#define SOURCE_IDENTITY_TITLES ",barycentric_frequency_hz,known_pulsar,known_harmonic"
+void source_csv_write_identity(FILE *stream, const Source *source, double frequency_hz,
+                               const SourceList *list);
+
 /* A CSV file with a line for each source. */
 void source_csv_write(FILE *stream, const SourceList *list, const SiftInput *inputs);
 
 /* A CSV file with a line for each row of each input, which gives the rank of its source. */
 void source_csv_write_members(FILE *stream, const SourceList *list, const SiftInput *inputs,
                               size_t n_inputs);
+
+/* Such as "J1807-0847", "J1807-0847 × 2", or "". Returns `text`. */
+enum { KNOWN_LABEL_BYTES = PULSAR_NAME_BYTES + 24 };
+const char *source_known_label(char text[KNOWN_LABEL_BYTES], const Source *source);
 
 /* A table for people: the first max_shown sources, and a line that accounts for the rest. */
 void source_table_write(FILE *stream, const SourceList *list, size_t max_shown);

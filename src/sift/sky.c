@@ -26,27 +26,20 @@ typedef struct {
     size_t count;
 } Places;
 
-static double separation_rad(const SiftResult *a, const SiftResult *b)
-{
-    const double across = sin((a->ra_rad - b->ra_rad) / 2), up = sin((a->dec_rad - b->dec_rad) / 2);
-    const double half_chord2 = up * up + cos(a->dec_rad) * cos(b->dec_rad) * across * across;
-    return 2 * asin(sqrt(fmin(fabs(half_chord2), 1)));
-}
-
 static void places_add(Places *places, const SiftResult *result)
 {
     if (places->count == MANY_PLACES)
         return;
     for (size_t i = 0; i < places->count; i++)
-        if (separation_rad(places->seen[i], result) < SAME_PLACE_RAD)
+        if (separation_rad(places->seen[i]->direction, result->direction) < SAME_PLACE_RAD)
             return;
     places->seen[places->count++] = result;
 }
 
-static bool can_be_one_pulsar(const SiftResult *a, const SiftResult *b)
+bool can_be_one_pulsar(const SiftResult *a, const SiftResult *b)
 {
     const bool dms_differ = fabs(a->dm_pc_cm3 - b->dm_pc_cm3) > 5 + 0.15 * fabs(a->dm_pc_cm3);
-    return !dms_differ && separation_rad(a, b) < SAME_PULSAR_RAD;
+    return !dms_differ && separation_rad(a->direction, b->direction) < SAME_PULSAR_RAD;
 }
 
 /* The range of by_spin that lies within reach of a frequency. */
@@ -117,13 +110,13 @@ Status sift_sky(Sifter *sifter, Error *err)
 {
     size_t count = 0;
     for (size_t i = 0; i < sifter->n_groups; i++)
-        count += stands_out(sifter, i);
+        count += sifter->groups[i].is_detection = stands_out(sifter, i);
     GroupKey *by_rank = allocate(2 * count, sizeof(GroupKey), err);
     if (!by_rank)
         return STATUS_NO_MEMORY;
     Sky sky = {.sifter = sifter, .by_spin = by_rank + count};
     for (uint32_t i = 0; i < sifter->n_groups; i++) {
-        if (!stands_out(sifter, i))
+        if (!sifter->groups[i].is_detection)
             continue;
         sifter->groups[i].is_settled = false;
         by_rank[sky.count] = (GroupKey){-sifter->groups[i].rank, i};

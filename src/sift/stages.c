@@ -1,6 +1,7 @@
 #include "sift/stages.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static int compare_keys(const void *left, const void *right)
 {
@@ -24,6 +25,20 @@ size_t group_keys_find(const GroupKey *keys, size_t count, double key)
             high = middle;
     }
     return low;
+}
+
+Observation result_observation(const ResultFacts *facts)
+{
+    Observation observation = {.sample_time_s = 1, .n_samples = 1};
+    if (!facts->present)
+        return observation;
+    observation.ra_deg = sexagesimal_unpack(facts->ra_hhmmss) * 15;
+    observation.dec_deg = sexagesimal_unpack(facts->dec_ddmmss);
+    observation.start = mjd_from_days(facts->start_mjd);
+    observation.sample_time_s = facts->duration_s;
+    observation.barycentred = strcmp(facts->site, BARYCENTRE_SITE) == 0;
+    snprintf(observation.telescope, sizeof observation.telescope, "%s", facts->site);
+    return observation;
 }
 
 Tone group_head(const Sifter *sifter, const Group *group)

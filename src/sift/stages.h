@@ -12,9 +12,10 @@ typedef struct {
     SearchScope scope;
     double dm_pc_cm3; /* NAN if unknown. */
     double start_mjd; /* With the position, it tells beams apart. */
-    double ra_rad, dec_rad;
-    uint32_t beam;
-    double n_beam_sums;        /* Of all results of the beam. */
+    double ra_rad, dec_rad, direction[3];
+    uint32_t beam, date; /* Beams that overlap in time have one date. */
+    double n_beam_sums;  /* Of all results of the beam. */
+    EarthMotion motion;
     double floor_significance; /* Weaker rows than this may be missing. */
 } SiftResult;
 
@@ -26,12 +27,13 @@ typedef struct {
     uint8_t head_row, naming_row;
     Ratio ratio;
     uint8_t flags;
-    bool is_settled; /* Within the current stage. */
+    bool is_settled;   /* Within the current stage. */
+    bool is_detection; /* It leads a source of its beam, and stands out there. */
 } Group;
 
 typedef struct {
     SiftResult *results; /* By beam, then by DM. */
-    size_t n_results, n_beams;
+    size_t n_results, n_beams, n_dates;
     Group *groups; /* In the results' order. */
     size_t n_groups;
 } Sifter;
@@ -70,6 +72,16 @@ void sift_result(Sifter *sifter, uint32_t result, uint32_t *group_of_row);
 /* Joins groups first ... end - 1, which are those of one beam. */
 Status sift_beam(Sifter *sifter, size_t first, size_t end, Error *err);
 
+/* What a result says of its data. */
+Observation result_observation(const ResultFacts *facts);
+
+/* By their positions and DMs. */
+bool can_be_one_pulsar(const SiftResult *a, const SiftResult *b);
+
+/* Joins beams at one frequency, and marks the detections. */
 Status sift_sky(Sifter *sifter, Error *err);
+
+/* Joins those of different dates, by barycentric frequency and with room for an orbit. */
+Status sift_days(Sifter *sifter, Error *err);
 
 #endif

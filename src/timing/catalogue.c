@@ -36,7 +36,7 @@ static Status finish_entry(Reading *reading, Error *err)
 {
     ParTerms terms = reading->terms;
     const TimingModel *model = &terms.model;
-    reading->terms = (ParTerms){0};
+    reading->terms = (ParTerms){.is_rough = true};
     if (!*model->name && !terms.has_longitude && model->spin[0] == 0)
         return STATUS_OK;
     TRY(par_terms_finish(&terms, err));
@@ -64,7 +64,7 @@ static Status finish_entry(Reading *reading, Error *err)
         .spin_rate_hz_per_s = has_rate ? (double)model->spin[1] : 0,
         .relative_spread = fmin(DIGITS_OF_DOUBT * terms.relative_spin_error, 0.02) +
                            (has_rate ? ANY_GLITCH : ANY_SPIN_DOWN) +
-                           (speed > 0 ? 1.1 * speed : is_binary * ANY_ORBIT),
+                           (speed > 0 && speed < 1 ? 1.1 * speed : is_binary * ANY_ORBIT),
         .is_binary = is_binary};
     memcpy(pulsar->name, model->name, sizeof pulsar->name);
     timing_direction(pulsar->direction, model, (double)model->spin_mjd);
@@ -131,7 +131,7 @@ static Status take_line(void *context, char *line, Error *err)
 
 static Status read_file(Reading *reading, const char *path, Error *err)
 {
-    *reading = (Reading){reading->catalogue, reading->caller, .path = path};
+    *reading = (Reading){reading->catalogue, reading->caller, .path = path, .terms.is_rough = true};
     TRY(par_file_visit_lines(path, take_line, reading, err));
     const Status status = finish_entry(reading, err);
     return status == STATUS_BAD_VALUE ? fail(err, status, "%s: %s", path, err->text) : status;

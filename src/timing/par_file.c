@@ -9,6 +9,7 @@
 #include <string.h>
 
 enum { MAX_FILE_BYTES = 64 << 20 };
+static const double MAX_ECCENTRICITY = 0.99;
 
 Status par_file_visit_lines(const char *path, ParLineVisitor *visit, void *context, Error *err)
 {
@@ -47,6 +48,8 @@ static Status check_for_folding(ParTerms *terms, Error *err)
     if (orbit->radius_lt_s == 0 || orbit->rates[0] == 0 ||
         (orbit->node_mjd == 0 && orbit->periastron_mjd == 0))
         return fail(err, STATUS_BAD_VALUE, "an orbit needs A1, PB or FB0, and T0 or TASC");
+    if (orbit->eccentricity < 0 || !(timing_orbit_eccentricity(orbit) <= MAX_ECCENTRICITY))
+        return fail(err, STATUS_BAD_VALUE, "the eccentricity is outside 0 to %g", MAX_ECCENTRICITY);
     if (!(timing_orbit_speed(orbit) <= MAX_ORBIT_SPEED))
         return fail(err, STATUS_BAD_VALUE, "the orbit is faster than %g of the speed of light",
                     MAX_ORBIT_SPEED);

@@ -190,7 +190,7 @@ static Status take_number(ParTerms *terms, const char *name, const char *value, 
         return fail(err, STATUS_BAD_VALUE, "%s: '%.40s' is not a number like 1234.5", name, value);
     if (fabsl(number) > 1e-7 && (term->is_tiny || field == &terms->period_rate))
         number *= term->is_tiny ? 1e-12L : 1e-15L;
-    if (*field != 0 && *field != number)
+    if (*field != 0 && *field != number && (!terms->is_rough || field == terms->model.spin))
         return fail(err, STATUS_BAD_VALUE, "%s is given twice", name);
     *field = number;
     terms->model.has_dm |= field == terms->model.dm;
@@ -250,9 +250,6 @@ Status par_terms_finish(ParTerms *terms, Error *err)
         return fail(err, STATUS_BAD_VALUE, "gives only one coordinate of the position");
     if (model->spin[0] < 0 || terms->period_s < 0 || orbit->rates[0] < 0 || terms->orbit_days < 0)
         return fail(err, STATUS_BAD_VALUE, "has a negative frequency or period");
-    if (orbit->eccentricity < 0 || orbit->eccentricity >= 1 ||
-        hypotl(orbit->eps1, orbit->eps2) >= 1)
-        return fail(err, STATUS_BAD_VALUE, "has an eccentricity outside 0 to 1");
     model->has_position = terms->has_longitude;
     model->is_tcb |= terms->is_tempo2 && !terms->has_units;
     if (model->spin[0] == 0 && terms->period_s > 0)

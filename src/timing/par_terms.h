@@ -6,6 +6,7 @@
 /* Gathers a model from the named terms of an ephemeris, or of a catalogue's entry. Start from
  * zeros. */
 typedef struct {
+    bool is_rough; /* In: a catalogue's entry, which may give a minor term twice. */
     TimingModel model;
     long double period_s, period_rate, orbit_days; /* Until they are converted. */
     bool has_longitude, has_latitude, has_j_name, has_spin_rate, has_units, is_binary, is_tempo2;

@@ -100,19 +100,19 @@ long double timing_turns(const TimingModel *model, long double mjd)
     return taylor_sum(model->spin, N_SPIN_TERMS, (mjd - model->spin_mjd) * DAY_S - delay_s, true);
 }
 
-static double eccentricity_of(const TimingOrbit *orbit)
+double timing_orbit_eccentricity(const TimingOrbit *orbit)
 {
     return (double)fmaxl(orbit->eccentricity, hypotl(orbit->eps1, orbit->eps2));
 }
 
 double timing_orbit_speed(const TimingOrbit *orbit)
 {
-    const double e = eccentricity_of(orbit);
+    const double e = timing_orbit_eccentricity(orbit);
     return 2 * PI * (double)fabsl(orbit->rates[0] * orbit->radius_lt_s) * sqrt((1 + e) / (1 - e));
 }
 
 double timing_orbit_acceleration_per_s(const TimingOrbit *orbit)
 {
-    const double omega = 2 * PI * (double)orbit->rates[0] / (1 - eccentricity_of(orbit));
+    const double omega = 2 * PI * (double)orbit->rates[0] / (1 - timing_orbit_eccentricity(orbit));
     return omega * omega * (double)fabsl(orbit->radius_lt_s);
 }

@@ -47,6 +47,8 @@ long double timing_turns(const TimingModel *model, long double mjd);
 /* That date for one in TDB. */
 long double timing_date(const TimingModel *model, long double tdb_mjd);
 
+double timing_orbit_eccentricity(const TimingOrbit *orbit);
+
 /* The largest speed and acceleration along the line of sight, in units of c. */
 double timing_orbit_speed(const TimingOrbit *orbit);
 double timing_orbit_acceleration_per_s(const TimingOrbit *orbit);

@@ -6,33 +6,10 @@ import random
 import shutil
 
 import pytest
+from result_files import FACTS, row, write_result
 from support import TESTDATA, periastron, rows_of, shared_file
 
-FACTS = {
-    "dm": 50,
-    "duration_s": 256,
-    "padded_duration_s": 768,
-    "start_mjd": 60000,
-    "ra_hhmmss": 60000,
-    "dec_ddmmss": 200000,
-    "bins": 300000,
-    "templates": 1,
-}
 LOG_TRIALS = math.log10(31 * FACTS["bins"])
-
-
-def row(frequency, total, harmonics=1, orbit=(1000, 0, 0)):
-    """A row whose harmonics add up to `total`."""
-    terms = sum(total**k / math.factorial(k) for k in range(harmonics))
-    significance = min((total - math.log(terms)) / math.log(10), 320)
-    numbers = " ".join(f"{number:.12f}" for number in (frequency, *orbit))
-    return f"{numbers} {total / math.sqrt(harmonics):g} {significance:g} {harmonics}\n"
-
-
-def write_result(path, rows, **changes):
-    facts = " ".join(f"{key}={value}" for key, value in (FACTS | changes).items())
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(f"% ERP git id: abc; {facts}\n\n{''.join(rows)}%DONE%\n")
 
 
 @pytest.fixture

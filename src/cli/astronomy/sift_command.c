@@ -1,17 +1,20 @@
 #include "base/caller.h"
 #include "base/memory.h"
 #include "cli/astronomy/data_flags.h"
+#include "cli/astronomy/timing_flags.h"
 #include "cli/command.h"
 #include "formats/workunit.h"
 #include "model/bank.h"
 #include "os/file.h"
 #include "os/folder.h"
+#include "report/history_figure.h"
 #include "sift/comb.h"
-#include "sift/sift.h"
+#include "sift/known.h"
 #include "telescope/interference.h"
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct {
     ResultFacts facts;
@@ -28,7 +31,9 @@ typedef struct {
     size_t n_arguments;
     GivenFacts given;
     const char *unused_fact; /* The name of a flag that no result has followed yet. */
-    const char *csv_path, *members_path, *lines_path;
+    const char *csv_path, *members_path, *lines_path, *history_name;
+    char *history_csv_path, *history_svg_path;
+    CatalogueOptions known;
     ReaderOptions reader;
     uint32_t max_shown;
 } Options;
@@ -69,6 +74,13 @@ static const Flag flags[] = {
     {"top", 0, "N", "show this many sources (20)", COUNT_AT(Options, max_shown, 0, UINT32_MAX)},
     {"zaplist-file", 'l', "FILE", "flag sources at the frequencies of this interference list",
      TEXT_AT(Options, lines_path)},
+    {"history", 0, "NAME",
+     "show spin and acceleration against date, and write NAME.csv and NAME.svg",
+     TEXT_AT(Options, history_name), .refuses_empty = true},
+    {"site", 0, "SITE",
+     "where the telescope is, for results that do not say: its name, X:Y:Z or "
+     "LATITUDE:LONGITUDE:HEIGHT",
+     PARSED_AT(Options, reader.site, parse_site)},
     {0}};
 
 static const Flag fact_flags[] = {
@@ -86,6 +98,7 @@ static const Flag fact_flags[] = {
 static const FlagGroup groups[] = {
     {.flags = flags},
     {ZAP_FORMAT_FLAGS(Options, reader)},
+    {CATALOGUE_FLAGS(Options, known)},
     {"What was searched", fact_flags, LAST_GIVEN_AT(Options, unused_fact)},
     {0}};
 
@@ -120,6 +133,12 @@ static Status parse_options(Options *options, int argc, char **argv, Error *err)
     TRY(command_parse(&line, options, &syntax, argc, argv, err));
     if (options->n_arguments == 0)
         return fail(err, STATUS_BAD_VALUE, "name at least one result or folder; see --help");
+    if (options->history_name) {
+        options->history_csv_path = format_text(err, "%s.csv", options->history_name);
+        options->history_svg_path = format_text(err, "%s.svg", options->history_name);
+        if (!options->history_csv_path || !options->history_svg_path)
+            return STATUS_NO_MEMORY;
+    }
     return options->unused_fact ? place_trailing_facts(options, err) : STATUS_OK;
 }
 
@@ -146,6 +165,11 @@ static Status keep_result(Collection *collection, const Result *result, const ch
         input->result.facts.n_bins_searched = (uint32_t)fmin(ceil(n_bins), UINT32_MAX);
         collection->n_without_facts += !input->result.facts.present;
     }
+    const char *site = collection->options->reader.site;
+    Site own;
+    if (site && strcmp(result->facts.site, BARYCENTRE_SITE) != 0 &&
+        !site_find(&own, result->facts.site))
+        result_facts_set_site(&input->result.facts, site, false);
     return STATUS_OK;
 }
 
@@ -202,14 +226,28 @@ static Status write_files(const Collection *collection, const SourceList *list, 
         source_csv_write_members(file.stream, list, collection->inputs, collection->count);
         TRY(atomic_file_commit(&file, err));
     }
-    return STATUS_OK;
+    if (!options->history_name)
+        return STATUS_OK;
+    TRY(atomic_file_open(&file, options->history_csv_path, err));
+    source_csv_write_history(file.stream, list, collection->inputs);
+    TRY(atomic_file_commit(&file, err));
+    TRY(atomic_file_open(&file, options->history_svg_path, err));
+    return atomic_file_finish(
+        &file, history_figure_write(file.stream, list, collection->inputs, options->max_shown, err),
+        err);
 }
 
-static Status sift_and_report(Collection *collection, ZapList *lines, SourceList *list, Error *err)
+static Status sift_and_report(Collection *collection, ZapList *lines, Catalogue *catalogue,
+                              SourceList *list, Error *err)
 {
     const Options *options = collection->options;
     TRY(claim_output(&command_files, "the list of sources", options->csv_path, err));
     TRY(claim_output(&command_files, "the list of members", options->members_path, err));
+    TRY(claim_output(&command_files, "the history", options->history_csv_path, err));
+    TRY(claim_output(&command_files, "the history's figure", options->history_svg_path, err));
+    TRY(claim_input(&command_files, "the catalogue", options->known.path, err));
+    if (options->known.path)
+        TRY(catalogue_read(catalogue, options->known.path, &console, err));
     if (options->lines_path) {
         TRY(claim_input(&command_files, "the zap list", options->lines_path, err));
         TRY(interference_read(lines, options->lines_path, options->reader.zap_format, 0, &console,
@@ -217,11 +255,19 @@ static Status sift_and_report(Collection *collection, ZapList *lines, SourceList
     }
     TRY(collect(collection, err));
     TRY(sift(list, collection->inputs, collection->count, lines, err));
+    const double radius_deg = options->known.field_radius_arcmin / 60;
+    if (options->known.path)
+        sources_name_known(list, collection->inputs, catalogue,
+                           radius_deg > 0 ? radius_deg : USUAL_FIELD_RADIUS_DEG);
+    if (options->csv_path || options->history_name || options->known.path)
+        source_list_warn_of_lacks(list, options->known.path, &console);
     TRY(write_files(collection, list, err));
     printf("Results: %zu. Files skipped: %zu. Beams: %zu. Trials: %.2g. Rows: %zu. Sources: %zu.\n",
            collection->count, collection->n_skipped, list->n_beams, list->n_sums, list->n_rows,
            list->count);
     source_table_write(stdout, list, options->max_shown);
+    if (options->history_name)
+        source_history_write(stdout, list, collection->inputs, options->max_shown);
     return STATUS_OK;
 }
 
@@ -231,11 +277,15 @@ static int run(int argc, char **argv)
     Options options;
     Collection collection = {.options = &options};
     ZapList lines = {0};
+    Catalogue catalogue = {0};
     SourceList list = {0};
     Status status = parse_options(&options, argc, argv, &err);
     if (status == STATUS_OK)
-        status = sift_and_report(&collection, &lines, &list, &err);
+        status = sift_and_report(&collection, &lines, &catalogue, &list, &err);
     source_list_free(&list);
+    catalogue_free(&catalogue);
+    free(options.history_csv_path);
+    free(options.history_svg_path);
     free(lines.ranges);
     for (size_t i = 0; i < collection.count; i++)
         free((char *)collection.inputs[i].name);

@@ -1,0 +1,14 @@
+#ifndef PERIASTRON_CLI_ASTRONOMY_TIMING_FLAGS_H
+#define PERIASTRON_CLI_ASTRONOMY_TIMING_FLAGS_H
+
+#include "cli/flags.h"
+#include "sift/known.h"
+
+/* The flags that lead from a candidate to a confirmed pulsar. Each macro fills a FlagGroup. */
+
+extern const Flag catalogue_flags[];
+
+#define CATALOGUE_FLAGS(Type, member)                                                              \
+    "Known pulsars", catalogue_flags, .offset = OFFSET_AS(CatalogueOptions, Type, member)
+
+#endif
