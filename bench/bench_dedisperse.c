@@ -38,9 +38,10 @@ static double folded_snr(const Fold *fold, uint64_t n_samples)
     return sqrt(fmax(squares * fold->period_samples / (double)n_samples - fold->period_samples, 0));
 }
 
-static Status begin_fold(void *context, const Observation *observation, Error *err)
+static Status begin_fold(void *context, const Observation *observation, uint64_t room_bytes,
+                         Error *err)
 {
-    (void)context, (void)observation, (void)err;
+    (void)context, (void)observation, (void)room_bytes, (void)err;
     return STATUS_OK;
 }
 

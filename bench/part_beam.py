@@ -5,7 +5,7 @@
   orbits  21 DMs with the default bank
   cpu     DMs 0 to 1000, no orbits, on two cores and a beam a sixteenth the size
   card    as narrow, within the memory of a small card
-  long    as narrow, on a longer beam, within limits for both memories
+  long    as narrow, on a longer beam, without and within limits for both memories
 
 The beam's pulsar is in an orbit that hides it from a search without orbits. So each such command
 first runs on a twin beam whose pulsar is isolated, and must rank it first; that also fills the
@@ -24,6 +24,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
@@ -41,6 +42,7 @@ DM_RANGES = {"narrow": "262:362:0.5", "wide": "0:1000", "orbits": "307:317:0.5"}
 NEAR_PULSAR = "311:313:0.5"
 CASES = [*DM_RANGES, "cpu", "card", "long"]
 CARD_MIB = 2048
+WARM_UP_CHANNELS = 8
 # nvidia-smi also counts the driver's context, which no program can limit.
 CONTEXT_MIB = 640
 # Noise gets this far in one survey of 10,000.
@@ -66,9 +68,9 @@ def warm_page_cache(path: Path) -> None:
     with path.open("rb", buffering=0) as file:
         # Else the kernel writes a new file out while it is being surveyed.
         os.fsync(file.fileno())
-        block = bytearray(1 << 20)
-        while file.readinto(block):
-            pass
+        offsets = range(0, path.stat().st_size, 1 << 22)
+        with ThreadPoolExecutor() as pool:
+            sum(pool.map(lambda offset: len(os.pread(file.fileno(), 1 << 22, offset)), offsets))
 
 
 @contextmanager
@@ -176,7 +178,7 @@ class Bench:
         if beam == self.beam and self.options.beam:
             path = self.options.beam
         elif not path.exists():
-            partial_path = self.folder / "partial.fil"
+            partial_path = self.folder / f"partial-{path.name}"
             beam.simulate(self.program, partial_path)
             partial_path.rename(path)
         warm_page_cache(path)
@@ -204,7 +206,7 @@ class Bench:
         run = surveys.timed(command, self.limit_s(program))
         lines = [TIME_STAMP.sub("", line) for line in run.log.splitlines()]
         notes = list(dict.fromkeys(line for line in lines if line.startswith("Engine:")))[-3:]
-        notes += [line for line in lines if "Times:" in line][-8:]
+        notes += [line for line in lines if "Times:" in line or "are held" in line][-8:]
         dms = surveys.searched_dms(output)
         if run.exit_code != 0:
             return Answer(run, [], dms, notes, [])
@@ -372,21 +374,30 @@ class Bench:
         if not kept and shutil.disk_usage(self.folder).free < needed:
             print(f"  skipped: it needs {needed / 2**30:.0f} GiB of disk; see --scratch")
             return
-        if b"--memory-limit" not in subprocess.check_output([self.program, "survey", "--help"]):
-            print("  This program has no --memory-limit, so only the device is limited.")
-            host_mib = 0
         print(f"  Limits in MiB: host {host_mib or 'none'}, device {device_mib or 'none'}")
-        self.within("warm-up", self.twin, host_mib, device_mib)
-        short = self.within("1x the length, limited", self.twin, host_mib, device_mib)
-        print("  The run without a limit also compiles the kernels for the longer beam.")
-        free = self.within(f"{times}x the length, no limit", beam)
-        limited = self.within(f"{times}x the length, limited", beam, host_mib, device_mib)
-        self.require_same(limited, free)
-        if short.run.exit_code == 0 and limited.run.exit_code == 0:
-            print(
-                f"  => {times}x the data take {limited.run.wall_s / short.run.wall_s:.1f}x the time"
-                f" and {limited.run.peak_mib / short.run.peak_mib:.1f}x the host's memory"
-            )
+        self.input(self.twin)
+        with ThreadPoolExecutor() as pool:
+            making = pool.submit(self.input, beam)
+            self.warm_up_for(beam)
+            self.within("warm-up", self.twin)
+            making.result()
+        answers = []
+        for name, limits in (("no limit", (0, 0)), ("limited", (host_mib, device_mib))):
+            short = self.within(f"1x the length, {name}", self.twin, *limits)
+            answers.append(self.within(f"{times}x the length, {name}", beam, *limits))
+            long_run, short_run = answers[-1].run, short.run
+            if short_run.exit_code == 0 and long_run.exit_code == 0:
+                slower = long_run.wall_s / short_run.wall_s
+                larger = long_run.peak_mib / short_run.peak_mib
+                print(f"  => {times}x the data: {slower:.1f}x the time, {larger:.1f}x host memory")
+        self.require_same(answers[1], answers[0])
+
+    def warm_up_for(self, beam: Beam) -> None:
+        """Kernels are compiled for a length, which a few of the channels have too."""
+        few = min(beam.channels, WARM_UP_CHANNELS)
+        strip = beam._replace(channels=few, bandwidth_mhz=beam.bandwidth_mhz * few / beam.channels)
+        # A narrow band does not tell the DMs apart, so this is not checked.
+        self.survey(self.program, self.input(strip), "0:1:1", "--no-orbits", *self.engine)
 
 
 def parse_options() -> argparse.Namespace:

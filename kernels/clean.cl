@@ -5,12 +5,14 @@
 /* A work item for each channel, and a row of groups for each chunk. The last chunk takes what is
  * left over. */
 KERNEL measure_channels(global ChannelSums *restrict sums, global uint *restrict seals,
-                        global const SAMPLE *restrict spectra, global const uchar *restrict skipped,
-                        uint count, uint n_channels, uint serial)
+                        global const SAMPLE *restrict spectra, ulong offset,
+                        global const uchar *restrict skipped, uint count, uint n_channels,
+                        uint serial)
 {
     const uint c = get_global_id(0), chunk = get_group_id(1);
     if (c >= n_channels)
         return;
+    spectra += offset;
     const uint start = chunk * CHUNK_LENGTH;
     const uint end = chunk + 1 < get_num_groups(1) ? start + CHUNK_LENGTH : count;
     uint first = start;
@@ -44,14 +46,15 @@ int level_of(float value, ChannelScale scale, float share)
 /* A group takes NORMALISED_TILE spectra through all channels, and adds up each half of the band. */
 KERNEL normalise_spectra(global short *restrict window, uint stride, uint column,
                          global int *restrict half_sums, global const SAMPLE *restrict spectra,
-                         global const ChannelScale *restrict scales, uint count, uint n_channels,
-                         uint n_chunks, float last_pace)
+                         ulong offset, global const ChannelScale *restrict scales, uint count,
+                         uint n_channels, uint n_chunks, float last_pace)
 {
     enum { TILE = NORMALISED_TILE, N_ROWS = BEAM_GROUP_SIZE / TILE };
     local int tile[TILE][TILE + 1];
     const uint x = get_local_id(0) % TILE, y = get_local_id(0) / TILE;
     const uint first = get_group_id(0) * TILE, chunk = min(first / CHUNK_LENGTH, n_chunks - 1);
     const float pace = chunk + 1 < n_chunks ? 1.0f / CHUNK_LENGTH : last_pace;
+    spectra += offset;
     int upper = 0, lower = 0;
     for (uint top = 0; top < n_channels; top += TILE) {
         const uint own = min(top + x, n_channels - 1);
@@ -82,13 +85,13 @@ KERNEL normalise_spectra(global short *restrict window, uint stride, uint column
     }
 }
 
-/* Columns from `to` on become those from `from` on, which they do not overlap, or zeros if that is
- * negative. With flags, only those that are flagged. A row of groups for each channel. */
-KERNEL rewrite_columns(global short *window, uint stride, uint to, int from, uint count,
-                       global const uchar *restrict flags, uint has_flags)
+/* Columns from `to` on become the source's from `from` on, which they do not overlap, or zeros if
+ * that is negative. With flags, only those that are flagged. A row of groups for each channel. */
+KERNEL rewrite_columns(global short *window, uint stride, uint to, global const short *source,
+                       int from, uint count, global const uchar *restrict flags, uint has_flags)
 {
     const uint i = get_global_id(0);
-    global short *row = window + get_group_id(1) * (size_t)stride;
+    const size_t row = get_group_id(1) * (size_t)stride;
     if (i < count && (!has_flags || flags[i]))
-        row[to + i] = from < 0 ? 0 : row[from + i];
+        window[row + to + i] = from < 0 ? 0 : source[row + from + i];
 }

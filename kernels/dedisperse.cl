@@ -29,11 +29,11 @@ KERNEL sum_subbands(global uint *restrict subbands, uint subband_stride,
 /* A row of groups for every TRIALS_PER_ITEM trials, which read nearly the same places. Of the
  * `count` outputs, those from first_kept to end_kept are stored, and the others only tallied.
  * Output 0 belongs at `offset` in a series, and starts at column `lead` of the subbands. */
-KERNEL sum_trials(global float *restrict series, uint series_stride, int offset, uint count,
+KERNEL sum_trials(global float *restrict series, uint series_stride, long offset, uint count,
                   int first_kept, int end_kept, global const uint *restrict subbands,
                   uint subband_stride, uint lead, global const int *restrict shifts,
-                  uint n_channels, uint n_subbands, uint first_row, uint n_trials, float scale,
-                  global DedispersionTally *restrict tally)
+                  uint n_channels, uint n_subbands, uint first_row, uint first_trial, uint n_trials,
+                  float scale, global DedispersionTally *restrict tally)
 {
     local uint2 scratch[BEAM_GROUP_SIZE];
     const uint first = get_group_id(1) * TRIALS_PER_ITEM;
@@ -56,7 +56,7 @@ KERNEL sum_trials(global float *restrict series, uint series_stride, int offset,
     UNROLL
     for (uint k = 0; k < TRIALS_PER_ITEM; k++) {
         if (first + k < n_trials && i < (int)count) {
-            checks.x += ROW_WEIGHT(first_row + first + k) * sums[k];
+            checks.x += ROW_WEIGHT(first_trial + first + k) * sums[k];
             if (i >= first_kept && i < end_kept) {
                 const float sample = convert_float_rte(as_int(sums[k])) * scale;
                 series[(first_row + first + k) * (long)series_stride + offset + i] = sample;
@@ -72,7 +72,7 @@ KERNEL sum_trials(global float *restrict series, uint series_stride, int offset,
 }
 
 /* One group a trial makes one sample again, straight from the window. */
-KERNEL probe_trials(global const float *restrict series, uint series_stride, int offset,
+KERNEL probe_trials(global const float *restrict series, uint series_stride, long offset,
                     global const short *restrict window, uint stride, int column,
                     global const int *restrict shifts, uint n_channels, uint n_subbands,
                     uint first_row, uint factor, float scale,
@@ -95,13 +95,13 @@ KERNEL probe_trials(global const float *restrict series, uint series_stride, int
 }
 
 /* A row of groups for each trial. Shows that the series are still as they were stored. */
-KERNEL tally_series(global const uint *restrict series, uint series_stride, uint count,
+KERNEL tally_series(global const uint *restrict series, uint count, long offset,
                     global DedispersionTally *restrict tally)
 {
     local uint2 scratch[BEAM_GROUP_SIZE];
     uint sum = 0;
     for (uint i = get_global_id(0); i < count; i += get_global_size(0))
-        sum += series[get_group_id(1) * (size_t)series_stride + i];
+        sum += series[offset + get_group_id(1) * (long)count + i];
     sum = group_total((uint2)(sum, 0), scratch).x;
     if (get_local_id(0) == 0)
         atomic_add(&tally->bits_found, sum);

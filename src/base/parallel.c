@@ -54,7 +54,9 @@ static Status run(Loop *loop)
     const size_t n_workers = MIN(MIN(loop->caller->n_threads, loop->end), MAX_THREADS);
     Thread helpers[MAX_THREADS - 1];
     size_t n_helpers = 0;
-    while (n_helpers + 1 < n_workers && thread_start(&helpers[n_helpers], help, loop))
+    /* Short tasks may all be taken before the last thread has been made. */
+    while (n_helpers + 1 < n_workers && loop->next_task < loop->end &&
+           thread_start(&helpers[n_helpers], help, loop))
         n_helpers++;
     work(loop, 0);
     while (n_helpers > 0)

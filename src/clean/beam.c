@@ -23,6 +23,7 @@ struct Beam {
     uint64_t device_room_bytes; /* At most. */
     unsigned n_shortages;
     CleanPasses *passes; /* NULL while it has no place. */
+    Cleaner *cleaner;    /* Between readings, only if it remembers a whole one. */
     BeamFit fit;
     BeamPlace place;
     bool is_loaded, has_logged_masks;
@@ -64,8 +65,7 @@ BeamPlace beam_place(const Beam *beam)
 uint64_t beam_free_host_bytes(const Beam *beam)
 {
     const uint64_t limit = beam->options.host_limit_bytes;
-    const uint64_t taken =
-        beam->options.overhead_bytes + (beam->place.session ? 0 : beam->place.bytes);
+    const uint64_t taken = beam->options.overhead_bytes + beam->fit.host_bytes;
     return limit - MIN(taken, limit);
 }
 
@@ -74,8 +74,15 @@ double beam_reading_s(const Beam *beam)
     return beam->reading_s;
 }
 
+static void close_cleaner(Beam *beam)
+{
+    cleaner_close(beam->cleaner);
+    beam->cleaner = NULL;
+}
+
 static void give_up_place(Beam *beam)
 {
+    close_cleaner(beam);
     if (beam->passes)
         beam->passes->close(beam->passes);
     beam->passes = NULL;
@@ -95,8 +102,15 @@ static Status find_place(Beam *beam, Error *err)
                  session ? session->device : NULL, room, err));
     const BeamFit *fit = &beam->fit;
     const size_t longest_part = fit->n_part_batches * fit->shape.batch_length;
-    beam->place = (BeamPlace){session, longest_part >= beam->observation.n_samples, longest_part,
-                              fit->bytes, fit->spare_bytes};
+    const bool is_whole =
+        (uint64_t)fit->shape.n_windows * longest_part >= beam->observation.n_samples;
+    beam->place = (BeamPlace){session,
+                              is_whole,
+                              is_whole || fit->shape.n_stores > 0,
+                              longest_part,
+                              fit->bytes,
+                              fit->spare_bytes,
+                              fit->spare_host_bytes};
     return session ? gpu_passes_open(&beam->passes, &fit->shape, session, err)
                    : cpu_passes_open(&beam->passes, &fit->shape, beam->caller, err);
 }
@@ -154,9 +168,9 @@ typedef struct {
     Beam *beam;
     const char *stage;
     const Caller *reporter;
-    Cleaner *cleaner;
     size_t batch, column; /* The next to clean, and its place. */
     size_t n_batches_read;
+    bool is_from_store; /* The device has kept the spectra. */
 } Reading;
 
 static size_t length_of_batch(const Beam *beam, size_t batch)
@@ -191,8 +205,19 @@ static Status clean_or_read_ahead(void *context, size_t task, unsigned worker, E
     CleanPasses *passes = reading->beam->passes;
     if (task == 1)
         return read_batch(reading, err);
-    return cleaner_next(reading->cleaner, passes, spectra_of_batch(passes, reading->batch),
+    return cleaner_next(reading->beam->cleaner, passes, spectra_of_batch(passes, reading->batch),
                         length_of_batch(reading->beam, reading->batch), reading->column, err);
+}
+
+static Status clean_next(Reading *reading, size_t count, Error *err)
+{
+    Beam *beam = reading->beam;
+    if (reading->is_from_store)
+        return cleaner_next(beam->cleaner, beam->passes, NULL, count, reading->column, err);
+    if (reading->n_batches_read == reading->batch)
+        TRY(read_batch(reading, err));
+    return parallel_try(beam->caller, beam->passes->spectra[1] ? 2 : 1, clean_or_read_ahead,
+                        reading, err);
 }
 
 /* From reading->column on, with zeros after the observation's end. */
@@ -208,23 +233,28 @@ static Status fill_window(Reading *reading, Error *err)
         if (reading->reporter)
             TRY(report_progress(reading->reporter, reading->stage,
                                 n_done / (double)beam->observation.n_samples, err));
-        if (reading->n_batches_read == reading->batch)
-            TRY(read_batch(reading, err));
-        TRY(parallel_try(beam->caller, passes->spectra[1] ? 2 : 1, clean_or_read_ahead, reading,
-                         err));
+        TRY(clean_next(reading, count, err));
     }
     TRY(passes->clear(passes, reading->column, width - reading->column, NULL, err));
     reading->column = width;
-    beam->total = cleaner_total(reading->cleaner);
+    beam->total = cleaner_total(beam->cleaner);
     return STATUS_OK;
 }
 
-static Part part_from(const Beam *beam, uint64_t first)
+static size_t window_of(const Beam *beam, uint64_t first)
+{
+    return beam->place.is_whole ? (size_t)(first / beam->place.longest_part) : 0;
+}
+
+static Status visit_part(const Beam *beam, uint64_t first, PartVisitor *visit, void *context,
+                         Error *err)
 {
     const uint64_t n_left = beam->observation.n_samples - first;
     const size_t longest = beam->place.longest_part;
-    return (Part){beam->passes->window,         beam->options.lead, first,
-                  (size_t)MIN(n_left, longest), n_left <= longest,  beam->total};
+    Part part = {beam->passes->window,         beam->options.lead, first,
+                 (size_t)MIN(n_left, longest), n_left <= longest,  beam->total};
+    part.window.buffer = beam->passes->buffers[window_of(beam, first)];
+    return visit ? visit(context, &part, err) : STATUS_OK;
 }
 
 static Status read_parts(Reading *reading, PartVisitor *visit, void *context, Error *err)
@@ -232,24 +262,38 @@ static Status read_parts(Reading *reading, PartVisitor *visit, void *context, Er
     Beam *beam = reading->beam;
     CleanPasses *passes = beam->passes;
     const size_t longest = beam->place.longest_part;
+    passes->window.buffer = passes->buffers[0];
     TRY(passes->clear(passes, 0, reading->column, NULL, err));
     for (uint64_t first = 0; first < beam->observation.n_samples; first += longest) {
         const double started_s = clock_monotonic_s();
         if (first > 0) {
             reading->column -= longest;
-            TRY(passes->slide(passes, longest, reading->column, err));
+            TRY(passes->slide(passes, window_of(beam, first), longest, reading->column, err));
         }
         TRY(fill_window(reading, err));
         beam->reading_s += clock_monotonic_s() - started_s;
-        beam->is_loaded = beam->place.is_whole;
-        const Part part = part_from(beam, first);
-        if (visit)
-            TRY(visit(context, &part, err));
+        TRY(visit_part(beam, first, visit, context, err));
     }
     if (!beam->has_logged_masks)
-        cleaner_log_masked(reading->cleaner, beam->caller);
+        cleaner_log_masked(beam->cleaner, beam->caller);
     beam->has_logged_masks = true;
     return STATUS_OK;
+}
+
+static Status read_files(Beam *beam, PartVisitor *visit, void *context, const char *stage,
+                         const Caller *reporter, Error *err)
+{
+    Reading reading = {beam, stage, reporter, .column = beam->options.lead,
+                       .is_from_store = beam->cleaner && beam->place.is_read_once};
+    if (beam->cleaner)
+        cleaner_rewind(beam->cleaner);
+    else
+        TRY(cleaner_open(&beam->cleaner, &beam->observation, &beam->options.cleaning,
+                         beam->fit.remembers, err));
+    const Status status = read_parts(&reading, visit, context, err);
+    if (status != STATUS_OK || !beam->fit.remembers)
+        close_cleaner(beam);
+    return status;
 }
 
 Status beam_sweep(Beam *beam, PartVisitor *visit, void *context, const char *stage,
@@ -257,15 +301,14 @@ Status beam_sweep(Beam *beam, PartVisitor *visit, void *context, const char *sta
 {
     if (beam->place.session && kit_is_lost(beam->passes->window.kit))
         return fail(err, STATUS_REMAKE, "the device's memory was given up");
-    if (beam->is_loaded) {
-        const Part whole = part_from(beam, 0);
-        return visit ? visit(context, &whole, err) : STATUS_OK;
-    }
-    Reading reading = {beam, stage, reporter, .column = beam->options.lead};
-    TRY(cleaner_open(&reading.cleaner, &beam->observation, &beam->options.cleaning, err));
-    const Status status = read_parts(&reading, visit, context, err);
-    cleaner_close(reading.cleaner);
-    return status;
+    if (!beam->place.is_whole)
+        return read_files(beam, visit, context, stage, reporter, err);
+    if (!beam->is_loaded)
+        TRY(read_files(beam, NULL, NULL, stage, reporter, err));
+    beam->is_loaded = true;
+    for (uint64_t first = 0; first < beam->observation.n_samples; first += beam->place.longest_part)
+        TRY(visit_part(beam, first, visit, context, err));
+    return STATUS_OK;
 }
 
 void beam_close(Beam *beam)

@@ -7,8 +7,8 @@
 #include "telescope/reader.h"
 
 /* An observation with channels, cleaned, for all the stages that need it. It lies on the search's
- * device if it can, and else on the host. Where it fits whole, the files are read once; otherwise
- * every sweep reads them again, a part at a time. */
+ * device if it can, and else on the host. Where its levels or its raw spectra fit whole, the files
+ * are read once; otherwise every sweep reads them again, a part at a time. */
 typedef struct Beam Beam;
 
 /* Bytes on either kind of engine. */
@@ -21,6 +21,7 @@ typedef struct {
     size_t lead, reach;        /* How many samples a part needs before and after its own. */
     bool is_streamed;          /* In short parts, so that memory does not grow with its length. */
     uint64_t host_limit_bytes; /* For the beam and all work on it; 0 for half of the machine's. */
+    bool has_limit_flag;       /* Whether the user can set that. */
     EngineBytes reserved;      /* The least that this work needs. */
     uint64_t overhead_bytes;   /* Of the host's limit: taken already, whatever the work. */
     Searcher *searcher;        /* Whose device to use. May be NULL. */
@@ -56,11 +57,13 @@ void beam_close(Beam *beam);
 /* The rest is for that work. */
 
 typedef struct {
-    Session *session; /* NULL on the host. */
-    bool is_whole;
-    size_t longest_part;  /* Every part but the last has this many samples. */
-    uint64_t bytes;       /* That the beam takes. */
-    uint64_t spare_bytes; /* That the work may take there, besides what it reserved. */
+    Session *session;          /* NULL on the host. */
+    bool is_whole;             /* The levels of all its parts are held at once. */
+    bool is_read_once;         /* That, or its raw spectra are. */
+    size_t longest_part;       /* Every part but the last has this many samples. */
+    uint64_t bytes;            /* That the beam takes. */
+    uint64_t spare_bytes;      /* That the work may take there, besides what it reserved. */
+    uint64_t spare_host_bytes; /* Likewise on the host, wherever the beam lies. */
 } BeamPlace;
 
 BeamPlace beam_place(const Beam *beam);

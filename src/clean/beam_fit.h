@@ -8,7 +8,8 @@
 typedef struct {
     PassesShape shape;
     size_t n_part_batches;
-    uint64_t bytes, spare_bytes; /* As in BeamPlace. */
+    bool remembers; /* Whether the cleaner keeps its decisions between readings. */
+    uint64_t bytes, spare_bytes, host_bytes, spare_host_bytes; /* As in BeamPlace. */
 } BeamFit;
 
 /* Within room_bytes of the device, or with NULL of the host. Where even the shortest part does not

@@ -11,6 +11,13 @@
 enum { BATCH_VALUES = 1 << 24 };
 #define WORRYING_SHARE 0.25
 
+/* All that was decided, for a later reading. */
+typedef struct {
+    ChannelScale *scales; /* [chunk][channel] */
+    bool *in_burst;
+    uint32_t *checksums; /* Of each batch's half sums. */
+} Decisions;
+
 struct Cleaner {
     const Observation *observation;
     bool no_mask;
@@ -22,12 +29,34 @@ struct Cleaner {
     ChannelMoments *moments;
     float *half_sums, *scratch;
     bool *in_burst;
+    Decisions decisions;
+    bool is_repeating;
 };
 
 size_t clean_batch_length(const Observation *observation)
 {
     const size_t n_chunks = BATCH_VALUES / CHUNK_LENGTH / observation->n_channels;
     return MIN(MAX(MIN(n_chunks, MAX_CHUNKS), 1) * CHUNK_LENGTH, observation->n_samples);
+}
+
+static size_t most_chunks(const Observation *observation)
+{
+    return (size_t)(observation->n_samples / CHUNK_LENGTH + 1);
+}
+
+uint64_t cleaner_memory_bytes(const Observation *observation)
+{
+    return (uint64_t)most_chunks(observation) *
+           (observation->n_channels * sizeof(ChannelScale) + CHUNK_LENGTH + sizeof(uint32_t));
+}
+
+static bool allocate_decisions(Decisions *decisions, const Observation *observation, Error *err)
+{
+    const size_t n_chunks = most_chunks(observation);
+    return (decisions->scales =
+                allocate_large(n_chunks, observation->n_channels * sizeof(ChannelScale), err)) &&
+           (decisions->in_burst = allocate(n_chunks, CHUNK_LENGTH, err)) &&
+           (decisions->checksums = allocate(n_chunks, sizeof(uint32_t), err));
 }
 
 static bool allocate_arrays(Cleaner *cleaner, Error *err)
@@ -48,10 +77,11 @@ static bool allocate_arrays(Cleaner *cleaner, Error *err)
            (batch->half_sums = allocate(2 * length, sizeof(int32_t), err));
 }
 
-static Status set_up(Cleaner *cleaner, const CleanOptions *options, Error *err)
+static Status set_up(Cleaner *cleaner, const CleanOptions *options, bool remembers, Error *err)
 {
     const Observation *observation = cleaner->observation;
-    if (!allocate_arrays(cleaner, err))
+    if (!allocate_arrays(cleaner, err) ||
+        (remembers && !allocate_decisions(&cleaner->decisions, observation, err)))
         return STATUS_NO_MEMORY;
     cleaner->no_mask = options->no_mask;
     cleaner->band.n_channels = observation->n_channels;
@@ -69,14 +99,14 @@ static Status set_up(Cleaner *cleaner, const CleanOptions *options, Error *err)
 }
 
 Status cleaner_open(Cleaner **cleaner, const Observation *observation, const CleanOptions *options,
-                    Error *err)
+                    bool remembers, Error *err)
 {
     *cleaner = NULL;
     Cleaner *opened = allocate(1, sizeof *opened, err);
     if (!opened)
         return STATUS_NO_MEMORY;
     opened->observation = observation;
-    const Status status = set_up(opened, options, err);
+    const Status status = set_up(opened, options, remembers, err);
     if (status == STATUS_OK)
         *cleaner = opened;
     else
@@ -134,6 +164,7 @@ static Status look(Cleaner *cleaner, CleanPasses *passes, MaskRule rule, bool *i
                    Error *err)
 {
     TRY(passes->measure(passes, &cleaner->batch, err));
+    cleaner->batch.is_new = false;
     *is_suspect = follow_band(cleaner, rule);
     TRY(passes->normalise(passes, &cleaner->batch, err));
     *is_suspect = rule != MASK_NOTHING && (find_bursts(cleaner) > 0 || *is_suspect);
@@ -147,16 +178,57 @@ static Status clean_batch(Cleaner *cleaner, CleanPasses *passes, Error *err)
     memset(batch->is_not_noise, 0, batch->count * sizeof(bool));
     memset(cleaner->in_burst, 0, batch->count * sizeof(bool));
     memcpy(cleaner->band_before_batch, cleaner->band.channels, band_bytes);
-    batch->is_second_look = false;
     bool is_suspect;
     TRY(look(cleaner, passes, cleaner->no_mask ? MASK_NOTHING : MASK_NARROW, &is_suspect, err));
     if (!is_suspect)
         return STATUS_OK;
     /* Bursts show only in normalised data, and would spoil the levels that normalise it. */
     memcpy(cleaner->band.channels, cleaner->band_before_batch, band_bytes);
-    batch->is_second_look = true;
     TRY(look(cleaner, passes, MASK_ALL, &is_suspect, err));
     return passes->clear(passes, batch->column, batch->count, cleaner->in_burst, err);
+}
+
+static uint32_t half_sums_checksum(const CleanBatch *batch)
+{
+    uint32_t checksum = 0;
+    for (uint32_t i = 0; i < 2 * batch->count; i++)
+        checksum += ROW_WEIGHT(i) * (uint32_t)batch->half_sums[i];
+    return checksum;
+}
+
+static void remember_batch(Cleaner *cleaner)
+{
+    const CleanBatch *batch = &cleaner->batch;
+    const Decisions *decisions = &cleaner->decisions;
+    const size_t chunk = (size_t)(cleaner->n_done / CHUNK_LENGTH),
+                 n_channels = cleaner->observation->n_channels;
+    memcpy(decisions->scales + chunk * n_channels, batch->scales,
+           batch->n_chunks * n_channels * sizeof(ChannelScale));
+    memcpy(decisions->in_burst + cleaner->n_done, cleaner->in_burst, batch->count);
+    decisions->checksums[chunk] = half_sums_checksum(batch);
+}
+
+static Status repeat_batch(Cleaner *cleaner, CleanPasses *passes, Error *err)
+{
+    const Decisions *decisions = &cleaner->decisions;
+    const size_t chunk = (size_t)(cleaner->n_done / CHUNK_LENGTH);
+    const bool *in_burst = decisions->in_burst + cleaner->n_done;
+    CleanBatch batch = cleaner->batch;
+    batch.scales = decisions->scales + chunk * cleaner->observation->n_channels;
+    cleaner->n_done += batch.count;
+    TRY(passes->normalise(passes, &batch, err));
+    if (half_sums_checksum(&batch) != decisions->checksums[chunk])
+        return passes->window.kit ? wrong_numbers(err, "spectra differ from the first reading's")
+                                  : fail(err, STATUS_FILE, "the input changed while it was in use");
+    return memchr(in_burst, true, batch.count)
+               ? passes->clear(passes, batch.column, batch.count, in_burst, err)
+               : STATUS_OK;
+}
+
+void cleaner_rewind(Cleaner *cleaner)
+{
+    cleaner->is_repeating = true;
+    cleaner->n_done = 0;
 }
 
 Status cleaner_next(Cleaner *cleaner, CleanPasses *passes, const void *spectra, size_t count,
@@ -168,7 +240,13 @@ Status cleaner_next(Cleaner *cleaner, CleanPasses *passes, const void *spectra, 
     batch->count = count;
     batch->n_chunks = MAX(count / CHUNK_LENGTH, 1);
     batch->column = column;
+    batch->is_new = spectra != NULL;
+    batch->number = (size_t)(cleaner->n_done / clean_batch_length(observation));
+    if (cleaner->is_repeating)
+        return repeat_batch(cleaner, passes, err);
     TRY(clean_batch(cleaner, passes, err));
+    if (cleaner->decisions.scales)
+        remember_batch(cleaner);
     for (size_t k = 0; k < batch->n_chunks; k++)
         cleaner->n_in_bad_channels += count_masked(cleaner, k) * chunk_length(batch, k);
     for (size_t t = 0; t < count; t++) {
@@ -205,12 +283,20 @@ void cleaner_close(Cleaner *cleaner)
 {
     if (!cleaner)
         return;
-    void *const arrays[] = {
-        cleaner->band.channels,      cleaner->band_before_batch, cleaner->moments,
-        cleaner->half_sums,          cleaner->scratch,           cleaner->in_burst,
-        cleaner->batch.is_not_noise, cleaner->batch.sums,        cleaner->batch.scales,
-        cleaner->batch.half_sums};
+    void *const arrays[] = {cleaner->band.channels,
+                            cleaner->band_before_batch,
+                            cleaner->moments,
+                            cleaner->half_sums,
+                            cleaner->scratch,
+                            cleaner->in_burst,
+                            cleaner->batch.is_not_noise,
+                            cleaner->batch.sums,
+                            cleaner->batch.scales,
+                            cleaner->batch.half_sums,
+                            cleaner->decisions.in_burst,
+                            cleaner->decisions.checksums};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
+    free_large(cleaner->decisions.scales);
     free(cleaner);
 }

@@ -92,9 +92,9 @@ static void slide_row(void *context, size_t channel, unsigned worker)
     memmove(row, row + self->column, self->count * sizeof *row);
 }
 
-static Status slide(CleanPasses *passes, size_t column, size_t count, Error *err)
+static Status slide(CleanPasses *passes, size_t to_window, size_t column, size_t count, Error *err)
 {
-    (void)err;
+    (void)to_window, (void)err;
     CpuPasses *self = (CpuPasses *)passes;
     self->column = column;
     self->count = count;

@@ -17,6 +17,7 @@ typedef struct {
     size_t to, count;
     int32_t from;
     bool has_flags;
+    cl_mem source;
 } Rewriting;
 
 typedef struct {
@@ -24,7 +25,8 @@ typedef struct {
     CleanPasses passes;
     PassesShape shape;
     cl_kernel measure, normalise, rewrite;
-    cl_mem spectra;
+    cl_mem spectra[MAX_WINDOWS];
+    ChannelSums known[MAX_CHUNKS]; /* Of one channel, by the CPU. */
     Mirror flags, sums, seals, scales, half_sums;
     uint32_t serial;  /* Of the latest measurement, so that an earlier one cannot pass for it. */
     CleanBatch batch; /* Only its numbers and its spectra are for the jobs. */
@@ -53,25 +55,73 @@ static float sample_at(const GpuPasses *self, size_t t, size_t channel)
                                  : ((const float *)self->batch.spectra)[at];
 }
 
+static size_t store_number(const GpuPasses *self)
+{
+    return self->shape.n_stores > 0 ? self->batch.number / self->shape.store_batches : 0;
+}
+
+/* In samples. */
+static size_t store_offset(const GpuPasses *self)
+{
+    const PassesShape *shape = &self->shape;
+    const size_t place = shape->n_stores > 0 ? self->batch.number % shape->store_batches : 0;
+    return place * shape->batch_length * shape->n_channels;
+}
+
+static Status upload_if_new(const GpuPasses *self, Error *err)
+{
+    const CleanBatch *batch = &self->batch;
+    const size_t size = sample_bytes(&self->shape);
+    if (!batch->is_new)
+        return STATUS_OK;
+    return kit_write(&self->kit, self->spectra[store_number(self)], store_offset(self) * size,
+                     batch->spectra, batch->count * self->shape.n_channels * size, err);
+}
+
+static size_t checked_channel(const GpuPasses *self)
+{
+    return self->serial * 37 % self->shape.n_channels;
+}
+
+/* One channel of every spectrum, so that no stretch of an upload can go astray unseen. */
+static void measure_checked_channel(GpuPasses *self)
+{
+    const size_t channel = checked_channel(self);
+    float samples[2 * CHUNK_LENGTH] = {0};
+    for (size_t chunk = 0; chunk < self->batch.n_chunks; chunk++) {
+        const size_t first = chunk * CHUNK_LENGTH, length = chunk_length(&self->batch, chunk);
+        for (size_t t = 0; t < length; t++)
+            samples[t] = sample_at(self, first + t, channel);
+        channel_sums_measure(&self->known[chunk], samples, length, 1,
+                             (const bool *)self->flags.host + first);
+    }
+}
+
 static Status measure_on_device(void *argument, Error *err)
 {
     GpuPasses *self = argument;
     Kit *kit = &self->kit;
     const CleanBatch *batch = &self->batch;
     const size_t n_channels = self->shape.n_channels, n_sums = batch->n_chunks * n_channels;
-    if (!batch->is_second_look)
-        TRY(kit_write(kit, self->spectra, 0, batch->spectra,
-                      batch->count * n_channels * sample_bytes(&self->shape), err));
+    TRY(upload_if_new(self, err));
     TRY(kit_write(kit, self->flags.buffer, 0, self->flags.host, batch->count, err));
     TRY(kit_launch(kit, self->measure, window_launch(n_channels, BEAM_GROUP_SIZE, batch->n_chunks),
                    ARGUMENTS(BUFFER(self->sums.buffer), BUFFER(self->seals.buffer),
-                             BUFFER(self->spectra), BUFFER(self->flags.buffer),
-                             UINT((cl_uint)batch->count), UINT((cl_uint)n_channels),
-                             UINT(self->serial)),
+                             BUFFER(self->spectra[store_number(self)]), ULONG(store_offset(self)),
+                             BUFFER(self->flags.buffer), UINT((cl_uint)batch->count),
+                             UINT((cl_uint)n_channels), UINT(self->serial)),
                    err));
     TRY(kit_read(kit, self->sums.host, self->sums.buffer, 0, n_sums * sizeof(ChannelSums), NULL,
                  err));
-    return kit_fetch(kit, self->seals.host, self->seals.buffer, 0, n_sums * sizeof(uint32_t), err);
+    cl_event arrival = NULL;
+    const Status status = kit_read(kit, self->seals.host, self->seals.buffer, 0,
+                                   n_sums * sizeof(uint32_t), &arrival, err);
+    if (status != STATUS_OK) {
+        CL_RELEASE(kit->session, Event, arrival);
+        return status;
+    }
+    measure_checked_channel(self); /* While the device works. */
+    return kit_await(kit, &arrival, false, err);
 }
 
 static bool is_sealed(const GpuPasses *self, const CleanBatch *batch, size_t chunk)
@@ -93,22 +143,17 @@ static bool is_sealed(const GpuPasses *self, const CleanBatch *batch, size_t chu
 static Status check_sums(const GpuPasses *self, const CleanBatch *batch, Error *err)
 {
     const size_t n_channels = self->shape.n_channels;
-    for (size_t chunk = 0; chunk < batch->n_chunks; chunk++)
+    for (size_t chunk = 0; chunk < batch->n_chunks; chunk++) {
         if (!is_sealed(self, batch, chunk))
             return wrong_numbers(err, "a channel's sums are not those of the samples asked for");
-    const size_t chunk = self->serial % batch->n_chunks, channel = self->serial * 37 % n_channels;
-    const size_t first = chunk * CHUNK_LENGTH, length = chunk_length(batch, chunk);
-    float samples[2 * CHUNK_LENGTH] = {0};
-    for (size_t t = 0; t < length; t++)
-        samples[t] = sample_at(self, first + t, channel);
-    ChannelSums known;
-    channel_sums_measure(&known, samples, length, 1, batch->is_not_noise + first);
-    const ChannelSums *found = &batch->sums[chunk * n_channels + channel];
-    /* By what they come to, since there are many ways to write a sum that has overflowed. */
-    const ChannelMoments a = channel_moments_of(&known, length),
-                         b = channel_moments_of(found, length);
-    if (a.mean != b.mean || a.variance != b.variance || a.correlation != b.correlation)
-        return wrong_numbers(err, "a channel's sums differ from the CPU's");
+        const size_t length = chunk_length(batch, chunk);
+        const ChannelSums *found = &batch->sums[chunk * n_channels + checked_channel(self)];
+        /* By what they come to, since there are many ways to write a sum that has overflowed. */
+        const ChannelMoments a = channel_moments_of(&self->known[chunk], length),
+                             b = channel_moments_of(found, length);
+        if (a.mean != b.mean || a.variance != b.variance || a.correlation != b.correlation)
+            return wrong_numbers(err, "a channel's sums differ from the CPU's");
+    }
     return STATUS_OK;
 }
 
@@ -135,14 +180,15 @@ static Status normalise_on_device(void *argument, Error *err)
     Kit *kit = &self->kit;
     const CleanBatch *batch = &self->batch;
     const Window *window = &self->passes.window;
+    TRY(upload_if_new(self, err));
     TRY(kit_write(kit, self->scales.buffer, 0, self->scales.host,
                   batch->n_chunks * window->n_channels * sizeof(ChannelScale), err));
     TRY(kit_launch(kit, self->normalise, window_launch(batch->count, NORMALISED_TILE, 1),
                    ARGUMENTS(BUFFER(window->buffer), UINT((cl_uint)window->stride),
                              UINT((cl_uint)batch->column), BUFFER(self->half_sums.buffer),
-                             BUFFER(self->spectra), BUFFER(self->scales.buffer),
-                             UINT((cl_uint)batch->count), UINT((cl_uint)window->n_channels),
-                             UINT((cl_uint)batch->n_chunks),
+                             BUFFER(self->spectra[store_number(self)]), ULONG(store_offset(self)),
+                             BUFFER(self->scales.buffer), UINT((cl_uint)batch->count),
+                             UINT((cl_uint)window->n_channels), UINT((cl_uint)batch->n_chunks),
                              FLOAT(pace_of(batch, batch->n_chunks - 1))),
                    err));
     return kit_fetch(kit, self->half_sums.host, self->half_sums.buffer, 0,
@@ -172,11 +218,12 @@ static Status check_half_sums(const GpuPasses *self, const CleanBatch *batch, Er
 static Status normalise(CleanPasses *passes, const CleanBatch *batch, Error *err)
 {
     GpuPasses *self = passes_of(passes);
+    self->batch = *batch;
     memcpy(self->scales.host, batch->scales,
            batch->n_chunks * self->shape.n_channels * sizeof(ChannelScale));
     TRY(kit_run(&self->kit, normalise_on_device, err));
     memcpy(batch->half_sums, self->half_sums.host, 2 * batch->count * sizeof(int32_t));
-    return check_half_sums(self, batch, err);
+    return batch->spectra ? check_half_sums(self, batch, err) : STATUS_OK;
 }
 
 static Status rewrite_on_device(void *argument, Error *err)
@@ -187,12 +234,12 @@ static Status rewrite_on_device(void *argument, Error *err)
     const Rewriting *job = &self->rewriting;
     if (job->has_flags)
         TRY(kit_write(kit, self->flags.buffer, 0, self->flags.host, job->count, err));
-    TRY(kit_launch(kit, self->rewrite,
-                   window_launch(job->count, BEAM_GROUP_SIZE, window->n_channels),
-                   ARGUMENTS(BUFFER(window->buffer), UINT((cl_uint)window->stride),
-                             UINT((cl_uint)job->to), INT(job->from), UINT((cl_uint)job->count),
-                             BUFFER(self->flags.buffer), UINT(job->has_flags)),
-                   err));
+    TRY(kit_launch(
+        kit, self->rewrite, window_launch(job->count, BEAM_GROUP_SIZE, window->n_channels),
+        ARGUMENTS(BUFFER(window->buffer), UINT((cl_uint)window->stride), UINT((cl_uint)job->to),
+                  BUFFER(job->source), INT(job->from), UINT((cl_uint)job->count),
+                  BUFFER(self->flags.buffer), UINT(job->has_flags)),
+        err));
     /* Only to wait, so that the flags' memory is free again. */
     return kit_fetch(kit, self->flags.host, self->flags.buffer, 0, 1, err);
 }
@@ -208,12 +255,14 @@ static Status clear(CleanPasses *passes, size_t column, size_t count, const bool
     GpuPasses *self = passes_of(passes);
     if (flags)
         memcpy(self->flags.host, flags, count);
-    return rewrite(self, (Rewriting){column, count, -1, flags != NULL}, err);
+    return rewrite(self, (Rewriting){column, count, -1, flags != NULL, passes->window.buffer}, err);
 }
 
-static Status slide(CleanPasses *passes, size_t column, size_t count, Error *err)
+static Status slide(CleanPasses *passes, size_t to_window, size_t column, size_t count, Error *err)
 {
-    return rewrite(passes_of(passes), (Rewriting){0, count, (int32_t)column, false}, err);
+    const Rewriting job = {0, count, (int32_t)column, false, passes->window.buffer};
+    passes->window.buffer = passes->buffers[to_window];
+    return rewrite(passes_of(passes), job, err);
 }
 
 static void close_passes(CleanPasses *passes)
@@ -226,11 +275,24 @@ static size_t most_sums(const PassesShape *shape)
     return MAX(shape->batch_length / CHUNK_LENGTH, 1) * shape->n_channels;
 }
 
-uint64_t gpu_passes_bytes(const PassesShape *shape)
+/* Of so many arrays of spectra, and one of each that is mirrored. */
+static uint64_t arrays_bytes(const PassesShape *shape, size_t n_spectra_arrays)
 {
     const size_t sum_bytes = sizeof(ChannelSums) + sizeof(uint32_t) + sizeof(ChannelScale);
-    return 3ULL * shape->batch_length * shape->n_channels * sample_bytes(shape) +
-           2 * (most_sums(shape) * sum_bytes + shape->batch_length * (1 + 2 * sizeof(int32_t)));
+    return (uint64_t)n_spectra_arrays * shape->batch_length * shape->n_channels *
+               sample_bytes(shape) +
+           most_sums(shape) * sum_bytes + shape->batch_length * (1 + 2 * sizeof(int32_t));
+}
+
+uint64_t gpu_passes_host_bytes(const PassesShape *shape)
+{
+    return arrays_bytes(shape, 2);
+}
+
+uint64_t gpu_passes_bytes(const PassesShape *shape)
+{
+    return arrays_bytes(shape, MAX(shape->n_stores * shape->store_batches, 1)) +
+           gpu_passes_host_bytes(shape);
 }
 
 static Status add_mirror(Mirror *mirror, Kit *kit, size_t size, Error *err)
@@ -255,9 +317,13 @@ static Status open_on_device(void *argument, Error *err)
 
     Window *window = &self->passes.window;
     const size_t spectra_bytes = shape->batch_length * shape->n_channels * sample_bytes(shape);
-    TRY(kit_add_buffer(&window->buffer, kit, window->n_channels * window->stride * sizeof(Level),
-                       NULL, err));
-    TRY(kit_add_buffer(&self->spectra, kit, spectra_bytes, NULL, err));
+    for (size_t i = 0; i < shape->n_windows; i++)
+        TRY(kit_add_buffer(&self->passes.buffers[i], kit,
+                           window->n_channels * window->stride * sizeof(Level), NULL, err));
+    window->buffer = self->passes.buffers[0];
+    for (size_t i = 0; i < MAX(shape->n_stores, 1); i++)
+        TRY(kit_add_buffer(&self->spectra[i], kit, MAX(shape->store_batches, 1) * spectra_bytes,
+                           NULL, err));
     for (size_t i = 0; i < COUNT_OF(self->passes.spectra); i++)
         TRY(kit_add_host_memory(&self->passes.spectra[i], kit, spectra_bytes, err));
     TRY(add_mirror(&self->flags, kit, shape->batch_length, err));

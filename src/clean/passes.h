@@ -6,14 +6,16 @@
 /* The parts of cleaning that touch every sample. The CPU and a device give the same bits, and all
  * decisions are the cleaner's. */
 
-enum { MAX_CHUNKS = 16 };
+enum { MAX_CHUNKS = 16, MAX_WINDOWS = 16 };
 
 /* Spectra that are read at once, and judged in chunks. */
 typedef struct {
-    const void *spectra; /* [count][n_channels], in one of the passes' own arrays. */
+    /* [count][n_channels], in one of the passes' own arrays; or NULL if they have kept them. */
+    const void *spectra;
+    size_t number; /* Among the observation's batches. */
     size_t count, n_chunks;
     size_t column;        /* Their place in the window. */
-    bool is_second_look;  /* They have been measured before. */
+    bool is_new;          /* No pass has seen them yet. */
     bool *is_not_noise;   /* [count]: what is not to be measured. */
     ChannelSums *sums;    /* [n_chunks][n_channels] */
     ChannelScale *scales; /* Likewise. */
@@ -30,15 +32,17 @@ typedef struct CleanPasses CleanPasses;
 struct CleanPasses {
     /* Fills the sums. */
     Status (*measure)(CleanPasses *passes, const CleanBatch *batch, Error *err);
-    /* Fills the window's columns and the half sums, for the batch that was measured last. */
+    /* Fills the window's columns and the half sums. */
     Status (*normalise)(CleanPasses *passes, const CleanBatch *batch, Error *err);
     /* Zeroes columns: all of them, or with `flags` those of a batch that are flagged. */
     Status (*clear)(CleanPasses *passes, size_t column, size_t count, const bool *flags,
                     Error *err);
-    /* Copies columns to the window's start. On a device, `count` must not exceed `column`. */
-    Status (*slide)(CleanPasses *passes, size_t column, size_t count, Error *err);
+    /* Moves on to another of the windows, or the same, and copies columns to its start. Within one
+     * window of a device, `count` must not exceed `column`. */
+    Status (*slide)(CleanPasses *passes, size_t to_window, size_t column, size_t count, Error *err);
     void (*close)(CleanPasses *passes);
     Window window;
+    cl_mem buffers[MAX_WINDOWS]; /* The window's is one of these. */
     /* For the reader to fill. With two, it can do so while the batch before is cleaned. */
     void *spectra[2];
     bool takes_bytes; /* Else floats. */
@@ -47,17 +51,21 @@ struct CleanPasses {
 typedef struct {
     size_t n_channels, batch_length, window_width;
     bool has_bytes;
+    size_t n_windows; /* More than one only on a device, whose buffers are limited in size. */
+    /* A device may keep all batches of raw spectra, so many in each of these buffers. */
+    size_t n_stores, store_batches;
 } PassesShape;
 
-/* An odd number of cache lines, so that rows do not compete for the same places in a cache. */
 static inline size_t window_stride(size_t width)
 {
-    return ((width + 31) / 32 | 1) * 32;
+    return odd_cache_lines(width, sizeof(Level));
 }
 
 /* What each needs besides the window. */
 uint64_t cpu_passes_bytes(const PassesShape *shape);
 uint64_t gpu_passes_bytes(const PassesShape *shape);
+/* The share of that which lies on the host. */
+uint64_t gpu_passes_host_bytes(const PassesShape *shape);
 
 /* After a failure, *passes is NULL or to be closed. */
 Status cpu_passes_open(CleanPasses **passes, const PassesShape *shape, const Caller *caller,

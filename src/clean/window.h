@@ -12,6 +12,14 @@ typedef struct {
     size_t n_channels, width, stride;
 } Window;
 
+/* A stride for rows of `count` items, so that they do not compete for the same places in a cache.
+ */
+static inline size_t odd_cache_lines(size_t count, size_t item_bytes)
+{
+    const size_t per_line = 64 / item_bytes;
+    return ((count + per_line - 1) / per_line | 1) * per_line;
+}
+
 /* The stretch of an observation that a window holds at the moment. The columns on either side hold
  * the samples before and after it, and zeros where there are none. */
 typedef struct {

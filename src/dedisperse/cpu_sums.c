@@ -36,10 +36,9 @@ static size_t tile_length(const SubbandPlan *plan)
     return SHORTEST_TILE * (TILE_MOVES * plan->widest_move / SHORTEST_TILE + 1);
 }
 
-/* An odd number of cache lines, so that rows do not compete for the same places in a cache. */
 static size_t subband_stride(const SubbandPlan *plan)
 {
-    return ((tile_length(plan) + 2 * plan->widest_move + 15) / 16 | 1) * 16;
+    return odd_cache_lines(tile_length(plan) + 2 * plan->widest_move, sizeof(int32_t));
 }
 
 static size_t offsets_bytes(const SubbandPlan *plan)

@@ -17,10 +17,9 @@ typedef struct {
     Beam *beam;
     size_t most_rows;
     GpuSums *gpu;
-    float *own_samples, **own_rows; /* Without a device. */
+    float *samples, **own_rows;
     /* What is being handed over. */
     TrialRows rows;
-    const float *samples;
     size_t count;
 } Stream;
 
@@ -39,21 +38,30 @@ static Status hand_over(void *context, size_t row, unsigned worker, Error *err)
     return STATUS_OK;
 }
 
+/* Half is for the sink, and the rest for the rows, which a device needs twice. */
+static uint64_t spare_host_bytes(const Beam *beam)
+{
+    const BeamPlace place = beam_place(beam);
+    return place.session ? beam_free_host_bytes(beam) : place.spare_bytes;
+}
+
 static Status make_room(Stream *stream, const Window *window, Error *err)
 {
     const BeamPlace place = beam_place(stream->beam);
     const size_t stride = stream->rows.stride = place.longest_part;
-    const uint64_t n_fitting = MIN(ROWS_BYTES, place.spare_bytes / 2) / sizeof(float) / stride;
+    const uint64_t n_fitting =
+        MIN(ROWS_BYTES, MIN(place.spare_bytes / 2, spare_host_bytes(stream->beam) / 4)) /
+        sizeof(float) / stride;
     stream->most_rows = (size_t)MIN(MAX(n_fitting, 1), stream->rows.plan->trials.count);
     if (place.session)
-        return gpu_sums_open(&stream->gpu, window, stream->most_rows * stride, true, err);
-    stream->samples = stream->own_samples =
-        allocate_large(stream->most_rows, stride * sizeof(float), err);
+        TRY(gpu_sums_open(&stream->gpu, window,
+                          &(GpuSumsRoom){.in_transit = stream->most_rows * stride}, err));
+    stream->samples = allocate_large(stream->most_rows, stride * sizeof(float), err);
     stream->own_rows = allocate(stream->most_rows, sizeof(float *), err);
-    if (!stream->own_samples || !stream->own_rows)
+    if (!stream->samples || !stream->own_rows)
         return STATUS_NO_MEMORY;
     for (size_t row = 0; row < stream->most_rows; row++)
-        stream->own_rows[row] = stream->own_samples + row * stride;
+        stream->own_rows[row] = stream->samples + row * stride;
     return STATUS_OK;
 }
 
@@ -62,10 +70,7 @@ static Status fill_rows(Stream *stream, const Part *part, Error *err)
     const TrialRows *rows = &stream->rows;
     if (!stream->gpu)
         return cpu_sums_fill(stream->own_rows, rows, part, stream->caller, err);
-    gpu_sums_begin_rows(stream->gpu);
-    TRY(gpu_sums_fill(stream->gpu, rows, part, err));
-    TRY(gpu_sums_fetch(&stream->samples, stream->gpu, rows, err));
-    return gpu_sums_check_rows(stream->gpu, rows, part->count, err);
+    return gpu_sums_fill(stream->gpu, stream->own_rows, rows, part, stream->caller, err);
 }
 
 static Status dedisperse_part(void *context, const Part *part, Error *err)
@@ -92,12 +97,13 @@ static Status dedisperse_part(void *context, const Part *part, Error *err)
 static Status attempt(void *context, Error *err)
 {
     Stream stream = *(const Stream *)context;
-    TRY(stream.sink->begin(stream.sink->context, beam_observation(stream.beam), err));
+    TRY(stream.sink->begin(stream.sink->context, beam_observation(stream.beam),
+                           spare_host_bytes(stream.beam) / 2, err));
     Status status = beam_sweep(stream.beam, dedisperse_part, &stream, NULL, NULL, err);
     if (status == STATUS_OK && stream.gpu)
         status = gpu_sums_check_sweep(stream.gpu, err);
     gpu_sums_close(stream.gpu);
-    free_large(stream.own_samples);
+    free_large(stream.samples);
     free(stream.own_rows);
     return status;
 }

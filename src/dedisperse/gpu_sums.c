@@ -1,5 +1,8 @@
 #include "dedisperse/sums.h"
 
+#include "base/parallel.h"
+
+#include <stdatomic.h>
 #include <string.h>
 
 extern const char embedded_dedisperse_cl[];
@@ -13,9 +16,9 @@ enum {
 struct GpuSums {
     Kit kit;
     cl_kernel sum_subbands, sum_trials, probe_trials, tally_series;
-    cl_mem series, subbands, shifts, tally;
-    size_t n_channels, n_values;
-    bool for_fetching;
+    cl_mem kept[MAX_SERIES_BUFFERS], in_transit, subbands, shifts, tally;
+    size_t n_channels;
+    GpuSumsRoom room;
     /* Host memory for the driver. */
     float *fetched;
     int32_t *shifts_sent, *shifts_returned;
@@ -25,9 +28,10 @@ struct GpuSums {
     /* For the job under way, which uses only the numbers in these. */
     SubbandPlan plan;
     TrialRows rows;
+    cl_mem series;
+    size_t offset; /* Of the first row in that. */
     Part part;
     GroupShifts group;
-    size_t count;
 };
 
 uint64_t gpu_sums_bytes(size_t n_channels)
@@ -48,29 +52,32 @@ static Status open_on_device(void *argument, Error *err)
     TRY(kit_add_kernel(&self->probe_trials, kit, program, "probe_trials", err));
     TRY(kit_add_kernel(&self->tally_series, kit, program, "tally_series", err));
     const size_t shifts_bytes = most_shifts(self->n_channels) * sizeof(int32_t);
-    TRY(kit_add_buffer(&self->series, kit, self->n_values * sizeof(float), NULL, err));
+    const GpuSumsRoom *room = &self->room;
+    for (size_t i = 0; i < MAX_SERIES_BUFFERS && room->kept[i] > 0; i++)
+        TRY(kit_add_buffer(&self->kept[i], kit, room->kept[i] * sizeof(float), NULL, err));
+    if (room->in_transit > 0)
+        TRY(kit_add_buffer(&self->in_transit, kit, room->in_transit * sizeof(float), NULL, err));
     TRY(kit_add_buffer(&self->subbands, kit, SUBBAND_VALUES * sizeof(int32_t), NULL, err));
     TRY(kit_add_buffer(&self->shifts, kit, shifts_bytes, NULL, err));
     TRY(kit_add_buffer(&self->tally, kit, sizeof *self->found, NULL, err));
     TRY(kit_add_host_memory((void **)&self->shifts_sent, kit, shifts_bytes, err));
     TRY(kit_add_host_memory((void **)&self->shifts_returned, kit, shifts_bytes, err));
     TRY(kit_add_host_memory((void **)&self->found, kit, sizeof *self->found, err));
-    if (self->for_fetching)
-        TRY(kit_add_host_memory((void **)&self->fetched, kit, self->n_values * sizeof(float), err));
+    if (room->in_transit > 0)
+        TRY(kit_add_host_memory((void **)&self->fetched, kit, room->in_transit * sizeof(float),
+                                err));
     *self->found = self->expected;
     return kit_write(kit, self->tally, 0, self->found, sizeof *self->found, err);
 }
 
-Status gpu_sums_open(GpuSums **sums, const Window *window, size_t n_values, bool for_fetching,
-                     Error *err)
+Status gpu_sums_open(GpuSums **sums, const Window *window, const GpuSumsRoom *room, Error *err)
 {
     Kit *kit;
     const Status status = kit_open(&kit, window->kit->session, sizeof(GpuSums), err);
     GpuSums *self = *sums = (GpuSums *)kit;
     TRY(status);
     self->n_channels = window->n_channels;
-    self->n_values = n_values;
-    self->for_fetching = for_fetching;
+    self->room = *room;
     return kit_run(kit, open_on_device, err);
 }
 
@@ -79,9 +86,9 @@ Kit *gpu_sums_kit(GpuSums *self)
     return &self->kit;
 }
 
-cl_mem gpu_sums_buffer(const GpuSums *self)
+cl_mem gpu_sums_buffer(const GpuSums *self, size_t buffer)
 {
-    return self->series;
+    return self->kept[buffer];
 }
 
 static size_t subband_stride(const SubbandPlan *plan)
@@ -89,10 +96,11 @@ static size_t subband_stride(const SubbandPlan *plan)
     return SUBBAND_VALUES / plan->n_subbands / SUBBAND_TILE * SUBBAND_TILE;
 }
 
-/* Where the part's first sample belongs in a row. */
+/* Where the part's first sample belongs in the first row. */
 static int64_t own_offset(const GpuSums *self)
 {
-    return (int64_t)(part_first_output(&self->part, &self->plan) - self->rows.first_sample);
+    return (int64_t)(self->offset + part_first_output(&self->part, &self->plan) -
+                     self->rows.first_sample);
 }
 
 static cl_uint first_row(const GpuSums *self)
@@ -120,12 +128,12 @@ static Status enqueue_tile(GpuSums *self, int64_t first, size_t count, int64_t n
         &self->kit, self->sum_trials,
         window_launch(count, BEAM_GROUP_SIZE, (group->n_trials - 1) / TRIALS_PER_ITEM + 1),
         ARGUMENTS(BUFFER(self->series), UINT((cl_uint)self->rows.stride),
-                  INT((cl_int)(own_offset(self) + first)), UINT((cl_uint)count),
+                  ULONG((cl_ulong)(own_offset(self) + first)), UINT((cl_uint)count),
                   INT((cl_int)-first), INT((cl_int)(n_own - first)), BUFFER(self->subbands),
                   UINT(stride), UINT((cl_uint)-group->least_move), BUFFER(self->shifts),
                   UINT(n_channels), UINT((cl_uint)plan->n_subbands), UINT(first_row(self)),
-                  UINT((cl_uint)group->n_trials), FLOAT(subband_plan_scale(plan)),
-                  BUFFER(self->tally)),
+                  UINT((cl_uint)group->first_trial), UINT((cl_uint)group->n_trials),
+                  FLOAT(subband_plan_scale(plan)), BUFFER(self->tally)),
         err);
 }
 
@@ -137,7 +145,7 @@ static Status enqueue_probes(GpuSums *self, size_t n_own, Error *err)
     self->expected.n_probes_right += (unsigned)self->group.n_trials;
     return kit_launch(&self->kit, self->probe_trials, window_launch(self->group.n_trials, 1, 1),
                       ARGUMENTS(BUFFER(self->series), UINT((cl_uint)self->rows.stride),
-                                INT((cl_int)own_offset(self) + (cl_int)at), BUFFER(window->buffer),
+                                ULONG((cl_ulong)own_offset(self) + at), BUFFER(window->buffer),
                                 UINT((cl_uint)window->stride),
                                 INT((cl_int)(self->part.column + at * plan->factor)),
                                 BUFFER(self->shifts), UINT((cl_uint)plan->n_channels),
@@ -173,8 +181,11 @@ static Status fill_on_device(void *argument, Error *err)
     return kit_fetch(&self->kit, self->found, self->tally, 0, sizeof *self->found, err);
 }
 
-Status gpu_sums_fill(GpuSums *self, const TrialRows *rows, const Part *part, Error *err)
+static Status fill(GpuSums *self, const TrialRows *rows, cl_mem series, size_t offset,
+                   const Part *part, Error *err)
 {
+    self->series = series;
+    self->offset = offset;
     self->plan = *rows->plan;
     self->rows = *rows;
     self->part = *part;
@@ -189,7 +200,66 @@ Status gpu_sums_fill(GpuSums *self, const TrialRows *rows, const Part *part, Err
             return wrong_numbers(err, "a dedispersed sample is not the sum of its channels");
     }
     for (size_t row = 0; part->is_last && row < rows->n_trials; row++)
-        self->expected.weighted_levels += ROW_WEIGHT(row) * (uint32_t)part->total;
+        self->expected.weighted_levels +=
+            ROW_WEIGHT(rows->first_trial + row) * (uint32_t)part->total;
+    return STATUS_OK;
+}
+
+Status gpu_sums_keep(GpuSums *self, const KeptRows *kept, const Part *part, Error *err)
+{
+    return fill(self, &kept->rows, self->kept[kept->buffer], kept->offset, part, err);
+}
+
+static Status fetch_from_device(void *argument, Error *err)
+{
+    GpuSums *self = argument;
+    return kit_fetch(&self->kit, self->fetched, self->in_transit, 0,
+                     self->rows.n_trials * self->rows.stride * sizeof(float), err);
+}
+
+typedef struct {
+    const float *from;
+    float *const *to;
+    size_t offset, count;
+    atomic_uint bits;
+} Delivery;
+
+static void deliver_row(void *context, size_t row, unsigned worker)
+{
+    (void)worker;
+    Delivery *delivery = context;
+    const float *from = delivery->from + row * delivery->count;
+    memcpy(delivery->to[row] + delivery->offset, from, delivery->count * sizeof *from);
+    uint32_t total = 0;
+    for (size_t i = 0; i < delivery->count; i++) {
+        uint32_t bits;
+        memcpy(&bits, from + i, sizeof bits);
+        total += bits;
+    }
+    delivery->bits += total;
+}
+
+Status gpu_sums_fill(GpuSums *self, float *const *samples, const TrialRows *rows, const Part *part,
+                     const Caller *caller, Error *err)
+{
+    enum { COPIERS = 8 };
+    const Caller copiers = caller_with_at_most(caller, COPIERS);
+    TrialRows some = {rows->plan, .first_sample = part_first_output(part, rows->plan),
+                      .stride = part_output_count(part, rows->plan)};
+    for (size_t row = 0; row < rows->n_trials; row += some.n_trials) {
+        some.first_trial = rows->first_trial + row;
+        some.n_trials = MIN(self->room.in_transit / MAX(some.stride, 1), rows->n_trials - row);
+        const uint32_t bits_before = self->found->bits_stored;
+        TRY(fill(self, &some, self->in_transit, 0, part, err));
+        if (some.stride > 0)
+            TRY(kit_run(&self->kit, fetch_from_device, err));
+        Delivery delivery = {self->fetched, samples + row,
+                             (size_t)(some.first_sample - rows->first_sample), some.stride, 0};
+        parallel_for(&copiers, some.n_trials, deliver_row, &delivery);
+        if (delivery.bits != self->found->bits_stored - bits_before)
+            return wrong_numbers(err, "the dedispersed series did not arrive as they were made");
+        self->expected.bits_stored += delivery.bits;
+    }
     return STATUS_OK;
 }
 
@@ -200,7 +270,7 @@ Status gpu_sums_check_sweep(const GpuSums *self, Error *err)
     return STATUS_OK;
 }
 
-void gpu_sums_begin_rows(GpuSums *self)
+void gpu_sums_begin_keeping(GpuSums *self)
 {
     self->expected.bits_stored = self->found->bits_stored;
 }
@@ -208,38 +278,28 @@ void gpu_sums_begin_rows(GpuSums *self)
 static Status tally_on_device(void *argument, Error *err)
 {
     GpuSums *self = argument;
-    self->expected.bits_found = self->found->bits_found;
-    TRY(kit_launch(&self->kit, self->tally_series,
-                   window_launch(self->count, SAMPLES_TALLIED_BY_A_GROUP, self->rows.n_trials),
-                   ARGUMENTS(BUFFER(self->series), UINT((cl_uint)self->rows.stride),
-                             UINT((cl_uint)self->count), BUFFER(self->tally)),
-                   err));
+    TRY(kit_launch(
+        &self->kit, self->tally_series,
+        window_launch(self->rows.stride, SAMPLES_TALLIED_BY_A_GROUP, self->rows.n_trials),
+        ARGUMENTS(BUFFER(self->series), UINT((cl_uint)self->rows.stride), ULONG(self->offset),
+                  BUFFER(self->tally)),
+        err));
     return kit_fetch(&self->kit, self->found, self->tally, 0, sizeof *self->found, err);
 }
 
-Status gpu_sums_check_rows(GpuSums *self, const TrialRows *rows, size_t count, Error *err)
+Status gpu_sums_check_kept(GpuSums *self, const KeptRows *kept, size_t count, Error *err)
 {
-    self->rows = *rows;
-    self->count = count;
-    TRY(kit_run(&self->kit, tally_on_device, err));
+    self->expected.bits_found = self->found->bits_found;
+    for (size_t i = 0; i < count; i++) {
+        self->rows = kept[i].rows;
+        self->series = self->kept[kept[i].buffer];
+        self->offset = kept[i].offset;
+        TRY(kit_run(&self->kit, tally_on_device, err));
+    }
     if (self->found->bits_found - self->expected.bits_found !=
         self->found->bits_stored - self->expected.bits_stored)
         return wrong_numbers(err, "the dedispersed series are not as they were stored");
     return STATUS_OK;
-}
-
-static Status fetch_from_device(void *argument, Error *err)
-{
-    GpuSums *self = argument;
-    return kit_fetch(&self->kit, self->fetched, self->series, 0,
-                     self->rows.n_trials * self->rows.stride * sizeof(float), err);
-}
-
-Status gpu_sums_fetch(const float **samples, GpuSums *self, const TrialRows *rows, Error *err)
-{
-    self->rows = *rows;
-    *samples = self->fetched;
-    return kit_run(&self->kit, fetch_from_device, err);
 }
 
 void gpu_sums_close(GpuSums *self)

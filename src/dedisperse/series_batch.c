@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 /* Where the beam is held whole, more series at once only share a little more of its sweep. */
-enum { USUAL_BATCH_BYTES = 512 << 20, MOST_BATCH_TRIALS = 1024 };
+enum { USUAL_BATCH_BYTES = 512 << 20, MOST_BATCH_TRIALS = 4096, TRANSIT_BYTES = 64 << 20 };
 
 static uint64_t longest_series_bytes(const TierPlan *tiers)
 {
@@ -22,28 +22,115 @@ EngineBytes series_batch_bytes(const TierPlan *tiers, const Caller *caller)
                              gpu_sums_bytes(tiers->tiers->subbands.n_channels)};
 }
 
-static size_t room_in_values(const TierPlan *tiers, BeamPlace place, const Caller *caller)
+/* In samples. */
+typedef struct {
+    GpuSumsRoom device;
+    uint64_t host;
+} Room;
+
+static size_t count_trials(const TierPlan *tiers)
 {
-    const uint64_t each = longest_series_bytes(tiers);
-    const size_t n_trials = tier_end(&tiers->tiers[tiers->count - 1]);
-    uint64_t bytes = MIN(each + place.spare_bytes, each * MIN(n_trials, MOST_BATCH_TRIALS));
-    if (place.is_whole)
-        bytes =
-            MIN(bytes, MAX(USUAL_BATCH_BYTES, each * MAX(MAX_GROUP_TRIALS, 2 * caller->n_threads)));
-    if (place.session)
-        bytes = MIN(bytes, place.session->device->largest_buffer_bytes);
-    return (size_t)(MAX(bytes, each) / sizeof(float));
+    return tier_end(&tiers->tiers[tiers->count - 1]);
 }
 
-size_t series_batch_capacity(const Tier *tier, const TierPlan *tiers, BeamPlace place,
-                             const Caller *caller)
+static uint64_t wanted_samples(const TierPlan *tiers, BeamPlace place, const Caller *caller)
 {
-    return MIN(room_in_values(tiers, place, caller) / (size_t)tier->n_samples, MOST_BATCH_TRIALS);
+    const size_t end = MIN(count_trials(tiers), MOST_BATCH_TRIALS);
+    uint64_t total = 0;
+    for (const Tier *tier = tiers->tiers; tier <= tier_of(tiers, end - 1); tier++)
+        total += tier->n_samples * (MIN(tier_end(tier), end) - tier->first_trial);
+    const uint64_t usual =
+        MAX(USUAL_BATCH_BYTES / sizeof(float),
+            tiers->tiers->n_samples * MAX(MAX_GROUP_TRIALS, 2 * caller->n_threads));
+    return place.is_whole ? MIN(total, usual) : total;
+}
+
+/* Returns how many of the wanted samples find no room. */
+static uint64_t size_buffers(GpuSumsRoom *room, uint64_t wanted, uint64_t longest,
+                             uint64_t spare_bytes, const Device *device)
+{
+    const uint64_t largest =
+        MAX(device->largest_buffer_bytes / sizeof(float) / longest, 1) * longest;
+    uint64_t left = longest + spare_bytes / sizeof(float);
+    for (size_t i = 0; i < MAX_SERIES_BUFFERS; i++) {
+        /* No series spans two buffers, so the one before may have had room to spare. */
+        const uint64_t size = MIN(MIN(wanted + (i > 0 ? longest : 0), largest), left);
+        room->kept[i] = wanted > 0 && size >= longest ? (size_t)size : 0;
+        wanted -= MIN(room->kept[i], wanted);
+        left -= room->kept[i];
+    }
+    return wanted;
+}
+
+static Room room_in(const TierPlan *tiers, BeamPlace place, const Caller *caller)
+{
+    const uint64_t longest = tiers->tiers->n_samples, wanted = wanted_samples(tiers, place, caller);
+    if (!place.session)
+        return (Room){.host = MIN(wanted, longest + place.spare_bytes / sizeof(float))};
+    const Device *device = place.session->device;
+    Room room = {0};
+    if (size_buffers(&room.device, wanted, longest, place.spare_bytes, device) == 0 ||
+        place.is_read_once)
+        return room;
+    /* The way to the host and back is shorter than another reading. */
+    const uint64_t part_bytes = place.longest_part * sizeof(float);
+    const uint64_t transit_bytes = MAX(
+        MIN(MIN(TRANSIT_BYTES, place.spare_bytes / 8), device->largest_buffer_bytes), part_bytes);
+    if (2 * transit_bytes > place.spare_bytes || transit_bytes > place.spare_host_bytes / 4)
+        return room;
+    (void)size_buffers(&room.device, wanted, longest, place.spare_bytes - 2 * transit_bytes,
+                       device);
+    room.device.in_transit = (size_t)(transit_bytes / sizeof(float));
+    room.host = (place.spare_host_bytes - transit_bytes) / sizeof(float);
+    return room;
+}
+
+/* As many trials from first_trial on as fit, within its tier. */
+static TrialRows rows_from(const TierPlan *tiers, size_t first_trial, size_t end_trial,
+                           uint64_t n_samples)
+{
+    const Tier *tier = tier_of(tiers, first_trial);
+    const size_t count =
+        (size_t)MIN(MIN(end_trial, tier_end(tier)) - first_trial, n_samples / tier->n_samples);
+    return (TrialRows){&tier->subbands, first_trial - tier->first_trial, count, 0,
+                       (size_t)tier->n_samples};
+}
+
+/* Gives the trials from batch->first_trial on their places. Lists those on a device if there is a
+ * list. */
+static void lay_out(SeriesBatch *batch, size_t end_trial, Room room)
+{
+    size_t trial = batch->first_trial;
+    end_trial = MIN(end_trial, trial + MOST_BATCH_TRIALS);
+    batch->n_kept = 0;
+    for (size_t buffer = 0, offset = 0; buffer < MAX_SERIES_BUFFERS && trial < end_trial;) {
+        const TrialRows rows =
+            rows_from(batch->tiers, trial, end_trial, room.device.kept[buffer] - offset);
+        if (rows.n_trials > 0 && batch->kept)
+            batch->kept[batch->n_kept++] = (KeptRows){rows, buffer, offset};
+        trial += rows.n_trials;
+        offset = rows.n_trials > 0 ? offset + rows.n_trials * rows.stride : 0;
+        buffer += rows.n_trials == 0;
+    }
+    batch->first_on_host = trial;
+    for (TrialRows rows; trial < end_trial &&
+                         (rows = rows_from(batch->tiers, trial, end_trial, room.host)).n_trials > 0;
+         trial += rows.n_trials)
+        room.host -= rows.n_trials * rows.stride;
+    batch->end_trial = trial;
+}
+
+size_t series_batch_end(const TierPlan *tiers, size_t first_trial, BeamPlace place,
+                        const Caller *caller)
+{
+    SeriesBatch batch = {.tiers = tiers, .first_trial = first_trial};
+    lay_out(&batch, count_trials(tiers), room_in(tiers, place, caller));
+    return batch.end_trial;
 }
 
 static void drop_host_rows(SeriesBatch *batch)
 {
-    for (size_t row = 0; batch->host_rows && row < batch->rows.n_trials; row++)
+    for (size_t row = 0; batch->host_rows && row < batch->end_trial - batch->first_on_host; row++)
         free_large(batch->host_rows[row]);
     free(batch->host_rows);
     batch->host_rows = NULL;
@@ -52,56 +139,70 @@ static void drop_host_rows(SeriesBatch *batch)
 /* Each has its own memory, for the search to take over. */
 static Status make_host_rows(SeriesBatch *batch, Error *err)
 {
-    if (!(batch->host_rows = allocate(batch->rows.n_trials, sizeof(float *), err)))
+    const size_t count = batch->end_trial - batch->first_on_host;
+    if (!(batch->host_rows = allocate(count, sizeof(float *), err)))
         return STATUS_NO_MEMORY;
-    for (size_t row = 0; row < batch->rows.n_trials; row++)
-        if (!(batch->host_rows[row] = allocate_large(batch->rows.stride, sizeof(float), err)))
+    for (size_t row = 0; row < count; row++) {
+        const Tier *tier = tier_of(batch->tiers, batch->first_on_host + row);
+        if (!(batch->host_rows[row] = allocate_large((size_t)tier->n_samples, sizeof(float), err)))
             return STATUS_NO_MEMORY;
+    }
     return STATUS_OK;
+}
+
+static Status begin_sweep(SeriesBatch *batch, const Window *window, Error *err)
+{
+    if (window->kit && !batch->gpu) {
+        const Room room = room_in(batch->tiers, beam_place(batch->beam), batch->caller);
+        TRY(gpu_sums_open(&batch->gpu, window, &room.device, err));
+    }
+    if (batch->gpu)
+        gpu_sums_begin_keeping(batch->gpu);
+    return make_host_rows(batch, err);
 }
 
 static Status fill_from_part(void *context, const Part *part, Error *err)
 {
     SeriesBatch *batch = context;
-    if (part->window.levels) {
-        if (part->first == 0)
-            TRY(make_host_rows(batch, err));
-        return cpu_sums_fill(batch->host_rows, &batch->rows, part, batch->caller, err);
-    }
-    if (!batch->gpu) {
-        const size_t n_values =
-            room_in_values(batch->tiers, beam_place(batch->beam), batch->caller);
-        TRY(gpu_sums_open(&batch->gpu, &part->window, n_values, false, err));
-    }
     if (part->first == 0)
-        gpu_sums_begin_rows(batch->gpu);
-    return gpu_sums_fill(batch->gpu, &batch->rows, part, err);
+        TRY(begin_sweep(batch, &part->window, err));
+    for (size_t i = 0; i < batch->n_kept; i++)
+        TRY(gpu_sums_keep(batch->gpu, &batch->kept[i], part, err));
+    for (size_t trial = batch->first_on_host; trial < batch->end_trial;) {
+        const TrialRows rows = rows_from(batch->tiers, trial, batch->end_trial, UINT64_MAX);
+        float *const *samples = batch->host_rows + (trial - batch->first_on_host);
+        TRY(batch->gpu ? gpu_sums_fill(batch->gpu, samples, &rows, part, batch->caller, err)
+                       : cpu_sums_fill(samples, &rows, part, batch->caller, err));
+        trial += rows.n_trials;
+    }
+    return STATUS_OK;
 }
 
 /* A group that is cut in two has its subbands added up twice. */
-static size_t end_with_a_group(const SubbandPlan *plan, size_t first, size_t end)
+static size_t end_with_a_group(const TierPlan *tiers, size_t first_trial, size_t end_trial)
 {
-    const TrialGroup *group = plan->groups;
-    while (group->first_trial + group->n_trials < end)
+    const Tier *tier = tier_of(tiers, end_trial);
+    const TrialGroup *group = tier->subbands.groups;
+    while (tier->first_trial + group->first_trial + group->n_trials <= end_trial)
         group++;
-    const bool is_cut = group->first_trial + group->n_trials > end;
-    return is_cut && group->first_trial > first ? group->first_trial : end;
+    const size_t start = tier->first_trial + group->first_trial;
+    return start > first_trial ? start : end_trial;
 }
 
 Status series_batch_fill(SeriesBatch *batch, size_t first_trial, size_t end_trial,
                          const char *stage, const Caller *reporter, Error *err)
 {
     drop_host_rows(batch);
-    const Tier *tier = tier_of(batch->tiers, first_trial);
+    const TierPlan *tiers = batch->tiers;
+    if (!batch->kept &&
+        !(batch->kept = allocate(tiers->count + MAX_SERIES_BUFFERS, sizeof(KeptRows), err)))
+        return STATUS_NO_MEMORY;
     const BeamPlace place = beam_place(batch->beam);
-    const size_t first = first_trial - tier->first_trial;
-    const size_t n_wanted = MIN(end_trial, tier_end(tier)) - first_trial;
-    size_t count = MIN(n_wanted, series_batch_capacity(tier, batch->tiers, place, batch->caller));
-    if (count < n_wanted && place.is_whole)
-        count = end_with_a_group(&tier->subbands, first, first + count) - first;
-    batch->rows = (TrialRows){&tier->subbands, first, count, 0, (size_t)tier->n_samples};
+    const Room room = room_in(tiers, place, batch->caller);
     batch->first_trial = first_trial;
-    batch->end_trial = first_trial + count;
+    lay_out(batch, end_trial, room);
+    if (place.is_whole && batch->end_trial < end_trial)
+        lay_out(batch, end_with_a_group(tiers, first_trial, batch->end_trial), room);
     TRY(beam_sweep(batch->beam, fill_from_part, batch, stage, reporter, err));
     return batch->gpu ? gpu_sums_check_sweep(batch->gpu, err) : STATUS_OK;
 }
@@ -109,29 +210,35 @@ Status series_batch_fill(SeriesBatch *batch, size_t first_trial, size_t end_tria
 void series_batch_take(SeriesBatch *batch, size_t trial, SearchJob *job)
 {
     const Tier *tier = tier_of(batch->tiers, trial);
-    const size_t row = trial - batch->first_trial;
     job->series = (Series){NULL, (uint32_t)tier->n_samples, tier->sample_time_s};
-    if (batch->gpu) {
-        job->kit = gpu_sums_kit(batch->gpu);
-        job->buffer = gpu_sums_buffer(batch->gpu);
-        job->first_sample = row * batch->rows.stride;
-    } else {
-        job->series.samples = batch->host_rows[row];
-        batch->host_rows[row] = NULL;
+    /* Even for samples on the host, which tells the search that the device is worth using. */
+    job->kit = batch->gpu ? gpu_sums_kit(batch->gpu) : NULL;
+    if (trial >= batch->first_on_host) {
+        job->series.samples = batch->host_rows[trial - batch->first_on_host];
+        batch->host_rows[trial - batch->first_on_host] = NULL;
+        return;
     }
+    const KeptRows *kept = batch->kept;
+    size_t row = trial - batch->first_trial;
+    for (; row >= kept->rows.n_trials; kept++)
+        row -= kept->rows.n_trials;
+    job->buffer = gpu_sums_buffer(batch->gpu, kept->buffer);
+    job->first_sample = kept->offset + row * kept->rows.stride;
 }
 
 Status series_batch_check(SeriesBatch *batch, Error *err)
 {
     if (batch->gpu && kit_is_lost(gpu_sums_kit(batch->gpu)))
         return fail(err, STATUS_REMAKE, "the device's memory was given up");
-    return batch->gpu ? gpu_sums_check_rows(batch->gpu, &batch->rows, batch->rows.stride, err)
+    return batch->gpu ? gpu_sums_check_kept(batch->gpu, batch->kept, batch->n_kept, err)
                       : STATUS_OK;
 }
 
 void series_batch_free(SeriesBatch *batch)
 {
     drop_host_rows(batch);
+    free(batch->kept);
     gpu_sums_close(batch->gpu);
+    batch->kept = NULL;
     batch->gpu = NULL;
 }

@@ -5,25 +5,26 @@
 #include "dedisperse/sums.h"
 #include "dedisperse/tiers.h"
 
-/* The whole series of as many neighbouring trials as memory allows, made where the beam lies and
- * searched from there. For use within one beam_attempt(). Start from zeros, but for the first three
- * fields. */
+/* The whole series of as many neighbouring trials as memory allows, of any tiers, made in one
+ * sweep. They lie where the beam does, and on the host what a device has no room for. For use
+ * within one beam_attempt(). Start from zeros, but for the first three fields. */
 typedef struct {
     Beam *beam;
     const TierPlan *tiers;
     const Caller *caller;
-    size_t first_trial, end_trial; /* What it holds. */
-    TrialRows rows;
+    size_t first_trial, first_on_host, end_trial; /* What it holds. */
     GpuSums *gpu;
+    KeptRows *kept; /* The trials before first_on_host, in order. */
+    size_t n_kept;
     float **host_rows;
 } SeriesBatch;
 
 /* The least that a batch needs. */
 EngineBytes series_batch_bytes(const TierPlan *tiers, const Caller *caller);
 
-/* How many series of a tier a batch holds in this place. */
-size_t series_batch_capacity(const Tier *tier, const TierPlan *tiers, BeamPlace place,
-                             const Caller *caller);
+/* The end of the batch that would start at first_trial in this place. */
+size_t series_batch_end(const TierPlan *tiers, size_t first_trial, BeamPlace place,
+                        const Caller *caller);
 
 /* Makes the series from first_trial on, in one sweep, but none from end_trial on. */
 Status series_batch_fill(SeriesBatch *batch, size_t first_trial, size_t end_trial,

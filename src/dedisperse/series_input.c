@@ -48,8 +48,10 @@ typedef struct {
     Observation *facts;
 } Loading;
 
-static Status begin_series(void *context, const Observation *observation, Error *err)
+static Status begin_series(void *context, const Observation *observation, uint64_t room_bytes,
+                           Error *err)
 {
+    (void)room_bytes;
     const Loading *loading = context;
     *loading->facts = *observation;
     free_large(loading->series->samples);

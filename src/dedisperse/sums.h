@@ -31,29 +31,43 @@ Status cpu_sums_fill(float *const *samples, const TrialRows *rows, const Part *p
                      const Caller *caller, Error *err);
 uint64_t cpu_sums_bytes(const SubbandPlan *plan, unsigned n_threads);
 
-/* The rows of a device lie one after the other in one buffer. */
+/* On a device, rows either stay in its buffers, or pass through it to the host. */
 typedef struct GpuSums GpuSums;
+
+enum { MAX_SERIES_BUFFERS = 16 };
+
+/* In samples. */
+typedef struct {
+    size_t kept[MAX_SERIES_BUFFERS]; /* In each buffer, up to the first 0. */
+    size_t in_transit; /* At least a part's; or 0. They take room on the device and on the host. */
+} GpuSumsRoom;
+
+/* Rows that lie one after the other in a buffer. */
+typedef struct {
+    TrialRows rows;
+    size_t buffer, offset;
+} KeptRows;
 
 /* Besides the rows. */
 uint64_t gpu_sums_bytes(size_t n_channels);
 
-/* With room for n_values samples, and as many on the host if they are to be fetched. After a
- * failure, *sums is NULL or to be closed. */
-Status gpu_sums_open(GpuSums **sums, const Window *window, size_t n_values, bool for_fetching,
-                     Error *err);
+/* After a failure, *sums is NULL or to be closed. */
+Status gpu_sums_open(GpuSums **sums, const Window *window, const GpuSumsRoom *room, Error *err);
 Kit *gpu_sums_kit(GpuSums *self);
-cl_mem gpu_sums_buffer(const GpuSums *self);
+cl_mem gpu_sums_buffer(const GpuSums *self, size_t buffer);
 
-Status gpu_sums_fill(GpuSums *self, const TrialRows *rows, const Part *part, Error *err);
-/* Brings the rows to the host, where they stay until the next call. */
-Status gpu_sums_fetch(const float **samples, GpuSums *self, const TrialRows *rows, Error *err);
+/* Each of the rest gives STATUS_WRONG_ANSWER if a check fails. */
 
-/* Each check gives STATUS_WRONG_ANSWER if it fails. Between sweeps: every sample of the beam must
- * have gone into every trial once. */
+Status gpu_sums_keep(GpuSums *self, const KeptRows *kept, const Part *part, Error *err);
+/* As cpu_sums_fill(). */
+Status gpu_sums_fill(GpuSums *self, float *const *samples, const TrialRows *rows, const Part *part,
+                     const Caller *caller, Error *err);
+
+/* Between sweeps: every sample of the beam must have gone into every trial once. */
 Status gpu_sums_check_sweep(const GpuSums *self, Error *err);
-/* The first `count` samples of the rows must be all that was stored since the rows were begun. */
-void gpu_sums_begin_rows(GpuSums *self);
-Status gpu_sums_check_rows(GpuSums *self, const TrialRows *rows, size_t count, Error *err);
+/* The rows must hold all that was kept since the keeping was begun. */
+void gpu_sums_begin_keeping(GpuSums *self);
+Status gpu_sums_check_kept(GpuSums *self, const KeptRows *kept, size_t count, Error *err);
 
 /* Accepts NULL. */
 void gpu_sums_close(GpuSums *self);

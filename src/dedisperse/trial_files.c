@@ -74,14 +74,16 @@ static void close_outputs(const Job *job)
     }
 }
 
-static Status open_outputs(void *context, const Observation *observation, Error *err)
+static Status open_outputs(void *context, const Observation *observation, uint64_t room_bytes,
+                           Error *err)
 {
     const Job *job = context;
     const TrialFiles *files = job->files;
     const DmPlan *plan = job->plan;
     close_outputs(job);
     const int decimals = decimals_for(plan);
-    const size_t share = MIN(TOTAL_BUFFER_BYTES / plan->count, MOST_BUFFER_BYTES);
+    const size_t share =
+        (size_t)MIN(MIN(TOTAL_BUFFER_BYTES, room_bytes) / plan->count, MOST_BUFFER_BYTES);
     TRY(folder_create(job->files->folder, err));
     TRY(claim_outputs(files, plan, err));
     for (size_t i = 0; i < plan->count; i++) {
@@ -133,9 +135,10 @@ static Status finish_output(void *context, size_t trial, unsigned worker, Error 
     return series_writer_finish(((Job *)context)->outputs[trial].writer, err);
 }
 
-static Status write_outputs(Job *job, Reader *reader, const BeamOptions *options, Error *err)
+static Status write_outputs(Job *job, Reader *reader, BeamOptions options, Error *err)
 {
-    TRY(dedisperse(reader, job->plan, DEDISPERSE_SUBBANDS, *options,
+    options.has_limit_flag = true;
+    TRY(dedisperse(reader, job->plan, DEDISPERSE_SUBBANDS, options,
                    &(TrialSink){job, open_outputs, take_block}, job->caller, err));
     Caller flushers = *job->caller;
     flushers.n_threads = FLUSHING_THREADS;
@@ -152,7 +155,7 @@ Status trial_files_write(BrightestSample *brightest, const TrialFiles *files, Re
     Job job = {files, plan, caller, allocate(plan->count, sizeof(Output), err)};
     if (!job.outputs)
         return STATUS_NO_MEMORY;
-    const Status status = write_outputs(&job, reader, options, err);
+    const Status status = write_outputs(&job, reader, *options, err);
     for (size_t i = 0; i < plan->count; i++)
         if (i == 0 || job.outputs[i].brightest.sigmas > brightest->sigmas)
             *brightest = job.outputs[i].brightest;

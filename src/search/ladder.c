@@ -246,7 +246,8 @@ static Status wake(Ladder *ladder, Error *err)
     const bool none_was_asked_for =
         options->engine == ENGINE_AUTO && options->device_number < 0 && !options->device_vendor;
     if (!is_lost && !ladder->session->device && none_was_asked_for) {
-        log_line(ladder->caller, LOG_INFO, "Searching on the CPU: %s", err->text);
+        log_line(ladder->caller, LOG_INFO, "%s on the CPU: %s",
+                 options->activity ? options->activity : "Searching", err->text);
         leave_device(ladder);
         journal_save(options, ladder->caller, ladder->journal);
         return STATUS_OK;

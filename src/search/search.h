@@ -26,6 +26,7 @@ typedef struct {
     /* Return STATUS_DEVICE_MEMORY the first few times that other programs hold the device's
      * memory, so that the caller can exit and be started later. Needs the journal. */
     bool wait_out_shortage;
+    const char *activity; /* For the log; NULL is "Searching". */
 } EngineOptions;
 
 enum { SPECTRUM_SKETCH_PARTS = 40 };

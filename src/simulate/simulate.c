@@ -35,6 +35,10 @@ typedef struct {
     uint64_t first_block;
     float *spectra;
     uint8_t *bytes;
+    /* The round before, which is written while this one is made. */
+    uint8_t *earlier_bytes;
+    size_t n_earlier_spectra;
+    FILE *stream;
 } Recording;
 
 /* One to one, so no two blocks of a file get the same stream. */
@@ -95,10 +99,8 @@ static size_t count_spectra(const Recording *recording, size_t n_blocks_before, 
     return MIN(n_blocks * recording->block_length, n_samples - MIN(first, n_samples));
 }
 
-static void record_block(void *context, size_t slot, unsigned worker)
+static void record_block(const Recording *recording, size_t slot)
 {
-    (void)worker;
-    const Recording *recording = context;
     const size_t n_channels = recording->simulation->n_channels;
     const size_t count = count_spectra(recording, slot, 1);
     const uint64_t block = recording->first_block + slot;
@@ -123,6 +125,17 @@ static void record_block(void *context, size_t slot, unsigned worker)
     }
 }
 
+static void write_or_record(void *context, size_t task, unsigned worker)
+{
+    (void)worker;
+    const Recording *recording = context;
+    if (task > 0)
+        record_block(recording, task - 1);
+    else
+        fwrite(recording->earlier_bytes, recording->spectrum_bytes, recording->n_earlier_spectra,
+               recording->stream);
+}
+
 static Status prepare_recording(Recording *recording, const Observation *observation,
                                 const Caller *caller, Error *err)
 {
@@ -142,7 +155,9 @@ static Status prepare_recording(Recording *recording, const Observation *observa
     recording->band_shape = allocate(n_channels, sizeof(float), err);
     recording->spectra = allocate_large(n_spectra * n_channels, sizeof(float), err);
     recording->bytes = allocate_large(n_spectra, recording->spectrum_bytes, err);
-    if (!recording->band_shape || !recording->spectra || !recording->bytes)
+    recording->earlier_bytes = allocate_large(n_spectra, recording->spectrum_bytes, err);
+    if (!recording->band_shape || !recording->spectra || !recording->bytes ||
+        !recording->earlier_bytes)
         return STATUS_NO_MEMORY;
     for (size_t c = 0; c < n_channels; c++)
         recording->band_shape[c] =
@@ -163,16 +178,21 @@ static Status record(Recording *recording, const Observation *observation, Atomi
         sigproc_filterbank_header(&header, observation, simulation->filterbank_bits);
         fwrite(header.bytes, 1, header.size, file->stream);
     }
+    recording->stream = file->stream;
     /* The commit reports a failed write. */
     for (uint64_t done = 0; done < simulation->n_samples && !ferror(file->stream);) {
         TRY(report_progress(caller, "Simulating", (double)done / (double)simulation->n_samples,
                             err));
         const size_t count = count_spectra(recording, 0, recording->n_blocks);
-        parallel_for(caller, recording->n_blocks, record_block, recording);
-        fwrite(recording->bytes, recording->spectrum_bytes, count, file->stream);
+        parallel_for(caller, 1 + recording->n_blocks, write_or_record, recording);
+        uint8_t *written = recording->earlier_bytes;
+        recording->earlier_bytes = recording->bytes;
+        recording->bytes = written;
+        recording->n_earlier_spectra = count;
         recording->first_block += recording->n_blocks;
         done += count;
     }
+    write_or_record(recording, 0, 0);
     return atomic_file_commit(file, err);
 }
 
@@ -194,6 +214,7 @@ static Status write_spectra(const Simulation *simulation, const Observation *obs
     free(recording.band_shape);
     free_large(recording.spectra);
     free_large(recording.bytes);
+    free_large(recording.earlier_bytes);
     wapp_writer_close(recording.wapp);
     pulse_train_free(&train);
     return status;

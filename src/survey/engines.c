@@ -2,6 +2,8 @@
 
 #include "dedisperse/series_batch.h"
 
+#include <inttypes.h>
+
 enum {
     /* The CPU's search holds about this much for each sample, and on each thread for each padded
      * one. */
@@ -20,19 +22,26 @@ BeamOptions survey_beam_options(const Survey *survey)
     const uint64_t limit_bytes = (uint64_t)options->memory_limit_mib << 20;
     return (BeamOptions){.cleaning = options->cleaning,
                          .host_limit_bytes = beam_host_limit_bytes(limit_bytes),
+                         .has_limit_flag = true,
                          .overhead_bytes = OVERHEAD_BYTES,
                          .searcher = survey->searcher,
                          .no_fallback = options->engine.no_fallback,
                          .may_start_on_host = true};
 }
 
+static BeamOptions options_with_margins(const Survey *survey)
+{
+    BeamOptions options = survey_beam_options(survey);
+    options.lead = survey->plan.tiers.lead;
+    options.reach = survey->plan.tiers.reach;
+    return options;
+}
+
 /* No more than the shortest part leaves, so that more threads never need a higher limit. */
 static uint64_t search_share_bytes(const Survey *survey)
 {
     const SurveyPlan *plan = &survey->plan;
-    BeamOptions options = survey_beam_options(survey);
-    options.lead = plan->tiers.lead;
-    options.reach = plan->tiers.reach;
+    BeamOptions options = options_with_margins(survey);
     uint64_t taken = options.overhead_bytes;
     if (plan->reader) {
         options.reserved = series_batch_bytes(&plan->tiers, plan->caller);
@@ -57,17 +66,23 @@ Status survey_engines_open(Survey *survey, Error *err)
     survey->n_lanes = caller_with_at_most(
                           plan->caller, is_short ? share_bytes / (series_bytes + thread_bytes) : 1)
                           .n_threads;
+    const uint64_t least_mib = ((OVERHEAD_BYTES + series_bytes + thread_bytes) >> 20) + 1;
+    const uint64_t limit_mib = plan->options->memory_limit_mib;
+    if (!plan->reader && limit_mib > 0 && limit_mib < least_mib)
+        return fail(err, STATUS_BAD_VALUE,
+                    "the longest series and its search need %" PRIu64
+                    " MiB of memory, and the limit is %" PRIu64
+                    " MiB; downsample, or raise --memory-limit",
+                    least_mib, limit_mib);
     TRY(searcher_open(&survey->searcher, &plan->options->engine, &searchers, err));
     if (!plan->reader)
         return STATUS_OK;
 
-    BeamOptions options = survey_beam_options(survey);
+    BeamOptions options = options_with_margins(survey);
     const uint64_t search_bytes = MAX(series_bytes + searchers.n_threads * thread_bytes,
                                       survey->n_lanes * (series_bytes + thread_bytes));
     const EngineBytes batch = series_batch_bytes(&plan->tiers, plan->caller);
     const EngineBytes folds = fold_bytes(plan->observation.n_channels);
-    options.lead = plan->tiers.lead;
-    options.reach = plan->tiers.reach;
     options.reserved = (EngineBytes){MAX(batch.on_host + search_bytes, folds.on_host),
                                      MAX(batch.on_device, folds.on_device) +
                                          search_device_bytes(&geometry, survey->bank.count)};

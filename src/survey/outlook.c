@@ -66,13 +66,28 @@ static void log_tier(const Survey *survey, const Tier *tier)
              tier->subbands.n_subbands == 1 ? "" : "s", highest_hz);
 }
 
+/* Two are for the folds. */
+static size_t count_sweeps(const Survey *survey, const bool *is_done)
+{
+    const SurveyPlan *plan = &survey->plan;
+    size_t count = 2;
+    for (size_t trial = 0; trial < plan->n_trials;) {
+        count += !is_done[trial];
+        trial = is_done[trial]
+                    ? trial + 1
+                    : series_batch_end(&plan->tiers, trial, beam_place(survey->beam), plan->caller);
+    }
+    return count;
+}
+
 static double beam_ns(const Survey *survey, const bool *is_done, const Pace *pace)
 {
     const SurveyPlan *plan = &survey->plan;
     const Observation *observation = beam_observation(survey->beam);
     const BeamPlace place = beam_place(survey->beam);
     const double n_values = (double)observation->n_samples * observation->n_channels;
-    double total_ns = pace->fold * n_values, n_sweeps = 2;
+    double total_ns = pace->fold * n_values;
+    const double n_sweeps = place.is_read_once ? 1 : (double)count_sweeps(survey, is_done);
     for (const Tier *tier = plan->tiers.tiers; tier < plan->tiers.tiers + plan->tiers.count;
          tier++) {
         log_tier(survey, tier);
@@ -84,16 +99,16 @@ static double beam_ns(const Survey *survey, const bool *is_done, const Pace *pac
             n_wanted * (pace->subband_sum * n_values * groups_per_trial +
                         pace->trial_sum * n_samples * (double)subbands->n_subbands +
                         search_ns(survey, tier->first_trial, n_samples, tier->sample_time_s, pace));
-        n_sweeps +=
-            ceil(n_wanted / (double)series_batch_capacity(tier, &plan->tiers, place, plan->caller));
     }
     char how[64] = "whole, and read once";
-    if (!place.is_whole)
+    if (place.is_read_once && !place.is_whole)
+        snprintf(how, sizeof how, "whole as raw spectra, and read once");
+    else if (!place.is_whole)
         snprintf(how, sizeof how, "in %.0f parts, and read about %.0f times",
                  ceil((double)observation->n_samples / (double)place.longest_part), n_sweeps);
     log_line(plan->caller, LOG_INFO, "Plan: the channels are held %s, in %.0f MiB of %s memory",
              how, ceil((double)place.bytes / (1 << 20)), place.session ? "device" : "host");
-    return total_ns + pace->clean * n_values * (place.is_whole ? 1 : n_sweeps);
+    return total_ns + pace->clean * n_values * n_sweeps;
 }
 
 void survey_log_outlook(const Survey *survey, const bool *is_done, const Session *session)

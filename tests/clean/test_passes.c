@@ -44,7 +44,8 @@ static int64_t clean_all(CleanPasses *passes, const Observation *band, const Sha
                          const float *spectra)
 {
     Cleaner *cleaner;
-    CHECK_OK(cleaner_open(&cleaner, band, &(CleanOptions){.no_mask = shape->no_mask}, &test_error));
+    CHECK_OK(cleaner_open(&cleaner, band, &(CleanOptions){.no_mask = shape->no_mask}, false,
+                          &test_error));
     CHECK_OK(passes->clear(passes, 0, LEAD, NULL, &test_error));
     for (size_t first = 0, count; first < band->n_samples; first += count) {
         count = MIN(clean_batch_length(band), band->n_samples - first);
@@ -67,7 +68,7 @@ static int64_t clean_all(CleanPasses *passes, const Observation *band, const Sha
 static PassesShape passes_shape(const Observation *band, bool has_bytes)
 {
     return (PassesShape){band->n_channels, clean_batch_length(band), LEAD + band->n_samples + TAIL,
-                         has_bytes};
+                         has_bytes, .n_windows = 1};
 }
 
 static void check_channel(const Level *row, size_t channel, const Shape *shape)
@@ -105,6 +106,39 @@ TEST(clean_passes_leave_unit_noise_and_zeros_and_know_their_total)
     }
 }
 
+static Status clean_once(Cleaner *cleaner, CleanPasses *passes, const Shape *shape,
+                         const float *spectra)
+{
+    memcpy(passes->spectra[0], spectra, shape->n_samples * shape->n_channels * sizeof *spectra);
+    return cleaner_next(cleaner, passes, passes->spectra[0], shape->n_samples, LEAD, &test_error);
+}
+
+TEST(clean_decisions_are_applied_again_unless_the_input_has_changed)
+{
+    const Shape *shape = &shapes[0];
+    const Observation band = test_band(shape->n_channels, 1490, 100, shape->n_samples);
+    const PassesShape sizes = passes_shape(&band, false);
+    float *spectra = make_spectra(shape);
+    CleanPasses *first, *second;
+    Cleaner *cleaner;
+    CHECK_OK(cpu_passes_open(&first, &sizes, &test_caller, &test_error));
+    CHECK_OK(cpu_passes_open(&second, &sizes, &test_caller, &test_error));
+    CHECK_OK(cleaner_open(&cleaner, &band, &(CleanOptions){0}, true, &test_error));
+    CHECK_OK(clean_once(cleaner, first, shape, spectra));
+    cleaner_rewind(cleaner);
+    second->measure = NULL;
+    CHECK_OK(clean_once(cleaner, second, shape, spectra));
+    for (size_t at = LEAD; at < band.n_channels * first->window.stride; at += first->window.stride)
+        CHECK(!memcmp(first->window.levels + at, second->window.levels + at,
+                      shape->n_samples * sizeof(Level)));
+    cleaner_rewind(cleaner);
+    spectra[4321] += 1;
+    CHECK(clean_once(cleaner, second, shape, spectra) == STATUS_FILE);
+    cleaner_close(cleaner);
+    first->close(first);
+    second->close(second);
+}
+
 /* A job is given only the kit, which is the passes' own. */
 static Window fetched;
 
@@ -138,8 +172,8 @@ static void check_device(const Shape *shape, Session *session)
     CHECK(gpu->takes_bytes == shape->has_bytes);
     CHECK(clean_all(gpu, &band, shape, spectra) == clean_all(cpu, &band, shape, spectra));
     check_same_windows(&gpu->window, &cpu->window);
-    CHECK_OK(cpu->slide(cpu, 601, 513, &test_error));
-    CHECK_OK(gpu->slide(gpu, 601, 513, &test_error));
+    CHECK_OK(cpu->slide(cpu, 0, 601, 513, &test_error));
+    CHECK_OK(gpu->slide(gpu, 0, 601, 513, &test_error));
     check_same_windows(&gpu->window, &cpu->window);
     cpu->close(cpu);
     gpu->close(gpu);

@@ -1,5 +1,7 @@
+#include "base/memory.h"
 #include "check.h"
 #include "dedisperse/sums.h"
+#include "search/download.h"
 #include "test_beam.h"
 #include "test_device.h"
 
@@ -87,17 +89,23 @@ static float *plain_sums(const Case *self)
     return samples;
 }
 
-static float *sums_on_cpu(const Case *self)
+static float **fresh_rows(const Case *self)
 {
     float *samples = test_memory(n_values(self), sizeof *samples);
     float **rows = test_memory(self->rows.n_trials, sizeof *rows);
     for (size_t row = 0; row < self->rows.n_trials; row++)
         rows[row] = samples + row * self->rows.stride;
+    return rows;
+}
+
+static float *sums_on_cpu(const Case *self)
+{
+    float **rows = fresh_rows(self);
     for (size_t first = 0; first < self->band.n_samples; first += self->beam.longest_part) {
         const Part part = test_part(&self->beam, first);
         CHECK_OK(cpu_sums_fill(rows, &self->rows, &part, &test_caller, &test_error));
     }
-    return samples;
+    return rows[0];
 }
 
 static void check_same(const float *found, const float *expected, const Case *self)
@@ -124,18 +132,23 @@ TEST(dedisperse_sums_match_their_plain_twin_whole_and_in_parts)
     }
 }
 
-/* Claims that the levels add up to `excess` more than they do. */
-static GpuSums *sums_on_device(const Case *self, Session *session, int excess)
+/* Rows are kept within a second buffer, and are also brought to the host, a few at a time. Claims
+ * that the levels add up to `excess` more than they do. */
+static GpuSums *sums_on_device(const Case *self, KeptRows *kept, float *const *rows,
+                               Session *session, int excess)
 {
+    *kept = (KeptRows){self->rows, 1, 77};
+    const GpuSumsRoom room = {{1, kept->offset + n_values(self)}, 7 * self->beam.longest_part};
     GpuSums *gpu = NULL;
     for (size_t first = 0; first < self->band.n_samples; first += self->beam.longest_part) {
         Part part = test_part_on_device(&self->beam, first, session);
         part.total += excess;
         if (first == 0) {
-            CHECK_OK(gpu_sums_open(&gpu, &part.window, n_values(self), true, &test_error));
-            gpu_sums_begin_rows(gpu);
+            CHECK_OK(gpu_sums_open(&gpu, &part.window, &room, &test_error));
+            gpu_sums_begin_keeping(gpu);
         }
-        CHECK_OK(gpu_sums_fill(gpu, &self->rows, &part, &test_error));
+        CHECK_OK(gpu_sums_keep(gpu, kept, &part, &test_error));
+        CHECK_OK(gpu_sums_fill(gpu, rows, &self->rows, &part, &test_caller, &test_error));
         kit_close(part.window.kit);
     }
     return gpu;
@@ -145,12 +158,18 @@ static void check_device(const Shape *shape, Session *session)
 {
     Case self;
     case_open(&self, shape);
-    GpuSums *gpu = sums_on_device(&self, session, 0);
-    const float *found;
-    CHECK_OK(gpu_sums_fetch(&found, gpu, &self.rows, &test_error));
-    check_same(found, sums_on_cpu(&self), &self);
+    KeptRows kept;
+    float **rows = fresh_rows(&self);
+    GpuSums *gpu = sums_on_device(&self, &kept, rows, session, 0);
+    const float *expected = sums_on_cpu(&self);
+    check_same(rows[0], expected, &self);
+    Series all = {.n_samples = (uint32_t)n_values(&self)};
+    CHECK_OK(download_samples(&all, session, gpu_sums_buffer(gpu, kept.buffer), kept.offset,
+                              &test_error));
+    check_same(all.samples, expected, &self);
+    free_large(all.samples);
     CHECK_OK(gpu_sums_check_sweep(gpu, &test_error));
-    CHECK_OK(gpu_sums_check_rows(gpu, &self.rows, self.rows.stride, &test_error));
+    CHECK_OK(gpu_sums_check_kept(gpu, &kept, 1, &test_error));
     gpu_sums_close(gpu);
     case_close(&self);
 }
@@ -176,10 +195,11 @@ TEST(opencl_dedisperse_checks_notice_one_level_or_one_sample_too_few)
     Session *session = test_session();
     Case self;
     case_open(&self, &shapes[0]);
-    GpuSums *gpu = sums_on_device(&self, session, 1);
+    KeptRows kept;
+    GpuSums *gpu = sums_on_device(&self, &kept, fresh_rows(&self), session, 1);
     CHECK(gpu_sums_check_sweep(gpu, &test_error) == STATUS_WRONG_ANSWER);
-    CHECK(gpu_sums_check_rows(gpu, &self.rows, self.rows.stride - 1, &test_error) ==
-          STATUS_WRONG_ANSWER);
+    kept.rows.stride--;
+    CHECK(gpu_sums_check_kept(gpu, &kept, 1, &test_error) == STATUS_WRONG_ANSWER);
     gpu_sums_close(gpu);
     case_close(&self);
     session_close(session);

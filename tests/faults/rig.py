@@ -204,6 +204,19 @@ def every_call(trace):
     return [(name, k) for name, count in counts.items() for k in range(1, count + 1)]
 
 
+def fail_calls(rig, settings, cases, most_warnings):
+    """Each of every_call()'s cases in one of three ways."""
+    kinds = [("error", -5), ("error", NO_MEMORY), ("lose", -5)]
+    n_faults = 0
+    for number, (name, k) in enumerate(cases):
+        kind, code = kinds[number % len(kinds)]
+        rig.search(settings | fault(kind, name, first=k, code=code))
+        n_faults += rig.trace.n_faults
+        assert len(rig.warnings) <= most_warnings
+    print(f"{n_faults} calls failed, and every result was right")
+    assert n_faults >= 0.5 * len(cases)
+
+
 def some_or_all(name):
     """Runs a sweep twice: a seeded sample among the quick tests, and all of it among the long."""
 

@@ -14,6 +14,7 @@ from rig import (
     WHITENED,
     Rig,
     every_call,
+    fail_calls,
     fault,
     pose,
     some_or_all,
@@ -130,16 +131,7 @@ def test_the_host_takes_over_the_doubles_and_the_device_goes_on_screening(
 @some_or_all("choose")
 def test_any_call_may_fail(tmp_path, choose):
     rig = make_rig(tmp_path, n_templates=2)
-    cases = choose(every_call(rig.sound), 5)
-    kinds = [("error", -5), ("error", NO_MEMORY), ("lose", -5)]
-    n_faults = 0
-    for number, (name, k) in enumerate(cases):
-        kind, code = kinds[number % len(kinds)]
-        rig.search(CARD | fault(kind, name, first=k, code=code))
-        n_faults += rig.trace.n_faults
-        assert len(rig.warnings) <= 4
-    print(f"{n_faults} calls failed, and every result was right")
-    assert n_faults >= 0.5 * len(cases)
+    fail_calls(rig, CARD, choose(every_call(rig.sound), 5), most_warnings=4)
 
 
 @long

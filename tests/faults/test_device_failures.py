@@ -14,6 +14,7 @@ from rig import (
     ONE_AT_A_TIME,
     Rig,
     every_call,
+    fail_calls,
     fault,
     pose,
     some_or_all,
@@ -164,16 +165,7 @@ def test_clfft_takes_over_from_our_fft(rig):
 @some_or_all("choose")
 def test_any_call_may_fail(tmp_path, choose):
     cases = choose(every_call(sound_trace(n_templates=2)), 6)
-    kinds = [("error", -5), ("error", NO_MEMORY), ("lose", -5)]
-    rig = Rig(tmp_path, 2)
-    n_faults = 0
-    for number, (name, k) in enumerate(cases):
-        kind, code = kinds[number % len(kinds)]
-        rig.search(ONE_AT_A_TIME | fault(kind, name, first=k, code=code))
-        n_faults += rig.trace.n_faults
-        assert len(rig.warnings) <= 3
-    print(f"{n_faults} calls failed, and every result was right")
-    assert n_faults >= 0.5 * len(cases)
+    fail_calls(Rig(tmp_path, 2), ONE_AT_A_TIME, cases, most_warnings=3)
 
 
 @pytest.mark.long

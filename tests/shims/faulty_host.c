@@ -5,6 +5,7 @@
  *   HOST_FAULT_COUNT  at how many in a row; 0 means all that follow
  *   HOST_FAULT_REPORT a file that gets, at the end: how many of those there were, and how many
  *                     blocks the program's own code has left allocated
+ *   HOST_ROOT         a folder that stands for / in the paths of control groups' files
  * FFTW's allocations are spared, since it aborts by design when one fails. */
 #include <dlfcn.h>
 #include <errno.h>
@@ -179,6 +180,11 @@ static bool file_fails(void)
 
 FILE *fopen64(const char *path, const char *mode)
 {
+    char moved[4096];
+    if (getenv("HOST_ROOT") && strstr(path, "/cgroup")) {
+        snprintf(moved, sizeof moved, "%s%s", getenv("HOST_ROOT"), path);
+        path = moved;
+    }
     return file_fails() ? NULL : NEXT(fopen64)(path, mode);
 }
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from pulsar_data import candidates_of
 from series_files import simulate
-from support import PROGRAM, periastron, rows_of
+from support import BUILD, PROGRAM, periastron, rows_of
 
 ON_CPU = ["--engine", "cpu", "--nthreads", 2]
 ON_DEVICE = ["--engine", "opencl", "--no-fallback"]
@@ -121,6 +121,28 @@ def test_the_default_limit_heeds_what_the_process_is_allowed(tmp_path):
     assert candidates_of(tmp_path / "out")[0]["significance"] > 20
 
 
+@pytest.mark.unsanitized
+@pytest.mark.parametrize(
+    ("line", "folder", "name"),
+    [("0::/a/b", "", "memory.max"), ("4:memory:/a/b", "memory", "memory.limit_in_bytes")],
+)
+def test_the_default_limit_is_half_a_control_groups(
+    beam, tmp_path, monkeypatch, line, folder, name
+):
+    (tmp_path / "proc/self").mkdir(parents=True)
+    (tmp_path / "proc/self/cgroup").write_text(f"5:cpu:/c\n{line}\n")
+    group = tmp_path / "sys/fs/cgroup" / folder / "a"
+    (group / "b").mkdir(parents=True)
+    (group / "b" / name).write_text("max\n")
+    (group / name).write_text(f"{6 << 20}\n")
+    monkeypatch.setenv("LD_PRELOAD", str(BUILD / "shims" / "faulty_host.so"))
+    monkeypatch.setenv("HOST_ROOT", str(tmp_path))
+    (tmp_path / "bank").write_text("1000 0 0\n")
+    flags = ["--dm", 400, "-t", tmp_path / "bank", "-o", tmp_path / "out", *ON_CPU]
+    log = periastron("-i", beam, *flags, expect=4).stderr
+    assert "the limit is 3 MiB" in log and "--memory-limit" not in log
+
+
 def test_the_least_memory_is_enough_to_fold_what_was_downsampled(beam, tmp_path):
     flags = ["--dm", "0:400:50", "--no-orbits", "--fold", 8, "--downsample", 3, *ON_CPU]
     limit = least_limit_mib("survey", beam, *flags, "-o", tmp_path / "parts")
@@ -145,13 +167,80 @@ def test_a_device_finds_the_same_however_little_it_holds(beam, tmp_path):
     assert re.search(r"held in \d+ parts.* of device memory", log) and "WARN" not in log
 
 
-def usage_of(*arguments):
+def usage_of(*arguments, **how):
     """The bytes that a run read and wrote."""
-    with subprocess.Popen([PROGRAM, *map(str, arguments)]) as run:
+    with subprocess.Popen([PROGRAM, *map(str, arguments)], **how) as run:
         os.waitid(os.P_PID, run.pid, os.WEXITED | os.WNOWAIT)
         counts = dict(re.findall(r"(\w+): (\d+)", Path(f"/proc/{run.pid}/io").read_text()))
     assert run.returncode == 0
     return int(counts["rchar"]), int(counts["wchar"])
+
+
+def readings_of(beam, folder, *flags, largest_buffer=None):
+    """How often the beam was read, as the system counts and as the plan said; and the log."""
+    layer = {"OPENCL_LAYERS": str(BUILD / "shims" / "faulty_device.so")}
+    posing = layer | {"FAULT_INFO_1010": str(largest_buffer)} if largest_buffer else {}
+    trace = folder.with_suffix(".log")
+    with trace.open("w") as stream:
+        n_read, _ = usage_of(
+            "survey", beam, *flags, "-o", folder, stderr=stream, env=os.environ | posing
+        )
+    log = trace.read_text()
+    assert "WARN" not in log
+    planned = re.search(r"and read (once|about (\d+) times)", log)
+    return n_read / beam.stat().st_size, int(planned[2] or 1), log
+
+
+def results_in(folder):
+    return candidates_of(folder), {path.name: rows_of(path) for path in folder.glob("results/*")}
+
+
+@pytest.mark.unsanitized
+def test_trials_of_all_tiers_share_a_reading(beam, whole, tmp_path):
+    limit = least_limit_mib("survey", beam, *ALL_TIERS, *ON_CPU, "-o", tmp_path / "out") + 9
+    flags = [*ALL_TIERS, *ON_CPU, "--memory-limit", limit]
+    n_readings, n_planned, _ = readings_of(beam, tmp_path / "out", *flags)
+    assert n_planned == 3 <= n_readings < 3.7
+    assert candidates_of(tmp_path / "out") == whole[1]["table"]
+
+
+@pytest.mark.long
+@pytest.mark.unsanitized
+def test_a_device_reads_as_seldom_as_its_memory_and_the_hosts_allow(tmp_path):
+    """The levels take 128 MiB and the series 75. A driver's own files count as a reading or so."""
+    path = simulate(tmp_path / "a.fil", samples=1 << 18, channels=256, **PULSAR | {"dm": 40})
+    flags = ["--dm", "0:74:1", "--no-orbits", "--fold", 1, "-f", 100]
+    periastron("survey", path, *flags, *ON_CPU, "-o", tmp_path / "cpu")
+
+    def count(name, *limits):
+        arguments = [*flags, *ON_DEVICE, *limits]
+        n_readings, n_planned, log = readings_of(
+            path, tmp_path / name, *arguments, largest_buffer=25 << 20
+        )
+        assert results_in(tmp_path / name) == results_in(tmp_path / "cpu")
+        assert "of device memory" in log
+        return n_readings, n_planned
+
+    periastron("survey", path, *flags, *ON_DEVICE, "--dm", "40:41:1", "-o", tmp_path / "cold")
+    counts = [
+        count("levels"),
+        count("raw spectra", "--device-memory-limit", 200),
+        count("on the host too", "--device-memory-limit", 125),
+        count("on the device only", "--device-memory-limit", 125, "--memory-limit", 200),
+    ]
+    assert [n_planned for _, n_planned in counts] == [1, 1, 3, 4]
+    assert "as raw spectra" in (tmp_path / "raw spectra.log").read_text()
+    others = counts[0][0] - 1
+    assert others < 0.9
+    assert all(abs(n_readings - others - n_planned) < 0.3 for n_readings, n_planned in counts)
+
+
+def test_a_limit_too_low_for_a_series_is_refused(tmp_path):
+    path = simulate(tmp_path / "a.tim", samples=1 << 17, **PULSAR)
+    arguments = ["survey", path, "--no-orbits", *ON_CPU, "-o", tmp_path / "out"]
+    limit = least_limit_mib(*arguments)
+    periastron(*arguments, "--memory-limit", limit - 1, expect=4)
+    periastron(*arguments, "--memory-limit", limit)
 
 
 @pytest.mark.unsanitized

@@ -66,7 +66,7 @@ static const Flag flags[] = {
     {"barycentre", 0, NULL, "take out the Earth's motion; for presto and sigproc",
      SWITCH_AT(Options, barycentre)},
     {"memory-limit", 0, "MIB",
-     "use no more of the host's memory for the channels than this (half of it)",
+     "use no more of the host's memory for the channels and series than this (half of it)",
      COUNT_AT(Options, memory_limit_mib, 1, UINT32_MAX)},
     {"list", 0, NULL, "only print the trial DMs", SWITCH_AT(Options, only_list)},
     {0}};
@@ -107,6 +107,7 @@ static Status parse_options(Options *options, int argc, char **argv, Error *err)
             "a work unit cannot say that it is barycentred; add --format presto or sigproc");
     options->reading.clock = options->barycentre ? CLOCK_BARYCENTRIC : CLOCK_AS_RECORDED;
     engine_options_for_user(&options->engine);
+    options->engine.activity = "Dedispersing";
     return STATUS_OK;
 }
 
