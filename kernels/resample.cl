@@ -1,4 +1,5 @@
-/* The resampler, by the recipe of delay.cl. Its bounds count roundings, so nothing may be fused. */
+/* The resampler, by the recipe of delay.cl, or with ECCENTRIC of kepler.cl. Its bounds count
+ * roundings, so nothing may be fused. */
 #pragma OPENCL FP_CONTRACT OFF
 
 /* The source is one fixed step from the output in all but a few segments of this many samples. */
@@ -6,6 +7,32 @@
 #define SEGMENTS_PER_GROUP (SAMPLES_PER_GROUP / SEGMENT_LENGTH)
 #define NO_OFFSET INT_MIN
 
+#if ECCENTRIC
+/* The delays at the knots of one group's outputs, which begin with `first`. */
+typedef struct {
+    local const Wide *delays;
+    int first, log2_knot_samples, last;
+} Resampler;
+
+int output_offset(Resampler r, int i)
+{
+    const int knot = (i - r.first) >> r.log2_knot_samples;
+    return kepler_offset(r.delays[knot], r.delays[knot + 1], i & ((1 << r.log2_knot_samples) - 1),
+                         r.log2_knot_samples);
+}
+
+/* No segment has a knot inside it, so there the offset only rises or only falls. */
+int segment_offset(Resampler r, int first)
+{
+    const int last = first + SEGMENT_LENGTH - 1, offset = output_offset(r, first);
+    const bool is_sure =
+        output_offset(r, last) == offset & first + offset >= 0 & last + offset <= r.last;
+    return is_sure ? offset : NO_OFFSET;
+}
+
+#define SEGMENT_OFFSET(r, first) segment_offset(r, first)
+#define SOURCE_OF(r, i) clamp((int)(i) + output_offset(r, i), 0, (r).last)
+#else
 /* Every rounding on the way to the angle keeps order, so within one step of the table the delay
  * stays between its values at the segment's ends, but for the parabola's bulge and the last few
  * roundings. Both ends are tried at both extremes, since the position's last place may differ. */
@@ -26,6 +53,10 @@ int segment_offset(Resampler r, int first, constant float2 *sine_table)
                          source_index(r, last, most) - last == offset;
     return is_sure ? offset : NO_OFFSET;
 }
+
+#define SEGMENT_OFFSET(r, first) segment_offset(r, first, sine_table)
+#define SOURCE_OF(r, i) source_index(r, i, probe_delay(r, i, sine_table).delay)
+#endif
 
 /* The total is returned to work item 0 only. */
 float2 group_total(float2 value, local float2 *scratch)
@@ -52,14 +83,26 @@ float2 group_total(float2 value, local float2 *scratch)
 KERNEL(GROUP_SIZE)
 resample(uint first_item, global const DeviceItem *restrict items,
          global Stored *restrict resampled, uint stride, global float2 *restrict moments,
-         global const Stored *restrict series, int last, float sample_time_s, float rate_hz,
-         constant float2 *sine_table)
+         global const Stored *restrict series, int last,
+#if ECCENTRIC
+         global const KeplerPath *restrict paths)
+#else
+         float sample_time_s, float rate_hz, constant float2 *sine_table)
+#endif
 {
     local float2 scratch[GROUP_SIZE];
     local int offsets[SEGMENTS_PER_GROUP];
     local ushort unsure[SEGMENTS_PER_GROUP];
     local uint n_unsure;
     global const DeviceItem *item = OWN_ITEM(items, first_item);
+#if ECCENTRIC
+    local Wide delays[(SAMPLES_PER_GROUP >> LOG2_CLOSEST_KNOTS) + 1];
+    const KeplerPath path = *OWN_ITEM(paths, first_item);
+    const uint n_spans = SAMPLES_PER_GROUP >> path.log2_knot_samples;
+    for (uint knot = get_local_id(0); knot <= n_spans; knot += GROUP_SIZE)
+        delays[knot] = kepler_knot_delay(path, get_group_id(0) * n_spans + knot);
+    const Resampler r = {delays, get_group_id(0) * SAMPLES_PER_GROUP, path.log2_knot_samples, last};
+#else
     const Resampler r = {item->radius_lt_s,
                          item->omega_rad_per_s,
                          item->phase_rad,
@@ -68,6 +111,7 @@ resample(uint first_item, global const DeviceItem *restrict items,
                          rate_hz,
                          last,
                          LONG_SERIES};
+#endif
     series += item->first_sample;
     const uint lane = get_local_id(0), n_valid = item->n_valid;
     const uint first = get_group_id(0) * SAMPLES_PER_GROUP;
@@ -78,8 +122,7 @@ resample(uint first_item, global const DeviceItem *restrict items,
     UNROLL
     for (uint part = 0; part < SEGMENTS_PER_GROUP; part += GROUP_SIZE) {
         const uint start = first + (part + lane) * SEGMENT_LENGTH;
-        const int offset =
-            start + SEGMENT_LENGTH <= n_valid ? segment_offset(r, start, sine_table) : NO_OFFSET;
+        const int offset = start + SEGMENT_LENGTH <= n_valid ? SEGMENT_OFFSET(r, start) : NO_OFFSET;
         offsets[part + lane] = offset;
         if (offset == NO_OFFSET)
             unsure[atomic_inc(&n_unsure)] = (ushort)(part + lane);
@@ -113,7 +156,7 @@ resample(uint first_item, global const DeviceItem *restrict items,
     for (uint slot = lane; slot < n_unsure * SEGMENT_LENGTH; slot += GROUP_SIZE) {
         const uint i =
             first + unsure[slot / SEGMENT_LENGTH] * SEGMENT_LENGTH + slot % SEGMENT_LENGTH;
-        const int source = source_index(r, i, probe_delay(r, i, sine_table).delay);
+        const int source = SOURCE_OF(r, i);
         const float sample = i < n_valid ? LOAD_ONE(series + source) : 0.0f;
         STORE_ONE(sample, out + sample_place(i - first));
         sum += sample;

@@ -1,6 +1,7 @@
 #include "bank/builder.h"
 
 #include "bank/draft.h"
+#include "os/clock.h"
 
 #include <math.h>
 
@@ -21,6 +22,14 @@ enum {
 static const double SIGNAL_BUDGET = 9e7;
 static const double MIN_SIGNALS_PER_TEMPLATE = 12, MAX_SIGNALS_PER_TEMPLATE = 64;
 
+/* An eccentric orbit takes about this many times as long to place on the map. */
+static const double ECCENTRIC_SIGNAL_COST = 16;
+
+/* Only for the estimate of time, and the reports of progress: the rough cover's share of it; what
+ * the proofs cost together, against one round of as many signals; and the power of the size with
+ * which a signal gets slower. */
+static const double GROWTH_SHARE = 0.1, PROOF_COST = 10, TREE_SLOWING = 0.2;
+
 /* Templates that go together cost more than each alone, so only this share of a surplus is spent.
  */
 static const double PRUNED_SHARE = 0.6;
@@ -36,11 +45,18 @@ typedef struct {
     double goal[N_COVERAGE_LEVELS];        /* By the true mismatch, margin included. */
     double metric_goal[N_COVERAGE_LEVELS]; /* The same, as the metric counts it. */
     double signals_per_template, tight_weight;
+    double expected_size;
 } Builder;
 
 static Status report(const Builder *builder, double fraction_done, Error *err)
 {
     return report_progress(builder->caller, "Building the bank", fraction_done, err);
+}
+
+static double two_digits(double value)
+{
+    const double unit = pow(10, floor(log10(value)) - 1);
+    return round(value / unit) * unit;
 }
 
 static double surplus(const double *covered, const double *goal)
@@ -61,54 +77,68 @@ static Status run_round(Builder *builder, double softness, double stride, double
     return bank_draft_round(&builder->draft, &round, covered, err);
 }
 
-static Status refuse_size(double n_templates, Error *err)
+/* The size goes with about this power of the frequency. */
+static Status refuse_size(const Builder *builder, double n_templates, double power, Error *err)
 {
+    const OrbitSpace *space = &builder->request->space;
+    const double fitting_hz =
+        space->f0_hz * pow(0.25 * MAX_BUILT_TEMPLATES / n_templates, 1 / power);
     return fail(err, STATUS_BAD_VALUE,
-                "this bank would need about %.0e templates, and the limit is %d; ask for a shorter "
-                "observation, a lower frequency, longer periods or a lighter companion",
-                n_templates, MAX_BUILT_TEMPLATES);
+                "this bank would need about %.0e templates, and the limit is %d; ask for a "
+                "frequency of about %g Hz or less, a shorter observation, longer periods%s or a "
+                "lighter companion",
+                n_templates, MAX_BUILT_TEMPLATES, two_digits(fitting_hz),
+                space->max_eccentricity > 0 ? ", a lower eccentricity" : "");
 }
 
-/* Adds templates at uncovered signals, a share of the draft at a time, until the goal is met. */
-static Status grow(const Builder *builder, BankDraft *draft, size_t census_signals, double share,
-                   Error *err)
+static double count_parameters(const Builder *builder)
 {
-    for (;;) {
-        TRY(report(builder, 0, err));
+    return (double)delay_model(orbit_space_kind(&builder->request->space))->n_parameters;
+}
+
+/* Adds templates at uncovered signals, a share of the draft at a time, until the goal is met or
+ * there are `most`. */
+static Status grow(const Builder *builder, BankDraft *draft, size_t census_signals, double share,
+                   size_t most, Error *err)
+{
+    while (draft->count <= most) {
+        const double done = (double)draft->count / (REFINEMENT_GAIN * builder->expected_size);
+        TRY(report(builder, GROWTH_SHARE * fmin(done, 1), err));
         double covered[N_COVERAGE_LEVELS];
         const DraftRound census = {.n_signals = census_signals, .softness = 0.1};
         TRY(bank_draft_round(draft, &census, covered, err));
         if (surplus(covered, builder->metric_goal) >= 0)
-            return STATUS_OK;
-        if (draft->count > (size_t)REFINEMENT_GAIN * MAX_BUILT_TEMPLATES)
-            return refuse_size((double)draft->count, err);
+            break;
         TRY(bank_draft_add(draft, (size_t)(share * (double)draft->count) + 1, builder->tight_weight,
                            err));
     }
+    return STATUS_OK;
 }
 
-/* Covers the space with templates of far too wide a reach, halves that until there are enough to
- * show a trend, and follows the trend to the true reach. */
-static Status estimate_size(const Builder *builder, BankDraft *pilot, double *size, Error *err)
+/* Covers the space with templates of far too wide a reach, shortens that until there are enough to
+ * show a trend, and follows the trend to the true reach. *power is the trend's. */
+static Status estimate_size(const Builder *builder, BankDraft *pilot, double *size, double *power,
+                            Error *err)
 {
     const OrbitSpace *space = &builder->request->space;
     const float asked = pilot->variance[LEVEL_ASKED], tight = pilot->variance[LEVEL_TIGHT];
     const double largest_phase_rad =
         2 * PI * space->f0_hz * orbit_space_max_radius(space, space->max_period_s);
-    *size = 1;
-    for (int halvings = (int)log2(fmax(largest_phase_rad, 1)) + 2; halvings >= 0; halvings--) {
-        pilot->variance[LEVEL_ASKED] = ldexpf(asked, 2 * halvings);
-        pilot->variance[LEVEL_TIGHT] = ldexpf(tight, 2 * halvings);
+    /* A step multiplies the count by no more than 8 or so. */
+    const int steps_per_halving = space->max_eccentricity > 0 ? 2 : 1;
+    for (int step = steps_per_halving * ((int)log2(fmax(largest_phase_rad, 1)) + 2);; step--) {
+        const double halvings = (double)step / steps_per_halving;
+        pilot->variance[LEVEL_ASKED] = asked * (float)exp2(2 * halvings);
+        pilot->variance[LEVEL_TIGHT] = tight * (float)exp2(2 * halvings);
         const double count_before = (double)pilot->count;
-        TRY(grow(builder, pilot, PILOT_SIGNALS, 0.15, err));
-        if (pilot->count >= PILOT_TEMPLATES) {
-            /* Orbits have three parameters, so a halving costs from 2 to 8 times as many. */
-            const double growth = fmin(fmax((double)pilot->count / count_before, 2), 8);
-            *size = (double)pilot->count * pow(growth, halvings) / REFINEMENT_GAIN;
-            break;
+        TRY(grow(builder, pilot, PILOT_SIGNALS, 0.15, SIZE_MAX, err));
+        if (pilot->count >= PILOT_TEMPLATES || step == 0) {
+            *power = fmin(fmax(steps_per_halving * log2((double)pilot->count / count_before), 1),
+                          count_parameters(builder));
+            *size = (double)pilot->count * exp2(*power * halvings) / REFINEMENT_GAIN;
+            return STATUS_OK;
         }
     }
-    return STATUS_OK;
 }
 
 static Status start_draft(const Builder *builder, BankDraft *draft, Error *err)
@@ -116,17 +146,6 @@ static Status start_draft(const Builder *builder, BankDraft *draft, Error *err)
     const BankRequest *request = builder->request;
     return bank_draft_init(draft, &builder->map, request->mismatch, request->seed, builder->caller,
                            err);
-}
-
-static Status check_size(const Builder *builder, Error *err)
-{
-    BankDraft pilot;
-    double size = 0;
-    Status status = start_draft(builder, &pilot, err);
-    if (status == STATUS_OK)
-        status = estimate_size(builder, &pilot, &size, err);
-    bank_draft_free(&pilot);
-    return status == STATUS_OK && size > MAX_BUILT_TEMPLATES ? refuse_size(size, err) : status;
 }
 
 /* Measures the draft as a bank, by the true mismatch, and learns how the metric's count differs. */
@@ -149,9 +168,10 @@ static Status prove(Builder *builder, Bank *bank, double *spare, Error *err)
 }
 
 /* Adds templates, lets all find better places, and removes those that the goal can do without.
- * As `heat` falls from 1 to 0, the changes get smaller and the edges sharper. */
-static Status run_cycle(Builder *builder, double heat, Error *err)
+ * From cycle to cycle the changes get smaller and the edges sharper. */
+static Status run_cycle(Builder *builder, int cycle, int n_cycles, Error *err)
 {
+    const double heat = 1 - (double)cycle / (n_cycles - 1);
     BankDraft *draft = &builder->draft;
     const double added_share = 0.005 + 0.025 * heat;
     const double softness = 0.12 + 0.35 * heat, stride = 0.25 + 0.6 * heat;
@@ -159,6 +179,8 @@ static Status run_cycle(Builder *builder, double heat, Error *err)
                        builder->tight_weight, err));
     double covered[N_COVERAGE_LEVELS];
     for (int round = 0; round < ROUNDS_PER_CYCLE; round++) {
+        const double done = (cycle + (double)round / ROUNDS_PER_CYCLE) / (n_cycles + 0.5);
+        TRY(report(builder, GROWTH_SHARE + (1 - GROWTH_SHARE) * done, err));
         if (round == ROUNDS_TO_SETTLE)
             bank_draft_forget_worth(draft);
         TRY(run_round(builder, softness, stride, covered, err));
@@ -170,22 +192,37 @@ static Status run_cycle(Builder *builder, double heat, Error *err)
     return bank_draft_prune(draft, PRUNED_SHARE * surplus(covered, builder->metric_goal), err);
 }
 
+/* For all cycles' first rounds together. */
+static double signal_budget(const Builder *builder)
+{
+    const double cost = builder->request->space.max_eccentricity > 0 ? ECCENTRIC_SIGNAL_COST : 1;
+    return SIGNAL_BUDGET * 4 / builder->map.n_dims / ROUNDS_PER_CYCLE / cost;
+}
+
+/* The pattern settles from the edges inwards, so a wider bank gains from more cycles. */
+static int count_cycles(const Builder *builder, double size)
+{
+    const double budget = signal_budget(builder);
+    const double affordable = budget / size / (2 * MIN_SIGNALS_PER_TEMPLATE);
+    return (int)fmax(fmin(2 * sqrt(size), affordable), MIN_CYCLES);
+}
+
+static double signals_per_template(const Builder *builder, int n_cycles, double size)
+{
+    return fmin(fmax(signal_budget(builder) / n_cycles / size, MIN_SIGNALS_PER_TEMPLATE),
+                MAX_SIGNALS_PER_TEMPLATE);
+}
+
 static Status refine(Builder *builder, Bank *bank, Error *err)
 {
-    const double budget = SIGNAL_BUDGET * 4 / builder->map.n_dims / ROUNDS_PER_CYCLE;
-    /* The pattern settles from the edges inwards, so a wider bank gains from more cycles. */
-    const double size = (double)builder->draft.count;
-    const double affordable = budget / size / (2 * MIN_SIGNALS_PER_TEMPLATE);
-    const int n_cycles = (int)fmax(fmin(2 * sqrt(size), affordable), MIN_CYCLES);
+    const int n_cycles = count_cycles(builder, (double)builder->draft.count);
     for (int cycle = 0; cycle < n_cycles; cycle++) {
-        TRY(report(builder, (double)cycle / n_cycles, err));
         builder->signals_per_template =
-            fmin(fmax(budget / n_cycles / (double)builder->draft.count, MIN_SIGNALS_PER_TEMPLATE),
-                 MAX_SIGNALS_PER_TEMPLATE);
+            signals_per_template(builder, n_cycles, (double)builder->draft.count);
         double spare;
         if (cycle == n_cycles / 2)
             TRY(prove(builder, bank, &spare, err));
-        TRY(run_cycle(builder, 1 - (double)cycle / (n_cycles - 1), err));
+        TRY(run_cycle(builder, cycle, n_cycles, err));
     }
     return STATUS_OK;
 }
@@ -213,9 +250,10 @@ static Status finish(Builder *builder, Bank *bank, Error *err)
     }
 }
 
-static Status build(Builder *builder, Bank *bank, Error *err)
+static Status builder_init(Builder *builder, const BankRequest *request, double expected_size,
+                           const Caller *caller, Error *err)
 {
-    const BankRequest *request = builder->request;
+    *builder = (Builder){request, caller, .tight_weight = 0.1, .expected_size = expected_size};
     if (!(request->mismatch >= MIN_MISMATCH && request->mismatch <= MAX_MISMATCH))
         return fail(err, STATUS_BAD_VALUE, "the mismatch must be from %g to %g, not %g",
                     MIN_MISMATCH, MAX_MISMATCH, request->mismatch);
@@ -227,23 +265,88 @@ static Status build(Builder *builder, Bank *bank, Error *err)
         builder->goal[level] = share + sqrt(share * (1 - share) / MARGIN_SIGNALS);
         builder->metric_goal[level] = builder->goal[level];
     }
-    TRY(orbit_map_init(&builder->map, &request->space, err));
-    TRY(check_size(builder, err));
+    return orbit_map_init(&builder->map, &request->space, err);
+}
+
+static Status build(Builder *builder, Bank *bank, Error *err)
+{
     TRY(start_draft(builder, &builder->draft, err));
-    TRY(grow(builder, &builder->draft, CENSUS_SIGNALS, 0.5, err));
+    /* Room for the last step's overshoot. */
+    const size_t most = 3 * (size_t)REFINEMENT_GAIN * MAX_BUILT_TEMPLATES / 2;
+    TRY(grow(builder, &builder->draft, CENSUS_SIGNALS, 0.5, most, err));
+    if (builder->draft.count > most)
+        return refuse_size(builder, (double)builder->draft.count, count_parameters(builder), err);
     if (builder->draft.count > 1)
         TRY(refine(builder, bank, err));
     return finish(builder, bank, err);
 }
 
+/* Times a round on the pilot, and counts the signals of all the rounds to come. */
+static Status estimate_time(Builder *builder, double size, double *seconds, Error *err)
+{
+    const double pilot_size = (double)builder->draft.count, started_s = clock_monotonic_s();
+    double covered[N_COVERAGE_LEVELS];
+    builder->signals_per_template = MIN_SIGNALS_PER_TEMPLATE;
+    TRY(run_round(builder, 0.3, 0.5, covered, err));
+    const double signal_s = (clock_monotonic_s() - started_s) /
+                            fmax(MIN_SIGNALS_PER_TEMPLATE * pilot_size, MIN_ROUND_SIGNALS);
+    const int n_cycles = count_cycles(builder, REFINEMENT_GAIN * size);
+    /* With few cycles the draft stays near its first size. */
+    const double mean_size = size * (1 + (REFINEMENT_GAIN - 1.0) * MIN_CYCLES / n_cycles);
+    const double round_signals =
+        fmax(signals_per_template(builder, n_cycles, mean_size) * mean_size, MIN_ROUND_SIGNALS);
+    const double n_rounds = (n_cycles * ROUNDS_PER_CYCLE + 2) / (1 - GROWTH_SHARE);
+    *seconds = signal_s * (n_rounds * round_signals + PROOF_COST * PROOF_SIGNALS) *
+               pow(fmax(mean_size / pilot_size, 1), TREE_SLOWING);
+    return STATUS_OK;
+}
+
+static Status run_pilot(Builder *builder, BankEstimate *estimate, Error *err)
+{
+    double size, power;
+    TRY(start_draft(builder, &builder->draft, err));
+    TRY(estimate_size(builder, &builder->draft, &size, &power, err));
+    if (size > MAX_BUILT_TEMPLATES)
+        return refuse_size(builder, size, power, err);
+    estimate->n_templates = two_digits(ceil(size));
+    return estimate_time(builder, size, &estimate->build_s, err);
+}
+
+static void builder_free(Builder *builder)
+{
+    bank_draft_free(&builder->draft);
+    orbit_map_free(&builder->map);
+}
+
+Status bank_estimate(BankEstimate *estimate, const BankRequest *request, const Caller *caller,
+                     Error *err)
+{
+    Builder builder;
+    Status status = builder_init(&builder, request, INFINITY, caller, err);
+    if (status == STATUS_OK)
+        status = run_pilot(&builder, estimate, err);
+    builder_free(&builder);
+    return status;
+}
+
+Status bank_build_as_estimated(Bank *bank, const BankRequest *request, const BankEstimate *estimate,
+                               const Caller *caller, Error *err)
+{
+    *bank = (Bank){0};
+    Builder builder;
+    Status status = builder_init(&builder, request, estimate->n_templates, caller, err);
+    if (status == STATUS_OK)
+        status = build(&builder, bank, err);
+    if (status != STATUS_OK)
+        bank_free(bank);
+    builder_free(&builder);
+    return status;
+}
+
 Status bank_build(Bank *bank, const BankRequest *request, const Caller *caller, Error *err)
 {
     *bank = (Bank){0};
-    Builder builder = {.request = request, .caller = caller, .tight_weight = 0.1};
-    const Status status = build(&builder, bank, err);
-    if (status != STATUS_OK)
-        bank_free(bank);
-    bank_draft_free(&builder.draft);
-    orbit_map_free(&builder.map);
-    return status;
+    BankEstimate estimate;
+    TRY(bank_estimate(&estimate, request, caller, err));
+    return bank_build_as_estimated(bank, request, &estimate, caller, err);
 }

@@ -26,9 +26,23 @@ typedef struct {
 #define DEFAULT_BANK_REQUEST                                                                       \
     ((BankRequest){.space = DEFAULT_ORBIT_SPACE, .mismatch = 0.3, .coverage = 0.9, .seed = 1})
 
+/* Each is good to about a factor of two. */
+typedef struct {
+    double n_templates; /* With two digits. */
+    double build_s;     /* With the caller's threads, on this machine as busy as it is. */
+} BankEstimate;
+
+/* Takes a second or so, and refuses what bank_build() would, with advice. */
+Status bank_estimate(BankEstimate *estimate, const BankRequest *request, const Caller *caller,
+                     Error *err);
+
 /* The first template is always no orbit at all, and for a short observation the only one. The same
  * request gives the same bank. One that makes no sense, or needs too many templates, is refused
  * quickly with STATUS_BAD_VALUE. */
 Status bank_build(Bank *bank, const BankRequest *request, const Caller *caller, Error *err);
+
+/* The same, for a caller that has the estimate. That only paces the reports of progress. */
+Status bank_build_as_estimated(Bank *bank, const BankRequest *request, const BankEstimate *estimate,
+                               const Caller *caller, Error *err);
 
 #endif

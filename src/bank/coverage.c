@@ -3,21 +3,14 @@
 #include "base/memory.h"
 #include "base/parallel.h"
 
-#include <gsl/gsl_integration.h>
 #include <math.h>
 #include <stdlib.h>
 
-enum { MAX_NODES = 256, SIGNALS_PER_TASK = 1024, TEMPLATES_TRIED = 4 };
+enum { SIGNALS_PER_TASK = 1024, TEMPLATES_TRIED = 4 };
 
 /* A template is tried unless its phase variance is this many times too large. The true loss falls
  * short of the metric's when the phase errors are confined to the observation's ends. */
 static const double METRIC_SLACK = 2;
-
-/* A Gauss-Legendre rule for means over the observation, whose time runs from -1 to 1. */
-typedef struct {
-    size_t count;
-    double time[MAX_NODES], weight[MAX_NODES];
-} Nodes;
 
 typedef struct {
     const CoverageTest *test;
@@ -44,30 +37,21 @@ double coverage_band_period_s(const OrbitSpace *space, int band)
            pow(space->max_period_s / space->min_period_s, (double)band / COVERAGE_BANDS);
 }
 
-static void nodes_init(Nodes *nodes, double half_angle_rad)
-{
-    /* GSL has these sizes built in, so it allocates nothing. */
-    nodes->count = 32;
-    while (nodes->count < MAX_NODES && (double)nodes->count < 4 * half_angle_rad + 20)
-        nodes->count *= 2;
-    gsl_integration_glfixed_table *table = gsl_integration_glfixed_table_alloc(nodes->count);
-    for (size_t k = 0; k < nodes->count; k++) {
-        gsl_integration_glfixed_point(-1, 1, k, &nodes->time[k], &nodes->weight[k], table);
-        nodes->weight[k] /= 2;
-    }
-    gsl_integration_glfixed_table_free(table);
-}
-
 /* The wave's phase, less the straight line that fits it best. */
 static void detrended_phase(double *phase, const Wave *wave, const Nodes *nodes)
 {
     double mean = 0, slope = 0;
+    const bool is_eccentric = wave_is_eccentric(wave);
+    if (is_eccentric)
+        wave_phases(phase, wave, nodes);
     /* The nodes come in pairs, at opposite times. */
     for (size_t k = 0; k < nodes->count / 2; k++) {
+        double *here = &phase[k], *opposite = &phase[nodes->count - 1 - k];
         const double angle = wave->half_angle_rad * nodes->time[k];
-        const double even = wave->even_rad * cos(angle), odd = wave->odd_rad * sin(angle);
-        phase[k] = even + odd;
-        phase[nodes->count - 1 - k] = even - odd;
+        const double even = is_eccentric ? (*here + *opposite) / 2 : wave->even_rad * cos(angle);
+        const double odd = is_eccentric ? (*here - *opposite) / 2 : wave->odd_rad * sin(angle);
+        *here = even + odd;
+        *opposite = even - odd;
         mean += 2 * nodes->weight[k] * even;
         slope += 6 * nodes->weight[k] * nodes->time[k] * odd;
     }
@@ -199,7 +183,9 @@ Status bank_measure(Coverage *coverage, const Bank *bank, const CoverageTest *te
         status = measurement.by_worker ? STATUS_OK : STATUS_NO_MEMORY;
     }
     if (status == STATUS_OK) {
-        nodes_init(&measurement.nodes, measurement.map.high_angle_rad);
+        const OrbitMap *map = &measurement.map;
+        const double for_shapes = test->space.max_eccentricity > 0 ? (double)map->nodes.count : 0;
+        nodes_init(&measurement.nodes, fmax(4 * map->high_angle_rad + 20, for_shapes));
         const size_t n_tasks = ((size_t)test->n_signals + SIGNALS_PER_TASK - 1) / SIGNALS_PER_TASK;
         parallel_for(caller, n_tasks, run_signals, &measurement);
         for (unsigned worker = 0; worker < caller->n_threads; worker++)

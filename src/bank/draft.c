@@ -2,7 +2,6 @@
 
 #include "base/memory.h"
 #include "base/parallel.h"
-#include "model/circular.h"
 
 #include <math.h>
 #include <stdatomic.h>
@@ -17,9 +16,9 @@ static const float TALLY_ONE = 0x1p20F;
 /* A template's tally: these, then the weighted sum of the offsets to the signals on its edges. */
 enum { TALLY_WORTH, TALLY_WEIGHT, TALLY_OFFSET };
 
-static Template no_orbit(void)
+static Template no_orbit(const OrbitSpace *space)
 {
-    return circular_template(1000, 0, 0);
+    return template_make(orbit_space_kind(space), (const double[MAX_ORBIT_PARAMETERS]){1000});
 }
 
 /* The soft edge of one level of coverage. */
@@ -72,7 +71,7 @@ Status bank_draft_init(BankDraft *draft, const OrbitMap *map, double mismatch, u
         .caller = caller,
     };
     TRY(reserve(draft, 1, err));
-    const Template first = no_orbit();
+    const Template first = no_orbit(&map->space);
     draft->templates[0] = (DraftTemplate){.wave = wave_of_template(&map->space, &first)};
     memset(draft->points, 0, map->n_dims * sizeof *draft->points);
     draft->count = 1;
@@ -275,7 +274,8 @@ Status bank_draft_export(const BankDraft *draft, Bank *bank, Error *err)
 {
     for (size_t i = 0; i < draft->count; i++) {
         const Template orbit =
-            i == 0 ? no_orbit() : template_of_wave(&draft->map->space, &draft->templates[i].wave);
+            i == 0 ? no_orbit(&draft->map->space)
+                   : template_of_wave(&draft->map->space, &draft->templates[i].wave);
         TRY(bank_add(bank, &orbit, err));
     }
     return STATUS_OK;

@@ -1,8 +1,10 @@
 #include "bank/orbit_map.h"
 
+#include "bank/eccentric_map.h"
 #include "base/memory.h"
-#include "model/circular.h"
+#include "model/eccentric.h"
 
+#include <gsl/gsl_integration.h>
 #include <gsl/gsl_sf_bessel.h>
 #include <math.h>
 #include <stdlib.h>
@@ -50,6 +52,20 @@ uint64_t random_state(uint64_t stream, uint64_t part)
 
 /* ---- Coordinates ---- */
 
+void nodes_init(Nodes *nodes, double least)
+{
+    /* GSL has these sizes built in, so it allocates nothing. */
+    nodes->count = 16;
+    while (nodes->count < MAX_NODES && (double)nodes->count < least)
+        nodes->count *= 2;
+    gsl_integration_glfixed_table *table = gsl_integration_glfixed_table_alloc(nodes->count);
+    for (size_t k = 0; k < nodes->count; k++) {
+        gsl_integration_glfixed_point(-1, 1, k, &nodes->time[k], &nodes->weight[k], table);
+        nodes->weight[k] /= 2;
+    }
+    gsl_integration_glfixed_table_free(table);
+}
+
 /* Even dimensions go with Wave.even_rad, and odd ones with Wave.odd_rad. */
 static void compute_shape(double *shape, uint32_t n_dims, double half_angle_rad)
 {
@@ -60,7 +76,7 @@ static void compute_shape(double *shape, uint32_t n_dims, double half_angle_rad)
         shape[n - 2] = (n & 2 ? -1 : 1) * sqrt(2.0 * n + 1) * bessel[n];
 }
 
-static double max_amplitude(const OrbitMap *map, double half_angle_rad)
+double orbit_map_max_amplitude(const OrbitMap *map, double half_angle_rad)
 {
     return map->amplitude_at_one_rad * powf((float)half_angle_rad, -2.0F / 3);
 }
@@ -88,6 +104,10 @@ static void look_up_shape(const OrbitMap *map, double share, float *restrict sha
 
 void orbit_map_point(const OrbitMap *map, const Wave *wave, float *point)
 {
+    if (wave_is_eccentric(wave)) {
+        eccentric_map_point(map, wave, point);
+        return;
+    }
     double shape[MAX_MAP_DIMS];
     compute_shape(shape, map->n_dims, wave->half_angle_rad);
     for (uint32_t d = 0; d < map->n_dims; d++)
@@ -110,13 +130,13 @@ static double fit_at_angle(const OrbitMap *map, double half_angle_rad, const flo
     double parts[2] = {along[0] / norm[0], along[1] / norm[1]};
 
     /* Where the wave is too big, the part that moves the point least gives way first. */
-    const double angle = angle_at(map, share), limit = max_amplitude(map, angle);
+    const double angle = angle_at(map, share), limit = orbit_map_max_amplitude(map, angle);
     const int firm = norm[1] > norm[0];
     parts[firm] = fmin(fmax(parts[firm], -limit), limit);
     const double room = sqrt(fmax(limit * limit - parts[firm] * parts[firm], 0));
     parts[!firm] = fmin(fmax(parts[!firm], -room), room);
 
-    *wave = (Wave){angle, parts[0], parts[1]};
+    *wave = (Wave){angle, parts[0], parts[1], 0, 0};
     double distance2 = 0;
     for (uint32_t d = 0; d < map->n_dims; d++) {
         const double gap = shape[d] * parts[d & 1] - target[d];
@@ -127,6 +147,8 @@ static double fit_at_angle(const OrbitMap *map, double half_angle_rad, const flo
 
 Wave orbit_map_approach(const OrbitMap *map, const Wave *start, const float *target)
 {
+    if (map->space.max_eccentricity > 0)
+        return eccentric_map_approach(map, start, target);
     Wave best;
     double best_distance2 = fit_at_angle(map, start->half_angle_rad, target, &best);
     double step = fmin(0.1 * start->half_angle_rad, 0.2);
@@ -152,16 +174,23 @@ Wave wave_of_template(const OrbitSpace *space, const Template *orbit)
     const double half_angle_rad = PI * space->duration_s / circle.period_s;
     const double amplitude_rad = 2 * PI * space->f0_hz * circle.radius_lt_s;
     const double middle_rad = circle.phase_rad + half_angle_rad;
+    const Ellipse ellipse = ellipse_of(orbit);
+    const double anomaly_rad = middle_rad + PI - ellipse.periastron_rad;
     return (Wave){fabs(half_angle_rad), amplitude_rad * sin(middle_rad),
-                  copysign(1, half_angle_rad) * amplitude_rad * cos(middle_rad)};
+                  copysign(1, half_angle_rad) * amplitude_rad * cos(middle_rad),
+                  ellipse.eccentricity * cos(anomaly_rad), ellipse.eccentricity * sin(anomaly_rad)};
 }
 
 Template template_of_wave(const OrbitSpace *space, const Wave *wave)
 {
     const double turns = (atan2(wave->even_rad, wave->odd_rad) - wave->half_angle_rad) / (2 * PI);
     const double radius_lt_s = hypot(wave->even_rad, wave->odd_rad) / (2 * PI * space->f0_hz);
-    return circular_template(PI * space->duration_s / wave->half_angle_rad, radius_lt_s,
-                             2 * PI * (turns - floor(turns)));
+    const double periastron_rad =
+        atan2(wave->even_rad, wave->odd_rad) + PI - atan2(wave->shape_sine, wave->shape_cosine);
+    const double parameters[] = {
+        PI * space->duration_s / wave->half_angle_rad, radius_lt_s, 2 * PI * (turns - floor(turns)),
+        hypot(wave->shape_cosine, wave->shape_sine), fmod(periastron_rad + 2 * PI, 2 * PI)};
+    return template_make(orbit_space_kind(space), parameters);
 }
 
 /* ---- The spread that is even in the metric ---- */
@@ -233,15 +262,26 @@ static TestSignal place_signal(const OrbitMap *map, double angle_share, double r
                                double middle_rad, float *point)
 {
     const double angle = angle_at(map, angle_share);
-    const double amplitude_rad = radius_share * max_amplitude(map, angle);
+    const double amplitude_rad = radius_share * orbit_map_max_amplitude(map, angle);
     const float middle = (float)middle_rad;
-    const Wave wave = {angle, amplitude_rad * sinf(middle), amplitude_rad * cosf(middle)};
+    const Wave wave = {angle, amplitude_rad * sinf(middle), amplitude_rad * cosf(middle), 0, 0};
+    if (!map->shapes) /* An eccentric orbit has no place until it has a shape. */
+        return (TestSignal){wave, radius_share};
     look_up_shape(map, angle_share, point);
     for (uint32_t d = 0; d < map->n_dims; d += 2) {
         point[d] *= (float)wave.even_rad;
         point[d + 1] *= (float)wave.odd_rad;
     }
     return (TestSignal){wave, radius_share};
+}
+
+static void make_eccentric(TestSignal *signal, const OrbitMap *map, uint64_t *state, float *point)
+{
+    const double eccentricity = map->space.max_eccentricity * random_share(state);
+    const double anomaly_rad = 2 * PI * random_share(state);
+    signal->wave.shape_cosine = eccentricity * cos(anomaly_rad);
+    signal->wave.shape_sine = eccentricity * sin(anomaly_rad);
+    eccentric_map_point(map, &signal->wave, point);
 }
 
 TestSignal orbit_map_draw(const OrbitMap *map, uint64_t *state, float *point)
@@ -254,7 +294,10 @@ TestSignal orbit_map_draw(const OrbitMap *map, uint64_t *state, float *point)
         radius_share = random_share(state);
         middle_rad = 2 * PI * random_share(state);
     }
-    return place_signal(map, angle_share, radius_share, middle_rad, point);
+    TestSignal signal = place_signal(map, angle_share, radius_share, middle_rad, point);
+    if (map->space.max_eccentricity > 0)
+        make_eccentric(&signal, map, state, point);
+    return signal;
 }
 
 /* Turns a uniform share into one whose density rises evenly from LEAST_DENSITY. */
@@ -267,7 +310,7 @@ static double tilt(double share, double *weight)
 
 float orbit_map_draw_weighted(const OrbitMap *map, uint64_t index, float *point)
 {
-    if (map->metric) {
+    if (map->metric || map->space.max_eccentricity > 0) {
         uint64_t state = scramble(index);
         orbit_map_draw(map, &state, point);
         return 1;
@@ -293,13 +336,19 @@ static uint32_t count_dims(const OrbitMap *map)
         compute_shape(shape, MAX_MAP_DIMS, angle);
         uint32_t n_dims = MAX_MAP_DIMS;
         for (; n_dims > needed; n_dims--) {
-            omitted += pow(shape[n_dims - 1] * max_amplitude(map, angle), 2);
+            omitted += pow(shape[n_dims - 1] * orbit_map_max_amplitude(map, angle), 2);
             if (omitted > OMITTED_VARIANCE)
                 break;
         }
         needed = n_dims;
     }
-    return (needed + 3) / 4 * 4;
+    return needed;
+}
+
+static Status set_dims(OrbitMap *map, uint32_t needed, Error *err)
+{
+    map->n_dims = (needed + 3) / 4 * 4;
+    return eccentric_map_prepare(map, err);
 }
 
 Status orbit_map_init(OrbitMap *map, const OrbitSpace *space, Error *err)
@@ -311,13 +360,16 @@ Status orbit_map_init(OrbitMap *map, const OrbitSpace *space, Error *err)
     map->high_angle_rad = period_at_one_rad_s / space->min_period_s;
     map->amplitude_at_one_rad =
         2 * PI * space->f0_hz * orbit_space_max_radius(space, period_at_one_rad_s);
-    map->n_dims = count_dims(map);
-
+    if (space->max_eccentricity > 0) {
+        TRY(set_dims(map, MAX_MAP_DIMS, err));
+        return set_dims(map, eccentric_map_count_dims(map, OMITTED_VARIANCE), err);
+    }
+    TRY(set_dims(map, count_dims(map), err));
     map->shapes = allocate((MAP_STEPS + 1) * map->n_dims, sizeof *map->shapes, err);
     if (!map->shapes)
         return STATUS_NO_MEMORY;
     for (uint32_t step = 0; step <= MAP_STEPS; step++) {
-        const Wave unit = {angle_at(map, (double)step / MAP_STEPS), 1, 1};
+        const Wave unit = {angle_at(map, (double)step / MAP_STEPS), 1, 1, 0, 0};
         orbit_map_point(map, &unit, map->shapes + step * map->n_dims);
     }
     return space->spread == SPREAD_METRIC ? tabulate_metric(map, err) : STATUS_OK;
@@ -327,5 +379,6 @@ void orbit_map_free(OrbitMap *map)
 {
     free(map->shapes);
     free(map->metric);
+    free(map->basis);
     *map = (OrbitMap){0};
 }

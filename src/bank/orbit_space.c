@@ -1,5 +1,7 @@
 #include "bank/orbit_space.h"
 
+#include "model/eccentric.h"
+
 #include <math.h>
 
 /* G times the Sun's mass, over c cubed. */
@@ -29,19 +31,24 @@ Status orbit_space_check(const OrbitSpace *space, Error *err)
         {"pulsar's mass", space->pulsar_mass, 0.1, 100},
         {"companion's mass", space->companion_mass, 0, 1e7},
         {"alpha", space->alpha, 0, 1},
+        {"largest eccentricity", space->max_eccentricity, 0, MAX_ECCENTRICITY},
     };
     for (size_t i = 0; i < COUNT_OF(limits); i++)
         if (!(limits[i].value >= limits[i].low && limits[i].value <= limits[i].high))
             return fail(err, STATUS_BAD_VALUE, "the bank's %s must be from %g to %g, not %g",
                         limits[i].name, limits[i].low, limits[i].high, limits[i].value);
 
+    const double e = space->max_eccentricity;
+    if (e > 0 && space->spread != SPREAD_UNIFORM)
+        return fail(err, STATUS_BAD_VALUE, "eccentric orbits have only the uniform spread");
     const double period_s = space->min_period_s;
     if (space->duration_s > MAX_ORBITS_OBSERVED * period_s)
         return fail(err, STATUS_BAD_VALUE,
                     "an observation of %g s spans more than %d orbits of %g s, too many for a "
                     "template bank; search a shorter part, or only longer periods",
                     space->duration_s, MAX_ORBITS_OBSERVED, period_s);
-    const double speed_over_c = orbit_space_max_radius(space, period_s) * 2 * PI / period_s;
+    const double speed_over_c =
+        orbit_space_max_radius(space, period_s) * 2 * PI / period_s * sqrt((1 + e) / (1 - e));
     if (speed_over_c > MAX_SPEED_OVER_C)
         return fail(err, STATUS_BAD_VALUE,
                     "these masses and periods give orbits at %.2g of the speed of light; the limit "

@@ -9,7 +9,7 @@ typedef enum {
     SPREAD_METRIC,  /* Even in the metric: all signals that can be told apart count alike. */
 } OrbitSpread;
 
-/* An observation, and the circular orbits that its bank is to cover. See docs/bank.md. */
+/* An observation, and the orbits that its bank is to cover. See docs/bank.md. */
 typedef struct {
     double duration_s;
     double f0_hz; /* The highest frequency at which the mismatch holds. */
@@ -17,6 +17,7 @@ typedef struct {
     double pulsar_mass, companion_mass; /* In solar masses: the lightest and the heaviest. */
     double alpha;                       /* The largest sine of the inclination. */
     OrbitSpread spread;
+    double max_eccentricity; /* 0 for circles. Else even up to this, with any periastron. */
 } OrbitSpace;
 
 /* Einstein@Home's range of orbits. The caller sets duration_s. */
@@ -33,6 +34,12 @@ enum { MAX_ORBITS_OBSERVED = 16 };
 
 /* STATUS_BAD_VALUE, with the reason, unless a bank can be built or measured for this space. */
 Status orbit_space_check(const OrbitSpace *space, Error *err);
+
+/* Of its bank's templates. */
+static inline DelayKind orbit_space_kind(const OrbitSpace *space)
+{
+    return space->max_eccentricity > 0 ? DELAY_ECCENTRIC : DELAY_CIRCULAR;
+}
 
 /* The largest projected radius at this period, in light-seconds. */
 double orbit_space_max_radius(const OrbitSpace *space, double period_s);

@@ -102,12 +102,14 @@ RunIterator runs_begin(const Resampler *resampler, uint32_t first, uint32_t end)
         .speed = resampler->radius_lt_s * resampler->omega_rad_per_s,
         .next = {.output = first},
     };
-    if (first < runs.end)
+    if (resampler->kind == DELAY_ECCENTRIC)
+        eccentric_runs_begin(&runs);
+    else if (first < runs.end)
         runs.next = probe(resampler, first);
     return runs;
 }
 
-bool runs_next(RunIterator *runs, Run *run)
+bool circular_runs_next(RunIterator *runs, Run *run)
 {
     RunProbe at = runs->next;
     if (at.output >= runs->end)

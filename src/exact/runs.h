@@ -25,12 +25,24 @@ typedef struct {
     uint32_t end;
     float jitter, speed;
     RunProbe next;
+    /* For an eccentric orbit: the delays at the knot before the next output, and at the one after.
+     */
+    uint32_t knot;
+    Wide knot_delays[2];
 } RunIterator;
 
 /* Covers outputs first ... end - 1, or as far as n_valid. Cheap, and holds nothing to release. */
 RunIterator runs_begin(const Resampler *resampler, uint32_t first, uint32_t end);
 
+bool circular_runs_next(RunIterator *runs, Run *run);
+void eccentric_runs_begin(RunIterator *runs);
+bool eccentric_runs_next(RunIterator *runs, Run *run);
+
 /* Gives the runs in order, each as long as it can be, and false after the last. */
-bool runs_next(RunIterator *runs, Run *run);
+static inline bool runs_next(RunIterator *runs, Run *run)
+{
+    return runs->resampler.kind == DELAY_CIRCULAR ? circular_runs_next(runs, run)
+                                                  : eccentric_runs_next(runs, run);
+}
 
 #endif

@@ -1,7 +1,7 @@
 #include "fold/ephemeris.h"
 
-#include "model/circular.h"
 #include "model/dispersion.h"
+#include "model/eccentric.h"
 #include "os/file.h"
 
 #include <ctype.h>
@@ -66,19 +66,26 @@ static void write_position(FILE *stream, const Observation *observation)
 }
 
 /* A timing model delays a pulse by A1 sin(omega (emission - TASC)), and then by its dispersion. So
- * TASC is where our lead, radius sin(omega E + phase), falls through zero, less that dispersion. */
+ * TASC is where our lead, radius sin(omega E + phase), falls through zero, less that dispersion.
+ * T0 is a periastron, less the same. */
 static void write_orbit(FILE *stream, const FoldJob *job, Mjd start, double middle_s)
 {
     const SpinModel *model = &job->fit.model;
     const Circle circle = circle_of(&model->orbit);
-    const double node_s = (PI - circle.phase_rad) / circle.omega_rad_per_s;
+    const Ellipse ellipse = ellipse_of(&model->orbit);
+    const bool is_eccentric = model->orbit.kind == DELAY_ECCENTRIC;
+    const double node_s = (PI + ellipse.periastron_rad - circle.phase_rad) / circle.omega_rad_per_s;
     const double nearest_node_s = middle_s + remainder(node_s - middle_s, circle.period_s);
     const double dispersion_s =
         job->top_mhz > 0 ? dispersion_delay_s(model->dm_pc_cm3, job->top_mhz, INFINITY) : 0;
-    fprintf(stream, "BINARY   ELL1\nPB       %.15f\nA1       %.12f\n", circle.period_s / DAY_S,
-            circle.radius_lt_s);
-    write_date(stream, "TASC", start, nearest_node_s - dispersion_s);
-    fputs("EPS1     0.0\nEPS2     0.0\n", stream);
+    fprintf(stream, "BINARY   %s\nPB       %.15f\nA1       %.12f\n", is_eccentric ? "DD" : "ELL1",
+            circle.period_s / DAY_S, circle.radius_lt_s);
+    write_date(stream, is_eccentric ? "T0" : "TASC", start, nearest_node_s - dispersion_s);
+    if (is_eccentric)
+        fprintf(stream, "ECC      %.12f\nOM       %.10f\n", ellipse.eccentricity,
+                ellipse.periastron_rad * 180 / PI);
+    else
+        fputs("EPS1     0.0\nEPS2     0.0\n", stream);
 }
 
 Status ephemeris_write(const char *path, const FoldJob *job, Error *err)

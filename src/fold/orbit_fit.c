@@ -1,6 +1,6 @@
 #include "fold/orbit_fit.h"
 
-#include "model/circular.h"
+#include "model/eccentric.h"
 
 #include <math.h>
 
@@ -8,21 +8,26 @@
  * the score is a long thin ridge in them. All steps are therefore taken along axes that change the
  * slices' pulse phases in independent ways, and are measured in rms turns. */
 
-enum { FREQUENCY, SINE, COSINE, N_PARAMETERS };
+enum { FREQUENCY, SINE, COSINE, SHAPE_COSINE, SHAPE_SINE, N_PARAMETERS };
+enum { N_CIRCLE_PARAMETERS = SHAPE_COSINE };
 
 static const double PERIOD_REACH = 3;          /* As a factor, each way from home. */
 static const double PERIOD_PRIOR_WIDTH = 0.35; /* In log(period): what costs 1 in the score. */
 static const double LONGEST_PERIOD_STEP = 0.1; /* In log(period). */
 /* An axis is left out if an orbit this fast would move the pulse by less than this along it. */
 static const double PLAUSIBLE_SPEED = 3e-3, VISIBLE_TURNS = 0.01;
+static const double PLAUSIBLE_ECCENTRICITY = 0.5;
 static const double COARSEST_STEP_TURNS = 0.16;
 enum { N_GRID_SCALES = 5, GRID_STEPS = 2, MAX_MOVES = 200 };
 
-/* The orbit's lead is SINE * sin(x) + COSINE * cos(x), where x = omega * (time from the middle). */
+/* The orbit's lead is SINE * sin(x) + COSINE * cos(x), where x = omega * (time from the middle).
+ * An eccentric one adds a shape: the eccentricity times the cosine and the sine of the mean anomaly
+ * in the middle. */
 typedef struct {
     double parameters[N_PARAMETERS];
     double omega_rad_per_s; /* 0: no orbit is fitted. */
     double score;
+    bool is_eccentric;
 } Guess;
 
 typedef struct {
@@ -40,17 +45,30 @@ static Guess guess_of(const OrbitFit *fit, const SpinModel *model)
 {
     const Circle circle = circle_of(&model->orbit);
     const double angle = circle.omega_rad_per_s * middle_s(fit) + circle.phase_rad;
-    return (Guess){
-        {model->frequency_hz, circle.radius_lt_s * cos(angle), circle.radius_lt_s * sin(angle)},
-        circle.omega_rad_per_s,
-        0};
+    const Ellipse ellipse = ellipse_of(&model->orbit);
+    const double anomaly = angle + PI - ellipse.periastron_rad;
+    return (Guess){{model->frequency_hz, circle.radius_lt_s * cos(angle),
+                    circle.radius_lt_s * sin(angle), ellipse.eccentricity * cos(anomaly),
+                    ellipse.eccentricity * sin(anomaly)},
+                   circle.omega_rad_per_s,
+                   .is_eccentric = model->orbit.kind == DELAY_ECCENTRIC};
+}
+
+static Ellipse ellipse_of_guess(const Guess *guess)
+{
+    const double *p = guess->parameters;
+    const double w = atan2(p[COSINE], p[SINE]) + PI - atan2(p[SHAPE_SINE], p[SHAPE_COSINE]);
+    return (Ellipse){fmin(hypot(p[SHAPE_COSINE], p[SHAPE_SINE]), MAX_ECCENTRICITY),
+                     w - 2 * PI * floor(w / (2 * PI))};
 }
 
 static SpinModel model_of(const OrbitFit *fit, const Guess *guess, double dm_pc_cm3)
 {
     const double *p = guess->parameters, omega = guess->omega_rad_per_s;
-    const Orbit orbit = circular_orbit_at_omega(omega, hypot(p[SINE], p[COSINE]),
-                                                atan2(p[COSINE], p[SINE]) - omega * middle_s(fit));
+    Orbit orbit = circular_orbit_at_omega(omega, hypot(p[SINE], p[COSINE]),
+                                          atan2(p[COSINE], p[SINE]) - omega * middle_s(fit));
+    if (guess->is_eccentric && orbit_moves(&orbit))
+        orbit = eccentric_orbit(&orbit, ellipse_of_guess(guess));
     return (SpinModel){p[FREQUENCY], 0, orbit, dm_pc_cm3};
 }
 
@@ -68,7 +86,8 @@ static FoldScore evaluate(const OrbitFit *fit, Guess *guess)
     turns_of(turns, fit, guess);
     const FoldScore score = fold_score(fit->slices, turns);
     /* With room to spare, so that whatever is found can be folded again. */
-    const double speed = hypot(p[SINE], p[COSINE]) * guess->omega_rad_per_s;
+    const Orbit orbit = model_of(fit, guess, 0).orbit;
+    const double speed = orbit_bounds(&orbit, 2 * middle_s(fit)).speed;
     const bool allowed = speed < 0.99 * MAX_ORBIT_SPEED && p[FREQUENCY] * middle_s(fit) > 0.5 &&
                          p[FREQUENCY] * sample_time_s < 0.54;
     guess->score = allowed ? score.score : -INFINITY;
@@ -115,10 +134,13 @@ static void find_axes(Axes *axes, const OrbitFit *fit, const Guess *guess)
     double turns[MAX_FOLD_SLICES] = {0};
     turns_of(turns, fit, guess);
     *axes = (Axes){0};
-    for (size_t p = 0; p < (omega > 0 ? N_PARAMETERS : 1); p++) {
+    const size_t n_parameters = guess->is_eccentric ? N_PARAMETERS : N_CIRCLE_PARAMETERS;
+    for (size_t p = 0; p < (omega > 0 ? n_parameters : 1); p++) {
         double *step = axes->steps[axes->count], *shape = axes->shapes[axes->count];
         const double share = 1e-3; /* Of the plausible range, so that the change is linear. */
-        const double nudge = p == FREQUENCY ? 1 / middle_s(fit) : share * PLAUSIBLE_SPEED / omega;
+        const double nudge = p == FREQUENCY            ? 1 / middle_s(fit)
+                             : p < N_CIRCLE_PARAMETERS ? share * PLAUSIBLE_SPEED / omega
+                                                       : share * PLAUSIBLE_ECCENTRICITY;
         Guess nudged = *guess;
         nudged.parameters[p] += nudge;
         turns_of(shape, fit, &nudged);
@@ -186,7 +208,7 @@ static void scan_frequency(const OrbitFit *fit, Guess *best, double spin_turns)
 /* Grids from coarse to fine, which step over the side lobes that would stop a climb. */
 static void search_grids(const OrbitFit *fit, Guess *best, const Axes *axes)
 {
-    const int side = 2 * GRID_STEPS + 1;
+    const int n_steps = axes->count > N_CIRCLE_PARAMETERS ? 1 : GRID_STEPS, side = 2 * n_steps + 1;
     const int n_points = (int)lround(pow(side, (double)axes->count));
     for (int scale = 0; scale < N_GRID_SCALES; scale++) {
         const Guess centre = *best;
@@ -195,7 +217,7 @@ static void search_grids(const OrbitFit *fit, Guess *best, const Axes *axes)
             int digits = point;
             for (size_t axis = 0; axis < axes->count; axis++, digits /= side)
                 guess = moved(guess, axes, axis,
-                              (digits % side - GRID_STEPS) * ldexp(COARSEST_STEP_TURNS, -scale));
+                              (digits % side - n_steps) * ldexp(COARSEST_STEP_TURNS, -scale));
             keep_if_better(fit, best, guess);
         }
     }
@@ -299,11 +321,18 @@ static void widen(Range *range, double centre, double half_width)
 static void widen_ranges(FoldFit *result, const Guess *guess, const Axes *axes, double turns)
 {
     const double *p = guess->parameters, radius = hypot(p[SINE], p[COSINE]);
-    double frequency_change = 0, radius_change = 0;
+    double frequency_change = 0, radius_change = 0, shape_change = 0;
+    const double e = hypot(p[SHAPE_COSINE], p[SHAPE_SINE]);
     for (size_t axis = 0; axis < axes->count; axis++) {
         const double *step = axes->steps[axis];
         frequency_change = hypot(frequency_change, step[FREQUENCY]);
         radius_change = hypot(radius_change, step[SINE] * p[SINE] + step[COSINE] * p[COSINE]);
+        shape_change = hypot(shape_change, step[SHAPE_COSINE] * p[SHAPE_COSINE] +
+                                               step[SHAPE_SINE] * p[SHAPE_SINE]);
+    }
+    if (e > 0) {
+        widen(&result->eccentricity, fmin(e, MAX_ECCENTRICITY), turns * shape_change / e);
+        result->eccentricity.high = fmin(result->eccentricity.high, 1);
     }
     widen(&result->frequency_hz, p[FREQUENCY], turns * frequency_change);
     if (radius > 0) {
@@ -319,6 +348,8 @@ void orbit_fit_ranges(const OrbitFit *fit, FoldFit *result, double drop)
     result->frequency_hz = (Range){model->frequency_hz, model->frequency_hz};
     result->orbit_period_s = (Range){circle.period_s, circle.period_s};
     result->radius_lt_s = (Range){circle.radius_lt_s, circle.radius_lt_s};
+    const double eccentricity = ellipse_of(&model->orbit).eccentricity;
+    result->eccentricity = (Range){eccentricity, eccentricity};
     result->orbit_is_open = false;
 
     Guess best = guess_of(fit, model);

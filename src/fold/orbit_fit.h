@@ -3,7 +3,8 @@
 
 #include "fold/refine.h"
 
-/* The part of fold_refine() that fits the spin and a circular orbit to a cube's slices. */
+/* The part of fold_refine() that fits the spin and an orbit to a cube's slices. The orbit is
+ * eccentric if the model that it starts from is. */
 typedef struct {
     const FoldCube *cube;
     const ProfileStack *slices;

@@ -2,7 +2,7 @@
 
 #include "base/parse.h"
 #include "base/text.h"
-#include "model/circular.h"
+#include "model/eccentric.h"
 #include "model/harmonic.h"
 #include "os/clock.h"
 #include "os/file.h"
@@ -17,6 +17,7 @@
 enum { MAX_RESULT_BYTES = 1 << 16, MAX_NAME_BYTES = 255 };
 
 static const char REVISION_LABEL[] = "% ERP git id: ";
+static const char ELLIPSES_KEY[] = "ellipses";
 static const char END_MARK[] = "%DONE%";
 
 void result_facts_describe_search(ResultFacts *facts, const Geometry *geometry, size_t n_templates)
@@ -96,7 +97,6 @@ static void write_name(FILE *stream, const char *before, const char *name, const
 static void write_facts(FILE *stream, ResultFacts facts)
 {
     const FactTable table = fact_table(&facts);
-    fputc(';', stream);
     for (size_t i = 0; i < COUNT_OF(table.each); i++) {
         const Fact *fact = &table.each[i];
         const double value = fact->real ? *fact->real : *fact->count;
@@ -105,6 +105,25 @@ static void write_facts(FILE *stream, ResultFacts facts)
     }
     if (*facts.site)
         fprintf(stream, " site=%s", facts.site);
+}
+
+static bool is_eccentric(const RowList *rows)
+{
+    for (size_t i = 0; i < rows->count; i++)
+        if (rows->rows[i].orbit.kind == DELAY_ECCENTRIC)
+            return true;
+    return false;
+}
+
+static void write_ellipses(FILE *stream, const RowList *rows)
+{
+    PlainLocale locale = plain_locale_begin();
+    fprintf(stream, " %s=", ELLIPSES_KEY);
+    for (size_t i = 0; i < rows->count; i++) {
+        const Ellipse ellipse = ellipse_of(&rows->rows[i].orbit);
+        fprintf(stream, "%s%.9g:%.9g", i ? "," : "", ellipse.eccentricity, ellipse.periastron_rad);
+    }
+    plain_locale_end(&locale);
 }
 
 Status result_write(const char *path, const Result *result, const ResultOrigin *origin, Error *err)
@@ -123,8 +142,12 @@ Status result_write(const char *path, const Result *result, const ResultOrigin *
     fprintf(stream, "%% Date: %s\n", date);
     write_name(stream, "% Exec: ", origin->program_name, "\n");
     write_name(stream, REVISION_LABEL, origin->revision, "");
+    if (result->facts.present || is_eccentric(&result->rows))
+        fputc(';', stream);
     if (result->facts.present)
         write_facts(stream, result->facts);
+    if (is_eccentric(&result->rows))
+        write_ellipses(stream, &result->rows);
     write_name(stream, "\n% BOINC rev.: ", origin->boinc_version, "\n\n");
     for (size_t i = 0; i < result->rows.count; i++) {
         char text[ROW_TEXT_BYTES];
@@ -136,7 +159,7 @@ Status result_write(const char *path, const Result *result, const ResultOrigin *
 }
 
 /* Unknown keys are passed over, so that later versions can add some. */
-static Status parse_facts(ResultFacts *facts, char *words, Error *err)
+static Status parse_facts(ResultFacts *facts, const char **ellipses, char *words, Error *err)
 {
     const FactTable table = fact_table(facts);
     char *rest;
@@ -147,6 +170,8 @@ static Status parse_facts(ResultFacts *facts, char *words, Error *err)
         *value++ = '\0';
         if (strcmp(key, "site") == 0)
             result_facts_set_site(facts, value, false);
+        if (strcmp(key, ELLIPSES_KEY) == 0)
+            *ellipses = value;
         for (const Fact *fact = table.each; fact < table.each + COUNT_OF(table.each); fact++) {
             if (strcmp(key, fact->key) != 0)
                 continue;
@@ -154,6 +179,24 @@ static Status parse_facts(ResultFacts *facts, char *words, Error *err)
                            : parse_count(fact->count, value, key, 0, UINT32_MAX, err));
             facts->present = true;
         }
+    }
+    return STATUS_OK;
+}
+
+static Status parse_ellipses(RowList *rows, const char *text, Error *err)
+{
+    for (size_t i = 0; i < rows->count; i++) {
+        double values[MAX_ORBIT_PARAMETERS];
+        Template *orbit = &rows->rows[i].orbit;
+        text = parse_colon_list(values + orbit_parameters(values, orbit), 2, text);
+        if (!text || *text++ != (i + 1 < rows->count ? ',' : '\0'))
+            return fail(err, STATUS_FILE,
+                        "%s: does not give ECCENTRICITY:PERIASTRON for each of the %zu rows",
+                        ELLIPSES_KEY, rows->count);
+        *orbit = template_make(DELAY_ECCENTRIC, values);
+        const char *fault = orbit_fault(orbit);
+        if (fault)
+            return fail(err, STATUS_FILE, "%s: row %zu: %s", ELLIPSES_KEY, i + 1, fault);
     }
     return STATUS_OK;
 }
@@ -194,11 +237,11 @@ static Status parse_row(Row *row, char *line, Error *err)
     return STATUS_OK;
 }
 
-static Status parse_line(Result *result, char lines[MAX_ROWS][ROW_TEXT_BYTES], char *line,
-                         Error *err)
+static Status parse_line(Result *result, char lines[MAX_ROWS][ROW_TEXT_BYTES],
+                         const char **ellipses, char *line, Error *err)
 {
     if (strncmp(line, REVISION_LABEL, strlen(REVISION_LABEL)) == 0 && strchr(line, ';'))
-        return parse_facts(&result->facts, strchr(line, ';') + 1, err);
+        return parse_facts(&result->facts, ellipses, strchr(line, ';') + 1, err);
     if (*line == '%' || *line == '#')
         return STATUS_OK;
     RowList *rows = &result->rows;
@@ -218,6 +261,7 @@ static Status parse_result(Result *result, char lines[MAX_ROWS][ROW_TEXT_BYTES],
                     strlen(text));
     text = text_skip_order_mark(text);
     bool is_finished = false;
+    const char *ellipses = NULL;
     for (size_t number = 1; *text; number++) {
         char *line = text_trim(text_take_line(&text));
         if (*line == '\0')
@@ -225,12 +269,12 @@ static Status parse_result(Result *result, char lines[MAX_ROWS][ROW_TEXT_BYTES],
         if (is_finished)
             return fail(err, STATUS_FILE, "line %zu: text after %s", number, END_MARK);
         is_finished = strcmp(line, END_MARK) == 0;
-        if (parse_line(result, lines, line, err) != STATUS_OK)
+        if (parse_line(result, lines, &ellipses, line, err) != STATUS_OK)
             return fail(err, STATUS_FILE, "line %zu: %s", number, err->text);
     }
     if (!is_finished)
         return fail(err, STATUS_FILE, "incomplete: it does not end with %s", END_MARK);
-    return STATUS_OK;
+    return ellipses ? parse_ellipses(&result->rows, ellipses, err) : STATUS_OK;
 }
 
 Status result_read_verbatim(Result *result, char lines[MAX_ROWS][ROW_TEXT_BYTES], const char *path,

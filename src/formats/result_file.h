@@ -8,7 +8,9 @@
  * loses nothing:
  *   % ERP git id: REVISION; dm=75 duration_s=274.6 padded_duration_s=823.9 start_mjd=57310.4
  *     ra_hhmmss=60305.1 dec_ddmmss=221002.5 bins=329052 templates=6662 site=Arecibo
- * A value that is not finite is written as 0. */
+ * A value that is not finite is written as 0. After a search of an eccentric bank the line ends
+ * with ellipses=ECCENTRICITY:PERIASTRON,... which has an entry for each row, and goes into its
+ * orbit. */
 typedef struct {
     bool present; /* False for the original application's results, and the rest is then 0. */
     double dm_pc_cm3;
@@ -55,7 +57,7 @@ enum { ROW_TEXT_BYTES = 256 };
 Status result_read_verbatim(Result *result, char lines[MAX_ROWS][ROW_TEXT_BYTES], const char *path,
                             Error *err);
 
-/* A row as a result holds it, without the newline. */
+/* A row as a result holds it, without the newline. Of an eccentric orbit that is the circle. */
 void row_format(char text[ROW_TEXT_BYTES], const Row *row);
 
 /* The CRC-32 of the rows' lines, as `grep '^[0-9]' RESULT` prints them. */

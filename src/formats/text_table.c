@@ -27,6 +27,7 @@ typedef struct {
     const char *const *names;
     size_t n_columns;
     RowVisitor *visit;
+    const MarkedRows *marked; /* May be NULL. */
     unsigned n_titles;
     bool has_rows;
 } RowReader;
@@ -203,12 +204,32 @@ static Status parse_row(double *values, const char *line, const char *const *nam
     return STATUS_OK;
 }
 
+/* What follows the word and its separator, or NULL if the line does not start with it. */
+static const char *after_word(const char *line, const char *word)
+{
+    const bool is_quoted = *line == '"';
+    if (strncasecmp(line + is_quoted, word, strlen(word)) != 0)
+        return NULL;
+    line += is_quoted + strlen(word);
+    if ((is_quoted && *line++ != '"') || !is_separator(*line))
+        return NULL;
+    line += count_blanks(line);
+    line += *line == ',' || *line == ';';
+    return line + count_blanks(line);
+}
+
 static Status take_row(void *context, char *line, size_t line_number, Error *err)
 {
     RowReader *rows = context;
     if (rows->has_rows || rows->n_titles == MAX_TITLE_ROWS || !is_title(line)) {
         double values[MAX_TABLE_COLUMNS];
         rows->has_rows = true;
+        const MarkedRows *marked = rows->marked;
+        const char *rest = marked ? after_word(line, marked->word) : NULL;
+        if (rest) {
+            TRY(parse_row(values, rest, marked->names, marked->n_columns, err));
+            return marked->visit(rows->table->context, values, err);
+        }
         TRY(parse_row(values, line, rows->names, rows->n_columns, err));
         return rows->visit(rows->table->context, values, err);
     }
@@ -222,14 +243,20 @@ static Status take_row(void *context, char *line, size_t line_number, Error *err
     return STATUS_OK;
 }
 
-Status text_table_read_rows(const TextTable *table, const char *const *names, size_t n_columns,
-                            RowVisitor *visit, Error *err)
+Status text_table_read_two_forms(const TextTable *table, const char *const *names, size_t n_columns,
+                                 RowVisitor *visit, const MarkedRows *marked, Error *err)
 {
-    assert(n_columns <= MAX_TABLE_COLUMNS);
-    RowReader rows = {table, names, n_columns, .visit = visit};
+    assert(n_columns <= MAX_TABLE_COLUMNS && (!marked || marked->n_columns <= MAX_TABLE_COLUMNS));
+    RowReader rows = {table, names, n_columns, .visit = visit, .marked = marked};
     const TextTable lines = {table->path, table->if_unreadable, table->caller, &rows};
     TRY(text_table_read_lines(&lines, take_row, err));
     if (!rows.has_rows && rows.n_titles > 0)
         return fail(err, STATUS_BAD_VALUE, "%s: holds words, but no row of numbers", table->path);
     return STATUS_OK;
+}
+
+Status text_table_read_rows(const TextTable *table, const char *const *names, size_t n_columns,
+                            RowVisitor *visit, Error *err)
+{
+    return text_table_read_two_forms(table, names, n_columns, visit, NULL, err);
 }

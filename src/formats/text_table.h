@@ -24,6 +24,16 @@ typedef Status RowVisitor(void *context, const double *values, Error *err);
 Status text_table_read_rows(const TextTable *table, const char *const *names, size_t n_columns,
                             RowVisitor *visit, Error *err);
 
+/* A second form of row, which starts with a word in any case and then has its own columns. */
+typedef struct {
+    const char *word;
+    const char *const *names;
+    size_t n_columns;
+    RowVisitor *visit;
+} MarkedRows;
+Status text_table_read_two_forms(const TextTable *table, const char *const *names, size_t n_columns,
+                                 RowVisitor *visit, const MarkedRows *marked, Error *err);
+
 /* For a format that has more than numbers: gives each line that is not blank or a comment, without
  * the blanks around it. The visitor may change it. */
 typedef Status LineVisitor(void *context, char *line, size_t line_number, Error *err);

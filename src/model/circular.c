@@ -2,12 +2,12 @@
 
 #include "base/status.h"
 
-#include <assert.h>
 #include <math.h>
 
 /* The orbit turns by ARC_RAD in ARC_S: by 2 pi in a period, or by omega in a second. Banks give
  * the one and fits the other, and neither would come back exactly from a conversion. */
 enum { RADIUS_LT_S, PHASE_RAD, ARC_RAD, ARC_S };
+_Static_assert(ARC_S + 1 == N_CIRCLE_TERMS, "other models put their terms after these");
 
 Orbit circular_orbit(double period_s, double radius_lt_s, double phase_rad)
 {
@@ -34,7 +34,6 @@ static double omega_of(const Orbit *orbit)
 
 Circle circle_of(const Orbit *orbit)
 {
-    assert(orbit->kind == DELAY_CIRCULAR);
     const double *terms = orbit->terms;
     if (terms[ARC_RAD] == 0)
         return (Circle){0};

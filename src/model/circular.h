@@ -10,6 +10,9 @@ typedef struct {
     double period_s, radius_lt_s, phase_rad, omega_rad_per_s;
 } Circle;
 
+/* An eccentric orbit starts with these terms too. */
+enum { N_CIRCLE_TERMS = 4 };
+
 extern const DelayModel circular_model;
 
 Orbit circular_orbit(double period_s, double radius_lt_s, double phase_rad);
@@ -18,7 +21,8 @@ Template circular_template(double period_s, double radius_lt_s, double phase_rad
 /* With the phase brought into 0 ... 2 pi. A radius of 0 gives a zeroed orbit. */
 Orbit circular_orbit_at_omega(double omega_rad_per_s, double radius_lt_s, double phase_rad);
 
-/* The very values that a circular orbit was made from; all 0 for a zeroed one. */
+/* The very values that a circular orbit was made from; all 0 for a zeroed one. An eccentric
+ * orbit gives the circle that it would be with an eccentricity of 0. */
 Circle circle_of(const Orbit *orbit);
 
 /* This model's way to resample: BRP4's float32 recipe, in model/resample.c. */

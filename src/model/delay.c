@@ -1,12 +1,13 @@
 #include "model/delay.h"
 
-#include "model/circular.h"
+#include "model/eccentric.h"
 #include "model/resample.h"
 
 #include <stdio.h>
 
 static const DelayModel *const MODELS[N_DELAY_KINDS] = {
     [DELAY_CIRCULAR] = &circular_model,
+    [DELAY_ECCENTRIC] = &eccentric_model,
 };
 
 const DelayModel *delay_model(DelayKind kind)

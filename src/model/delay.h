@@ -9,11 +9,11 @@
  * "delay" of BRP4's resampler, is how much EARLIER a pulse arrives, and it grows while the pulsar
  * approaches. Times count from the first sample. */
 
-typedef enum { DELAY_CIRCULAR, N_DELAY_KINDS } DelayKind;
+typedef enum { DELAY_CIRCULAR, DELAY_ECCENTRIC, N_DELAY_KINDS } DelayKind;
 
 enum {
-    MAX_ORBIT_PARAMETERS = 3,
-    MAX_ORBIT_TERMS = 4,
+    MAX_ORBIT_PARAMETERS = 5,
+    MAX_ORBIT_TERMS = 6,
     TEMPLATE_TEXT_BYTES = 18 * MAX_ORBIT_PARAMETERS
 };
 

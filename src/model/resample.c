@@ -44,7 +44,10 @@ double resampler_delay_error(const Resampler *resampler)
 
 uint32_t resampler_source(const Resampler *resampler, uint32_t i)
 {
-    return resampler_probe(resampler, i).source;
+    if (resampler->kind == DELAY_CIRCULAR)
+        return resampler_probe(resampler, i).source;
+    const int64_t position = eccentric_position(&resampler->path, i);
+    return (uint32_t)MIN(MAX(position, 0), (int64_t)resampler->n_samples - 1);
 }
 
 /* Walks down from the end, in strides that cannot pass a position inside the data. */

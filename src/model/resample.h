@@ -3,6 +3,7 @@
 
 #include "model/delay.h"
 #include "model/geometry.h"
+#include "model/kepler_path.h"
 
 #include <math.h>
 
@@ -24,20 +25,22 @@ typedef struct {
 
 extern const SineEntry sine_table[SINE_TABLE_STEPS + 1];
 
-/* One template, made ready for one series. */
+/* One template, made ready for one series. An eccentric one has a path in place of the floats. */
 struct Resampler {
     float radius_lt_s, omega_rad_per_s, phase_rad;
     float sample_time_s, rate_hz;
     float first_delay;  /* s0, in samples. */
     uint32_t n_samples; /* N */
     uint32_t n_valid;   /* L: outputs from here on hold the mean of those before. */
+    DelayKind kind;
+    KeplerPath path;
 };
 
 /* By the recipe of the orbit's model, for an orbit slower than light. Takes a fraction of a
  * microsecond for usual ones. */
 Resampler resampler_make(const Template *orbit, const Geometry *geometry);
 
-/* The recipe at one output. */
+/* The circular recipe at one output. */
 typedef struct {
     float whole_turns;
     int step;        /* Of the sine table. */
@@ -92,6 +95,9 @@ resampler_probe(const Resampler *resampler, uint32_t i)
 
 /* A bound, in samples, on how far a probe's delay strays from the sinusoid it stands for. */
 double resampler_delay_error(const Resampler *resampler);
+
+/* Where in the input, or outside it, the eccentric recipe puts output i. */
+int64_t eccentric_position(const KeplerPath *path, uint32_t i);
 
 /* The input sample that output i < n_valid copies. */
 uint32_t resampler_source(const Resampler *resampler, uint32_t i);

@@ -1,7 +1,7 @@
 #include "report/fold_facts.h"
 
 #include "fold/ephemeris.h"
-#include "model/circular.h"
+#include "model/eccentric.h"
 
 #include <math.h>
 #include <stdarg.h>
@@ -55,6 +55,12 @@ size_t fold_facts_list(Fact facts[MAX_FOLD_FACTS], const FoldJob *job)
         set_measure(fact++, "Projected radius", circle.radius_lt_s, fit->radius_lt_s, "lt-s",
                     fit->orbit_is_open);
         set_fact(fact++, "Orbital phase", "%.4f rad at the start", circle.phase_rad);
+        if (model->orbit.kind == DELAY_ECCENTRIC) {
+            const Ellipse ellipse = ellipse_of(&model->orbit);
+            set_measure(fact++, "Eccentricity", ellipse.eccentricity, fit->eccentricity, "",
+                        fit->orbit_is_open);
+            set_fact(fact++, "Periastron", "%.4f rad", ellipse.periastron_rad);
+        }
     } else {
         set_fact(fact++, "Orbit", "none needed");
     }

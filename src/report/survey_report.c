@@ -1,7 +1,7 @@
 #include "report/survey_report.h"
 
 #include "base/memory.h"
-#include "model/circular.h"
+#include "model/eccentric.h"
 #include "os/file.h"
 
 #include <math.h>
@@ -13,13 +13,21 @@ static void write_values(FILE *stream, const SourceValues *values)
     fprintf(stream, "%.9g,%.9g,%.9g", circle.period_s, circle.radius_lt_s, circle.phase_rad);
 }
 
+static void write_ellipse(FILE *stream, const SourceValues *values)
+{
+    const Ellipse ellipse = ellipse_of(&values->orbit);
+    fprintf(stream, ",%.9g,%.9g", ellipse.eccentricity, ellipse.periastron_rad);
+}
+
 /* No field holds a user's text, so none needs quotes. */
 static void write_table(FILE *stream, const Survey *survey)
 {
     fputs("rank,frequency_hz,dm,significance,harmonics,orbit_period_s,orbit_radius_lt_s,"
           "orbit_phase_rad,flags,period_ms,fold_snr,pulse_width,orbit_gain,ephemeris,"
           "search_frequency_hz,search_dm,search_orbit_period_s,search_orbit_radius_lt_s,"
-          "search_orbit_phase_rad,single_trial_significance,trials_seen,result\n",
+          "search_orbit_phase_rad,single_trial_significance,trials_seen,result,"
+          "orbit_eccentricity,orbit_periastron_rad,search_orbit_eccentricity,"
+          "search_orbit_periastron_rad\n",
           stream);
     for (size_t i = 0; i < survey->sources.count; i++) {
         const Source *source = &survey->sources.sources[i];
@@ -39,8 +47,11 @@ static void write_table(FILE *stream, const Survey *survey)
             fputs(",,,,", stream);
         fprintf(stream, "%.9f,%.4f,", found.frequency_hz, found.dm_pc_cm3);
         write_values(stream, &found);
-        fprintf(stream, ",%.2f,%zu," SURVEY_RESULT "\n", source->single_trial_significance,
+        fprintf(stream, ",%.2f,%zu," SURVEY_RESULT, source->single_trial_significance,
                 source->n_results, source->input + 1);
+        write_ellipse(stream, &best);
+        write_ellipse(stream, &found);
+        fputc('\n', stream);
     }
 }
 

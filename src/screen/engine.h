@@ -31,7 +31,7 @@ typedef struct {
 enum { MAX_BATCH_ITEMS = 1024, MAX_BATCH_HITS = 1 << 15 };
 
 typedef struct {
-    /* In. */
+    /* In. All items are of one DelayKind. */
     ScreenItem items[MAX_BATCH_ITEMS];
     size_t n_items;
     bool ends_with_canary; /* Read only by an engine that has a guest series. */

@@ -357,12 +357,14 @@ static bool bank_is_done(const Screening *screening)
     return screening->state.n_templates_done == screening->bank->count;
 }
 
-/* Where the device is the CPU itself, our own loops sum the finalists far faster. */
+/* Where the device is the CPU itself, our own loops sum the finalists far faster. The kernels in
+ * double precision know only circles. */
 static Status place_finalists(Run *run, Error *err)
 {
     PreparedSeries *series = &run->series;
     if (series->samples || run->screening->state.shortlist.count == 0 ||
-        device_series_kit(series->on_device)->session->device->is_gpu)
+        (device_series_kit(series->on_device)->session->device->is_gpu &&
+         run->screening->bank->kind == DELAY_CIRCULAR))
         return STATUS_OK;
     return device_series_download(series->on_device, &series->samples, err);
 }

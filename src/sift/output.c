@@ -1,6 +1,6 @@
 #include "sift/sift.h"
 
-#include "model/circular.h"
+#include "model/eccentric.h"
 
 #include <math.h>
 #include <string.h>
@@ -70,13 +70,16 @@ void source_csv_write(FILE *stream, const SourceList *list, const SiftInput *inp
 {
     fputs("rank,frequency_hz,dm,significance,harmonics,orbit_period_s,orbit_radius_lt_s,"
           "orbit_phase_rad,flags,single_trial_significance,observed_frequency_hz,dm_low,dm_high,"
-          "rows,results,beams,best_result" SOURCE_IDENTITY_TITLES ",dates\n",
+          "rows,results,beams,best_result" SOURCE_IDENTITY_TITLES
+          ",dates,orbit_eccentricity,orbit_periastron_rad\n",
           stream);
     for (size_t i = 0; i < list->count; i++) {
         write_csv_source(stream, &list->sources[i], i + 1);
         csv_write_name(stream, inputs[list->sources[i].input].name);
         source_csv_write_identity(stream, &list->sources[i], list->sources[i].frequency_hz, list);
-        fprintf(stream, ",%zu\n", MAX(list->sources[i].n_dates, 1));
+        const Ellipse ellipse = ellipse_of(&list->sources[i].orbit);
+        fprintf(stream, ",%zu,%.9g,%.9g\n", MAX(list->sources[i].n_dates, 1), ellipse.eccentricity,
+                ellipse.periastron_rad);
     }
 }
 

@@ -11,8 +11,11 @@
 #define PHASE_ERROR_TURNS 1e-6
 enum { MOST_PROFILES = 64, PHASES_PER_WIDTH = 32, LONGEST_STRAIGHT = 1024 };
 
-static double phase_turns(const SimulatedPulsar *pulsar, double time_s)
+static double phase_turns(const PulseTrain *train, double time_s)
 {
+    const SimulatedPulsar *pulsar = &train->pulsar;
+    if (pulsar->orbit.kind != DELAY_CIRCULAR)
+        return spin_model_turns(&train->timing, time_s);
     return pulsar->spin_hz * (time_s + orbit_lead_s(&pulsar->orbit, time_s));
 }
 
@@ -87,6 +90,7 @@ Status pulse_train_make(PulseTrain *train, const SimulatedPulsar *pulsar,
     if (pulsar->spin_hz * observation->sample_time_s > 0.5)
         return fail(err, STATUS_BAD_VALUE, "a spin of %g Hz is above the Nyquist frequency, %g Hz",
                     pulsar->spin_hz, 0.5 / observation->sample_time_s);
+    train->timing = spin_model_from_template(pulsar->spin_hz, &pulsar->orbit, pulsar->dm);
     const double bend = pulsar->spin_hz * most.acceleration_per_s;
     const double straight_s = bend > 0 ? sqrt(8 * PHASE_ERROR_TURNS / bend) : INFINITY;
     train->straight_samples =
@@ -117,8 +121,8 @@ void pulse_train_add(const PulseTrain *train, size_t channel, uint64_t first, si
     for (size_t done = 0, length; done < count; done += length) {
         length = MIN(train->straight_samples, count - done);
         const double time_s = (double)(first + done) * dt_s - delay_s;
-        const double turns = phase_turns(&train->pulsar, time_s);
-        const double end_turns = phase_turns(&train->pulsar, time_s + (double)length * dt_s);
+        const double turns = phase_turns(train, time_s);
+        const double end_turns = phase_turns(train, time_s + (double)length * dt_s);
         const double start = (turns - floor(turns)) * n_phases;
         const double step = fmax(end_turns - turns, 0) / (double)length * n_phases;
         for (size_t t = 0; t < length; t++) {

@@ -1,7 +1,7 @@
 #ifndef PERIASTRON_SIMULATE_PULSE_TRAIN_H
 #define PERIASTRON_SIMULATE_PULSE_TRAIN_H
 
-#include "model/delay.h"
+#include "model/spin_model.h"
 #include "telescope/observation.h"
 
 #define MIN_DUTY_CYCLE 0.0005
@@ -9,7 +9,8 @@
 
 /* With t the time since the first sample, in the highest channel, a pulse peaks whenever
  * spin_hz * (t + lead(t)) is a whole number. That takes the lead at the time of arrival, not of
- * emission, which is right to first order in the speed. */
+ * emission, which is right to first order in the speed. An eccentric orbit is exact: its pulses are
+ * those of spin_model_from_template(). */
 typedef struct {
     double spin_hz;
     double dm;
@@ -22,6 +23,7 @@ typedef struct {
 
 typedef struct {
     SimulatedPulsar pulsar;
+    SpinModel timing; /* For an eccentric orbit. */
     const Observation *observation;
     /* One turn for each part of the band, in standard deviations of a sample's noise. */
     float *profiles;

@@ -57,12 +57,29 @@ gsl_rng simulation_random(RandomState *state, uint32_t seed, uint64_t block)
     return random;
 }
 
-static void fill_with_noise(float *values, size_t count, uint32_t seed, uint64_t block)
+static void fill_with_noise(float *values, size_t count, const gsl_rng *random)
+{
+    for (size_t i = 0; i < count; i++)
+        values[i] = (float)gsl_ran_gaussian_ziggurat(random, 1);
+}
+
+static Status make_series(float *samples, const PulseTrain *train, uint32_t seed,
+                          const Caller *caller, Error *err)
 {
     RandomState state;
-    const gsl_rng random = simulation_random(&state, seed, block);
-    for (size_t i = 0; i < count; i++)
-        values[i] = (float)gsl_ran_gaussian_ziggurat(&random, 1);
+    const gsl_rng random = simulation_random(&state, seed, 0);
+    const size_t n_samples = train->observation->n_samples;
+    const size_t block_length = BLOCK_VALUES - BLOCK_VALUES % train->straight_samples;
+    for (size_t first = 0, count; first < n_samples; first += count) {
+        count = MIN(block_length, n_samples - first);
+        fill_with_noise(samples + first, count, &random);
+        pulse_train_add(train, 0, first, count, 1, samples + first, 1);
+        for (size_t i = first; i < first + count; i++)
+            samples[i] -= train->mean;
+        TRY(report_progress(caller, "Simulating", (double)(first + count) / (double)n_samples,
+                            err));
+    }
+    return STATUS_OK;
 }
 
 static Status write_series(const Simulation *simulation, const Observation *band, const char *path,
@@ -77,12 +94,9 @@ static Status write_series(const Simulation *simulation, const Observation *band
     PulseTrain train;
     TRY(pulse_train_make(&train, &simulation->pulsar, &series, err));
     float *samples = allocate_large(band->n_samples, sizeof *samples, err);
-    Status status = STATUS_NO_MEMORY;
-    if (samples) {
-        fill_with_noise(samples, band->n_samples, simulation->seed, 0);
-        pulse_train_add(&train, 0, 0, band->n_samples, 1, samples, 1);
-        for (size_t i = 0; i < band->n_samples; i++)
-            samples[i] -= train.mean;
+    Status status =
+        samples ? make_series(samples, &train, simulation->seed, caller, err) : STATUS_NO_MEMORY;
+    if (status == STATUS_OK) {
         Observation origin = *band;
         origin.dm = simulation->pulsar.dm;
         status = series_write_whole(path, format, &origin, samples, caller, err);
@@ -106,7 +120,9 @@ static void record_block(const Recording *recording, size_t slot)
     const uint64_t block = recording->first_block + slot;
     float *spectra = recording->spectra + slot * recording->block_length * n_channels;
     uint8_t *bytes = recording->bytes + slot * recording->block_length * recording->spectrum_bytes;
-    fill_with_noise(spectra, count * n_channels, recording->simulation->seed, block);
+    RandomState state;
+    const gsl_rng random = simulation_random(&state, recording->simulation->seed, block);
+    fill_with_noise(spectra, count * n_channels, &random);
     for (size_t c = 0; c < n_channels && recording->train->mean > 0; c++)
         pulse_train_add(recording->train, c, block * recording->block_length, count, 1, spectra + c,
                         n_channels);

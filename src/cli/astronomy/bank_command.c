@@ -4,6 +4,7 @@
 #include "cli/command.h"
 #include "cli/engine_flags.h"
 #include "formats/bank_file.h"
+#include "model/eccentric.h"
 #include "os/file.h"
 
 #include <math.h>
@@ -63,6 +64,8 @@ static const Flag space_flags[] = {
      REAL_AT(OrbitSpace, companion_mass, 0, 1e7)},
     {"alpha", 0, "A", "the largest sine of the inclination (0.5)",
      REAL_AT(OrbitSpace, alpha, 0, 1)},
+    {"eccentricity", 0, "E", "the largest eccentricity, up to 0.99 (0)",
+     REAL_AT(OrbitSpace, max_eccentricity, 0, MAX_ECCENTRICITY)},
     {"spread", 0, "NAME",
      "how signals are drawn: uniform (default), in angular frequency, radius and phase; or "
      "metric, evenly in the metric",
@@ -138,6 +141,8 @@ static Status report(const Options *options, const Bank *bank, Error *err)
     printf("Templates: %zu\nTrial signals: %u\n", bank->count, options->n_test_signals);
     print_totals(&test, &coverage.all);
     print_regions(&test, &coverage);
+    if (test.space.max_eccentricity > 0)
+        return STATUS_OK;
 
     test.space.spread = test.space.spread == SPREAD_UNIFORM ? SPREAD_METRIC : SPREAD_UNIFORM;
     TRY(bank_measure(&coverage, bank, &test, &console, err));
@@ -145,11 +150,34 @@ static Status report(const Options *options, const Bank *bank, Error *err)
     return STATUS_OK;
 }
 
+enum { DURATION_TEXT_BYTES = 32 };
+
+static const char *format_duration(char text[DURATION_TEXT_BYTES], double seconds)
+{
+    if (seconds < 90)
+        snprintf(text, DURATION_TEXT_BYTES, "%.0f s", ceil(seconds));
+    else if (seconds < 5400)
+        snprintf(text, DURATION_TEXT_BYTES, "%.0f minutes", seconds / 60);
+    else
+        snprintf(text, DURATION_TEXT_BYTES, "%.1f hours", seconds / 3600);
+    return text;
+}
+
 static Status build_and_write(Bank *bank, const Options *options, Error *err)
 {
     TRY(claim_output(&command_files, "the bank", options->output_path, err));
     TRY(file_check_writable(options->output_path, err));
-    const Status status = bank_build(bank, &options->request, &console, err);
+    BankEstimate estimate;
+    Status status = bank_estimate(&estimate, &options->request, &console, err);
+    console_clear_bar();
+    TRY(status);
+    console_log_progress();
+    char time[DURATION_TEXT_BYTES];
+    log_line(&console, LOG_INFO, "Expect about %.0f template%s, in about %s on %u thread%s",
+             estimate.n_templates, estimate.n_templates == 1 ? "" : "s",
+             format_duration(time, estimate.build_s), console.n_threads,
+             console.n_threads == 1 ? "" : "s");
+    status = bank_build_as_estimated(bank, &options->request, &estimate, &console, err);
     console_clear_bar();
     TRY(status);
     return bank_write(options->output_path, bank, err);

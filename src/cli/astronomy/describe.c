@@ -3,7 +3,7 @@
 #include "cli/console.h"
 #include "formats/bank_file.h"
 #include "formats/result_file.h"
-#include "model/circular.h"
+#include "model/eccentric.h"
 #include "search/checkpoint.h"
 #include "telescope/interference.h"
 
@@ -98,6 +98,7 @@ Status describe_bank(DetailList *list, const char *path, Error *err)
     Bank bank;
     TRY(bank_read(&bank, path, &console, err));
     double shortest_s = INFINITY, longest_s = 0, largest_lt_s = 0, n_isolated = 0;
+    double largest_eccentricity = 0;
     for (size_t t = 0; t < bank.count; t++) {
         const Template orbit = bank_template(&bank, t);
         const Circle circle = circle_of(&orbit);
@@ -108,6 +109,7 @@ Status describe_bank(DetailList *list, const char *path, Error *err)
         shortest_s = fmin(shortest_s, fabs(circle.period_s));
         longest_s = fmax(longest_s, fabs(circle.period_s));
         largest_lt_s = fmax(largest_lt_s, fabs(circle.radius_lt_s));
+        largest_eccentricity = fmax(largest_eccentricity, ellipse_of(&orbit).eccentricity);
     }
     detail_text(list, "kind", "Kind", "bank");
     detail_number(list, "templates", "Templates", (double)bank.count);
@@ -119,6 +121,9 @@ Status describe_bank(DetailList *list, const char *path, Error *err)
     detail_number(list, "longest_period_s", "Longest period (s)", float_digits(longest_s));
     detail_number(list, "largest_radius_lt_s", "Largest radius (light-s)",
                   float_digits(largest_lt_s));
+    if (largest_eccentricity > 0)
+        detail_number(list, "largest_eccentricity", "Largest eccentricity",
+                      float_digits(largest_eccentricity));
     return STATUS_OK;
 }
 
@@ -158,6 +163,13 @@ Status describe_result(DetailList *list, const char *path, Error *err)
     detail_number(list, "best_radius_lt_s", "Best: radius (light-s)",
                   float_digits(circle.radius_lt_s));
     detail_number(list, "best_phase_rad", "Best: phase (rad)", float_digits(circle.phase_rad));
+    if (best->orbit.kind != DELAY_ECCENTRIC)
+        return STATUS_OK;
+    const Ellipse ellipse = ellipse_of(&best->orbit);
+    detail_number(list, "best_eccentricity", "Best: eccentricity",
+                  float_digits(ellipse.eccentricity));
+    detail_number(list, "best_periastron_rad", "Best: periastron (rad)",
+                  float_digits(ellipse.periastron_rad));
     return STATUS_OK;
 }
 

@@ -1,10 +1,9 @@
 #include "base/memory.h"
-#include "base/parse.h"
 #include "cli/astronomy/data_flags.h"
+#include "cli/astronomy/orbit_flag.h"
 #include "cli/command.h"
 #include "cli/engine_flags.h"
 #include "formats/result_file.h"
-#include "model/circular.h"
 #include "model/dispersion.h"
 #include "os/file.h"
 #include "os/path.h"
@@ -35,11 +34,10 @@ typedef struct {
 static Status parse_orbit(void *field, const char *text, Error *err)
 {
     Template *orbit = field;
-    double values[3];
-    const char *end = parse_colon_list(values, COUNT_OF(values), text);
-    if (!end || *end != '\0')
-        return fail(err, STATUS_BAD_VALUE, "--orbit: '%s' is not PERIOD:RADIUS:PHASE", text);
-    *orbit = circular_template(values[0], values[1], values[2]);
+    DelayKind kind;
+    double values[MAX_ORBIT_PARAMETERS];
+    TRY(parse_orbit_flag(&kind, values, text, err));
+    *orbit = template_make(kind, values);
     /* A survey's table gives 0:0:0 for no orbit. */
     const char *fault = orbit_moves(orbit) ? orbit_fault(orbit) : NULL;
     return fault ? fail(err, STATUS_BAD_VALUE, "--orbit: %s", fault) : STATUS_OK;
@@ -49,9 +47,8 @@ static const Flag flags[] = {
     {"output", 'o', "NAME", "where to write", TEXT_AT(Options, name)},
     {"frequency", 0, "HZ", "the spin frequency, to within 8 turns over the observation",
      REAL_AT(Options, frequency_hz, 1e-6, 1e6)},
-    {"orbit", 0, "PERIOD:RADIUS:PHASE",
-     "in seconds, light-seconds and radians, as in a bank (none)",
-     PARSED_AT(Options, orbit, parse_orbit), GIVEN_AT(Options, has_orbit)},
+    {"orbit", 0, "PERIOD:RADIUS:PHASE", ORBIT_FLAG_HELP, PARSED_AT(Options, orbit, parse_orbit),
+     GIVEN_AT(Options, has_orbit)},
     {"dm", 0, "DM", "needed for a file with channels, unless the result gives it",
      REAL_AT(Options, dm, 0, MAX_DM), GIVEN_AT(Options, dm_was_typed)},
     {"result", 0, "FILE", "take the candidate from a search's result",

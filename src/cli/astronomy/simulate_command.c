@@ -1,4 +1,5 @@
 #include "base/parse.h"
+#include "cli/astronomy/orbit_flag.h"
 #include "cli/command.h"
 #include "cli/engine_flags.h"
 #include "model/dispersion.h"
@@ -22,18 +23,18 @@ typedef struct {
 static Status parse_orbit(void *field, const char *text, Error *err)
 {
     SimulatedPulsar *pulsar = field;
-    double values[3];
-    const char *end = parse_colon_list(values, COUNT_OF(values), text);
-    bool is_valid = end && *end == '\0';
+    DelayKind kind;
+    double values[MAX_ORBIT_PARAMETERS] = {0};
+    TRY(parse_orbit_flag(&kind, values, text, err));
     for (size_t i = 0; i < COUNT_OF(values); i++)
-        is_valid = is_valid && fabs(values[i]) < 1e12;
-    if (!is_valid)
-        return fail(err, STATUS_BAD_VALUE, "--orbit: '%s' is not PERIOD:RADIUS:PHASE", text);
+        if (!(fabs(values[i]) < 1e12))
+            return fail(err, STATUS_BAD_VALUE, "--orbit: '%s' is not PERIOD:RADIUS:PHASE", text);
     if (values[0] <= 0 || values[1] < 0)
         return fail(err, STATUS_BAD_VALUE,
                     "--orbit: the period must be positive, and the radius not negative");
-    pulsar->orbit = orbit_make(DELAY_CIRCULAR, values);
-    return STATUS_OK;
+    pulsar->orbit = orbit_make(kind, values);
+    const char *fault = kind == DELAY_CIRCULAR ? NULL : orbit_fault(&pulsar->orbit);
+    return fault ? fail(err, STATUS_BAD_VALUE, "--orbit: %s", fault) : STATUS_OK;
 }
 
 static Status parse_either(uint32_t *value, const char *text, const char *name, uint32_t low,
@@ -80,8 +81,7 @@ static const Flag pulsar_flags[] = {
      REAL_AT(SimulatedPulsar, duty_cycle, MIN_DUTY_CYCLE, MAX_DUTY_CYCLE)},
     {"snr", 0, "RATIO", "its signal-to-noise ratio before smearing; 0 for none (20)",
      REAL_AT(SimulatedPulsar, snr, 0, 1e6)},
-    {"orbit", 0, "PERIOD:RADIUS:PHASE",
-     "in seconds, light-seconds and radians, as in a bank (none)", PARSED_BY(parse_orbit)},
+    {"orbit", 0, "PERIOD:RADIUS:PHASE", ORBIT_FLAG_HELP, PARSED_BY(parse_orbit)},
     {0}};
 
 static const Flag observation_flags[] = {

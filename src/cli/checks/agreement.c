@@ -220,6 +220,10 @@ bool results_are_identical(const ComparedResult *a, const ComparedResult *b, FIL
         if (strcmp(line_a, line_b) != 0) {
             fprintf(reasons, "row %zu:\n  A: %s\n  B: %s\n", i + 1, line_a, line_b);
             are_identical = false;
+        } else if (!orbits_are_equal(&a->result.rows.rows[i].orbit,
+                                     &b->result.rows.rows[i].orbit)) {
+            fprintf(reasons, "row %zu: the eccentricity or the periastron differs\n", i + 1);
+            are_identical = false;
         }
     }
     return are_identical;

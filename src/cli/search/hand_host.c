@@ -2,7 +2,7 @@
 #include "cli/command.h"
 #include "cli/engine_flags.h"
 #include "cli/search/hosts.h"
-#include "model/circular.h"
+#include "model/eccentric.h"
 #include "os/clock.h"
 #include "os/process.h"
 
@@ -48,9 +48,14 @@ static void print_best_candidates(void *context, const char *path, const Result 
                "phase (rad)", "harmonics", "power", "significance");
     for (const Row *row = result->rows.rows; row < result->rows.rows + count; row++) {
         const Circle circle = circle_of(&row->orbit);
-        printf("%14.6f %12.6f %12.3f %12.6f %11.4f %9u %9.2f %12.2f\n", row->frequency_hz,
+        printf("%14.6f %12.6f %12.3f %12.6f %11.4f %9u %9.2f %12.2f", row->frequency_hz,
                1000 / row->frequency_hz, circle.period_s, circle.radius_lt_s, circle.phase_rad,
                row->n_harmonics, row->power, row->significance);
+        const Ellipse ellipse = ellipse_of(&row->orbit);
+        if (ellipse.eccentricity > 0)
+            printf("  eccentricity %.4f, periastron %.4f rad", ellipse.eccentricity,
+                   ellipse.periastron_rad);
+        fputc('\n', stdout);
     }
     fflush(stdout);
 }

@@ -14,7 +14,7 @@ enum { MAX_BATCH_LAUNCHES = 64 };
 typedef struct {
     Transfer *transfer;
     uint32_t n_items;
-    bool confirms_guest;
+    bool confirms_guest, is_eccentric;
     cl_event arrival;
 } Slot;
 
@@ -68,9 +68,15 @@ static Status enqueue_upload(const GpuEngine *self, const Slot *slot, Error *err
 static Status enqueue_batch(void *argument, Error *err)
 {
     GpuEngine *self = argument;
-    const Pipeline *pipeline = &self->pipeline;
+    Pipeline *pipeline = &self->pipeline;
     Slot *slot = &self->slots[self->n_started % 2];
     Transfer *transfer = slot->transfer;
+    const size_t path_bytes = slot->n_items * sizeof(KeplerPath);
+    if (slot->is_eccentric) {
+        TRY(pipeline_allow_eccentric(pipeline, err));
+        TRY(kit_write(&self->kit, pipeline->paths, 0, transfer->paths, path_bytes, err));
+    }
+    const Stage *resampling = slot->is_eccentric ? &pipeline->eccentric_stage : pipeline->stages;
     TRY(enqueue_upload(self, slot, err));
     if (self->guest && !self->guest_is_narrowed)
         TRY(device_series_narrow(self->guest, &self->guest_copy, err));
@@ -78,8 +84,10 @@ static Status enqueue_batch(void *argument, Error *err)
     const uint32_t step = self->layout.launch_templates;
     for (uint32_t first = 0; first < slot->n_items; first += step)
         for (size_t s = 0; s < pipeline->n_stages; s++)
-            TRY(pipeline_enqueue_stage(pipeline, &pipeline->stages[s], first,
+            TRY(pipeline_enqueue_stage(pipeline, s ? &pipeline->stages[s] : resampling, first,
                                        MIN(step, slot->n_items - first), err));
+    if (slot->is_eccentric)
+        TRY(kit_read(&self->kit, transfer->paths, pipeline->paths, 0, path_bytes, NULL, err));
     if (slot->confirms_guest)
         TRY(device_series_confirm(self->guest, &self->guest_copy, pipeline->tally,
                                   offsetof(DeviceTally, guest_checksum) / sizeof(cl_uint), err));
@@ -102,6 +110,7 @@ static void load_slot(GpuEngine *self, const ScreenBatch *batch)
     Slot *slot = &self->slots[self->n_started % 2];
     transfer_pack(slot->transfer, batch, self->guest_copy.first_value);
     slot->confirms_guest = self->guest && batch->ends_with_canary;
+    slot->is_eccentric = batch->items[0].resampler.kind == DELAY_ECCENTRIC;
     slot->n_items = (uint32_t)batch->n_items;
 }
 

@@ -12,6 +12,7 @@ typedef struct {
     DeviceItem items[MAX_BATCH_ITEMS];
     DeviceTally tally;
     DeviceHit hits[HIT_CAPACITY];
+    KeplerPath paths[MAX_BATCH_ITEMS]; /* Only for eccentric templates. */
 } Transfer;
 
 /* The shape of a search on a device. Each template of a launch has a part of two work buffers.

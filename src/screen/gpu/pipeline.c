@@ -60,16 +60,18 @@ static Status add_resampling(Pipeline *p, const void *values, Error *err)
     const Layout *layout = &p->layout;
     const uint32_t n_samples = layout->geometry.n_samples, n_groups = layout->n_resample_groups;
     const Resampler timing = resampler_make(&(Template){0}, &layout->geometry);
-    cl_mem sines, moments;
+    cl_mem sines;
     TRY(add_series(p, values, err));
     TRY(kit_add_buffer(&sines, p->kit, sizeof sine_table, sine_table, err));
-    TRY(add_work_buffer(&moments, p, sizeof(cl_float2) * n_groups * layout->launch_templates, err));
+    TRY(add_work_buffer(&p->moments, p, sizeof(cl_float2) * n_groups * layout->launch_templates,
+                        err));
     TRY(ADD_STAGE(p, "resample", n_groups, GROUP_SIZE, err, FIRST_ITEM, BUFFER(p->items),
-                  BUFFER(p->first), UINT(layout->first_stride), BUFFER(moments), BUFFER(p->series),
-                  UINT(n_samples - 1), FLOAT(timing.sample_time_s), FLOAT(timing.rate_hz),
-                  BUFFER(sines)));
+                  BUFFER(p->first), UINT(layout->first_stride), BUFFER(p->moments),
+                  BUFFER(p->series), UINT(n_samples - 1), FLOAT(timing.sample_time_s),
+                  FLOAT(timing.rate_hz), BUFFER(sines)));
     return ADD_STAGE(p, "pad_with_mean", 1, GROUP_SIZE, err, FIRST_ITEM, BUFFER(p->items),
-                     BUFFER(p->first), UINT(layout->first_stride), BUFFER(moments), UINT(n_groups));
+                     BUFFER(p->first), UINT(layout->first_stride), BUFFER(p->moments),
+                     UINT(n_groups));
 }
 
 /* Both FFTs double their input where they part real from imaginary. */
@@ -184,6 +186,25 @@ Status pipeline_open(Pipeline *pipeline, Kit *kit, const Layout *layout, const v
                                           : add_own_fft(pipeline, err));
     TRY(add_cells(pipeline, err));
     return add_screen(pipeline, err);
+}
+
+Status pipeline_allow_eccentric(Pipeline *p, Error *err)
+{
+    _Static_assert(SAMPLES_PER_GROUP == 1 << LOG2_FARTHEST_KNOTS, "a group starts at a knot");
+    if (p->eccentric_stage.kernel)
+        return STATUS_OK;
+    const ProgramSource source = eccentric_program_source(&p->layout, p->kit->session->device);
+    cl_program program;
+    TRY(program_prepare(&program, p->kit->session, &source, err));
+    TRY(add_work_buffer(&p->paths, p, MAX_BATCH_ITEMS * sizeof(KeplerPath), err));
+    Stage *stage = &p->eccentric_stage;
+    *stage = p->stages[0];
+    TRY(kit_add_kernel(&stage->kernel, p->kit, program, stage->name, err));
+    return kit_bind(p->kit, stage->kernel,
+                    ARGUMENTS(FIRST_ITEM, BUFFER(p->items), BUFFER(p->first),
+                              UINT(p->layout.first_stride), BUFFER(p->moments), BUFFER(p->series),
+                              UINT(p->layout.geometry.n_samples - 1), BUFFER(p->paths)),
+                    err);
 }
 
 Status pipeline_enqueue_stage(const Pipeline *pipeline, const Stage *stage, uint32_t first_item,

@@ -21,15 +21,21 @@ typedef struct {
     cl_program program;
     Layout layout;
     cl_mem items, tally, hits; /* The parts of a Transfer. */
-    cl_mem series, first, second, library_scratch;
+    cl_mem series, moments, first, second, library_scratch;
     Stage stages[MAX_STAGES];
     size_t n_stages;
     LibraryFft library_fft;
+    /* Zeroed until it is needed: what replaces the first stage for eccentric templates. */
+    Stage eccentric_stage;
+    cl_mem paths;
 } Pipeline;
 
 /* `series` holds N values in the layout's precision. After a failure too, close it. */
 Status pipeline_open(Pipeline *pipeline, Kit *kit, const Layout *layout, const void *series,
                      Error *err);
+
+/* Does nothing the second time. */
+Status pipeline_allow_eccentric(Pipeline *pipeline, Error *err);
 
 /* For up to launch_templates items that are already on the device. */
 Status pipeline_enqueue_stage(const Pipeline *pipeline, const Stage *stage, uint32_t first_item,

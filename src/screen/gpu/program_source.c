@@ -1,10 +1,12 @@
 #include "screen/gpu/program_source.h"
 
 #include <stdio.h>
+#include <string.h>
 
 extern const char embedded_records_cl[], embedded_storage_cl[], embedded_delay_cl[],
-    embedded_resample_cl[], embedded_fft_registers_cl[], embedded_fft_columns_cl[],
-    embedded_fft_rows_cl[], embedded_fft_library_cl[], embedded_cells_cl[], embedded_harmonic_cl[];
+    embedded_kepler_cl[], embedded_resample_cl[], embedded_fft_registers_cl[],
+    embedded_fft_columns_cl[], embedded_fft_rows_cl[], embedded_fft_library_cl[],
+    embedded_cells_cl[], embedded_harmonic_cl[];
 
 ProgramSource screen_program_source(const Layout *layout, const Device *device)
 {
@@ -25,5 +27,15 @@ ProgramSource screen_program_source(const Layout *layout, const Device *device)
              layout->log2_depth, MAX(layout->n_residues, 1), layout->n_early_wraps,
              layout->n_filled_rows == 32U << layout->log2_depth, device_is_pocl(device),
              variant->options);
+    return source;
+}
+
+ProgramSource eccentric_program_source(const Layout *layout, const Device *device)
+{
+    ProgramSource source = {.texts = {"#define ECCENTRIC 1\n", embedded_records_cl,
+                                      embedded_storage_cl, embedded_kepler_cl,
+                                      embedded_resample_cl}};
+    const ProgramSource whole = screen_program_source(layout, device);
+    memcpy(source.options, whole.options, sizeof source.options);
     return source;
 }

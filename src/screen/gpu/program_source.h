@@ -7,4 +7,7 @@
 /* The screen's kernels, as they are built for one layout. */
 ProgramSource screen_program_source(const Layout *layout, const Device *device);
 
+/* Only the resampler for eccentric orbits, so that a circular search never builds it. */
+ProgramSource eccentric_program_source(const Layout *layout, const Device *device);
+
 #endif

@@ -72,8 +72,10 @@ static DeviceItem device_item(const ScreenBatch *batch, size_t number, uint32_t 
 
 void transfer_pack(Transfer *transfer, const ScreenBatch *batch, uint32_t guest_first)
 {
-    for (size_t i = 0; i < batch->n_items; i++)
+    for (size_t i = 0; i < batch->n_items; i++) {
         transfer->items[i] = device_item(batch, i, guest_first);
+        transfer->paths[i] = batch->items[i].resampler.path;
+    }
     transfer->tally = (DeviceTally){0};
 }
 
@@ -124,6 +126,8 @@ Status transfer_unpack(ScreenBatch *batch, const Transfer *transfer, const Layou
     for (size_t i = 0; i < batch->n_items; i++) {
         float peak_power;
         const DeviceItem sent = device_item(batch, i, guest_first);
+        if (memcmp(&transfer->paths[i], &batch->items[i].resampler.path, sizeof(KeplerPath)) != 0)
+            return wrong(err, "a template was altered");
         TRY(check_item(&peak_power, &transfer->items[i], &sent, layout, err));
         batch->peak_power = fmaxf(batch->peak_power, peak_power);
     }
