@@ -22,6 +22,9 @@ SAMPLE_BITS = {".binary": 8, ".bin4": 4}
 MAX_SAMPLES = 1 << 27
 
 
+NUMBER = re.compile(r"[+-]?\.?[0-9]")
+
+
 def trial_search(unit: Path, *flags: object) -> Facts:
     with tempfile.TemporaryDirectory() as folder:
         command = [PROGRAM, "--engine", "cpu", "--nthreads", 1, "-i", unit, "-o", "out", *flags]
@@ -36,11 +39,13 @@ def plain_lines(table: Path, n_columns: int) -> list[str]:
     """The rows of a table that the program accepts, in the one form that the original reads too."""
     with table.open(encoding="utf-8-sig", errors="replace") as stream:
         rows = (re.findall(r'[^\s,;"]+', line.partition("#")[0]) for line in stream)
-        return [
-            " ".join(row[:n_columns]) + "\n"
-            for row in rows
-            if row and re.match(r"[+-]?\.?[0-9]", row[0])
-        ]
+        lines = []
+        for row in rows:
+            if row and NUMBER.match(row[0]):
+                lines.append(" ".join(row[:n_columns]) + "\n")
+            elif row[1:] and row[0].lower() == "eccentric" and NUMBER.match(row[1]):
+                lines.append(" ".join(["eccentric", *row[1:6]]) + "\n")
+        return lines
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from project import Refused
@@ -19,6 +19,8 @@ FIXED = r"[0-9]{1,38}\.[0-9]{12}"
 GENERAL = r"[0-9]{1,6}(?:\.[0-9]{1,9})?(?:e[+-][0-9]{2})?"
 # Narrower than what the program reads, so whatever passes here can be sifted.
 ROW = re.compile(rf"({FIXED})(?: -?{FIXED}){{3}} ({GENERAL}) ({GENERAL}) (1|2|4|8|16)")
+NINE_DIGITS = r"-?[0-9]{1,2}(?:\.[0-9]{1,12})?(?:e-[0-9]{2})?"
+ELLIPSE = re.compile(f"{NINE_DIGITS}:{NINE_DIGITS}")
 
 Facts = dict[str, str]
 
@@ -30,6 +32,7 @@ class Row:
     power: float
     significance: float
     n_harmonics: int
+    ellipse: str = ""  # ECCENTRICITY:PERIASTRON, from the line of facts. Empty for a circle.
 
 
 @dataclass(frozen=True)
@@ -40,8 +43,11 @@ class Result:
 
     def text(self) -> str:
         comments = list(self.comments)
-        if self.facts:
-            comments[FACTS_LINE] += ";" + "".join(f" {k}={v}" for k, v in self.facts.items())
+        facts = dict(self.facts)
+        if any(row.ellipse for row in self.rows):
+            facts["ellipses"] = ",".join(row.ellipse or "0:0" for row in self.rows)
+        if facts:
+            comments[FACTS_LINE] += ";" + "".join(f" {k}={v}" for k, v in facts.items())
         return "\n".join([*comments, "", *(row.text for row in self.rows), "%DONE%\n"])
 
 
@@ -82,7 +88,13 @@ def parse_result(text: str, name: str) -> Result:
     comments = ["".join(c if c.isprintable() else "?" for c in line) for line in lines[:6]]
     comments[FACTS_LINE], _, words = comments[FACTS_LINE].partition(";")
     facts = {key: value for key, _, value in (word.partition("=") for word in words.split())}
-    return Result([line[:250] for line in comments], facts, parse_rows(row_lines, name))
+    rows = parse_rows(row_lines, name)
+    if "ellipses" in facts:
+        ellipses = facts.pop("ellipses").split(",")
+        if len(ellipses) != len(rows) or not all(map(ELLIPSE.fullmatch, ellipses)):
+            raise Refused(f"{name}: its ellipses are not one ECCENTRICITY:PERIASTRON for each row")
+        rows = [replace(row, ellipse=text) for row, text in zip(rows, ellipses, strict=True)]
+    return Result([line[:250] for line in comments], facts, rows)
 
 
 def read_result(path: Path) -> Result:

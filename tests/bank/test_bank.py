@@ -1,10 +1,12 @@
 """`periastron bank`, judged by a measure of coverage that shares nothing with it."""
 
 import re
+import subprocess
 
 import numpy as np
 import pytest
-from support import periastron, shared_file
+from kepler import roemer_delay_s
+from support import PROGRAM, periastron, shared_file
 
 SMALL = ["--duration", 60, "--trials", 4000]
 
@@ -107,6 +109,8 @@ def test_one_template_is_enough_where_orbits_do_not_show(tmp_path, flags):
     [
         (["--duration", 3600], "the limit is 2000000"),
         (["--duration", 274.6, "--f0", 1e6], "the limit is 2000000"),
+        (["--duration", 100, "--eccentricity", 1], "--eccentricity"),
+        (["--duration", 100, "--eccentricity", 0.5, "--spread", "metric"], "uniform spread"),
         (["--duration", 1e6], "more than 16 orbits"),
         (["--duration", 100, "--companion-mass", 1e6], "speed of light"),
         (["--duration", 100, "--period", "2700:660"], "--period"),
@@ -144,3 +148,48 @@ def test_a_third_of_the_production_bank_covers_as_much(tmp_path):
     lost = mismatches(tmp_path / "bank", 274.6, 20000)
     assert len(np.loadtxt(tmp_path / "bank")) <= 2250
     assert (lost <= 0.3).mean() >= 0.9 and (lost <= 0.2).mean() >= 0.72
+
+
+def test_the_size_and_time_are_told_before_the_work(tmp_path):
+    flags = ["--duration", "1800", "--period", "3600:86400", "--alpha", "1", "-o", tmp_path / "b"]
+    with subprocess.Popen([PROGRAM, "bank", *flags], stderr=subprocess.PIPE, text=True) as running:
+        lines = [running.stderr.readline(), running.stderr.readline()]
+        running.kill()
+    assert 1e5 < int(re.search(r"Expect about (\d+) templates, in about \d", lines[0])[1]) < 1e6
+    assert "Building the bank: 0%" in lines[1]
+
+
+def test_the_frequency_that_a_refusal_advises_is_taken(tmp_path):
+    flags = ["bank", "--duration", "1200", "-o", tmp_path / "bank"]
+    advised_hz = re.search(r"about (\S+) Hz", periastron(*flags, expect=4).stderr)[1]
+    command = [PROGRAM, *flags, "--f0", advised_hz]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as running:
+        line = running.stderr.readline()
+        running.kill()
+    assert int(re.search(r"Expect about (\d+) templates", line)[1]) > 1e5
+
+
+@pytest.mark.long
+def test_an_eccentric_bank_covers_what_it_reports(tmp_path):
+    duration, count, random = 130, 1500, np.random.default_rng(3)
+    done = periastron("bank", "--duration", duration, "--eccentricity", 0.6, "-o", tmp_path / "b")
+    time = (np.arange(64) + 0.5) / 64 - 0.5
+
+    def phases(period, radius, start, eccentricity, periastron):
+        mean = 2 * np.pi * (time[:, None] + 0.5) * duration / period + start + np.pi - periastron
+        phase = 2 * np.pi * 400 * roemer_delay_s(mean, radius, eccentricity, periastron).T
+        return phase - phase.mean(1)[:, None] - np.outer(phase @ time / (time @ time), time)
+
+    bank = np.loadtxt(tmp_path / "b", usecols=range(1, 6))
+    assert bank[0, 1] == 0 and bank[:, 3].max() <= 0.600001
+    assert 0.5 < len(bank) / int(re.search(r"about (\d+) templates", done.stderr)[1]) < 2
+    omega = random.uniform(2 * np.pi / 2700, 2 * np.pi / 660, count)
+    radius = largest_radius(omega) * random.uniform(size=count)
+    start, periastron_rad = random.uniform(0, 2 * np.pi, (2, count))
+    signals = phases(
+        2 * np.pi / omega, radius, start, random.uniform(0, 0.6, count), periastron_rad
+    )
+    templates = phases(*bank.T)
+    kept = [abs(np.exp(1j * (signal - templates)).mean(1)).max() ** 2 for signal in signals]
+    assert (np.array(kept) >= 0.7).mean() == pytest.approx(coverages(done.stdout)[0], abs=0.025)
+    assert coverages(done.stdout)[0] >= 0.9

@@ -1,6 +1,6 @@
 #include "check.h"
 #include "exact/runs.h"
-#include "model/circular.h"
+#include "model/eccentric.h"
 
 static void check_runs(const Template *orbit, const Geometry *geometry, uint32_t first,
                        uint32_t end)
@@ -38,12 +38,23 @@ static Template extreme_orbit(void)
                              either_sign(exp(test_uniform(-3, 8))));
 }
 
+static Template eccentric_template(void)
+{
+    const double period_s = exp(test_uniform(-5, 14)), e = test_uniform(0, MAX_ECCENTRICITY);
+    const double speed = 0.1 * exp(test_uniform(-14, 0)) * sqrt((1 - e) / (1 + e));
+    return template_make(DELAY_ECCENTRIC,
+                         (const double[]){period_s, speed * period_s / (2 * PI),
+                                          test_uniform(-9, 9), e, test_uniform(-9, 9)});
+}
+
 static void check_random_stretches(int n_trials)
 {
     for (int round = 0; round < n_trials; round++) {
         const Geometry geometry = {.n_samples = (uint32_t)exp2(test_uniform(0, 27)),
                                    .sample_time_s = exp(test_uniform(-11, -6))};
-        const Template orbit = round % 3 ? extreme_orbit() : production_orbit();
+        const Template orbit = round % 20 == 7 ? eccentric_template()
+                               : round % 3     ? extreme_orbit()
+                                               : production_orbit();
         const uint32_t middles[] = {0, geometry.n_samples, test_random() % geometry.n_samples,
                                     1U << (31 - __builtin_clz(geometry.n_samples))};
         for (size_t m = 0; m < COUNT_OF(middles); m++)

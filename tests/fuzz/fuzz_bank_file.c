@@ -18,6 +18,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             const Template orbit = bank_template(&bank, i);
             const Resampler resampler = resampler_make(&orbit, &extremes[e]);
             REQUIRE(isfinite(resampler_probe(&resampler, MAX_SAMPLES).delay));
+            REQUIRE(resampler_source(&resampler, resampler.n_valid) < resampler.n_samples);
         }
     }
     bank_free(&bank);

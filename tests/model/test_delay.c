@@ -1,5 +1,5 @@
 #include "check.h"
-#include "model/circular.h"
+#include "model/eccentric.h"
 
 #include <math.h>
 
@@ -8,8 +8,12 @@ static const double DURATION_S = 2000;
 /* A few of every kind. */
 static Orbit example(size_t number)
 {
-    const Orbit orbits[] = {circular_orbit(900, 0.3, 1), circular_orbit(-70, -0.01, 9),
-                            circular_orbit(1000, 0, 2), circular_orbit_at_omega(0.013, 2, -1),
+    const Orbit orbits[] = {circular_orbit(900, 0.3, 1),
+                            circular_orbit(-70, -0.01, 9),
+                            circular_orbit(1000, 0, 2),
+                            circular_orbit_at_omega(0.013, 2, -1),
+                            orbit_make(DELAY_ECCENTRIC, (const double[]){900, 0.3, 1, 0.6, 2}),
+                            orbit_make(DELAY_ECCENTRIC, (const double[]){1500, 0.1, -4, 0.9, 5}),
                             (Orbit){0}};
     return orbits[number % COUNT_OF(orbits)];
 }
@@ -53,4 +57,25 @@ TEST(delay_orbits_at_rest_move_alike_without_being_equal)
     CHECK(orbits_move_alike(&none, &at_rest) && !orbits_are_equal(&none, &at_rest));
     CHECK(orbits_move_alike(&moving, &moving) && !orbits_move_alike(&moving, &later));
     CHECK(!orbits_move_alike(&moving, &at_rest) && !orbits_move_alike(&at_rest, &moving));
+}
+
+TEST(delay_keplers_equation_is_solved)
+{
+    for (int i = 0; i < 100000; i++) {
+        const double e = i % 2 ? MAX_ECCENTRICITY : test_uniform(0, MAX_ECCENTRICITY);
+        const double u = test_uniform(-1, 1) * (i % 3 ? 20 : 0.3);
+        const Anomaly found = eccentric_anomaly(u - e * sin(u), e);
+        CHECK_CLOSE(found.sine, sin(u), 1e-12);
+        CHECK_CLOSE(found.cosine, cos(u), 1e-12);
+    }
+}
+
+TEST(delay_an_ellipse_without_eccentricity_is_its_circle)
+{
+    const Orbit circle = circular_orbit(900, 0.3, 1);
+    for (int i = 0; i < 100; i++) {
+        const Orbit orbit = eccentric_orbit(&circle, (Ellipse){0, test_uniform(-7, 7)});
+        const double time_s = test_uniform(0, DURATION_S);
+        CHECK_CLOSE(orbit_lead_s(&orbit, time_s), orbit_lead_s(&circle, time_s), 1e-13);
+    }
 }

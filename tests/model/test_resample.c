@@ -92,3 +92,27 @@ TEST(resample_skips_no_samples_past_two_to_the_24)
     for (uint32_t i = 60000000; i < 60100000; i++)
         CHECK_CLOSE(resampler_source(&resampler, i), i - true_delay(&resampler, i), 0.6);
 }
+
+TEST(resampler_of_an_eccentric_orbit_takes_the_nearest_sample)
+{
+    for (int round = 0; round < 300; round++) {
+        const Geometry geometry = {.n_samples = (uint32_t)exp2(test_uniform(10, 27)),
+                                   .sample_time_s = exp(test_uniform(-10, -7))};
+        const double period_s = exp(test_uniform(7, 11)), speed = exp(test_uniform(-12, -7));
+        const double e = round % 4 ? test_uniform(0, 0.99) : 0.99, dt = geometry.sample_time_s;
+        const Template orbit = template_make(
+            DELAY_ECCENTRIC, (const double[]){period_s, speed * period_s / (2 * PI),
+                                              test_uniform(-9, 9), e, test_uniform(-9, 9)});
+        const Resampler resampler = resampler_make(&orbit, &geometry);
+        const double allowed = 0.52 + 1e-8 * circle_of(&orbit).radius_lt_s / dt / (1 - e);
+        for (int probe = 0; probe < 200; probe++) {
+            const uint32_t i = test_random() % resampler.n_valid;
+            const double lead_s = orbit_lead_s(&orbit, i * dt) - orbit_lead_s(&orbit, 0);
+            CHECK_CLOSE(resampler_source(&resampler, i), i - lead_s / dt, allowed);
+        }
+        const uint32_t last = geometry.n_samples - 1;
+        CHECK(resampler_source(&resampler, resampler.n_valid) < last);
+        CHECK(resampler.n_valid == last ||
+              resampler_source(&resampler, resampler.n_valid + 1) == last);
+    }
+}

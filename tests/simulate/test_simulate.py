@@ -1,7 +1,12 @@
+import os
+import pty
+import signal
+import subprocess
+
 import numpy as np
 import pytest
 from series_files import DELAY_S, matched_snr, pulses, read_series, search, simulate
-from support import periastron
+from support import PROGRAM, periastron
 from telescope_files import read
 
 LENGTH = 1 << 16
@@ -96,3 +101,15 @@ def test_bad_flags_name_their_cause(tmp_path, flags, cause):
     simulate(tmp_path / "a.dat", samples=100)
     assert cause in periastron("simulate", *flags, cwd=tmp_path, expect=4).stderr
     assert sorted(file.name for file in tmp_path.iterdir()) == ["a.dat", "a.inf"]
+
+
+@pytest.mark.parametrize("name", ["a.tim", "a.bin4", "a.fil"])
+def test_ctrl_c_stops_it_and_leaves_nothing(tmp_path, name):
+    screen, terminal = pty.openpty()
+    command = [PROGRAM, "simulate", "--samples", str(1 << 27), "-o", tmp_path / name]
+    with subprocess.Popen(command, stderr=terminal) as running:
+        os.close(terminal)
+        assert b"Simulating" in os.read(screen, 4096)
+        running.send_signal(signal.SIGINT)
+    os.close(screen)
+    assert running.returncode == 130 and not list(tmp_path.iterdir())

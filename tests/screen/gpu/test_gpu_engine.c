@@ -1,5 +1,6 @@
 #include "check.h"
 #include "engine_check.h"
+#include "model/eccentric.h"
 #include "screen/gpu/gpu_engine.h"
 #include "test_device.h"
 
@@ -27,6 +28,12 @@ static void check_shape(Session *session, const Variant *variant, Precision prec
     const double share = check_engine(engine, &series, orbits + (n_orbits == 1), n_orbits);
     printf("%s, float%zu, N %u, M %u: the largest error is %.2f of the margin\n", variant->name,
            8 * layout.value_bytes, shape.n_samples, shape.padded_length, share);
+    if (shape.kind != SERIES_RED && n_orbits == N_TEST_ORBITS) {
+        Template eccentric[3];
+        for (size_t k = 0; k < COUNT_OF(eccentric); k++)
+            eccentric[k] = eccentric_orbit(&orbits[k], (Ellipse){0.375 * (double)k, 2});
+        check_engine(engine, &series, eccentric, COUNT_OF(eccentric));
+    }
     if (shape.padded_length <= 1 << 18)
         check_engine_overflow(engine, &series, &orbits[1]);
     engine->close(engine);
