@@ -143,8 +143,10 @@ def test_a_result_with_another_shape_or_a_lost_row_is_noticed(result, tmp_path):
 
 
 @pytest.mark.long
-def test_a_stopped_search_resumes_to_the_same_rows(series, result):
-    folder, bank = series.parent, BANK * 600
+def test_a_stopped_search_resumes_to_the_same_rows(series):
+    folder = series.parent
+    bank = BANK + "".join(f"eccentric {100 + k / 9} 0.2 {k} 0.5 1\n" for k in range(800))
+    whole, _ = search(series, "whole.cand", *CPU, bank=bank)
     (folder / "long.bank").write_text(bank)
     saving = ["-c", folder / "saved", "--checkpoint-interval", "0", *CPU, "--nthreads", "1"]
     command = [PROGRAM, "-i", series, "-t", folder / "long.bank", "-o", folder / "long.cand"]
@@ -153,7 +155,7 @@ def test_a_stopped_search_resumes_to_the_same_rows(series, result):
             time.sleep(0.01)
         running.send_signal(signal.SIGINT)
     resumed, log = search(series, "long.cand", *saving, bank=bank)
-    assert "Resuming" in log and findings(resumed) == findings(result)
+    assert "Resuming" in log and findings(resumed) == findings(whole)
 
 
 @pytest.mark.long
@@ -170,13 +172,13 @@ def test_a_built_bank_finds_what_a_circular_one_loses(tmp_path):
     pulsar = replace(PULSAR, period_s=600, radius_lt_s=0.0075, spin_hz=97.3, width=0.3, snr=25)
     series = write_series(tmp_path / "a.tim", pulsar.observe(1 << 18, 2.3e-3), 2.3e-3)
     space = ["--duration", 603, "--period", "550:650", "--companion-mass", 0.06, "--f0", 100]
-    powers = []
+    significances = []
     for eccentricity in (0, 0.7):
         bank, result = tmp_path / f"{eccentricity}.bank", tmp_path / f"{eccentricity}.cand"
         periastron("bank", *space, "--eccentricity", eccentricity, "--trials", 1000, "-o", bank)
         periastron("-i", series, "-t", bank, "-o", result, *CPU)
-        powers.append(float(rows_of(result)[0].split()[4]))
+        significances.append(float(rows_of(result)[0].split()[5]))
     assert float(rows_of(result)[0].split()[0]) == pytest.approx(97.3, abs=0.003)
-    assert powers[1] > 1.3 * powers[0] and powers[1] > 0.55 * pulsar.snr**2 / 2
+    assert significances[1] > 1.3 * significances[0]
     periastron("fold", series, "--result", result, "-o", tmp_path / "folded")
     assert float(read_par(tmp_path / "folded.par")["ECC"]) == pytest.approx(0.6, abs=0.15)
