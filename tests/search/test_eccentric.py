@@ -179,6 +179,6 @@ def test_a_built_bank_finds_what_a_circular_one_loses(tmp_path):
         periastron("-i", series, "-t", bank, "-o", result, *CPU)
         significances.append(float(rows_of(result)[0].split()[5]))
     assert float(rows_of(result)[0].split()[0]) == pytest.approx(97.3, abs=0.003)
-    assert significances[1] > 1.3 * significances[0]
+    assert significances[1] > significances[0] + 10
     periastron("fold", series, "--result", result, "-o", tmp_path / "folded")
     assert float(read_par(tmp_path / "folded.par")["ECC"]) == pytest.approx(0.6, abs=0.15)
