@@ -10,6 +10,9 @@
 
 double channel_smearing_s(const Observation *observation, double dm, double frequency_mhz)
 {
+    /* A header may name a DM that was never removed, so the smearing is not taken to be more for
+     * it. */
+    dm = fmin(dm, fabs(dm - observation->channel_dm));
     /* The derivative of the delay, which stays finite for a channel that reaches down to 0 Hz. */
     return 2 * dispersion_delay_s(dm, frequency_mhz, INFINITY) * observation->channel_width_mhz /
            frequency_mhz;
@@ -70,8 +73,9 @@ static Status check_range(const DmRange *range, const Observation *observation, 
     if (!(delay_s <= duration_s))
         return fail(err, STATUS_BAD_VALUE,
                     "--dm: at DM %g a pulse takes %.4g s to cross the band, and the observation "
-                    "lasts only %.4g s",
-                    range->high, delay_s, duration_s);
+                    "lasts only %.4g s. The highest DM that fits is %.10g",
+                    range->high, delay_s, duration_s,
+                    floor(100 * duration_s / sweep_s(observation, 1)) / 100);
     return STATUS_OK;
 }
 

@@ -11,7 +11,7 @@ enum { MAX_DM_TRIALS = 100000 };
 /* Files name their DM to at most six decimals. */
 #define MIN_DM_STEP 1e-5
 
-/* The delay across one channel at frequency_mhz. */
+/* The delay across one channel at frequency_mhz, less what the telescope has removed. */
 double channel_smearing_s(const Observation *observation, double dm, double frequency_mhz);
 
 /* The smearing that no dedispersion undoes: the sample time and the delay within one channel at

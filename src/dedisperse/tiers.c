@@ -11,10 +11,10 @@
 static const double LONGEST_SAMPLE_SHARE = 0.5;
 enum { FEWEST_SAMPLES = 1 << 12, LARGEST_FACTOR = 256 };
 
-/* In the upper part of the band, where the most is left to lose. */
+/* In the upper part of the band, where the most is left to lose. It never falls as the DM rises. */
 static double smearing_s(const Observation *observation, double dm)
 {
-    return channel_smearing_s(observation, dm,
+    return channel_smearing_s(observation, fmax(dm, observation->channel_dm),
                               observation->channel_mhz[observation->n_channels / 4]);
 }
 

@@ -86,14 +86,15 @@ static Status open_outputs(void *context, const Observation *observation, uint64
         (size_t)MIN(MIN(TOTAL_BUFFER_BYTES, room_bytes) / plan->count, MOST_BUFFER_BYTES);
     TRY(folder_create(job->files->folder, err));
     TRY(claim_outputs(files, plan, err));
+    Observation exported = *observation;
+    exported.n_samples = series_format_usable_samples(files->format, observation->n_samples);
     for (size_t i = 0; i < plan->count; i++) {
         char *path = trial_path(files, plan->dms[i], decimals, err);
         if (!path)
             return STATUS_NO_MEMORY;
         job->outputs[i].brightest = (BrightestSample){plan->dms[i], -INFINITY, 0};
-        const Status status =
-            series_writer_open(&job->outputs[i].writer, path, job->files->format, observation,
-                               plan->dms[i], share, job->caller, err);
+        const Status status = series_writer_open(&job->outputs[i].writer, path, job->files->format,
+                                                 &exported, plan->dms[i], share, job->caller, err);
         free(path);
         TRY(status);
     }

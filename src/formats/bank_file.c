@@ -37,7 +37,7 @@ Status bank_read(Bank *bank, const char *path, const Caller *caller, Error *err)
     const DelayModel *circle = delay_model(DELAY_CIRCULAR), *ellipse = delay_model(DELAY_ECCENTRIC);
     const MarkedRows marked = {ECCENTRIC_MARK, ellipse->parameter_names, ellipse->n_parameters,
                                add_eccentric};
-    const TextTable table = {path, STATUS_FILE, caller, bank};
+    const TextTable table = {path, STATUS_FILE, caller, .context = bank};
     Status status = text_table_read_two_forms(&table, circle->parameter_names, circle->n_parameters,
                                               add_circular, &marked, err);
     if (status == STATUS_OK && bank->count == 0)

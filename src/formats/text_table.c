@@ -9,6 +9,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 
 enum { MAX_LINE_BYTES = 1 << 16, MAX_TITLE_ROWS = 3, MAX_QUOTED_BYTES = 40 };
 
@@ -40,6 +41,13 @@ static bool is_separator(char c)
 static size_t count_blanks(const char *text)
 {
     return strspn(text, " \t");
+}
+
+static bool starts_like_number(const char *text)
+{
+    text += *text == '"';
+    text += *text == '-' || *text == '+';
+    return isdigit((unsigned char)text[*text == '.']);
 }
 
 static Status refill(LineReader *reader, Error *err)
@@ -89,20 +97,110 @@ static bool ends_row(const char *text)
     return *text == '\0' || *text == '#' || *text == '%';
 }
 
+/* ---- A column of row labels ---- */
+
+typedef struct {
+    bool is_decided, is_present;
+    enum { PLAIN_TITLE, INDENTED_TITLE, NAMES_LABELS, LEAVES_ROOM } title;
+    size_t n_title_cells;
+} RowLabels;
+
+static const char *after_cell(const char *cell)
+{
+    const char *quote = *cell == '"' ? strchr(cell + 1, '"') : NULL;
+    const char *end = quote ? quote + 1 : cell + strcspn(cell, SEPARATORS);
+    end += count_blanks(end);
+    end += *end == ',' || *end == ';';
+    return end + count_blanks(end);
+}
+
+static size_t count_cells(const char *line, bool only_numbers)
+{
+    size_t count = 0;
+    for (; !ends_row(line) && (!only_numbers || starts_like_number(line)); line = after_cell(line))
+        count++;
+    return count;
+}
+
+static bool cell_is(const char *cell, const char *word)
+{
+    cell += *cell == '"';
+    return strncasecmp(cell, word, strlen(word)) == 0 && strchr(" \t,;\":.", cell[strlen(word)]);
+}
+
+static void note_title(RowLabels *labels, const char *line, bool is_indented)
+{
+    static const char *const names[] = {"index", "idx", "id",     "row", "n",
+                                        "no",    "nr",  "number", "x",   "unnamed"};
+    labels->n_title_cells = count_cells(line, false);
+    labels->title = is_indented ? INDENTED_TITLE : PLAIN_TITLE;
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (cell_is(line, names[i]))
+            labels->title = NAMES_LABELS;
+    if (*line == ',' || *line == ';' || strncmp(line, "\"\"", 2) == 0)
+        labels->title = LEAVES_ROOM;
+}
+
+/* Of the first row. Only the title or quotation marks tell a label from a frequency. */
+static bool starts_with_label(const RowLabels *labels, const char *line, size_t least_columns)
+{
+    const char *second = after_cell(line);
+    const size_t n_cells = count_cells(line, false);
+    if (labels->title == LEAVES_ROOM && n_cells == labels->n_title_cells)
+        return true;
+    if (count_cells(second, true) < least_columns)
+        return false;
+    const size_t n_digits = strspn(line + (*line == '"'), "0123456789");
+    const bool is_whole = n_digits > 0 && strchr(" \t,;\"", line[(*line == '"') + n_digits]);
+    const bool lacks_a_title = labels->n_title_cells + 1 == n_cells;
+    if (*line == '"' && (lacks_a_title || (is_whole && *second != '"')))
+        return true;
+    return is_whole &&
+           (labels->title == INDENTED_TITLE ? lacks_a_title : labels->title != PLAIN_TITLE);
+}
+
+/* What is left of a line for the visitor, or NULL for a title that it might take for a row. */
+static char *without_label(RowLabels *labels, char *line, const TextTable *table)
+{
+    const bool is_indented = count_blanks(line) > 0;
+    line = text_trim(line);
+    if (!labels->is_decided && table->least_columns > 0) {
+        /* pandas gives columns that have no name their numbers. */
+        const bool is_numbered_title = strncmp(line, ",0,1", 4) == 0;
+        if (is_numbered_title ||
+            !(starts_like_number(line) || starts_like_number(after_cell(line)))) {
+            note_title(labels, line, is_indented);
+            return is_numbered_title
+                       ? NULL
+                       : line + (labels->title == LEAVES_ROOM ? after_cell(line) - line : 0);
+        }
+        labels->is_decided = true;
+        labels->is_present = starts_with_label(labels, line, table->least_columns);
+        if (labels->is_present)
+            log_line(table->caller, LOG_INFO, "%s: the first column is taken for row numbers",
+                     table->path);
+    }
+    return line + (labels->is_present ? after_cell(line) - line : 0);
+}
+
+/* ---- Lines and rows ---- */
+
 static Status visit_lines(LineReader *reader, const TextTable *table, LineVisitor *visit,
                           Error *err)
 {
     if (refill(reader, err) != STATUS_OK)
         return table->if_unreadable;
     reader->start = (size_t)(text_skip_order_mark(reader->buffer) - reader->buffer);
+    RowLabels labels = {0};
     for (;;) {
         char *line;
         TRY(read_line(reader, &line, err));
         if (!line)
             return STATUS_OK;
         /* A spreadsheet saves an empty row as its separators. */
-        if (!ends_row(line + strspn(line, " \t,;\"")))
-            TRY(visit(table->context, text_trim(line), reader->line_number, err));
+        if (!ends_row(line + strspn(line, " \t,;\"")) &&
+            (line = without_label(&labels, line, table)))
+            TRY(visit(table->context, line, reader->line_number, err));
     }
 }
 
@@ -116,13 +214,6 @@ Status text_table_read_lines(const TextTable *table, LineVisitor *visit, Error *
     if (status == STATUS_BAD_VALUE)
         error_set(err, "%s: line %zu: %s", table->path, reader.line_number, err->text);
     return status;
-}
-
-static bool starts_like_number(const char *text)
-{
-    text += *text == '"';
-    text += *text == '-' || *text == '+';
-    return isdigit((unsigned char)text[*text == '.']);
 }
 
 /* Words in both of the first two columns: a row with one spoilt value is not taken for a title. */
@@ -248,7 +339,7 @@ Status text_table_read_two_forms(const TextTable *table, const char *const *name
 {
     assert(n_columns <= MAX_TABLE_COLUMNS && (!marked || marked->n_columns <= MAX_TABLE_COLUMNS));
     RowReader rows = {table, names, n_columns, .visit = visit, .marked = marked};
-    const TextTable lines = {table->path, table->if_unreadable, table->caller, &rows};
+    const TextTable lines = {table->path, table->if_unreadable, table->caller, &rows, n_columns};
     TRY(text_table_read_lines(&lines, take_row, err));
     if (!rows.has_rows && rows.n_titles > 0)
         return fail(err, STATUS_BAD_VALUE, "%s: holds words, but no row of numbers", table->path);

@@ -12,6 +12,9 @@ typedef struct {
     Status if_unreadable; /* For a file of which nothing can be read. */
     const Caller *caller;
     void *context; /* For the visitor. */
+    /* If not 0, rows have at least so many numbers, and a first column that only numbers the rows,
+     * as R and pandas write it, is left out. */
+    size_t least_columns;
 } TextTable;
 
 /* Each stops at the first failure of `visit`. A STATUS_BAD_VALUE gets the file's name and the

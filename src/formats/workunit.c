@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "os/file.h"
+#include "os/input_file.h"
 #include "os/path.h"
 
 #include <errno.h>
@@ -49,10 +50,39 @@ static Status check_header(const WorkunitHeader *header, const char *path, Error
     return STATUS_OK;
 }
 
-/* Gives fewer than `wanted` bytes only at the end of a sound file. */
-static Status read_bytes(gzFile file, void *bytes, size_t wanted, size_t *count, const char *path,
-                         Error *err)
+/* zlib reads a plain file too, unless that happens to start with gzip's mark. */
+typedef struct {
+    gzFile zlib;
+    InputFile plain;
+    uint64_t n_plain_bytes_read;
+} WorkunitFile;
+
+/* The mark is then the last digits of the sample time. Real gzip data go on with an 8, and make no
+ * header that is sound and fits the file's size. */
+static bool only_looks_gzipped(const InputFile *file)
 {
+    WorkunitHeader header;
+    Error ignored;
+    if (input_file_read(file, 0, &header, sizeof header, &ignored) != STATUS_OK ||
+        check_header(&header, file->path, &ignored) != STATUS_OK)
+        return false;
+    const uint64_t size =
+        sizeof header + (uint64_t)header.n_samples * workunit_sample_bits(file->path) / 8;
+    return ((const uint8_t *)&header)[2] != Z_DEFLATED || file->size == size ||
+           file->size == size + 1;
+}
+
+/* Gives fewer than `wanted` bytes only at the end of a sound file. */
+static Status read_bytes(WorkunitFile *source, void *bytes, size_t wanted, size_t *count,
+                         const char *path, Error *err)
+{
+    if (source->plain.path) {
+        const uint64_t offset = source->n_plain_bytes_read;
+        *count = (size_t)MIN(wanted, source->plain.size - offset);
+        source->n_plain_bytes_read += *count;
+        return input_file_read(&source->plain, offset, bytes, *count, err);
+    }
+    gzFile file = source->zlib;
     *count = gzfread(bytes, 1, wanted, file);
     int code;
     const char *message = gzerror(file, &code); /* It starts with the path. */
@@ -72,7 +102,7 @@ static Status read_bytes(gzFile file, void *bytes, size_t wanted, size_t *count,
     }
 }
 
-static Status read_header(WorkunitHeader *header, gzFile file, const char *path, Error *err)
+static Status read_header(WorkunitHeader *header, WorkunitFile *file, const char *path, Error *err)
 {
     size_t count;
     TRY(read_bytes(file, header, sizeof *header, &count, path, err));
@@ -103,7 +133,7 @@ static void unpack(float *samples, const uint8_t *bytes, size_t n_bytes, unsigne
 }
 
 /* Goes on to the end of the file, where gzip keeps its checksum. */
-static Status read_samples(float *samples, const WorkunitHeader *header, gzFile file,
+static Status read_samples(float *samples, const WorkunitHeader *header, WorkunitFile *file,
                            const char *path, const Caller *caller, Error *err)
 {
     const unsigned bits = workunit_sample_bits(path), per_byte = bits == 4 ? 2 : 1;
@@ -143,16 +173,22 @@ static Status read_file(WorkunitHeader *header, Series *series, const char *path
         return fail(err, errno == ENOMEM ? STATUS_NO_MEMORY : STATUS_FILE, "%s: cannot open: %s",
                     path, strerror(errno));
     gzbuffer(file, CHUNK_BYTES / 2); /* The most with which zlib fills a chunk directly. */
-    Status status = read_header(header, file, path, err);
+    WorkunitFile source = {.zlib = file};
+    Error of_a_pipe;
+    if (!gzdirect(file) && input_file_open(&source.plain, path, &of_a_pipe) == STATUS_OK &&
+        !only_looks_gzipped(&source.plain))
+        input_file_close(&source.plain);
+    Status status = read_header(header, &source, path, err);
     if (status == STATUS_OK && series) {
         float *samples = allocate_large(header->n_samples, sizeof *samples, err);
         status =
-            samples ? read_samples(samples, header, file, path, caller, err) : STATUS_NO_MEMORY;
+            samples ? read_samples(samples, header, &source, path, caller, err) : STATUS_NO_MEMORY;
         if (status == STATUS_OK)
             *series = (Series){samples, header->n_samples, header->sample_time_us * 1e-6};
         else
             free_large(samples);
     }
+    input_file_close(&source.plain);
     gzclose(file);
     return status;
 }

@@ -41,7 +41,7 @@ Status zap_list_read(ZapList *zaps, const char *path, const Caller *caller, Erro
 {
     static const char *const names[] = {"lowest frequency", "highest frequency"};
     ZapDraft draft = {0};
-    const TextTable table = {path, STATUS_UNKNOWN_INPUT, caller, &draft};
+    const TextTable table = {path, STATUS_UNKNOWN_INPUT, caller, .context = &draft};
     const Status status = text_table_read_rows(&table, names, COUNT_OF(names), add_range, err);
     return zap_draft_finish(zaps, &draft, status);
 }

@@ -61,61 +61,66 @@ static void round_by_chance(int8_t *values, const Series *series, double scale, 
     }
 }
 
-static Status inject_into_workunit(const char *output_path, const char *input_path,
-                                   const SimulatedPulsar *pulsar, uint32_t seed,
-                                   const Caller *caller, Error *err)
+static Status write_workunit(const char *output_path, const char *input_path, const Series *series,
+                             const Observation *origin, uint32_t seed, const Caller *caller,
+                             Error *err)
 {
     const unsigned bits = workunit_sample_bits(output_path);
     WorkunitHeader header;
-    Series series;
-    TRY(workunit_read(&header, &series, input_path, caller, err));
-    int8_t *values = allocate(series.n_samples, sizeof *values, err);
-    Status status = values ? series_inject(&series, pulsar, err) : STATUS_NO_MEMORY;
-    if (status == STATUS_OK) {
-        round_by_chance(values, &series, header.scale, bits, seed);
-        status = workunit_write(output_path, &header, values, err);
+    TRY(workunit_read_header(&header, input_path, caller, err));
+    if (series->n_samples < header.n_samples) {
+        /* At 4 bits an odd last sample is not stored. */
+        header.n_samples =
+            series->n_samples - (bits == 4 && series->n_samples > 1) * series->n_samples % 2;
+        header.duration_s = header.n_samples * series->sample_time_s;
+        header.start_mjd = mjd_to_days(origin->start);
     }
+    int8_t *values = allocate(series->n_samples, sizeof *values, err);
+    if (!values)
+        return STATUS_NO_MEMORY;
+    round_by_chance(values, series, header.scale, bits, seed);
+    const Status status = workunit_write(output_path, &header, values, err);
     free(values);
-    free_large(series.samples);
     return status;
 }
 
-static Status inject_into_floats(const char *output_path, SeriesFormat format,
-                                 const char *input_path, const Observation *origin,
-                                 const SimulatedPulsar *pulsar, const Caller *caller, Error *err)
+static Status check_kinds(const char *output_path, SeriesFormat format, const char *input_path,
+                          const Observation *origin, Error *err)
 {
-    Series series;
-    Observation facts;
-    TRY(series_load(&series, &facts, &input_path, 1, &(SeriesChoice){0}, caller, err));
-    Status status = series_inject(&series, pulsar, err);
-    if (status == STATUS_OK)
-        status = series_write_whole(output_path, format, origin, series.samples, caller, err);
-    free_large(series.samples);
-    return status;
+    if (!origin->is_series)
+        return fail(err, STATUS_BAD_VALUE, "%s: has channels; dedisperse it first", input_path);
+    if (format == SERIES_PRESTO || format == SERIES_SIGPROC ||
+        (origin->format == FORMAT_WORKUNIT &&
+         workunit_sample_bits(input_path) <= workunit_sample_bits(output_path)))
+        return STATUS_OK;
+    return fail(err, STATUS_BAD_VALUE, "%s: has too few bits for %s; write a .dat or .tim",
+                output_path, input_path);
 }
 
 Status inject_into_file(const char *output_path, const char *input_path,
-                        const SimulatedPulsar *pulsar, uint32_t seed, const Caller *caller,
-                        Error *err)
+                        const ReaderOptions *reading, const SimulatedPulsar *pulsar, uint32_t seed,
+                        const Caller *caller, Error *err)
 {
     SeriesFormat format;
     if (!series_format_of(&format, output_path))
         return fail(err, STATUS_BAD_VALUE, "%s: a series must end in .bin4, .binary, .dat or .tim",
                     output_path);
     Reader *reader;
-    TRY(reader_open(&reader, &input_path, 1, NULL, caller, err));
+    TRY(reader_open(&reader, &input_path, 1, reading, caller, err));
     const Observation *origin = reader_observation(reader);
-    Status status;
-    if (!origin->is_series)
-        status = fail(err, STATUS_BAD_VALUE, "%s: has channels; dedisperse it first", input_path);
-    else if (format == SERIES_PRESTO || format == SERIES_SIGPROC)
-        status = inject_into_floats(output_path, format, input_path, origin, pulsar, caller, err);
-    else if (origin->format == FORMAT_WORKUNIT &&
-             workunit_sample_bits(input_path) <= workunit_sample_bits(output_path))
-        status = inject_into_workunit(output_path, input_path, pulsar, seed, caller, err);
-    else
-        status = fail(err, STATUS_BAD_VALUE, "%s: has too few bits for %s; write a .dat or .tim",
-                      output_path, input_path);
+    Series series = {0};
+    Observation facts;
+    Status status = check_kinds(output_path, format, input_path, origin, err);
+    if (status == STATUS_OK)
+        status = series_load(&series, &facts, &input_path, 1, &(SeriesChoice){.reading = *reading},
+                             caller, err);
+    if (status == STATUS_OK)
+        status = series_inject(&series, pulsar, err);
+    if (status == STATUS_OK)
+        status = format == SERIES_PRESTO || format == SERIES_SIGPROC
+                     ? series_write_whole(output_path, format, origin, series.samples, caller, err)
+                     : write_workunit(output_path, input_path, &series, origin, seed, caller, err);
+    free_large(series.samples);
     reader_close(reader);
     return status;
 }

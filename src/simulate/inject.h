@@ -4,6 +4,7 @@
 #include "base/caller.h"
 #include "model/series.h"
 #include "simulate/pulse_train.h"
+#include "telescope/reader_options.h"
 
 /* The standard deviation of the white noise, from the differences between neighbouring samples, so
  * that neither a wandering baseline nor spikes count. 0 for a constant series. */
@@ -16,7 +17,7 @@ Status series_inject(Series *series, const SimulatedPulsar *pulsar, Error *err);
 /* Copies a series file with the pulsar added, to a .dat or .tim, or from a work unit to one of at
  * least its depth. That keeps its header, and the seed decides how its samples are rounded. */
 Status inject_into_file(const char *output_path, const char *input_path,
-                        const SimulatedPulsar *pulsar, uint32_t seed, const Caller *caller,
-                        Error *err);
+                        const ReaderOptions *reading, const SimulatedPulsar *pulsar, uint32_t seed,
+                        const Caller *caller, Error *err);
 
 #endif

@@ -31,12 +31,15 @@ static Status check_length(const Observation *observation, const SurveyOptions *
     return STATUS_OK;
 }
 
-static Status plan_dms(SurveyPlan *plan, Error *err)
+Status survey_inputs_plan_dms(SurveyPlan *plan, const Observation *observation, Error *err)
 {
     const SurveyOptions *options = plan->options;
     const DmPlan *dms = &plan->dms;
-    TRY(dm_plan_make(&plan->dms, &options->dms, &plan->observation, options->cleaning.downsample,
-                     err));
+    free(plan->dms.dms);
+    plan->dms = (DmPlan){0};
+    TRY(dm_plan_make(&plan->dms, &options->dms, observation, options->cleaning.downsample, err));
+    free(plan->trials);
+    plan->n_trials = 0;
     plan->trials = allocate(dms->count, sizeof(SurveyTrial), err);
     for (; plan->trials && plan->n_trials < dms->count; plan->n_trials++)
         plan->trials[plan->n_trials].dm = dms->dms[plan->n_trials];
@@ -53,7 +56,7 @@ static Status open_channels(SurveyPlan *plan, Error *err)
         return fail(err, STATUS_BAD_VALUE, "%s: has %u channels, so it needs --dm LOW:HIGH",
                     options->paths[0], plan->observation.n_channels);
     TRY(check_length(&plan->observation, options, options->paths[0], err));
-    TRY(plan_dms(plan, err));
+    TRY(survey_inputs_plan_dms(plan, &plan->observation, err));
     reader_begin_digest(plan->reader);
     return STATUS_OK;
 }
@@ -149,7 +152,11 @@ static Status first_is_series(bool *is_series, const SurveyPlan *plan, Error *er
     if (format == FORMAT_WAPP)
         return STATUS_OK;
     Reader *reader;
-    TRY(reader_open(&reader, options->paths, 1, &options->reading, plan->caller, err));
+    /* The span may lie in another piece, and any warning comes again. */
+    const Caller quiet = caller_default();
+    ReaderOptions whole = options->reading;
+    whole.span = (TimeSpan){0};
+    TRY(reader_open(&reader, options->paths, 1, &whole, &quiet, err));
     *is_series = reader_observation(reader)->is_series;
     reader_close(reader);
     return STATUS_OK;

@@ -9,4 +9,7 @@
  * and the reader takes their checksum on its way. */
 Status survey_inputs_open(SurveyPlan *plan, Error *err);
 
+/* Replaces the trials of an input with channels by those for this view of it. */
+Status survey_inputs_plan_dms(SurveyPlan *plan, const Observation *observation, Error *err);
+
 #endif

@@ -50,6 +50,25 @@ static Status note_deciding(SurveyPlan *plan, const char *name, char *value)
     return survey_plan_note(plan, name, value, true);
 }
 
+/* Each only if it is given, since a folder of format 1 has none of these lines. */
+static Status note_reading(SurveyPlan *plan, Error *err)
+{
+    const ReaderOptions *reading = &plan->options->reading;
+    if (reading->span.start_s > 0)
+        TRY(note_deciding(plan, "Start (s)", format_text(err, "%.12g", reading->span.start_s)));
+    if (reading->span.length_s > 0)
+        TRY(note_deciding(plan, "Length (s)", format_text(err, "%.12g", reading->span.length_s)));
+    if (reading->has_channel_dm)
+        TRY(note_deciding(plan, "DM within channels",
+                          format_text(err, "%.12g", reading->channel_dm)));
+    if (reading->polarisations)
+        TRY(note_deciding(
+            plan, "Polarisations",
+            format_text(err, "%s",
+                        reading->polarisations == POLARISATIONS_STOKES ? "Stokes" : "a pair")));
+    return STATUS_OK;
+}
+
 static Status note_dedispersion(SurveyPlan *plan, Error *err)
 {
     const SurveyOptions *options = plan->options;
@@ -120,6 +139,7 @@ static Status note_settings(SurveyPlan *plan, Error *err)
     TRY(note_deciding(plan, "Folder format", format_text(err, "%d", plan->format)));
     TRY(note_deciding(plan, "Downsampling",
                       format_text(err, "%u", MAX(options->cleaning.downsample, 1))));
+    TRY(note_reading(plan, err));
     TRY(note_deciding(plan, "DM trials",
                       format_text(err, "%zu, from %.12g to %.12g", plan->n_trials,
                                   plan->trials[0].dm, plan->trials[plan->n_trials - 1].dm)));
@@ -153,14 +173,30 @@ Status survey_plan_make(SurveyPlan *plan, const SurveyOptions *options, const Ca
     return STATUS_OK;
 }
 
+/* Format 1 planned its trials as if no channel were dedispersed and the band had no gap. */
+static Observation as_planned(const Observation *observation, int format)
+{
+    Observation seen = *observation;
+    if (format > 1)
+        return seen;
+    seen.channel_dm = 0;
+    const uint32_t last = seen.n_channels - 1;
+    if (seen.bandwidth_mhz > (seen.n_channels + 0.75) * seen.channel_width_mhz)
+        seen.channel_width_mhz = (seen.channel_mhz[0] - seen.channel_mhz[last]) / last;
+    return seen;
+}
+
 Status survey_plan_settle(SurveyPlan *plan, int format, size_t batch_trials, Error *err)
 {
     plan->format = format;
     plan->batch_trials = batch_trials > 0 ? batch_trials : plan->n_trials;
     if (plan->reader) {
+        const Observation seen = as_planned(reader_observation(plan->reader), format);
+        if (format == 1)
+            TRY(survey_inputs_plan_dms(plan, &seen, err));
         Observation cleaned;
-        TRY(observation_downsample(&cleaned, reader_observation(plan->reader),
-                                   MAX(plan->options->cleaning.downsample, 1), err));
+        TRY(observation_downsample(&cleaned, &seen, MAX(plan->options->cleaning.downsample, 1),
+                                   err));
         TRY(format > 1
                 ? tier_plan_make(&plan->tiers, &plan->dms, &cleaned, DEDISPERSE_DOWNSAMPLED, err)
                 : tier_plan_make_batches(&plan->tiers, &plan->dms, &cleaned, plan->batch_trials,

@@ -3,13 +3,13 @@
 #include "base/caller.h"
 #include "base/memory.h"
 #include "formats/workunit.h"
+#include "telescope/polarisations.h"
 #include "telescope/reader.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { CHUNK_VALUES = 1 << 16 };
 static const double MAX_FREQUENCY_MHZ = 1e7, MAX_DM = 1e6;
 
 /* Those known by content come before those known by name. */
@@ -36,12 +36,46 @@ Status data_file_recognise(Recognition *seen, const char *path, Error *err)
     return status;
 }
 
+Status recognition_refuse_compressed(const Recognition *seen, const char *path, Error *err)
+{
+    static const struct {
+        const char *start, *name, *command;
+    } kinds[] = {{"\x1f\x8b\x08", "gzip", "gunzip"},
+                 {"BZh", "bzip2", "bunzip2"},
+                 {"\xfd\x37zXZ", "xz", "unxz"},
+                 {"\x28\xb5\x2f\xfd", "zstd", "unzstd"},
+                 {"PK\x03\x04", "zip", "unzip"}};
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        if (strncmp(seen->head, kinds[i].start, strlen(kinds[i].start)) == 0)
+            return fail(err, STATUS_UNKNOWN_INPUT,
+                        "%s: is compressed with %s; unpack it first, with %s", path, kinds[i].name,
+                        kinds[i].command);
+    return STATUS_OK;
+}
+
 Status reader_identify(DataFormat *format, const char *path, Error *err)
 {
     Recognition seen;
     TRY(data_file_recognise(&seen, path, err));
     *format = seen.ops ? seen.ops->format : FORMAT_UNKNOWN;
     return STATUS_OK;
+}
+
+/* The mean step between channels, but for those that jump a gap in the band. */
+static void measure_band(Observation *facts, const double *mhz)
+{
+    const uint32_t last = facts->n_channels - 1;
+    double least_mhz = INFINITY, gaps_mhz = 0, n_steps = last;
+    for (uint32_t c = 0; c < last; c++)
+        least_mhz = fmin(least_mhz, fabs(mhz[c + 1] - mhz[c]));
+    for (uint32_t c = 0; c < last; c++) {
+        if (fabs(mhz[c + 1] - mhz[c]) > 1.9 * least_mhz) {
+            gaps_mhz += fabs(mhz[c + 1] - mhz[c]);
+            n_steps--;
+        }
+    }
+    facts->channel_width_mhz = (fabs(mhz[last] - mhz[0]) - gaps_mhz) / n_steps;
+    facts->bandwidth_mhz = facts->channel_width_mhz * (n_steps + 1) + gaps_mhz;
 }
 
 static Status settle_channels(DataFile *file, bool flip_band, Error *err)
@@ -63,8 +97,7 @@ static Status settle_channels(DataFile *file, bool flip_band, Error *err)
         if (c > 0 && !((mhz[c] - mhz[c - 1]) * (mhz[last] - mhz[0]) > 0))
             return refuse(file, err, "the frequencies neither rise nor fall at channel %u", c);
     }
-    facts->channel_width_mhz = fabs(mhz[last] - mhz[0]) / last;
-    facts->bandwidth_mhz = facts->channel_width_mhz * facts->n_channels;
+    measure_band(facts, mhz);
     for (uint32_t c = 0; flip_band && c < last - c; c++) {
         const double other = mhz[last - c];
         mhz[last - c] = mhz[c];
@@ -89,6 +122,10 @@ static Status check_facts(DataFile *file, const ReaderOptions *options, Error *e
                  "%s: the header's position is not on the sky; it counts as unknown", path);
         facts->ra_deg = facts->dec_deg = 0;
     }
+    if (options->has_channel_dm)
+        facts->channel_dm = options->channel_dm;
+    if (!(facts->channel_dm > 0 && facts->channel_dm <= MAX_DM))
+        facts->channel_dm = 0;
     if (facts->n_samples == 0)
         file->lacks_data = true;
     if (file->lacks_data && !options->header_is_enough)
@@ -105,7 +142,7 @@ static Status check_facts(DataFile *file, const ReaderOptions *options, Error *e
 Status data_file_open(DataFile *file, const char *path, const ReaderOptions *options,
                       const Caller *caller, Error *err)
 {
-    *file = (DataFile){.caller = caller, .facts.beam = -1};
+    *file = (DataFile){.caller = caller, .facts.beam = -1, .products.n_added = 1};
     TRY(input_file_open(&file->input, path, err));
     Recognition seen;
     TRY(recognise(&seen, &file->input, err));
@@ -113,14 +150,37 @@ Status data_file_open(DataFile *file, const char *path, const ReaderOptions *opt
     if (!file->ops && file->input.size == 0)
         return fail(err, STATUS_UNKNOWN_INPUT, "%s: unknown format: the file is empty", path);
     if (!file->ops)
+        TRY(recognition_refuse_compressed(&seen, path, err));
+    if (!file->ops)
         return fail(err, STATUS_UNKNOWN_INPUT,
                     "%s: unknown format: it starts with no WAPP, SIGPROC or PSRFITS header, and is "
                     "not named .dat, .inf, .binary or .bin4",
                     path);
     file->facts.format = file->ops->format;
     TRY(file->ops->open(file, options, err));
+    if (!(file->path = format_text(err, "%s", file->input.path)))
+        return STATUS_NO_MEMORY;
+    file->size = file->input.size;
     TRY(settle_channels(file, options->flip_band, err));
-    return check_facts(file, options, err);
+    TRY(check_facts(file, options, err));
+    return polarisations_settle(file, options, err);
+}
+
+void data_file_rest(DataFile *file)
+{
+    if (file->ops->rest)
+        file->ops->rest(file);
+    input_file_close(&file->input);
+}
+
+Status data_file_wake(DataFile *file, Error *err)
+{
+    Status status = input_file_open(&file->input, file->path, err);
+    if (status == STATUS_OK && file->ops->wake)
+        status = file->ops->wake(file, err);
+    if (status != STATUS_OK)
+        data_file_rest(file);
+    return status;
 }
 
 void data_file_close(DataFile *file)
@@ -128,6 +188,7 @@ void data_file_close(DataFile *file)
     if (file->state && file->ops->close)
         file->ops->close(file->state);
     free(file->state);
+    free(file->path);
     free(file->channel_mhz);
     input_file_close(&file->input);
     *file = (DataFile){0};
@@ -135,7 +196,7 @@ void data_file_close(DataFile *file)
 
 size_t data_file_chunk_samples(const DataFile *file)
 {
-    return MAX(CHUNK_VALUES / file->facts.n_channels, 1);
+    return MAX_CHUNK_VALUES / file->facts.n_channels;
 }
 
 Status data_file_read(const DataFile *file, Chunk *chunk, uint64_t offset, void *bytes, size_t size,

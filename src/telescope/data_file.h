@@ -12,13 +12,25 @@
 
 typedef struct FormatOps FormatOps;
 
+/* The polarisation products of SIGPROC and PSRFITS. The format sets the first three. */
+typedef struct {
+    size_t count;
+    Polarisations stated;
+    double unsigned_range; /* 256 for bytes that are read as unsigned, and so on; or 0. */
+    Polarisations guessed;
+    size_t first_added, n_added; /* What a read adds up. */
+} Products;
+
 typedef struct {
     const FormatOps *ops;
     const Caller *caller;
-    InputFile input;
+    char *path;          /* Of the samples, once the format has opened it. */
+    uint64_t size;       /* Of that file. */
+    InputFile input;     /* Closed while the file rests. */
     Observation facts;   /* Here the channels are in the file's own order, rising or falling. */
     double *channel_mhz; /* Owns what facts.channel_mhz points to. */
     DetailList details;
+    Products products;
     bool lacks_data;       /* A header without its samples. */
     size_t scratch_bytes;  /* What reading one chunk needs. */
     uint64_t bytes_offset; /* Where its samples start if each is just one unsigned byte, or 0. */
@@ -37,7 +49,7 @@ typedef struct {
     DigestedStretch stored; /* What data_file_read() has read, if the digest lacks it. */
 } Chunk;
 
-enum { RECOGNITION_BYTES = 2047 };
+enum { RECOGNITION_BYTES = 2047, MAX_CHUNK_VALUES = MAX_CHANNELS };
 
 struct FormatOps {
     DataFormat format;
@@ -50,6 +62,9 @@ struct FormatOps {
     Status (*read)(DataFile *file, Chunk *chunk, Error *err);
     /* Releases what `state` points to, also after a failed open. May be NULL. */
     void (*close)(void *state);
+    /* For a format that holds a descriptor of its own: to give it back, and to take it again. */
+    void (*rest)(DataFile *file);
+    Status (*wake)(DataFile *file, Error *err);
 };
 
 extern const FormatOps wapp_format, sigproc_format, psrfits_format, presto_format, workunit_format;
@@ -63,10 +78,17 @@ typedef struct {
 
 Status data_file_recognise(Recognition *seen, const char *path, Error *err);
 
+/* STATUS_UNKNOWN_INPUT, with the remedy, if it starts as a compressed file does. */
+Status recognition_refuse_compressed(const Recognition *seen, const char *path, Error *err);
+
 /* Close the file whether or not this succeeds. */
 Status data_file_open(DataFile *file, const char *path, const ReaderOptions *options,
                       const Caller *caller, Error *err);
 void data_file_close(DataFile *file);
+
+/* A file that rests holds no descriptor, and must be woken before it is read. */
+void data_file_rest(DataFile *file);
+Status data_file_wake(DataFile *file, Error *err);
 
 size_t data_file_chunk_samples(const DataFile *file);
 

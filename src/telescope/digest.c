@@ -20,6 +20,7 @@ DigestedStretch digest_stretch(uint64_t offset, const void *bytes, size_t size)
 Status file_digest_up_to(FileDigest *digest, const InputFile *file, uint64_t end, Error *err)
 {
     uint8_t block[1 << 16];
+    end = MIN(end, MIN(digest->n_bytes_wanted, file->size));
     for (size_t size; digest->n_bytes_done < end; digest->n_bytes_done += size) {
         size = (size_t)MIN(end - digest->n_bytes_done, sizeof block);
         TRY(input_file_read(file, digest->n_bytes_done, block, size, err));
@@ -32,7 +33,8 @@ Status file_digest_add(FileDigest *digest, const InputFile *file, DigestedStretc
                        Error *err)
 {
     TRY(file_digest_up_to(digest, file, stretch.offset, err));
-    if (stretch.offset != digest->n_bytes_done || stretch.size == 0)
+    if (stretch.offset != digest->n_bytes_done || stretch.size == 0 ||
+        stretch.offset + stretch.size > digest->n_bytes_wanted)
         return STATUS_OK;
     const uint64_t before = digest->value, after = stretch.digest;
     const z_off_t size = (z_off_t)stretch.size;

@@ -9,6 +9,7 @@ uint64_t digest_bytes(uint64_t digest, const void *bytes, size_t size);
 /* The same for a whole file, put together from whatever stretches were read anyway. */
 typedef struct {
     uint64_t value, n_bytes_done;
+    uint64_t n_bytes_wanted; /* Nothing from here on counts. */
 } FileDigest;
 
 typedef struct {

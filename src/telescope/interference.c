@@ -132,7 +132,7 @@ static Status read_line(void *context, char *line, size_t line_number, Error *er
 
 static Status read_lines(ListReader *reader, const char *path, const Caller *caller, Error *err)
 {
-    const TextTable table = {path, STATUS_UNKNOWN_INPUT, caller, reader};
+    const TextTable table = {path, STATUS_UNKNOWN_INPUT, caller, reader, .least_columns = 2};
     TRY(text_table_read_lines(&table, read_line, err));
     if (reader->n_pulsars > 0)
         log_line(caller, LOG_WARN,

@@ -10,9 +10,12 @@
 /* Half the spacing of ALFA's beams; and what two MJDs lose by being held in doubles. */
 static const double SAME_POSITION_DEG = 0.04, MJD_ROUNDING_S = 2e-6;
 
+/* Pieces with more time between them than this times their own are separate observations. */
+enum { MAX_MISSING_PER_SAMPLE = 10 };
+
 #define mismatch(a, b, err, format, ...)                                                           \
-    fail(err, STATUS_BAD_VALUE, "%s and %s do not belong together: " format, (a)->input.path,      \
-         (b)->input.path, __VA_ARGS__)
+    fail(err, STATUS_BAD_VALUE, "%s and %s do not belong together: " format, (a)->path, (b)->path, \
+         __VA_ARGS__)
 
 /* The frequency of a channel, counted from the highest. */
 static double falling_mhz(const DataFile *file, uint32_t rank)
@@ -43,12 +46,13 @@ static Status check_alike(const DataFile *one, const DataFile *other, Error *err
     if (fabs(a->sample_time_s / b->sample_time_s - 1) > 1e-9)
         return mismatch(one, other, err, "their sample times are %.10g and %.10g s",
                         a->sample_time_s, b->sample_time_s);
-    if (a->n_channels != b->n_channels)
+    if (a->is_series != b->is_series)
         return mismatch(one, other, err, "they have %u and %u channels", a->n_channels,
                         b->n_channels);
-    if (fabs(a->bandwidth_mhz - b->bandwidth_mhz) > a->channel_width_mhz / 10)
-        return mismatch(one, other, err, "their bandwidths are %.10g and %.10g MHz",
-                        a->bandwidth_mhz, b->bandwidth_mhz);
+    if (fabs(a->channel_width_mhz - b->channel_width_mhz) * a->n_channels >
+        a->channel_width_mhz / 10)
+        return mismatch(one, other, err, "their channels' bandwidths are %.10g and %.10g MHz",
+                        a->channel_width_mhz, b->channel_width_mhz);
     if (a->dm != b->dm)
         return mismatch(one, other, err, "their DMs are %.10g and %.10g", a->dm, b->dm);
     if (a->barycentred != b->barycentred)
@@ -97,18 +101,67 @@ static bool is_no_time(double seconds, const Observation *facts)
     return fabs(seconds) <= facts->sample_time_s / 2 + MJD_ROUNDING_S;
 }
 
-static Status append_in_time(Tile *tile, const Tile *before, Error *err)
+static uint64_t samples_between(const Observation *earlier, const Observation *later)
 {
-    const Observation *earlier = &before->file->facts;
-    const double later_s = mjd_seconds_between(earlier->start, tile->file->facts.start);
-    const double gap_s = later_s - (double)earlier->n_samples * earlier->sample_time_s;
+    const double seconds = mjd_seconds_between(earlier->start, later->start);
+    return (uint64_t)fmin(fmax(round(seconds / earlier->sample_time_s), 0), 0x1p62);
+}
+
+/* A gap is measured from the band's first piece, so that roundings do not add up. */
+static Status append_in_time(Tile *tile, const Tile *first, uint64_t most_missing, Error *err)
+{
+    const Tile *before = tile - 1;
+    const Observation *earlier = &before->file->facts, *facts = &tile->file->facts;
+    const double later_s = mjd_seconds_between(earlier->start, facts->start);
+    const double gap_s = later_s - observation_duration_s(earlier);
+    if (earlier->n_channels != facts->n_channels)
+        return mismatch(before->file, tile->file, err, "they have %u and %u channels",
+                        earlier->n_channels, facts->n_channels);
+    if (fabs(earlier->bandwidth_mhz - facts->bandwidth_mhz) > facts->channel_width_mhz / 10)
+        return mismatch(before->file, tile->file, err, "their bandwidths are %.10g and %.10g MHz",
+                        earlier->bandwidth_mhz, facts->bandwidth_mhz);
     if (later_s == 0)
         return mismatch(before->file, tile->file, err, "%s",
                         "they cover the same band from the same time");
-    if (!is_no_time(gap_s, earlier))
-        return mismatch(before->file, tile->file, err, "%s %.6g s",
-                        gap_s > 0 ? "between them is a gap of" : "they overlap by", fabs(gap_s));
     tile->first_sample = end_sample(before);
+    if (is_no_time(gap_s, earlier))
+        return STATUS_OK;
+    if (gap_s < 0)
+        return mismatch(before->file, tile->file, err, "they overlap by %.6g s", -gap_s);
+    const uint64_t due = first->first_sample + samples_between(&first->file->facts, facts);
+    tile->n_missing_before = MAX(due, tile->first_sample) - tile->first_sample;
+    tile->first_sample += tile->n_missing_before;
+    if (tile->n_missing_before > most_missing)
+        return mismatch(before->file, tile->file, err,
+                        "between them is a gap of %.6g s, and gaps may last at most %d times as "
+                        "long as the data",
+                        gap_s, MAX_MISSING_PER_SAMPLE);
+    return STATUS_OK;
+}
+
+static Status join_pieces(Layout *layout, Tile *tiles, size_t count, Error *err)
+{
+    uint64_t most_missing = 0, n_missing = 0;
+    for (size_t i = 0; i < count; i++)
+        most_missing += MAX_MISSING_PER_SAMPLE * tiles[i].file->facts.n_samples;
+    const Tile *first_late = NULL;
+    size_t n_gaps = 0;
+    for (Tile *tile = tiles + 1; tile < tiles + count; tile++) {
+        TRY(append_in_time(tile, tiles, most_missing - n_missing, err));
+        n_missing += tile->n_missing_before;
+        if (tile->n_missing_before > 0 && n_gaps++ == 0)
+            first_late = tile;
+    }
+    if (!first_late)
+        return STATUS_OK;
+    layout->has_gaps = true;
+    const double sample_time_s = layout->facts.sample_time_s;
+    log_line(tiles->file->caller, LOG_WARN,
+             "%s and %s: the gap of %.6g s between them is filled with each channel's mean. Gaps "
+             "between files: %zu, of %.6g s in all",
+             first_late[-1].file->path, first_late->file->path,
+             (double)first_late->n_missing_before * sample_time_s, n_gaps,
+             (double)n_missing * sample_time_s);
     return STATUS_OK;
 }
 
@@ -116,21 +169,21 @@ static Status append_in_time(Tile *tile, const Tile *before, Error *err)
 static Status measure_overlap(uint32_t *n_shared, const Tile *upper, const Tile *lower, Error *err)
 {
     const Observation *facts = &upper->file->facts;
-    const double late_s = mjd_seconds_between(facts->start, lower->file->facts.start);
-    if (!is_no_time(late_s, facts))
-        return mismatch(upper->file, lower->file, err,
-                        "they are different bands that start %.6g s apart", fabs(late_s));
     const double gap_mhz =
         falling_mhz(upper->file, facts->n_channels - 1) - top_mhz(lower) - facts->channel_width_mhz;
     const double shared = round(-gap_mhz / facts->channel_width_mhz);
-    if (shared < 0 || shared > facts->n_channels / 4.0)
-        return mismatch(upper->file, lower->file, err, "their bands %s %.6g MHz",
-                        shared < 0 ? "leave a gap of" : "overlap by", fabs(gap_mhz));
+    if (shared > MIN(facts->n_channels, lower->file->facts.n_channels) / 4.0)
+        return mismatch(upper->file, lower->file, err, "their bands overlap by %.6g MHz", -gap_mhz);
     if (shared > 0)
         log_line(upper->file->caller, LOG_WARN,
                  "%s and %s share %.0f channels; each gives the half nearer its centre",
-                 upper->file->input.path, lower->file->input.path, shared);
-    *n_shared = (uint32_t)shared;
+                 upper->file->path, lower->file->path, shared);
+    if (shared < 0)
+        log_line(upper->file->caller, LOG_WARN,
+                 "%s and %s: their bands leave a gap of %.6g MHz; the channels on both sides are "
+                 "used",
+                 upper->file->path, lower->file->path, gap_mhz);
+    *n_shared = (uint32_t)fmax(shared, 0);
     return STATUS_OK;
 }
 
@@ -147,35 +200,88 @@ static Status place_band(Layout *layout, Tile *tiles, size_t count, Tile *next, 
     const uint32_t n_kept = tiles->file->facts.n_channels - tiles->n_skipped - n_shared / 2;
     if (facts->n_channels + n_kept > MAX_CHANNELS)
         return fail(err, STATUS_BAD_VALUE, "%s: with this band there are more than %d channels",
-                    tiles->file->input.path, MAX_CHANNELS);
+                    tiles->file->path, MAX_CHANNELS);
     for (size_t i = 0; i < count; i++) {
-        if (i > 0)
-            TRY(append_in_time(&tiles[i], &tiles[i - 1], err));
         tiles[i].n_skipped = tiles->n_skipped;
         tiles[i].n_channels = n_kept;
         tiles[i].first_channel = facts->n_channels;
     }
     for (uint32_t c = 0; c < n_kept; c++)
         layout->channel_mhz[facts->n_channels++] = falling_mhz(tiles->file, tiles->n_skipped + c);
+    return STATUS_OK;
+}
 
-    const uint64_t n_samples = end_sample(&tiles[count - 1]);
-    if (tiles->band > 0 && n_samples != facts->n_samples)
-        log_line(tiles->file->caller, LOG_WARN,
+static void skip_samples(Layout *layout, uint64_t count)
+{
+    Observation *facts = &layout->facts;
+    if (count > 0 && facts->start.day != 0)
+        facts->start = mjd_add_seconds(facts->start, (double)count * facts->sample_time_s);
+    layout->first_sample += count;
+    facts->n_samples -= count;
+}
+
+/* Keeps the time that this band, from `first` to `last`, shares with those above it. */
+static Status keep_shared_time(Layout *layout, const Tile *first, const Tile *last, Error *err)
+{
+    Observation *facts = &layout->facts;
+    if (first->band == 0) {
+        layout->first_sample = first->first_sample;
+        facts->n_samples = end_sample(last) - first->first_sample;
+        return STATUS_OK;
+    }
+    const uint64_t end = layout->first_sample + facts->n_samples;
+    if (first->first_sample != layout->first_sample) {
+        const double late_s = mjd_seconds_between(facts->start, first->file->facts.start);
+        if (first->first_sample >= end || end_sample(last) <= layout->first_sample)
+            return mismatch(layout->tiles->file, first->file, err,
+                            "they are different bands that start %.6g s apart", fabs(late_s));
+        log_line(
+            first->file->caller, LOG_WARN,
+            "%s: this band starts %.6g s %s a higher one; the observation starts with the later",
+            first->file->path, fabs(late_s), late_s > 0 ? "after" : "before");
+        skip_samples(layout, MAX(first->first_sample, layout->first_sample) - layout->first_sample);
+    }
+    const uint64_t n_samples = end_sample(last) - layout->first_sample;
+    if (n_samples != facts->n_samples)
+        log_line(last->file->caller, LOG_WARN,
                  "%s: this band has %" PRIu64 " samples and a higher one %" PRIu64
                  "; the observation ends with the shorter",
-                 tiles[count - 1].file->input.path, n_samples, facts->n_samples);
+                 last->file->path, n_samples, facts->n_samples);
     facts->n_samples = MIN(facts->n_samples, n_samples);
+    return STATUS_OK;
+}
+
+static Status place_tiles(Layout *layout, Error *err)
+{
+    Tile *const end = layout->tiles + layout->n_tiles;
+    const Observation *earliest = &layout->tiles->file->facts;
+    for (const Tile *tile = layout->tiles; tile < end; tile++)
+        if (mjd_seconds_between(earliest->start, tile->file->facts.start) < 0)
+            earliest = &tile->file->facts;
+    for (Tile *first = layout->tiles, *next = first; first < end; first = next) {
+        while (next < end && next->band == first->band)
+            next++;
+        const Observation *facts = &first->file->facts;
+        const double late_s = mjd_seconds_between(layout->tiles->file->facts.start, facts->start);
+        first->first_sample = samples_between(
+            earliest, is_no_time(late_s, facts) ? &layout->tiles->file->facts : facts);
+        TRY(join_pieces(layout, first, (size_t)(next - first), err));
+        TRY(keep_shared_time(layout, first, next - 1, err));
+        TRY(place_band(layout, first, (size_t)(next - first), next < end ? next : NULL, err));
+    }
     return STATUS_OK;
 }
 
 Status layout_files(Layout *layout, DataFile *files, size_t n_files, Error *err)
 {
     *layout = (Layout){.facts = files[0].facts, .n_tiles = n_files};
-    for (size_t i = 1; i < n_files; i++)
+    size_t n_channels = files[0].facts.n_channels;
+    for (size_t i = 1; i < n_files; i++) {
         TRY(check_alike(&files[0], &files[i], err));
+        n_channels += files[i].facts.n_channels;
+    }
     Tile *tiles = layout->tiles = allocate(n_files, sizeof *tiles, err);
-    layout->channel_mhz =
-        allocate(MIN(n_files * files[0].facts.n_channels, MAX_CHANNELS), sizeof(double), err);
+    layout->channel_mhz = allocate(MIN(n_channels, MAX_CHANNELS), sizeof(double), err);
     if (!tiles || !layout->channel_mhz)
         return STATUS_NO_MEMORY;
     for (size_t i = 0; i < n_files; i++)
@@ -186,15 +292,39 @@ Status layout_files(Layout *layout, DataFile *files, size_t n_files, Error *err)
     *facts = tiles[0].file->facts;
     facts->channel_mhz = layout->channel_mhz;
     facts->n_channels = 0;
-    facts->n_samples = UINT64_MAX;
-    for (size_t first = 0, end = 0; first < n_files; first = end) {
-        while (end < n_files && tiles[end].band == tiles[first].band)
-            end++;
-        TRY(place_band(layout, tiles + first, end - first, end < n_files ? tiles + end : NULL,
-                       err));
-    }
-    if (!facts->is_series)
-        facts->bandwidth_mhz = facts->n_channels * facts->channel_width_mhz;
+    TRY(place_tiles(layout, err));
+    if (facts->is_series)
+        return STATUS_OK;
+    const double width_mhz = facts->channel_width_mhz;
+    const double span_mhz = layout->channel_mhz[0] - layout->channel_mhz[facts->n_channels - 1];
+    facts->bandwidth_mhz = span_mhz > (facts->n_channels - 0.5) * width_mhz
+                               ? span_mhz + width_mhz
+                               : facts->n_channels * width_mhz;
+    for (size_t i = 0; i < n_files; i++)
+        facts->channel_dm = fmax(facts->channel_dm, files[i].facts.channel_dm);
+    return STATUS_OK;
+}
+
+Status layout_keep_span(Layout *layout, TimeSpan span, Error *err)
+{
+    Observation *facts = &layout->facts;
+    const DataFile *file = layout->tiles->file;
+    const double first = round(span.start_s / facts->sample_time_s);
+    const double count = round(span.length_s / facts->sample_time_s);
+    if (time_span_is_all(span))
+        return STATUS_OK;
+    if (first >= (double)facts->n_samples)
+        return fail(err, STATUS_BAD_VALUE, "%s: --start is %g s, but it lasts only %.10g s",
+                    file->path, span.start_s, observation_duration_s(facts));
+    if (span.length_s > 0 && count < 1)
+        return fail(err, STATUS_BAD_VALUE, "%s: --length is %g s, but one sample lasts %g s",
+                    file->path, span.length_s, facts->sample_time_s);
+    skip_samples(layout, (uint64_t)first);
+    if (count > (double)facts->n_samples)
+        log_line(file->caller, LOG_WARN, "%s: --length is %g s, but only %.10g s are left",
+                 file->path, span.length_s, observation_duration_s(facts));
+    else if (count > 0)
+        facts->n_samples = (uint64_t)count;
     return STATUS_OK;
 }
 

@@ -6,8 +6,9 @@
 /* Where one file lies in the joined observation. */
 typedef struct {
     DataFile *file;
-    size_t band; /* From the highest down. */
-    uint64_t first_sample;
+    size_t band;               /* From the highest down. */
+    uint64_t first_sample;     /* From the earliest of any file. */
+    uint64_t n_missing_before; /* The gap after the piece before it. */
     /* Counted from the file's highest channel, n_skipped are left out, and the next n_channels go
      * to first_channel and on. */
     uint32_t n_skipped, n_channels, first_channel;
@@ -18,11 +19,17 @@ typedef struct {
     double *channel_mhz;
     Tile *tiles; /* By band, then by time. */
     size_t n_tiles;
+    uint64_t first_sample; /* Of the observation, counted as the tiles' are. */
+    bool has_gaps;         /* In time. */
 } Layout;
 
 /* Refuses files that are not one observation, naming two of them and the cause. The files must
  * outlive the layout. Free it whether or not this succeeds. */
 Status layout_files(Layout *layout, DataFile *files, size_t n_files, Error *err);
+
+/* Narrows the observation to a stretch of it. One that holds no sample is STATUS_BAD_VALUE. */
+Status layout_keep_span(Layout *layout, TimeSpan span, Error *err);
+
 void layout_free(Layout *layout);
 
 #endif

@@ -37,11 +37,13 @@ typedef struct {
     uint32_t n_channels;
     const double *channel_mhz;
     double channel_width_mhz; /* Positive, or 0 if a series does not say. */
-    double bandwidth_mhz;     /* The whole band, also that behind a series; or 0. */
+    double bandwidth_mhz;     /* From edge to edge, gaps included, also for a series; or 0. */
 
-    bool is_series; /* The same as n_channels == 1. */
-    double dm;      /* Already removed between channels, in pc/cm^3; 0 for raw data. */
-    int beam;       /* Of a multibeam receiver, or -1. */
+    bool is_series;    /* The same as n_channels == 1. */
+    double dm;         /* Already removed between channels, in pc/cm^3; 0 for raw data. */
+    double channel_dm; /* Already removed within each channel, as by coherent dedispersion. */
+    uint32_t unnamed_telescope_id; /* SIGPROC's, if we have no name for it; or 0. */
+    int beam;                      /* Of a multibeam receiver, or -1. */
 } Observation;
 
 static inline double observation_duration_s(const Observation *observation)

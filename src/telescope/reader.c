@@ -8,10 +8,13 @@
 #include "telescope/repair.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { MAX_FILES = 1000, MAX_READ_THREADS = 32, CHUNKS_PER_READ_OF_BYTES = 4 };
+/* The others rest, and hold no descriptor. */
+enum { MAX_AWAKE_FILES = 16 };
 
 typedef struct {
     void *scratch;
@@ -22,6 +25,9 @@ typedef struct {
 struct Reader {
     DataFile *files;
     size_t n_files;
+    DataFile *awake[MAX_AWAKE_FILES]; /* A ring. */
+    size_t n_woken;
+    bool is_partial; /* A span was chosen. */
     Layout layout;
     Retiming retiming;
     Observation facts; /* The layout's, after retiming. */
@@ -45,6 +51,24 @@ typedef struct {
 static bool channels_rise(const DataFile *file)
 {
     return file->channel_mhz[0] < file->channel_mhz[file->facts.n_channels - 1];
+}
+
+/* In place of the file that has been awake longest. */
+static void count_as_awake(Reader *reader, DataFile *file)
+{
+    DataFile **place = &reader->awake[reader->n_woken++ % MAX_AWAKE_FILES];
+    if (*place)
+        data_file_rest(*place);
+    *place = file;
+}
+
+static Status wake(Reader *reader, DataFile *file, Error *err)
+{
+    if (file->input.path)
+        return STATUS_OK;
+    TRY(data_file_wake(file, err));
+    count_as_awake(reader, file);
+    return STATUS_OK;
 }
 
 static void place_channels(float *joined, size_t n_joined, const Tile *tile, const Chunk *chunk)
@@ -116,7 +140,7 @@ static Status digest_share(const Share *share, size_t n_chunks, Error *err)
     /* A library has read the samples. Keeping in step finds them in the system's cache. */
     const double share_done = (double)(share->first + share->count) / (double)file->facts.n_samples;
     const uint64_t end = (uint64_t)(share_done * (double)file->input.size);
-    return file_digest_up_to(&file->digest, &file->input, MIN(end, file->input.size), err);
+    return file_digest_up_to(&file->digest, &file->input, end, err);
 }
 
 static Status read_chunks(Share *share, Error *err)
@@ -141,7 +165,7 @@ static void note_missing(Reader *reader, const DataFile *file, uint64_t sample)
         log_line(
             file->caller, LOG_WARN,
             "%s: sample %" PRIu64 " %s; such values are replaced by their channel's local mean",
-            file->input.path, sample,
+            file->path, sample,
             file->facts.format == FORMAT_WAPP ? "has an impossible lag 0 (a dropout or overflow)"
             : file->facts.format == FORMAT_PSRFITS ? "is lost, NaN or infinite"
                                                    : "is NaN or infinite");
@@ -155,6 +179,7 @@ static Status read_share(Share *share, Error *err)
     const unsigned n_workers = reader->caller.n_threads;
     for (unsigned w = 0; w < n_workers; w++)
         reader->workers[w].first_missing = UINT64_MAX;
+    TRY(wake(reader, share->tile->file, err));
     TRY(read_chunks(share, err));
     uint64_t first_missing = UINT64_MAX;
     for (unsigned w = 0; w < n_workers; w++)
@@ -164,12 +189,27 @@ static Status read_share(Share *share, Error *err)
     return STATUS_OK;
 }
 
+/* Marks as missing what a read, counted as the tiles are, has of the gap before a tile. */
+static void mark_gap(Reader *reader, const Tile *tile, uint64_t first, size_t count, float *spectra)
+{
+    const uint64_t end = MIN(first + count, tile->first_sample);
+    for (uint64_t t = MAX(first, tile->first_sample - tile->n_missing_before); t < end; t++) {
+        float *values = spectra + (t - first) * reader->facts.n_channels + tile->first_channel;
+        for (uint32_t c = 0; c < tile->n_channels; c++)
+            values[c] = NAN;
+        reader->saw_missing = true;
+    }
+}
+
 /* Into one of the two arrays. */
 static Status read_tiles(Reader *reader, uint64_t first, size_t count, float *spectra,
                          uint8_t *bytes, Error *err)
 {
     const Layout *layout = &reader->layout;
+    first += layout->first_sample;
     for (const Tile *tile = layout->tiles; tile < layout->tiles + layout->n_tiles; tile++) {
+        if (spectra)
+            mark_gap(reader, tile, first, count, spectra);
         const uint64_t start = MAX(first, tile->first_sample);
         const uint64_t end = MIN(first + count, tile->first_sample + tile->file->facts.n_samples);
         if (start >= end)
@@ -198,7 +238,7 @@ bool reader_has_bytes(const Reader *reader)
         if (!file->bytes_offset || channels_rise(file) ||
             file->facts.n_channels != reader->layout.facts.n_channels)
             return false;
-    return true;
+    return !reader->layout.has_gaps;
 }
 
 Status reader_read_bytes(Reader *reader, uint64_t first, size_t count, uint8_t *spectra, Error *err)
@@ -212,17 +252,46 @@ Status reader_read_bytes(Reader *reader, uint64_t first, size_t count, uint8_t *
     return STATUS_OK;
 }
 
+/* The bytes that hold a chosen span, with room to spare for headers and lost rows. What the header
+ * says of the time stands in for the rest of the file. */
+static FileDigest digest_of_span(const Layout *layout, const Tile *tile)
+{
+    enum { SPARE_BYTES = 4 << 20 };
+    const DataFile *file = tile->file;
+    const double n_samples = (double)file->facts.n_samples, size = (double)file->size;
+    const double first = (double)layout->first_sample - (double)tile->first_sample;
+    const double end = first + (double)layout->facts.n_samples;
+    const double facts[] = {size,
+                            n_samples,
+                            file->facts.sample_time_s,
+                            file->facts.start.day,
+                            file->facts.start.fraction,
+                            file->channel_mhz[0]};
+    FileDigest digest = {.value = digest_bytes(0, facts, sizeof facts)};
+    if (end > 0 && first < n_samples) {
+        digest.n_bytes_done = (uint64_t)fmax(first / n_samples * size - SPARE_BYTES, 0);
+        digest.n_bytes_wanted = (uint64_t)fmin(end / n_samples * size + SPARE_BYTES, size);
+    }
+    return digest;
+}
+
 void reader_begin_digest(Reader *reader)
 {
-    for (size_t i = 0; i < reader->n_files; i++)
-        reader->files[i].is_digested = true;
+    const Layout *layout = &reader->layout;
+    for (const Tile *tile = layout->tiles; tile < layout->tiles + layout->n_tiles; tile++) {
+        DataFile *file = tile->file;
+        file->digest = reader->is_partial ? digest_of_span(layout, tile)
+                                          : (FileDigest){.n_bytes_wanted = file->size};
+        file->is_digested = true;
+    }
 }
 
 Status reader_finish_digest(uint64_t *digest, Reader *reader, Error *err)
 {
     *digest = 0;
     for (DataFile *file = reader->files; file < reader->files + reader->n_files; file++) {
-        TRY(file_digest_up_to(&file->digest, &file->input, file->input.size, err));
+        TRY(wake(reader, file, err));
+        TRY(file_digest_up_to(&file->digest, &file->input, file->size, err));
         *digest += file->digest.value;
     }
     return STATUS_OK;
@@ -241,10 +310,10 @@ Status reader_read(Reader *reader, uint64_t first, size_t count, float *spectra,
 {
     const uint64_t n_samples = reader->facts.n_samples;
     if (!reader_has_data(reader))
-        return refuse(reader->files, err, "%s", "is a header without samples");
+        return fail(err, STATUS_FILE, "%s: is a header without samples", reader->files[0].path);
     if (first > n_samples || count > n_samples - first)
         return fail(err, STATUS_BAD_VALUE, "%s: has only %" PRIu64 " samples",
-                    reader->files[0].input.path, n_samples);
+                    reader->files[0].path, n_samples);
     for (size_t done = 0, n_now; done < count; done += n_now) {
         uint64_t recorded;
         n_now = retiming_stretch(&reader->retiming, first + done, count - done, &recorded);
@@ -259,7 +328,7 @@ Status reader_set_clock(Reader *reader, SampleClock clock, Error *err)
     reader->facts = reader->layout.facts;
     const Status status = retiming_make(&reader->retiming, &reader->facts, clock, err);
     return status == STATUS_BAD_VALUE
-               ? fail(err, status, "%s: %s", reader->files[0].input.path, err->text)
+               ? fail(err, status, "%s: %s", reader->files[0].path, err->text)
                : status;
 }
 
@@ -288,8 +357,7 @@ static Status make_workers(Reader *reader, Error *err)
     for (unsigned w = 0; w < reader->caller.n_threads; w++) {
         Worker *worker = &reader->workers[w];
         worker->scratch = allocate_large(scratch_bytes, 1, err);
-        worker->spectra = allocate_large(data_file_chunk_samples(any) * any->facts.n_channels,
-                                         sizeof(float), err);
+        worker->spectra = allocate_large(MAX_CHUNK_VALUES, sizeof(float), err);
         if (!worker->scratch || !worker->spectra)
             return STATUS_NO_MEMORY;
     }
@@ -305,18 +373,25 @@ static Status open_files(Reader *reader, const char *const *paths, size_t n_path
     reader->files = allocate(n_paths, sizeof *reader->files, err);
     if (!reader->files)
         return STATUS_NO_MEMORY;
+    ReaderOptions shared = *options;
     for (size_t i = 0; i < n_paths; i++) {
-        if (!is_inf_of_listed_dat(paths[i], paths, n_paths))
-            TRY(data_file_open(&reader->files[reader->n_files++], paths[i], options,
-                               &reader->caller, err));
+        if (is_inf_of_listed_dat(paths[i], paths, n_paths))
+            continue;
+        DataFile *file = &reader->files[reader->n_files++];
+        TRY(data_file_open(file, paths[i], &shared, &reader->caller, err));
+        count_as_awake(reader, file);
+        if (file->products.guessed)
+            shared.polarisations_if_unstated = file->products.guessed;
     }
     TRY(layout_files(&reader->layout, reader->files, reader->n_files, err));
+    TRY(layout_keep_span(&reader->layout, options->span, err));
+    reader->is_partial = !time_span_is_all(options->span);
     if (options->site)
         observation_text_set(reader->layout.facts.telescope, options->site, SIZE_MAX);
     TRY(reader_set_clock(reader, options->clock, err));
     reader->repairer = (Repairer){
         .facts = &reader->layout.facts,
-        .path = reader->files[0].input.path,
+        .path = reader->files[0].path,
         .read_unrepaired = read_unrepaired,
         .context = reader,
     };

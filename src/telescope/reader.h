@@ -17,7 +17,7 @@ typedef struct Reader Reader;
  * opened is STATUS_FILE; one of no known format gives FORMAT_UNKNOWN and STATUS_OK. */
 Status reader_identify(DataFormat *format, const char *path, Error *err);
 
-/* Opens files, in any order, that are pieces in time or adjacent bands of one observation. A PRESTO
+/* Opens files, in any order, that are pieces in time or bands of one observation. A PRESTO
  * series may be named by its .dat, its .inf or both. `options` may be NULL. Fails with
  * STATUS_UNKNOWN_INPUT for an unknown format, STATUS_FILE for a damaged or unsupported file, and
  * STATUS_BAD_VALUE for files or options that do not fit together. Keeps none of its arguments. */
@@ -50,7 +50,8 @@ Status reader_read_bytes(Reader *reader, uint64_t first, size_t count, uint8_t *
 
 /* From now on, reads take the files' checksums on their way. */
 void reader_begin_digest(Reader *reader);
-/* The sum of each file's digest_bytes(). Reads whatever no read has passed yet. */
+/* The sum of each file's digest_bytes(), or that of a chosen span's. Reads whatever no read has
+ * passed yet. */
 Status reader_finish_digest(uint64_t *digest, Reader *reader, Error *err);
 
 /* Accepts NULL. */

@@ -39,9 +39,10 @@ static void unpack_bit_fields(float *restrict values, const uint8_t *restrict by
                               size_t count, SampleCoding coding)
 {
     const unsigned mask = (1U << coding.bits) - 1, mirror = coding.high_first ? 8 - coding.bits : 0;
+    const int sign = coding.is_signed ? 1 << (coding.bits - 1) : 0;
     size_t bit = first * coding.bits;
     for (size_t i = 0; i < count; i++, bit += coding.bits)
-        values[i] = (float)(int)(bytes[bit / 8] >> (bit % 8 ^ mirror) & mask);
+        values[i] = (float)(((int)(bytes[bit / 8] >> (bit % 8 ^ mirror) & mask) ^ sign) - sign);
 }
 
 static void unpack_bytes(float *restrict values, const uint8_t *restrict bytes, size_t count,

@@ -8,7 +8,7 @@
 /* How numbers are packed in a file. */
 typedef struct {
     unsigned bits;  /* 1, 2, 4, 8 or 16 for integers; 32 for floats. */
-    bool is_signed; /* At 8 and 16 bits. */
+    bool is_signed; /* In two's complement. */
     /* The most significant end comes first: of a byte below 8 bits, and of a number above. */
     bool high_first;
 } SampleCoding;

@@ -29,6 +29,7 @@ struct SeriesWriter {
     PackSamples *pack;
     uint8_t *buffer;
     size_t capacity, size;
+    uint64_t n_samples_left;
     double variance; /* 0 before there is any. */
     bool has_unpaired;
     float unpaired; /* At 4 bits, a sample that waits for the other half of its byte. */
@@ -48,6 +49,11 @@ bool series_format_of(SeriesFormat *format, const char *path)
         }
     }
     return false;
+}
+
+uint64_t series_format_usable_samples(SeriesFormat format, uint64_t n_samples)
+{
+    return format == SERIES_PRESTO && n_samples > 1 ? n_samples / 2 * 2 : n_samples;
 }
 
 static Status stage_inf(SeriesWriter *writer, const char *path, const Observation *origin,
@@ -95,6 +101,7 @@ Status series_writer_open(SeriesWriter **writer, const char *path, SeriesFormat 
     if (!opened)
         return STATUS_NO_MEMORY;
     opened->bits = formats[format].bits;
+    opened->n_samples_left = origin->n_samples;
     opened->pack =
         FOR_VECTORS(caller->vectors, pack_samples_plain, pack_samples_avx2, pack_samples_avx2);
     opened->capacity = MAX(buffer_bytes, LEAST_BUFFER_BYTES);
@@ -151,6 +158,8 @@ static Quantiser fitted_quantiser(SeriesWriter *writer, const float *samples, si
 
 Status series_writer_append(SeriesWriter *writer, const float *samples, size_t count, Error *err)
 {
+    count = (size_t)MIN(count, writer->n_samples_left);
+    writer->n_samples_left -= count;
     if (writer->bits == 32 || count == 0)
         return store(writer, samples, count, NULL, err);
     const Quantiser quantiser = fitted_quantiser(writer, samples, count);

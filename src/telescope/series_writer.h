@@ -17,6 +17,9 @@ const char *series_format_extension(SeriesFormat format);
 /* By the end of the name, in either case of letters. False for any other. */
 bool series_format_of(SeriesFormat *format, const char *path);
 
+/* How much of a series to export. PRESTO transforms only an even count of samples. */
+uint64_t series_format_usable_samples(SeriesFormat format, uint64_t n_samples);
+
 /* Writes a time series piece by piece. It holds no file open between calls, so thousands can be
  * under way at once, each used by one thread at a time. */
 typedef struct SeriesWriter SeriesWriter;
@@ -29,7 +32,8 @@ Status series_writer_open(SeriesWriter **writer, const char *path, SeriesFormat 
 
 /* Floats are stored as they are. For a work unit they must have zero mean, and each call's samples
  * are scaled to fill the few levels, so that noise reads back with unit variance: pass thousands at
- * a time. At 4 bits an odd last sample is dropped. */
+ * a time. At 4 bits an odd last sample is dropped, as is whatever goes beyond the origin's length.
+ */
 Status series_writer_append(SeriesWriter *writer, const float *samples, size_t count, Error *err);
 
 /* Once every sample is appended: puts it all on disk, still under a temporary name. */

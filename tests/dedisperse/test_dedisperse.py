@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from series_files import DELAY_S, matched_snr, pulses, read_series, search, simulate
 from support import PROGRAM, periastron, shared_file
-from telescope_files import info, write_sigproc
+from telescope_files import info, read, write_sigproc
 
 N_CHANNELS, SAMPLE_TIME_S = 32, 1e-4
 MHZ = 1500.0 - 3 * np.arange(N_CHANNELS)
@@ -37,9 +37,9 @@ def shifted_sum(sigmas, dm):
 
 def one_series(path, dm, *flags):
     """The series, and the messages."""
-    flags = ["--dm", dm, "--format", "presto", *flags]
+    flags = ["--dm", dm, "--format", "sigproc", *flags]
     done = periastron("dedisperse", path, *flags, "-o", path.parent / "out")
-    return read_series(path.parent / "out" / f"{path.stem}_DM{dm:.2f}.dat"), done.stderr
+    return read_series(path.parent / "out" / f"{path.stem}_DM{dm:.2f}.tim"), done.stderr
 
 
 @pytest.mark.parametrize("dm", [0, 333, 9000])
@@ -124,7 +124,7 @@ def test_downsampling_averages_spectra(tmp_path):
     series, _ = one_series(filterbank(tmp_path, sigmas), 0, "--downsample", 3)
     expected = shifted_sum(sigmas, 0)[:39999].reshape(-1, 3).sum(1) / np.sqrt(3)
     assert np.abs(series - expected).max() < 0.15
-    assert "=  0.0003\n" in (tmp_path / "out" / "in_DM0.00.inf").read_text()
+    assert read(tmp_path / "out" / "in_DM0.00.tim", count=0)["sample_time_s"] == pytest.approx(3e-4)
 
 
 TIME = np.arange(40001)

@@ -114,7 +114,7 @@ TEST(formats_count_lines_wherever_the_buffer_ends)
             size += (size_t)sprintf(text + size, "123\r\n");
         CHECK_OK(file_write_atomically(path, text, size, &test_error));
         size_t count = 0;
-        const TextTable table = {path, STATUS_FILE, &test_caller, &count};
+        const TextTable table = {path, STATUS_FILE, &test_caller, .context = &count};
         CHECK_OK(text_table_read_lines(&table, count_line, &test_error));
         CHECK(count == N_LINES);
         CHECK(text_table_read_lines(&table, refuse_last_line, &test_error) == STATUS_BAD_VALUE);
@@ -125,8 +125,9 @@ TEST(formats_count_lines_wherever_the_buffer_ends)
 
 TEST(formats_bring_back_a_result)
 {
-    Result result = {.facts = {true, 75.5, 274.5, 823.5, 57310.123456789, 60305.1, -1002.5, 7, 9},
-                     .rows = {.count = MAX_ROWS}};
+    Result result = {
+        .facts = {true, 75.5, 274.5, 823.5, 57310.123456789, 60305.1, -1002.5, 7, .n_templates = 9},
+        .rows = {.count = MAX_ROWS}};
     for (size_t i = 0; i < MAX_ROWS; i++)
         result.rows.rows[i] = (Row){
             test_uniform(1, 16000),

@@ -6,10 +6,12 @@ import shutil
 import signal
 import sys
 
+import numpy as np
 import pytest
 from faults.rig import CHECKPOINTING, Rig, fault, host_fault
 from outputs import check_columns, table_of
 from support import BUILD, ROOT, case_flags, rows_of
+from telescope_files import write_sigproc
 from versions import PRESENT
 
 from boinc import stand_in_project
@@ -148,6 +150,19 @@ def test_a_survey_folder_is_finished_without_downsampling(release, tmp_path):
     assert all(stand_in_project.facts_of(path).startswith(facts[path]) for path in facts)
     PRESENT.run(*survey, folder, "--overwrite")
     assert not any(stand_in_project.facts_of(path).startswith(facts[path]) for path in facts)
+
+
+@pytest.mark.parametrize("header", [{"refdm": 60.0}, {"table": [1500, 1490, 1480, 1300]}])
+def test_a_survey_folder_keeps_its_trials_whatever_we_now_know_of_the_band(
+    release, tmp_path, header
+):
+    samples = np.random.default_rng(1).integers(100, 150, (4096, 4))
+    samples[::50] += 30
+    path = write_sigproc(tmp_path / "a.fil", samples, tsamp=1e-4, foff=-10.0, **header)
+    survey = ["survey", path, "--dm", "30:90", "--no-orbits", "--fold", 1, *ON_CPU, "-o", tmp_path]
+    release.run(*survey)
+    undo_half(tmp_path)
+    assert "Resuming" in PRESENT.run(*survey).stderr
 
 
 def test_a_survey_folder_still_refuses_other_settings(inputs, tmp_path):

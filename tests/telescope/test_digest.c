@@ -33,7 +33,7 @@ TEST(digest_of_a_file_is_the_same_whatever_stretches_were_read)
     uint8_t *bytes = test_memory(n_bytes, 1);
     CHECK_OK(input_file_read(&file, 0, bytes, n_bytes, &test_error));
     for (int round = 0; round < 40; round++) {
-        FileDigest digest = {0};
+        FileDigest digest = {.n_bytes_wanted = n_bytes};
         /* In the odd rounds the stretches also overlap, leave gaps and go back. */
         for (size_t at = 0, size, n_left = 12; n_left > 0; n_left--, at += size) {
             if (round % 2 && test_random() % 2)

@@ -1,8 +1,12 @@
 """Search-mode PSRFITS files."""
 
+import json
+import subprocess
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from support import PROGRAM
 from telescope_files import read, refusal, write_psrfits
 
 
@@ -73,6 +77,87 @@ def test_the_unused_end_of_the_last_row_is_left_out(tmp_path):
     assert (got["samples"], "10 spectra of zeros" in got["log"]) == (50, True)
 
 
+def test_whole_rows_of_zeros_at_the_end_are_left_out_too(tmp_path):
+    raw = noise(length=20)
+    raw[1, 15:] = raw[2] = 0
+    assert read(write_psrfits(tmp_path / "a", raw))["samples"] == 35
+
+
+@pytest.mark.parametrize(("n_zeros", "n_lost_rows"), [(0, 2), (9, 0), (25, 1)])
+def test_gaps_between_pieces_are_filled(tmp_path, n_zeros, n_lost_rows):
+    raw = noise(6, length=20) + 1 & 255
+    flat_first = raw[:3].reshape(60, 5).copy()
+    flat_first[60 - n_zeros :] = 0
+    first = write_psrfits(tmp_path / "a", flat_first.reshape(3, 20, 1, 5))
+    centres = (3.5 + n_lost_rows + np.arange(3)) * 0.02
+    second = write_psrfits(tmp_path / "b", raw[3:], columns={"OFFS_SUB": centres})
+    got = read("--join", second, first)
+    n_missing = n_zeros + 20 * n_lost_rows
+    assert f"gap of {n_missing / 1000} s" in got["log"]
+    before, after = flat_first[: 60 - n_zeros], flat(raw[3:])
+    filling = np.tile(np.vstack([before, after]).mean(0), (n_missing, 1))
+    assert_allclose(got["values"], np.vstack([before, filling, after]), rtol=1e-6)
+
+
+def test_a_row_without_any_weight_is_a_gap(tmp_path):
+    weights = np.repeat([1, 0, 1], 5)
+    got = read(write_psrfits(tmp_path / "a", noise(), columns={"DAT_WTS": weights}))
+    assert_allclose(got["values"][8:16], [flat(noise()[::2]).mean(0)] * 8, rtol=1e-6)
+
+
+def test_hundreds_of_pieces_take_few_descriptors(tmp_path):
+    raw = noise(300)
+    paths = [
+        write_psrfits(tmp_path / f"{row}.sf", raw[row : row + 1], columns={"OFFS_SUB": [centre_s]})
+        for row, centre_s in enumerate((np.arange(300) + 0.5) * 0.008)
+    ]
+    limited = ["sh", "-c", 'ulimit -n 64 && exec "$0" "$@"', PROGRAM]
+    done = subprocess.check_output([*limited, "info", "--json", "--join", "--values=9999", *paths])
+    assert_array_equal(json.loads(done)[0]["values"], flat(raw))
+    survey = ["survey", "--engine=cpu", "--no-orbits", "--dm=0", "--fold=1", "-o", tmp_path / "out"]
+    subprocess.run([*limited, *survey, *paths], check=True, capture_output=True)
+
+
+@pytest.mark.parametrize("bits", [1, 2, 4])
+def test_signed_samples_of_few_bits(tmp_path, bits):
+    raw = noise(bits=bits)
+    signed = flat(raw - (raw >= 2 ** (bits - 1)) * 2**bits)
+    assert_array_equal(read(write_psrfits(tmp_path / "a", raw, bits, SIGNINT=1))["values"], signed)
+    assert_array_equal(read("--sample-sign", "unsigned", tmp_path / "a")["values"], flat(raw))
+
+
+@pytest.mark.parametrize(("bits", "offset"), [(8, -128), (16, 32768)])
+def test_the_offset_with_which_fits_changes_a_columns_sign(tmp_path, bits, offset):
+    raw = noise(bits=bits) - (bits == 16) * 20000
+    got = read(write_psrfits(tmp_path / "a", raw, bits, TZERO3=offset))
+    assert_array_equal(got["values"], flat(raw) + offset)
+
+
+def test_the_backends_delay_moves_the_start(tmp_path):
+    got = read(write_psrfits(tmp_path / "a", noise(), primary={"BE_DELAY": 0.125}))
+    assert got["start_second"] == pytest.approx(100.375, abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("kind", "flags", "added", "is_guessed"),
+    [
+        ("STOKE", [], 1, False),
+        ("stokes", [], 1, False),
+        ("iquv", [], 1, False),
+        ("LLRRCRCI", [], 2, False),
+        ("XXYYCRCI", [], 2, False),
+        ("IQUV", ["--polarisations", "pair"], 2, False),
+        ("FULL", [], 1, True),
+        (None, [], 1, True),
+    ],
+)
+def test_spellings_of_the_polarisations(tmp_path, kind, flags, added, is_guessed):
+    raw = noise(3, 4, bits=3) + np.array([100, 0, 0, 0])[:, None]
+    got = read(*flags, write_psrfits(tmp_path / "a", raw, POL_TYPE=kind))
+    assert_array_equal(got["values"], flat(raw[:, :, :added]))
+    assert ("--polarisations" in got["log"]) == is_guessed
+
+
 def test_cut_files(tmp_path):
     raw = noise(length=1000)
     path = write_psrfits(tmp_path / "cut.fits", raw)
@@ -105,7 +190,6 @@ def test_names_are_never_interpreted(tmp_path, name):
         ({"NSBLK": "*"}, "NSBLK is 0"),
         ({"NCHAN": 4}, "DAT_FREQ has 5 values"),
         ({"NPOL": 3}, "NPOL is 3"),
-        ({"NPOL": 4, "POL_TYPE": "LLRRXX"}, "POL_TYPE"),
         ({"TBIN": None}, "TBIN"),
         ({"bits": 16, "NBITS": 8}, "type of DATA"),
         ({"columns": {"DAT_FREQ": None}}, "no numeric column DAT_FREQ"),

@@ -1,5 +1,9 @@
 """SIGPROC and PRESTO files, the joining of files, and the repair of missing values."""
 
+import bz2
+import gzip
+import lzma
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -54,6 +58,67 @@ def test_signed_bytes(tmp_path, keyword, flags, mean):
     )
 
 
+@pytest.mark.parametrize(("bits", "keyword"), [(16, -1), (16, 1), (4, -1), (4, 1)])
+def test_signed_samples_of_other_depths(tmp_path, bits, keyword):
+    values = noise(50, 4, bits=bits // 2) - 2 ** (bits // 2 - 1)
+    path = write_sigproc(tmp_path / "a", values % 2**bits, nbits=bits, signed=keyword)
+    assert_array_equal(read(path)["values"], values)
+    path = write_sigproc(tmp_path / "a", values + 2 ** (bits - 1), nbits=bits, signed=1)
+    assert_array_equal(read(path)["values"], values + 2 ** (bits - 1))
+
+
+def test_samples_that_look_signed_get_a_warning(tmp_path):
+    path = write_sigproc(tmp_path / "a", noise(50, 4) - 128, nbits=16)
+    assert "look signed" in read(path)["log"]
+    got = read("--sample-sign", "signed", path)
+    assert (got["log"], got["values"].min() < 0) == ("", True)
+
+
+@pytest.mark.parametrize(
+    ("bits", "means", "flags", "added", "remark"),
+    [
+        (32, [50, -3, 0, 0], [], 1, "those of I, Q, U and V"),
+        (8, [60, 0, 0, 0], [], 1, "those of I, Q, U and V"),
+        (8, [200, 130, 128, 128], [], 1, "those of I, Q, U and V"),
+        (16, [900, 500, 0, 0], [], 2, "levels of powers"),
+        (8, [128, 128, 128, 128], [], 2, "assumed"),
+        (8, [128, 128, 128, 128], ["--polarisations", "stokes"], 1, ""),
+    ],
+)
+def test_four_ifs_are_told_apart_by_their_levels(tmp_path, bits, means, flags, added, remark):
+    values = noise(100, 4, 6, bits=4) - 8 + np.array(means)[:, None]
+    got = read(*flags, write_sigproc(tmp_path / "a", values, nbits=bits))
+    assert_array_equal(got["values"], values[:, :added].sum(1))
+    assert remark in got["log"] and bool(remark) == bool(got["log"])
+
+
+@pytest.mark.parametrize("order", "<>")
+@pytest.mark.parametrize("value", [0, 3, 12, -1, 0.0, 2.5, "", "Smith", "nbits", "a b\n", b"\1\0"])
+def test_unknown_keywords_are_passed_over(tmp_path, order, value):
+    extras = {"MJD_hour": value, "refdm": 7.5, "x": value, "last": value}
+    got = read(write_sigproc(tmp_path / "a", noise(4, 4), order, **extras))
+    assert "unknown keywords MJD_hour, x, last\n" in got["log"]
+    assert got["channel_dm"] == 7.5
+    assert_array_equal(got["values"], noise(4, 4))
+
+
+def test_keywords_of_unusual_sizes(tmp_path):
+    path = write_sigproc(tmp_path / "a", noise(4, 4), marker=0x7777, byte=0x7878, nsamples=0x7979)
+    data = path.read_bytes().replace(b"ww\0\0", b"", 1).replace(b"xx\0\0", b"\1", 1)
+    path.write_bytes(data.replace(b"yy\0\0", b"\4" + bytes(7), 1))
+    assert_array_equal(read(path)["values"], noise(4, 4))
+    path.write_bytes(data[: data.index(b"byte") + 5])
+    assert "cut or damaged" in refusal(path)
+
+
+@pytest.mark.parametrize("module", [gzip, bz2, lzma])
+def test_a_compressed_file_is_named_as_such(tmp_path, module):
+    path = write_sigproc(tmp_path / "a.fil.gz", noise(4, 4))
+    path.write_bytes(module.compress(path.read_bytes()))
+    assert "is compressed with" in refusal(path, expect=2)
+    assert "is compressed with" in refusal("--join", path, expect=2)
+
+
 def test_a_series_may_keep_its_filterbanks_channel_count(tmp_path):
     got = read(write_sigproc(tmp_path / "a.tim", noise(64, 1), data_type=2, nchans=32, refdm=7.5))
     assert [got[key] for key in ("samples", "channels", "dm", "bandwidth_mhz")] == [64, 1, 7.5, 32]
@@ -72,7 +137,6 @@ def test_a_series_may_keep_its_filterbanks_channel_count(tmp_path):
         ({"foff": 0.0}, "neither rise nor fall"),
         ({"fch1": None}, "channel 0 at 0 MHz"),
         ({"table": [1500, 1400]}, "lists 2 frequencies"),
-        ({"colour": 5}, "unknown keyword 'colour'"),
     ],
 )
 def test_bad_sigproc_headers(tmp_path, changes, cause):
@@ -134,6 +198,49 @@ def test_overlapping_bands_share_their_channels_and_the_shorter_decides(tmp_path
     assert_array_equal(got["values"], np.hstack([upper[:6, :11], lower[:, 2:]]))
 
 
+def test_bands_that_do_not_touch_and_differ_in_size(tmp_path):
+    upper, lower = noise(8, 12), noise(8, 5) // 2
+    paths = write_sigproc(tmp_path / "a", lower, fch1=1400.0), write_sigproc(tmp_path / "b", upper)
+    table = [*range(1500, 1488, -1), *range(1400, 1395, -1)]
+    whole = write_sigproc(tmp_path / "c", np.hstack([upper, lower]), table=table)
+    for got in (read("--join", *paths), read(whole)):
+        assert (got["lowest_mhz"], got["channel_width_mhz"], got["bandwidth_mhz"]) == (1396, 1, 105)
+        assert_array_equal(got["values"], np.hstack([upper, lower]))
+    assert "gap of 88 MHz" in read("--join", *paths)["log"]
+
+
+@pytest.mark.parametrize("late", [0, 1])
+def test_bands_that_start_apart_give_the_time_they_share(tmp_path, late):
+    values = noise(20, 8)
+    paths = [
+        write_sigproc(
+            tmp_path / str(band),
+            values[3 * (band == late) :, 4 * band : 4 * band + 4],
+            fch1=1500.0 - 4 * band,
+            tstart=60000.5 + 0.003 * (band == late) / 86400,
+        )
+        for band in range(2)
+    ]
+    got = read("--join", *paths)
+    assert got["start_second"] == pytest.approx(43200.003, abs=2e-6)
+    assert_array_equal(got["values"], values[3:])
+
+
+def test_a_piece_that_one_band_lacks_is_filled(tmp_path):
+    values = noise(24, 8).astype(float)
+    paths = [
+        write_sigproc(
+            tmp_path / f"{band}_{piece}",
+            values[8 * piece : 8 * piece + 8, 4 * band : 4 * band + 4],
+            fch1=1500.0 - 4 * band,
+            tstart=60000.5 + 0.008 * piece / 86400,
+        )
+        for band, piece in [(0, 0), (0, 1), (0, 2), (1, 0), (1, 2)]
+    ]
+    values[8:16, 4:] = np.delete(values, range(8, 16), 0)[:, 4:].mean(0)
+    assert_allclose(read("--join", *paths)["values"], values, rtol=1e-6)
+
+
 def test_pieces_join_across_midnight(tmp_path):
     values = noise(16, 4)
     first = write_sigproc(tmp_path / "a", values[:8], tstart=60001 - 0.004 / 86400)
@@ -155,7 +262,6 @@ def test_pieces_join_across_midnight(tmp_path):
         ({"tstart": 60000.5 + 0.007 / 86400}, "overlap by 0.00"),
         ({"tstart": 60000.75}, "a gap of 21600 s"),
         ({"fch1": 1492.0}, "different bands that start"),
-        ({"fch1": 1490.0, "tstart": 60000.5}, "leave a gap of 2 MHz"),
         ({"fch1": 1497.0, "tstart": 60000.5}, "overlap by 5 MHz"),
     ],
 )

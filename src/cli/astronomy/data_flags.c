@@ -13,6 +13,8 @@
 enum { LAST_ALFA_BEAM = 7 };
 
 static const char *const sign_names[] = {[SIGN_SIGNED] = "signed", [SIGN_UNSIGNED] = "unsigned"};
+static const char *const polarisation_names[] = {
+    [POLARISATIONS_STOKES] = "stokes", [POLARISATIONS_PAIR] = "pair"};
 static const char *const window_names[] = {
     [LAG_WINDOW_NONE] = "none", [LAG_WINDOW_HANN] = "hann", [LAG_WINDOW_HAMMING] = "hamming"};
 
@@ -29,13 +31,29 @@ Status parse_site(void *field, const char *text, Error *err)
     return STATUS_OK;
 }
 
+// clang-format off
+#define SPAN_FLAG_ROWS \
+    {"start", 0, "SECONDS", "leave out so much of the observation's beginning (0)", \
+     REAL_AT(ReaderOptions, span.start_s, 0, 1e9)}, \
+    {"length", 0, "SECONDS", "take only so much from there on (all)", \
+     REAL_AT(ReaderOptions, span.length_s, 1e-9, 1e9)}
+// clang-format on
+
+const Flag span_flags[] = {SPAN_FLAG_ROWS, {0}};
+
 const Flag reading_flags[] = {
+    SPAN_FLAG_ROWS,
     {"beam", 0, "N", "the ALFA beam, 0 to 7, of a WAPP file that holds two",
      COUNT_AT(ReaderOptions, beam, 0, LAST_ALFA_BEAM), GIVEN_AT(ReaderOptions, has_beam)},
     {"flip-band", 0, NULL, "the channels run the other way than the header says",
      SWITCH_AT(ReaderOptions, flip_band)},
-    {"sample-sign", 0, "KIND", "8-bit samples are signed or unsigned, whatever the header says",
+    {"sample-sign", 0, "KIND", "integer samples are signed or unsigned, whatever the header says",
      CHOICE_AT(ReaderOptions, sign, sign_names)},
+    {"polarisations", 0, "KIND",
+     "stokes: the first product is the total intensity; pair: the first two add up to it",
+     CHOICE_AT(ReaderOptions, polarisations, polarisation_names)},
+    {"channel-dm", 0, "DM", "each channel is already dedispersed within itself, at this DM",
+     REAL_AT(ReaderOptions, channel_dm, 0, MAX_DM), GIVEN_AT(ReaderOptions, has_channel_dm)},
     {"lag-window", 0, "NAME", "taper WAPP lags: none (default), hann or hamming",
      CHOICE_AT(ReaderOptions, lag_window, window_names)},
     {"site", 0, "SITE",

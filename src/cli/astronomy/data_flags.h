@@ -7,10 +7,13 @@
 
 /* The flags that every command takes alike for telescope data. Each macro fills a FlagGroup. */
 
-extern const Flag reading_flags[], zap_format_flags[], masking_flags[], downsampling_flags[];
+extern const Flag reading_flags[], span_flags[], zap_format_flags[], masking_flags[],
+    downsampling_flags[];
 
 #define READING_FLAGS(Type, member)                                                                \
     "Reading", reading_flags, .offset = OFFSET_AS(ReaderOptions, Type, member)
+/* Only --start and --length of those. */
+#define SPAN_FLAGS(Type, member) span_flags, .offset = OFFSET_AS(ReaderOptions, Type, member)
 #define ZAP_FORMAT_FLAGS(Type, member)                                                             \
     .flags = zap_format_flags, .offset = OFFSET_AS(ReaderOptions, Type, member)
 #define MASKING_FLAGS(Type, member)                                                                \

@@ -7,6 +7,7 @@
 #include "os/path.h"
 #include "os/process.h"
 #include "telescope/downsample.h"
+#include "telescope/equipment.h"
 #include "telescope/file_claims.h"
 
 #include <ctype.h>
@@ -145,11 +146,24 @@ static void report(const Options *options, const DmPlan *plan, const Observation
                lowest_hz);
 }
 
+static void warn_of_lost_telescope(const Options *options, const Observation *observation)
+{
+    const bool has_name = observation->telescope[0] && strcmp(observation->telescope, "Fake") != 0;
+    if (options->files.format == SERIES_SIGPROC && has_name && !sigproc_telescope_id(observation))
+        log_line(&console, LOG_WARN,
+                 "SIGPROC has no number for the telescope %s; --format presto keeps its name",
+                 observation->telescope);
+    if (options->files.format == SERIES_PRESTO && !has_name && observation->unnamed_telescope_id)
+        log_line(&console, LOG_WARN, "%s: telescope number %u has no known name; --site gives one",
+                 options->paths[0], observation->unnamed_telescope_id);
+}
+
 static Status write_trials(const Options *options, Reader *reader, const DmPlan *plan, Error *err)
 {
     Observation observation;
     TRY(observation_downsample(&observation, reader_observation(reader),
                                MAX(options->cleaning.downsample, 1), err));
+    warn_of_lost_telescope(options, &observation);
     char *name = default_name(options->paths[0], reader_observation(reader), err);
     if (!name)
         return STATUS_NO_MEMORY;

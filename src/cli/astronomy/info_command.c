@@ -151,6 +151,7 @@ static Status show_file(Job *job, const char *path, Error *err)
     if (isdigit((unsigned char)seen.head[0]) &&
         show_summary(job, path, describe_bank, err) == STATUS_OK)
         return STATUS_OK;
+    TRY(recognition_refuse_compressed(&seen, path, err));
     return fail(err, STATUS_UNKNOWN_INPUT,
                 "%s: unknown format: %s. PRESTO series, work units, banks and interference lists "
                 "go by their extension; see --zap-format",

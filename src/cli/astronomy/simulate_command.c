@@ -1,4 +1,5 @@
 #include "base/parse.h"
+#include "cli/astronomy/data_flags.h"
 #include "cli/astronomy/orbit_flag.h"
 #include "cli/command.h"
 #include "cli/engine_flags.h"
@@ -15,6 +16,7 @@ enum { FEWEST_SAMPLES = 16 };
 typedef struct {
     Simulation simulation;
     const char *output_path, *input_path;
+    ReaderOptions reading;
     uint32_t n_samples;
     double duration_s, sample_time_us;
     const char *observation_flag; /* The last one given that --into has no use for. */
@@ -108,6 +110,7 @@ static const FlagGroup groups[] = {
     {"The pulsar", pulsar_flags, .offset = OFFSET_AS(SimulatedPulsar, Options, simulation.pulsar)},
     {"The observation, unless --into gives it", observation_flags,
      LAST_GIVEN_AT(Options, observation_flag)},
+    {"The part of the series that --into gives", SPAN_FLAGS(Options, reading)},
     {THREAD_FLAGS},
     {0}};
 
@@ -155,6 +158,9 @@ static Status parse_options(Options *options, int argc, char **argv, Error *err)
     if (options->input_path && options->observation_flag)
         return fail(err, STATUS_BAD_VALUE, "--%s does not go with --into, whose file settles it",
                     options->observation_flag);
+    if (!options->input_path && !time_span_is_all(options->reading.span))
+        return fail(err, STATUS_BAD_VALUE,
+                    "--start and --length go with --into; a new file takes --duration");
     return settle_length(options, err);
 }
 
@@ -165,8 +171,8 @@ static Status simulate(Options *options, int argc, char **argv, Error *err)
     TRY(claim_observation(&command_files, &options->input_path, options->input_path != NULL, err));
     TRY(claim_series_output(&command_files, options->output_path, err));
     if (options->input_path)
-        return inject_into_file(options->output_path, options->input_path, &simulation->pulsar,
-                                simulation->seed, &console, err);
+        return inject_into_file(options->output_path, options->input_path, &options->reading,
+                                &simulation->pulsar, simulation->seed, &console, err);
     process_catch_interrupts();
     const Status status = simulation_write(simulation, options->output_path, &console, err);
     console_clear_bar();

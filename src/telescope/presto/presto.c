@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "os/file.h"
 #include "telescope/data_file.h"
+#include "telescope/equipment.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -168,7 +169,7 @@ static Status parse_inf(DataFile *file, Lines *lines, Error *err)
     TRY(data_file_set_channels(file, 1, 0, 0, err));
     TRY(next_text(stale_name, lines, "data file name", err));
     TRY(next_text(facts->telescope, lines, "telescope", err));
-    const bool artificial = strcmp(facts->telescope, "None (Artificial Data Set)") == 0;
+    const bool artificial = strcmp(facts->telescope, PRESTO_ARTIFICIAL) == 0;
     if (!artificial)
         TRY(parse_pointing(file, lines, err));
     TRY(next_number(&n_bins, lines, "number of bins", 1, MAX_BINS, err));

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "model/dispersion.h"
 #include "os/path.h"
+#include "telescope/equipment.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -52,9 +53,10 @@ char *presto_inf_text(const char *dat_path, const Observation *origin, double dm
     const Mjd epoch = epoch_of(origin, dm);
     const double width_mhz = origin->channel_width_mhz;
     double n_channels = origin->n_channels, low_mhz = origin->channel_mhz[origin->n_channels - 1];
-    if (origin->is_series && width_mhz > 0 && origin->bandwidth_mhz > width_mhz) {
+    /* An .inf knows no gap in the band, so that counts as channels. */
+    if (width_mhz > 0 && origin->bandwidth_mhz > (n_channels + 0.25) * width_mhz) {
         n_channels = round(origin->bandwidth_mhz / width_mhz);
-        low_mhz = fmax(low_mhz - (n_channels - 1) * width_mhz, 0);
+        low_mhz = fmax(origin->channel_mhz[0] - (n_channels - 1) * width_mhz, 0);
     }
     return format_text(err,
                        " Data file name without suffix          =  %s\n"
@@ -79,7 +81,7 @@ char *presto_inf_text(const char *dat_path, const Observation *origin, double dm
                        " Data analyzed by                       =  Periastron\n"
                        " Any additional notes:\n\n",
                        safe_value(name, dot ? (size_t)(dot - name) : strlen(name)).text,
-                       safe_value(origin->telescope, SHORTEST_FIELD - 1).text,
+                       safe_value(presto_telescope_name(origin), SHORTEST_FIELD - 1).text,
                        safe_value(origin->instrument, OBSERVATION_TEXT_SIZE).text,
                        safe_value(origin->source, OBSERVATION_TEXT_SIZE).text, ra, dec, epoch.day,
                        floor(epoch.fraction * 1e15), origin->barycentred, origin->n_samples,

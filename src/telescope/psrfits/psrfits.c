@@ -1,13 +1,16 @@
 /* Search-mode PSRFITS: rows of spectra in the SUBINT table, each row with its own scales. */
 #include "base/caller.h"
 #include "base/memory.h"
+#include "telescope/polarisations.h"
 #include "telescope/psrfits/fits_table.h"
 #include "telescope/samples.h"
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 enum { MAX_POLARISATIONS = 4, MAX_LOST_PER_ROW_KEPT = 10, MIN_FILLER_BYTES = 32 };
 static const double MAX_ROW_SAMPLES = 1 << 30;
@@ -21,13 +24,14 @@ typedef struct {
     FitsTable table;
     FitsColumn data, weights, offsets, scales;
     SampleCoding coding;
-    size_t row_samples, n_stored_polarisations, n_added_polarisations;
+    size_t row_samples;
     float zero_offset;
     Run *runs; /* The last one only marks the end. */
     size_t n_runs, run_capacity;
-    /* The weights, then offsets and scales for each added polarisation, of row scaled_row - 1. */
+    /* The weights, then offsets and scales for each product, of row scaled_row - 1. */
     float *scaling;
     uint64_t scaled_row;
+    bool has_weight; /* In any channel of that row. */
 } Psrfits;
 
 static bool recognise(const char *head, const char *path)
@@ -39,7 +43,7 @@ static bool recognise(const char *head, const char *path)
 static size_t sample_bits(const DataFile *file)
 {
     const Psrfits *psrfits = file->state;
-    return psrfits->n_stored_polarisations * file->facts.n_channels * psrfits->coding.bits;
+    return file->products.count * file->facts.n_channels * psrfits->coding.bits;
 }
 
 /* ---- Headers ---- */
@@ -48,10 +52,10 @@ static Status read_primary_header(DataFile *file, FitsTable *table, Error *err)
 {
     char text[OBSERVATION_TEXT_SIZE];
     fits_key_text(text, table, "FITSTYPE");
-    if (strcmp(text, "PSRFITS") != 0)
+    if (strcasecmp(text, "PSRFITS") != 0)
         return refuse(file, err, "%s", "is FITS, but its FITSTYPE is not PSRFITS");
     fits_key_text(text, table, "OBS_MODE");
-    if (strcmp(text, "SEARCH") != 0 && strcmp(text, "SRCH") != 0)
+    if (strcasecmp(text, "SEARCH") != 0 && strcasecmp(text, "SRCH") != 0)
         return refuse(file, err, "OBS_MODE is '%s', not SEARCH; folded data cannot be searched",
                       text);
     Observation *facts = &file->facts;
@@ -65,13 +69,14 @@ static Status read_primary_header(DataFile *file, FitsTable *table, Error *err)
     (void)sexagesimal_parse(&facts->dec_deg, text);
     facts->start =
         mjd_add_seconds(mjd_from_days(fits_key_number(table, "STT_IMJD")),
-                        fits_key_number(table, "STT_SMJD") + fits_key_number(table, "STT_OFFS"));
+                        fits_key_number(table, "STT_SMJD") + fits_key_number(table, "STT_OFFS") +
+                            fits_key_number(table, "BE_DELAY"));
     fits_key_text(text, table, "PROJID");
     detail_text(&file->details, "project", "Project", text);
     fits_key_text(text, table, "OBSERVER");
     detail_text(&file->details, "observers", "Observers", text);
-    detail_number(&file->details, "channel_dm", "DM within channels",
-                  fits_key_number(table, "CHAN_DM"));
+    facts->channel_dm = fits_key_number(table, "CHAN_DM");
+    detail_number(&file->details, "channel_dm", "DM within channels", facts->channel_dm);
     return STATUS_OK;
 }
 
@@ -83,11 +88,8 @@ static Status read_polarisations(DataFile *file, Error *err)
     const double count = fits_key_number(&psrfits->table, "NPOL");
     if (count != 1 && count != 2 && count != MAX_POLARISATIONS)
         return refuse(file, err, "NPOL is %g, not 1, 2 or 4", count);
-    const bool first_is_total = count == 1 || strncmp(type, "IQ", 2) == 0;
-    if (!first_is_total && count != 2 && strncmp(type, "AABB", 4) != 0)
-        return refuse(file, err, "POL_TYPE is '%s', not AABBCRCI or IQUV", type);
-    psrfits->n_stored_polarisations = (size_t)count;
-    psrfits->n_added_polarisations = first_is_total ? 1 : 2;
+    file->products.count = (size_t)count;
+    file->products.stated = polarisations_named(type, file->products.count);
     detail_number(&file->details, "polarisations", "Polarisations", count);
     detail_text(&file->details, "polarisation_type", "Polarisation type", type);
     return STATUS_OK;
@@ -102,19 +104,20 @@ static Status read_coding(DataFile *file, SampleSign sign, Error *err)
         return refuse(file, err, "NBITS is %g, not 1, 2, 4, 8, 16 or 32", bits);
     if (!(length >= 1 && length <= MAX_ROW_SAMPLES))
         return refuse(file, err, "NSBLK is %g, which is no count of spectra", length);
-    const bool signed_bytes =
-        sign == SIGN_FROM_FILE ? fits_key_number(table, "SIGNINT") == 1 : sign == SIGN_SIGNED;
+    const bool is_signed = sign == SIGN_FROM_FILE
+                               ? bits == 16 || fits_key_number(table, "SIGNINT") == 1
+                               : sign == SIGN_SIGNED;
     psrfits->coding = (SampleCoding){
         .bits = (unsigned)bits,
-        .is_signed = bits == 16 || signed_bytes,
+        .is_signed = is_signed,
         /* CFITSIO delivers wider numbers in our own byte order. */
         .high_first = bits < 8 && strcmp(file->facts.instrument, "FB_1BIT") != 0,
     };
     psrfits->row_samples = (size_t)length;
     psrfits->zero_offset = (float)fmin(fabs(fits_key_number(table, "ZERO_OFF")), 1e30);
     detail_number(&file->details, "bits", "Bits per value", bits);
-    if (bits == 8)
-        detail_flag(&file->details, "signed", "Signed", signed_bytes);
+    if (bits == 8 || (bits < 32 && is_signed))
+        detail_flag(&file->details, "signed", "Signed", is_signed);
     detail_number(&file->details, "zero_offset", "Zero offset", psrfits->zero_offset);
     detail_number(&file->details, "rows", "Rows", (double)table->n_rows);
     detail_number(&file->details, "samples_per_row", "Samples per row", length);
@@ -128,10 +131,23 @@ static Status find_channel_column(FitsColumn *column, DataFile *file, const char
     const uint64_t n_channels = file->facts.n_channels;
     *column = fits_column_find(&psrfits->table, name);
     if (column->number != 0 && column->count != n_channels &&
-        column->count != n_channels * psrfits->n_stored_polarisations)
+        column->count != n_channels * file->products.count)
         return refuse(file, err, "%s has %" PRIu64 " values a row, but NCHAN is %" PRIu64, name,
                       column->count, n_channels);
     return STATUS_OK;
+}
+
+/* FITS has no unsigned 16-bit integers and no signed bytes, and stores them with an offset. */
+static void apply_column_offset(Psrfits *psrfits)
+{
+    char key[32];
+    snprintf(key, sizeof key, "TZERO%d", psrfits->data.number);
+    const double offset = fits_key_number(&psrfits->table, key);
+    const unsigned bits = psrfits->coding.bits;
+    if (bits == 8 * psrfits->data.element_bytes && offset == (bits == 8 ? -128 : 32768)) {
+        psrfits->coding.is_signed = bits == 16;
+        psrfits->zero_offset -= (float)offset;
+    }
 }
 
 static Status find_columns(DataFile *file, Error *err)
@@ -155,6 +171,7 @@ static Status find_columns(DataFile *file, Error *err)
                       "the header is inconsistent: DATA has %" PRIu64
                       " bytes a row, but NSBLK, NPOL, NCHAN and NBITS need %" PRIu64,
                       data.count * data.element_bytes, needed_bytes);
+    apply_column_offset(psrfits);
     if (psrfits->table.n_rows == 0)
         return refuse(file, err, "%s", "the SUBINT table has no whole row, so no frequencies");
     return fits_column_doubles(file->channel_mhz, &psrfits->table, &frequencies, 0,
@@ -211,15 +228,14 @@ static Status place_rows(DataFile *file, Error *err)
     return add_run(psrfits, table->n_rows + n_lost, table->n_rows, err);
 }
 
-static Status count_trailing_zeros(uint64_t *n_zeros, Psrfits *psrfits, Error *err)
+static Status count_trailing_zeros(uint64_t *n_zeros, Psrfits *psrfits, uint64_t row, Error *err)
 {
     _Alignas(float) uint8_t bytes[1 << 14];
     *n_zeros = 0;
     for (uint64_t end = psrfits->data.count * psrfits->data.element_bytes; end > 0;) {
         size_t count = (size_t)MIN(end, sizeof bytes);
         end -= count;
-        TRY(fits_column_bytes(bytes, &psrfits->table, &psrfits->data, psrfits->table.n_rows - 1,
-                              end, count, err));
+        TRY(fits_column_bytes(bytes, &psrfits->table, &psrfits->data, row, end, count, err));
         for (; count > 0; count--, ++*n_zeros) {
             if (bytes[count - 1] != 0)
                 return STATUS_OK;
@@ -228,22 +244,28 @@ static Status count_trailing_zeros(uint64_t *n_zeros, Psrfits *psrfits, Error *e
     return STATUS_OK;
 }
 
-/* The last row is often only partly used. Its filling would be a huge step in every channel. */
-static Status trim_last_row(DataFile *file, Error *err)
+/* The last rows are often only partly used. Their filling would be a huge step in every channel. */
+static Status trim_last_rows(DataFile *file, Error *err)
 {
     Psrfits *psrfits = file->state;
     const double n_stored = (double)(psrfits->table.n_rows * psrfits->row_samples);
     const double n_valid = fits_key_number(&psrfits->table, "NSTOT");
-    if (n_valid > n_stored - (double)psrfits->row_samples && n_valid <= n_stored) {
+    if (n_valid > n_stored - (double)psrfits->row_samples && n_valid < n_stored) {
         file->facts.n_samples -= (uint64_t)(n_stored - n_valid);
         return STATUS_OK;
     }
-    uint64_t n_zeros;
-    TRY(count_trailing_zeros(&n_zeros, psrfits, err));
-    const uint64_t n_empty = n_zeros * 8 / sample_bits(file);
-    if (n_zeros >= MIN_FILLER_BYTES && n_empty > 0 && n_empty < psrfits->row_samples) {
+    const uint64_t row_bytes = psrfits->data.count * psrfits->data.element_bytes;
+    const uint64_t first_row = psrfits->runs[psrfits->n_runs - 2].first_row;
+    uint64_t n_zeros = row_bytes, n_bytes = 0, n_empty = 0;
+    for (uint64_t row = psrfits->table.n_rows; row > first_row && n_zeros == row_bytes; row--) {
+        TRY(count_trailing_zeros(&n_zeros, psrfits, row - 1, err));
+        n_bytes += n_zeros;
+        n_empty += MIN(n_zeros * 8 / sample_bits(file), psrfits->row_samples);
+    }
+    if (n_valid != n_stored && n_bytes >= MIN_FILLER_BYTES && n_empty > 0 &&
+        n_empty < file->facts.n_samples) {
         log_line(file->caller, LOG_WARN,
-                 "%s: the last row ends in %" PRIu64 " spectra of zeros; they are left out",
+                 "%s: the file ends in %" PRIu64 " spectra of zeros; they are left out",
                  file->input.path, n_empty);
         file->facts.n_samples -= n_empty;
     }
@@ -267,12 +289,12 @@ static Status open_psrfits(DataFile *file, const ReaderOptions *options, Error *
     if (!(file->facts.sample_time_s > 0))
         return refuse(file, err, "%s", "TBIN, the sample time, is missing or not positive");
     TRY(place_rows(file, err));
-    TRY(trim_last_row(file, err));
+    TRY(trim_last_rows(file, err));
 
     const size_t n_channels = file->facts.n_channels;
     file->scratch_bytes =
         n_channels * sizeof(float) + data_file_chunk_samples(file) * sample_bits(file) / 8 + 2;
-    psrfits->scaling = allocate(5 * n_channels, sizeof(float), err);
+    psrfits->scaling = allocate((1 + 2 * file->products.count) * n_channels, sizeof(float), err);
     return psrfits->scaling ? STATUS_OK : STATUS_NO_MEMORY;
 }
 
@@ -299,11 +321,14 @@ static Status read_scaling(DataFile *file, uint64_t row, Error *err)
         return STATUS_OK;
     psrfits->scaled_row = 0;
     TRY(read_channel_values(psrfits->scaling, file, &psrfits->weights, row, 0, 1, err));
-    for (size_t p = 0; p < psrfits->n_added_polarisations; p++) {
+    for (size_t p = 0; p < file->products.count; p++) {
         float *offsets = psrfits->scaling + (1 + 2 * p) * n_channels;
         TRY(read_channel_values(offsets, file, &psrfits->offsets, row, p, 0, err));
         TRY(read_channel_values(offsets + n_channels, file, &psrfits->scales, row, p, 1, err));
     }
+    psrfits->has_weight = false;
+    for (size_t c = 0; c < n_channels; c++)
+        psrfits->has_weight |= psrfits->scaling[c] != 0;
     psrfits->scaled_row = row + 1;
     return STATUS_OK;
 }
@@ -315,8 +340,8 @@ static Status read_in_row(DataFile *file, uint64_t row, const Chunk *part, Error
     const size_t n_channels = file->facts.n_channels;
     float *raw = part->scratch;
     uint8_t *bytes = (uint8_t *)(raw + n_channels);
+    const Products *products = &file->products;
     const uint64_t first_bit = part->first * sample_bits(file);
-    TRY(read_scaling(file, row, err));
     TRY(fits_column_bytes(bytes, &psrfits->table, &psrfits->data, row, first_bit / 8,
                           (first_bit % 8 + part->count * sample_bits(file) + 7) / 8, err));
     const float *weights = psrfits->scaling, zero = psrfits->zero_offset;
@@ -324,11 +349,10 @@ static Status read_in_row(DataFile *file, uint64_t row, const Chunk *part, Error
     memset(part->spectra, 0, part->count * n_channels * sizeof(float));
     for (size_t t = 0; t < part->count; t++) {
         float *spectrum = part->spectra + t * n_channels;
-        for (size_t p = 0; p < psrfits->n_added_polarisations; p++) {
+        for (size_t p = products->first_added; p < products->first_added + products->n_added; p++) {
             const float *offsets = weights + (1 + 2 * p) * n_channels,
                         *scales = offsets + n_channels;
-            samples_unpack(raw, bytes,
-                           skipped + (t * psrfits->n_stored_polarisations + p) * n_channels,
+            samples_unpack(raw, bytes, skipped + (t * file->products.count + p) * n_channels,
                            n_channels, psrfits->coding);
             for (size_t c = 0; c < n_channels; c++)
                 spectrum[c] += ((raw[c] - zero) * scales[c] + offsets[c]) * weights[c];
@@ -364,7 +388,10 @@ static Status read_psrfits(DataFile *file, Chunk *chunk, Error *err)
                       .scratch = chunk->scratch};
         part.count = (size_t)MIN(chunk->count - done, psrfits->row_samples - part.first);
         uint64_t row;
-        if (find_row(&row, psrfits, sample / psrfits->row_samples)) {
+        const bool is_stored = find_row(&row, psrfits, sample / psrfits->row_samples);
+        if (is_stored)
+            TRY(read_scaling(file, row, err));
+        if (is_stored && psrfits->has_weight) {
             TRY(read_in_row(file, row, &part, err));
         } else {
             for (size_t i = 0; i < part.count * n_channels; i++)
@@ -373,6 +400,19 @@ static Status read_psrfits(DataFile *file, Chunk *chunk, Error *err)
         done += part.count;
     }
     return STATUS_OK;
+}
+
+static void rest_psrfits(DataFile *file)
+{
+    fits_table_close(&((Psrfits *)file->state)->table);
+}
+
+static Status wake_psrfits(DataFile *file, Error *err)
+{
+    FitsTable *table = &((Psrfits *)file->state)->table;
+    const Caller has_been_warned = caller_default();
+    TRY(fits_table_open(table, &file->input, err));
+    return fits_table_select(table, "SUBINT", &has_been_warned, err);
 }
 
 static void close_psrfits(void *state)
@@ -389,4 +429,6 @@ const FormatOps psrfits_format = {
     .open = open_psrfits,
     .read = read_psrfits,
     .close = close_psrfits,
+    .rest = rest_psrfits,
+    .wake = wake_psrfits,
 };

@@ -3,16 +3,15 @@
 #include "base/memory.h"
 #include "telescope/samples.h"
 
+#include <ctype.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* Room for a table of MAX_CHANNELS frequencies, at 20 bytes each. */
 enum { MAX_HEADER_BYTES = 2 << 20, MAX_KEYWORD_BYTES = 80, MAX_TEXT_BYTES = 4096 };
-
-const char *const sigproc_telescopes[N_TELESCOPE_IDS] = {
-    [0] = "Fake", [1] = "Arecibo", [4] = "Parkes",     [5] = "Jodrell",
-    [6] = "GBT",  [7] = "GMRT",    [8] = "Effelsberg", [64] = "MeerKAT",
-};
+enum { USUAL_HEADER_BYTES = 16 << 10 };
+static const char END[] = "HEADER_END";
 
 typedef enum { NO_VALUE, BYTE_VALUE, INT_VALUE, REAL_VALUE, TEXT_VALUE } ValueKind;
 
@@ -95,6 +94,73 @@ static Status take_text(char text[OBSERVATION_TEXT_SIZE], Cursor *cursor, size_t
     return STATUS_OK;
 }
 
+/* The length of the text that lies `ahead` of the cursor, or SIZE_MAX if there is none. */
+static size_t text_length_at(const Cursor *cursor, size_t ahead, size_t max_bytes)
+{
+    const size_t start = cursor->position + ahead + 4;
+    if (start > cursor->size)
+        return SIZE_MAX;
+    const uint8_t *text = cursor->bytes + start;
+    const size_t length = (size_t)bytes_to_unsigned(text - 4, 4, cursor->big_endian);
+    return length <= MIN(max_bytes, cursor->size - start) ? length : SIZE_MAX;
+}
+
+static bool keyword_lies_at(const Cursor *cursor, size_t ahead)
+{
+    const size_t length = text_length_at(cursor, ahead, MAX_KEYWORD_BYTES);
+    if (length == SIZE_MAX || length == 0)
+        return false;
+    const uint8_t *name = cursor->bytes + cursor->position + ahead + 4;
+    for (size_t i = 0; i < length; i++)
+        if (name[i] < ' ' || name[i] > '~')
+            return false;
+    return isalpha(name[0]) || name[0] == '_';
+}
+
+/* Writers disagree on some sizes. The right one leads to the next keyword. */
+static size_t size_of_number(const Cursor *cursor, ValueKind kind)
+{
+    const size_t sizes[] = {kind == REAL_VALUE ? 8 : kind == INT_VALUE ? 4 : 1, 4, 8};
+    for (size_t i = 0; i < COUNT_OF(sizes); i++)
+        if (keyword_lies_at(cursor, sizes[i]))
+            return sizes[i];
+    return sizes[0];
+}
+
+static bool is_marker_next(const Cursor *cursor)
+{
+    static const char *const markers[] = {END, "FREQUENCY_START", "FREQUENCY_END"};
+    const size_t length = text_length_at(cursor, 0, MAX_KEYWORD_BYTES);
+    for (size_t i = 0; i < COUNT_OF(markers); i++)
+        if (length == strlen(markers[i]) &&
+            memcmp(cursor->bytes + cursor->position + 4, markers[i], length) == 0)
+            return true;
+    return false;
+}
+
+/* Nothing states the size of an unknown keyword's value, so it reaches to the next keyword. A text
+ * looks like a keyword itself, but has one right after it. */
+static Status pass_over(SigprocHeader *header, Cursor *cursor, const char *name, Error *err)
+{
+    const size_t length = text_length_at(cursor, 0, MAX_TEXT_BYTES);
+    const bool is_text = length != SIZE_MAX && !is_marker_next(cursor) &&
+                         !memchr(cursor->bytes + cursor->position + 4, '\0', length / 2) &&
+                         keyword_lies_at(cursor, 4 + length);
+    size_t size = is_text && !keyword_lies_at(cursor, 4) ? 4 + length : 0;
+    while (size <= MAX_TEXT_BYTES + 4 && !keyword_lies_at(cursor, size))
+        size++;
+    if (!keyword_lies_at(cursor, size))
+        return fail(err, STATUS_FILE,
+                    "%s: the header is cut or damaged: no keyword follows the unknown keyword '%s' "
+                    "at byte %zu",
+                    cursor->input->path, name, cursor->position);
+    cursor->position += size;
+    char *list = header->unknown_keywords;
+    const size_t used = strlen(list);
+    snprintf(list + used, sizeof header->unknown_keywords - used, "%s%s", used ? ", " : "", name);
+    return STATUS_OK;
+}
+
 static Status add_channel(SigprocHeader *header, double mhz, Error *err)
 {
     double *grown = grow_array(header->fchannel, &header->fchannel_capacity,
@@ -113,7 +179,7 @@ static Status take_value(SigprocHeader *header, Cursor *cursor, const Keyword *k
         return STATUS_OK;
     if (keyword->kind == TEXT_VALUE)
         return take_text(field, cursor, MAX_TEXT_BYTES, err);
-    const size_t size = keyword->kind == REAL_VALUE ? 8 : keyword->kind == INT_VALUE ? 4 : 1;
+    const size_t size = size_of_number(cursor, keyword->kind);
     const uint8_t *bytes;
     TRY(take(&bytes, cursor, size, err));
     const double value = keyword->kind == REAL_VALUE
@@ -130,10 +196,9 @@ static Status parse(SigprocHeader *header, Cursor *cursor, Error *err)
 {
     const char *path = cursor->input->path;
     for (;;) {
-        const size_t start = cursor->position;
         char name[OBSERVATION_TEXT_SIZE];
         TRY(take_text(name, cursor, MAX_KEYWORD_BYTES, err));
-        if (strcmp(name, "HEADER_END") == 0)
+        if (strcmp(name, END) == 0)
             return STATUS_OK;
         if (strcmp(name, "npuls") == 0)
             return fail(err, STATUS_FILE, "%s: holds folded profiles, which cannot be searched",
@@ -141,13 +206,17 @@ static Status parse(SigprocHeader *header, Cursor *cursor, Error *err)
         size_t k = 0;
         while (k < COUNT_OF(keywords) && strcmp(keywords[k].name, name) != 0)
             k++;
-        if (k == COUNT_OF(keywords))
-            return fail(err, STATUS_FILE,
-                        "%s: unknown keyword '%s' at byte %zu; its value has no stated size, so "
-                        "the header cannot be read on",
-                        path, name, start);
-        TRY(take_value(header, cursor, &keywords[k], err));
+        TRY(k < COUNT_OF(keywords) ? take_value(header, cursor, &keywords[k], err)
+                                   : pass_over(header, cursor, name, err));
     }
+}
+
+static bool holds_end(const uint8_t *bytes, size_t size)
+{
+    for (size_t i = 0; i + strlen(END) <= size; i++)
+        if (memcmp(bytes + i, END, strlen(END)) == 0)
+            return true;
+    return false;
 }
 
 Status sigproc_header_read(SigprocHeader *header, const InputFile *input, Error *err)
@@ -157,7 +226,10 @@ Status sigproc_header_read(SigprocHeader *header, const InputFile *input, Error 
     cursor.bytes = allocate(cursor.size, 1, err);
     if (!cursor.bytes)
         return STATUS_NO_MEMORY;
-    Status status = input_file_read(input, 0, cursor.bytes, cursor.size, err);
+    const size_t n_usual = MIN(cursor.size, USUAL_HEADER_BYTES);
+    Status status = input_file_read(input, 0, cursor.bytes, n_usual, err);
+    if (status == STATUS_OK && !holds_end(cursor.bytes, n_usual))
+        status = input_file_read(input, 0, cursor.bytes, cursor.size, err);
     if (status == STATUS_OK) {
         header->big_endian = cursor.big_endian = cursor.bytes[0] == 0;
         status = parse(header, &cursor, err);

@@ -3,11 +3,7 @@
 
 #include "telescope/data_file.h"
 
-enum { TYPE_FILTERBANK = 1, TYPE_SERIES = 2, TYPE_SUBBANDS = 6, MACHINE_WAPP = 2 };
-
-/* By telescope_id; NULL for one that we do not know. */
-enum { N_TELESCOPE_IDS = 65 };
-extern const char *const sigproc_telescopes[N_TELESCOPE_IDS];
+enum { TYPE_FILTERBANK = 1, TYPE_SERIES = 2, TYPE_SUBBANDS = 6 };
 
 /* Named after the keywords; whole numbers are doubles too. What is absent is 0, except that nifs is
  * then 1 and telescope_id -1. */
@@ -17,6 +13,7 @@ typedef struct {
     char source_name[OBSERVATION_TEXT_SIZE], rawdatafile[OBSERVATION_TEXT_SIZE];
     double telescope_id, machine_id, data_type, barycentric, nbits, nchans, nifs, nbeams, ibeam;
     double tstart, tsamp, fch1, foff, refdm, src_raj, src_dej, sign;
+    char unknown_keywords[2 * OBSERVATION_TEXT_SIZE]; /* Passed over; with commas between. */
     double *fchannel; /* A table of frequencies, or NULL. Released with free(). */
     size_t n_fchannels, fchannel_capacity;
 } SigprocHeader;

@@ -1,8 +1,9 @@
 #include "telescope/sigproc/header.h"
 
+#include "telescope/equipment.h"
+
 #include <assert.h>
 #include <string.h>
-#include <strings.h>
 
 enum { LONGEST_STRING = 79 };
 
@@ -34,17 +35,6 @@ static void put_real(SigprocHeaderBytes *header, const char *keyword, double val
     put_bytes(header, &value, sizeof value);
 }
 
-/* 0 stands for none. */
-static uint32_t telescope_id(const char *name)
-{
-    for (uint32_t id = 0; id < N_TELESCOPE_IDS; id++) {
-        const char *known = sigproc_telescopes[id];
-        if (known && strncasecmp(name, known, strlen(known)) == 0)
-            return id;
-    }
-    return 0;
-}
-
 static void put_opening(SigprocHeaderBytes *header, const Observation *observation,
                         uint32_t data_type, uint32_t bits)
 {
@@ -52,8 +42,8 @@ static void put_opening(SigprocHeaderBytes *header, const Observation *observati
     put_string(header, "HEADER_START");
     put_string(header, "source_name");
     put_string(header, observation->source[0] ? observation->source : "unknown");
-    put_integer(header, "telescope_id", telescope_id(observation->telescope));
-    put_integer(header, "machine_id", observation->format == FORMAT_WAPP ? MACHINE_WAPP : 0);
+    put_integer(header, "telescope_id", sigproc_telescope_id(observation));
+    put_integer(header, "machine_id", sigproc_machine_id(observation));
     put_integer(header, "data_type", data_type);
     put_integer(header, "barycentric", observation->barycentred);
     put_real(header, "src_raj", sexagesimal_pack(observation->ra_deg / 15));

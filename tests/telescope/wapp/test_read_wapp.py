@@ -114,7 +114,7 @@ def test_pieces_and_bands_join_in_any_order(tmp_path):
     assert (got["bandwidth_mhz"], got["lowest_mhz"], got["start_second"]) == (200, 1293.125, 21600)
     assert_allclose(got["values"], np.hstack([upper[:, 0], lower[:, 0, ::-1]]), atol=ROUNDING)
     late = write_wapp(tmp_path / "late", upper[4:], timeoff=5)
-    assert "a gap of 6.4e-05 s" in refusal("--join", paths[3], late, expect=4)
+    assert "gap of 6.4e-05 s" in read("--join", paths[3], late)["log"]
 
 
 @pytest.mark.parametrize(
