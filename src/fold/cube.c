@@ -94,19 +94,29 @@ static uint64_t longest_run(const FoldCube *cube, const SpinModel *model)
 {
     const double sample_time_s = cube->observation->sample_time_s;
     const MotionBounds most = orbit_bounds(&model->orbit, fold_cube_duration_s(cube));
+    const double acceleration_per_s =
+        cube->predictor ? cube->predictor->acceleration_per_s : most.acceleration_per_s;
     const double curvature =
-        model->frequency_hz * most.acceleration_per_s * sample_time_s * sample_time_s;
+        model->frequency_hz * acceleration_per_s * sample_time_s * sample_time_s;
     if (curvature * MAX_RUN_SAMPLES * MAX_RUN_SAMPLES <= 8 * RUN_ERROR_TURNS)
         return MAX_RUN_SAMPLES;
     return (uint64_t)ceil(sqrt(8 * RUN_ERROR_TURNS / curvature));
+}
+
+double fold_cube_turns(const FoldCube *cube, const SpinModel *model, double time_s)
+{
+    return cube->predictor && model != &cube->steady.model
+               ? predictor_turns(cube->predictor, time_s)
+               : spin_model_turns(model, time_s);
 }
 
 static void follow_model(uint32_t *phase, uint32_t *step, const FoldCube *cube,
                          const SpinModel *model, uint64_t first, uint32_t length)
 {
     const double sample_time_s = cube->observation->sample_time_s;
-    const double turns = spin_model_turns(model, (double)first * sample_time_s);
-    const double turns_after = spin_model_turns(model, (double)(first + length) * sample_time_s);
+    const double turns = fold_cube_turns(cube, model, (double)first * sample_time_s);
+    const double turns_after =
+        fold_cube_turns(cube, model, (double)(first + length) * sample_time_s);
     *phase = fixed_phase(turns);
     *step = fixed_phase((turns_after - turns) / length);
 }
@@ -146,9 +156,10 @@ static void add_samples(const FoldCube *cube, float *folded, float *steady, cons
 }
 
 Status fold_cube_init(FoldCube *cube, const Observation *observation, const SpinModel *model,
-                      Error *err)
+                      const Predictor *predictor, Error *err)
 {
     *cube = (FoldCube){.observation = observation,
+                       .predictor = predictor,
                        .n_bands = MIN(observation->n_channels, MAX_FOLD_BANDS)};
     TRY(check_model(cube, model, err));
     const double duration_s = fold_cube_duration_s(cube);

@@ -4,7 +4,7 @@
 #include "base/status.h"
 #include "clean/records.h"
 #include "model/spin_model.h"
-#include "telescope/observation.h"
+#include "timing/predictor.h"
 
 /* An observation folded with one model: its samples, added up by stretch of time ("slice"), by
  * subband and by pulse phase. Small errors of the model can be undone afterwards by turning each
@@ -21,6 +21,9 @@ typedef struct {
 
 typedef struct {
     const Observation *observation;
+    /* If not NULL, it gives the phases, and folded.model stands for it as the steady pulsar that is
+     * most like it. */
+    const Predictor *predictor;
     uint32_t n_slices, n_bands;
     FoldPlanes folded;
     FoldPlanes steady; /* With the orbit left out, and in one band. */
@@ -34,7 +37,10 @@ typedef struct {
 
 /* The observation must outlive the cube. STATUS_BAD_VALUE if it cannot show this pulsar. */
 Status fold_cube_init(FoldCube *cube, const Observation *observation, const SpinModel *model,
-                      Error *err);
+                      const Predictor *predictor, Error *err);
+
+/* The predictor's phase, if there is one and the model is not the cube's steady one. */
+double fold_cube_turns(const FoldCube *cube, const SpinModel *model, double time_s);
 
 /* The run that holds a sample, which may lie outside the observation. Runs do not depend on the
  * order or the size of the blocks that are folded. Its `first` is counted from `origin`. */

@@ -34,6 +34,7 @@ typedef struct {
     const Observation *observation;
     Reader *reader; /* Of a series; or else: */
     Beam *beam;
+    Retiming retiming; /* That the reader applies. */
     Caller caller;
     int number;
 
@@ -57,11 +58,12 @@ static Status open_cube(void *context, size_t index, unsigned worker, Error *err
     (void)worker;
     Pass *pass = context;
     FoldJob *job = pass->jobs[index];
-    if (pass->number > 0 && !job->is_folded)
+    const bool is_first = pass->number == 0 || job->predictor;
+    if (job->predictor ? pass->number < N_PASSES - 1 : !is_first && !job->is_folded)
         return STATUS_OK;
-    const SpinModel *model = pass->number > 0 ? &job->fit.model : &job->start;
-    const Status status =
-        fold_cube_init(&pass->cubes[index], pass->observation, model, &job->refusal);
+    const SpinModel *model = is_first ? &job->start : &job->fit.model;
+    const Status status = fold_cube_init(&pass->cubes[index], pass->observation, model,
+                                         job->predictor, &job->refusal);
     job->is_folded = status == STATUS_OK;
     return status == STATUS_NO_MEMORY ? fail(err, status, "%s", job->refusal.text) : STATUS_OK;
 }
@@ -162,9 +164,13 @@ static void refine_job(void *context, size_t index, unsigned worker)
                                  fmin(job->dm_turns, is_first ? INFINITY : SECOND_REACH_TURNS),
                              .orbit_period_s = circle_of(&job->start.orbit).period_s};
     fold_spectra_init(&bench->spectra, &pass->cubes[index]);
-    job->fit = fold_refine(&bench->spectra, &reach, &bench->stack);
-    if (pass->number == N_PASSES - 1)
-        fold_views_make(&job->views, &bench->spectra, &job->fit, &bench->stack);
+    job->fit = job->predictor ? fold_assess(&bench->spectra, &bench->stack)
+                              : fold_refine(&bench->spectra, &reach, &bench->stack);
+    if (pass->number < N_PASSES - 1)
+        return;
+    fold_views_make(&job->views, &bench->spectra, &job->fit, &bench->stack);
+    if (job->parts)
+        fold_parts_make(job->parts, &bench->spectra, &job->fit, &pass->retiming, job->top_mhz);
 }
 
 static Status fold_and_refine(Pass *pass, Error *err)
@@ -210,12 +216,22 @@ static void describe_data(FoldJob *job, const Observation *observation)
         job->start.dm_pc_cm3 = observation->dm;
 }
 
-/* `pass` says what the data are. */
-static Status fold_jobs(FoldJob *const *jobs, size_t n_jobs, Pass pass, size_t n_at_once,
-                        const Caller *caller, Error *err)
+Status fold_job_follow(FoldJob *job, Predictor *predictor, const TimingModel *model,
+                       const Observation *observation, const Caller *caller, Error *err)
 {
-    for (size_t i = 0; i < n_jobs; i++)
-        describe_data(jobs[i], pass.observation);
+    describe_data(job, observation);
+    TRY(predictor_make(predictor, model, observation, job->top_mhz, caller, err));
+    const double duration_s = observation_duration_s(observation),
+                 first = predictor_turns(predictor, 0);
+    job->predictor = predictor;
+    job->start = (SpinModel){(predictor_turns(predictor, duration_s) - first) / duration_s, first,
+                             .dm_pc_cm3 = predictor->dm_pc_cm3};
+    return STATUS_OK;
+}
+
+static Status run_passes(FoldJob *const *jobs, size_t n_jobs, Pass pass, size_t n_at_once,
+                         const Caller *caller, Error *err)
+{
     for (size_t first = 0; first < n_jobs; first += pass.n_jobs) {
         pass.jobs = jobs + first;
         pass.n_jobs = MIN(n_jobs - first, n_at_once);
@@ -228,6 +244,21 @@ static Status fold_jobs(FoldJob *const *jobs, size_t n_jobs, Pass pass, size_t n
         }
     }
     return STATUS_OK;
+}
+
+/* `pass` says what the data are. */
+static Status fold_jobs(FoldJob *const *jobs, size_t n_jobs, Pass pass, size_t n_at_once,
+                        const Caller *caller, Error *err)
+{
+    for (size_t i = 0; i < n_jobs; i++)
+        describe_data(jobs[i], pass.observation);
+    Observation facts = *pass.observation;
+    Status status = retiming_make(&pass.retiming, &facts,
+                                  facts.is_steadied ? CLOCK_STEADY : CLOCK_AS_RECORDED, err);
+    if (status == STATUS_OK)
+        status = run_passes(jobs, n_jobs, pass, n_at_once, caller, err);
+    retiming_free(&pass.retiming);
+    return status;
 }
 
 /* Its cube, its sums and its workbench. */

@@ -3,15 +3,29 @@
 
 #include "base/caller.h"
 #include "clean/beam.h"
+#include "fold/parts.h"
 #include "fold/views.h"
 #include "telescope/reader.h"
 
 /* Folding an observation at candidates, and refining them. See docs/fold.md. */
 
+/* What is wanted of a fold beside its figure and ephemerides. All zeros ask for nothing. */
+typedef struct {
+    uint32_t n_times, n_bands; /* For arrival times. */
+    bool pfd, archive;
+} FoldProducts;
+
+static inline bool fold_products_need_parts(const FoldProducts *products)
+{
+    return products->n_times > 0 || products->pfd || products->archive;
+}
+
 typedef struct {
     /* In. The DM of a series is its own, whatever `start` says. */
     SpinModel start;
     double spin_turns, dm_turns; /* As in FoldReach. */
+    const Predictor *predictor;  /* From fold_job_follow(), or NULL. */
+    FoldParts *parts;            /* The caller's room for them, or NULL. */
 
     /* Out. */
     bool is_folded;
@@ -23,6 +37,11 @@ typedef struct {
      * they refer to an infinite or an unknown frequency. */
     double top_mhz, bottom_mhz;
 } FoldJob;
+
+/* Makes the job fold at a timing model, and refine nothing. The predictor must outlive the job, and
+ * is to be freed even after a failure. The data must be on their own clock. */
+Status fold_job_follow(FoldJob *job, Predictor *predictor, const TimingModel *model,
+                       const Observation *observation, const Caller *caller, Error *err);
 
 /* What folding needs beside a beam. */
 EngineBytes fold_bytes(size_t n_channels);

@@ -120,6 +120,16 @@ static void refine_spin(FoldFit *result, const FoldSpectra *spectra, const FoldR
     orbit_fit_ranges(&fit, result, CHI_SQUARED_95 * scatter);
 }
 
+static void measure_pulse(FoldFit *result, const FoldSpectra *spectra, ProfileStack *stack)
+{
+    double scatter;
+    fold_stack_slices(stack, spectra, result->model.dm_pc_cm3);
+    const FoldScore score = score_model(spectra->cube, stack, &result->model, &scatter);
+    result->peak_turns = fold_peak_turns(&score, &result->width_turns);
+    result->n_harmonics = score.n_harmonics;
+    result->signal_to_noise = fold_signal_to_noise(score.profile, score.n_harmonics, 1);
+}
+
 FoldFit fold_refine(const FoldSpectra *spectra, const FoldReach *reach, ProfileStack *stack)
 {
     const FoldCube *cube = spectra->cube;
@@ -138,11 +148,18 @@ FoldFit fold_refine(const FoldSpectra *spectra, const FoldReach *reach, ProfileS
         refine_dm(&result, spectra, reach, stack);
     }
 
-    double scatter;
-    fold_stack_slices(stack, spectra, result.model.dm_pc_cm3);
-    const FoldScore score = score_model(cube, stack, &result.model, &scatter);
-    result.model.turns_at_zero -= fold_peak_turns(&score, &result.width_turns);
-    result.n_harmonics = score.n_harmonics;
-    result.signal_to_noise = fold_signal_to_noise(score.profile, score.n_harmonics, 1);
+    measure_pulse(&result, spectra, stack);
+    result.model.turns_at_zero -= result.peak_turns;
+    result.peak_turns = 0;
+    return result;
+}
+
+FoldFit fold_assess(const FoldSpectra *spectra, ProfileStack *stack)
+{
+    const SpinModel *model = &spectra->cube->folded.model;
+    FoldFit result = {.model = *model,
+                      .frequency_hz = {model->frequency_hz, model->frequency_hz},
+                      .dm_pc_cm3 = {model->dm_pc_cm3, model->dm_pc_cm3}};
+    measure_pulse(&result, spectra, stack);
     return result;
 }

@@ -21,6 +21,7 @@ typedef struct {
     bool orbit_is_open;
     double orbit_gain; /* In chi-squared, of the best orbit over none; kept or not. */
     double signal_to_noise, width_turns;
+    double peak_turns; /* 0, unless the model was not refined. */
     uint32_t n_harmonics;
 } FoldFit;
 
@@ -35,5 +36,8 @@ typedef struct {
 
 /* `stack` is scratch memory. */
 FoldFit fold_refine(const FoldSpectra *spectra, const FoldReach *reach, ProfileStack *stack);
+
+/* The same for the cube's own model, just as it is. */
+FoldFit fold_assess(const FoldSpectra *spectra, ProfileStack *stack);
 
 #endif

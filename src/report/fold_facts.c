@@ -48,6 +48,17 @@ size_t fold_facts_list(Fact facts[MAX_FOLD_FACTS], const FoldJob *job)
              fit->signal_to_noise < 1e4 ? "%.1f in %u harmonic%s" : "%.3g in %u harmonic%s",
              fit->signal_to_noise, fit->n_harmonics, fit->n_harmonics == 1 ? "" : "s");
     set_fact(fact++, "Pulse width", "%.1f%% at half height", 100 * fit->width_turns);
+    if (job->predictor) {
+        set_fact(fact++, "Ephemeris", "%s, as given", job->predictor->model->name);
+        set_fact(fact++, "Peak", "at phase %.4f", remainder(fit->peak_turns, 1));
+        return (size_t)(fact - facts);
+    }
+    BarycentricFrame frame;
+    if (!job->observation.barycentred && barycentric_frame_make(&frame, &job->observation) == 0)
+        set_measure(
+            fact++, "Barycentric spin", model->frequency_hz / frame.rate,
+            (Range){fit->frequency_hz.low / frame.rate, fit->frequency_hz.high / frame.rate}, "Hz",
+            false);
     if (spin_model_has_orbit(model)) {
         const Circle circle = circle_of(&model->orbit);
         set_measure(fact++, "Orbital period", circle.period_s, fit->orbit_period_s, "s",

@@ -1,20 +1,16 @@
 #include "report/fold_figure.h"
 
-#include "base/memory.h"
-#include "fold/ephemeris.h"
-#include "os/file.h"
 #include "report/fold_facts.h"
 #include "report/plot.h"
 
 #include <gsl/gsl_statistics_double.h>
 #include <math.h>
-#include <stdlib.h>
 
 /* Under the facts stand up to four columns, each a low plot above a tall one. */
 enum {
     FIGURE_WIDTH = 1240,
-    FACTS_HEIGHT = 108,
-    FACT_ROWS = 3,
+    FACTS_HEIGHT = 114,
+    FACT_COLUMNS = 3,
     UPPER_HEIGHT = 120,
     LOWER_HEIGHT = 230,
     RIGHT_MARGIN = 16,
@@ -57,8 +53,10 @@ static void draw_facts(FILE *stream, const FoldJob *job)
     Fact facts[MAX_FOLD_FACTS];
     const size_t n_facts = fold_facts_list(facts, job);
     for (size_t i = 0; i < n_facts; i++) {
-        const size_t place = i / FACT_ROWS, row = i % FACT_ROWS;
-        const double x = 18 + 408 * (double)place, y = 54 + 20 * (double)row;
+        const size_t n_rows = (n_facts + FACT_COLUMNS - 1) / FACT_COLUMNS, place = i / n_rows,
+                     row = i % n_rows;
+        const double x = 18 + 408 * (double)place,
+                     y = 50 + fmin(20, 72 / (double)n_rows) * (double)row;
         figure_text(stream, x, y, "font-size='13' fill='" PLOT_GREY "'", facts[i].name);
         figure_text(stream, x + 132, y, "font-size='13'", facts[i].value);
     }
@@ -206,24 +204,4 @@ Status fold_figure_write(FILE *stream, const FoldFigure *figure, Error *err)
     draw_strength_column(column_at(stream, place, n_columns), &job->views);
     figure_end(stream);
     return STATUS_OK;
-}
-
-static Status write_figure_file(const char *path, const FoldFigure *figure, Error *err)
-{
-    AtomicFile file;
-    TRY(atomic_file_open(&file, path, err));
-    return atomic_file_finish(&file, fold_figure_write(file.stream, figure, err), err);
-}
-
-Status fold_files_write(const char *name, const FoldFigure *figure, Error *err)
-{
-    char *svg_path = format_text(err, "%s.svg", name), *par_path = format_text(err, "%s.par", name);
-    Status status = STATUS_NO_MEMORY;
-    if (svg_path && par_path)
-        status = write_figure_file(svg_path, figure, err);
-    if (status == STATUS_OK)
-        status = ephemeris_write(par_path, figure->job, err);
-    free(svg_path);
-    free(par_path);
-    return status;
 }

@@ -17,7 +17,4 @@ typedef struct {
 /* Writes one <svg> element. */
 Status fold_figure_write(FILE *stream, const FoldFigure *figure, Error *err);
 
-/* Writes NAME.svg and NAME.par, each atomically. */
-Status fold_files_write(const char *name, const FoldFigure *figure, Error *err);
-
 #endif

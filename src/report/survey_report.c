@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "model/eccentric.h"
 #include "os/file.h"
+#include "report/fold_files.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -82,7 +83,9 @@ static Status write_candidates(const Survey *survey, const FoldFigure *figures, 
             continue;
         TRY(folder_create(survey->folder.candidates, err));
         char *name = format_text(err, "%s/" SURVEY_CANDIDATE, survey->plan.options->folder, i + 1);
-        const Status status = name ? fold_files_write(name, &figures[i], err) : STATUS_NO_MEMORY;
+        const Status status = name ? fold_files_write(name, &figures[i], &(FoldProducts){0}, NULL,
+                                                      survey->plan.caller, err)
+                                   : STATUS_NO_MEMORY;
         free(name);
         TRY(status);
     }

@@ -1,6 +1,7 @@
 #include "timing/par_file.h"
 
 #include "base/text.h"
+#include "model/eccentric.h"
 #include "model/spin_model.h"
 #include "os/file.h"
 #include "timing/par_terms.h"
@@ -9,7 +10,6 @@
 #include <string.h>
 
 enum { MAX_FILE_BYTES = 64 << 20 };
-static const double MAX_ECCENTRICITY = 0.99;
 
 Status par_file_visit_lines(const char *path, ParLineVisitor *visit, void *context, Error *err)
 {

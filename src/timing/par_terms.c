@@ -65,14 +65,16 @@ static const Term TERMS[] = {
     {"TZRFRQ", MODEL(zero_mhz)},
 };
 
-/* These describe the fit, hold for one instrument, or move a pulse by microseconds. */
+/* These describe the fit or the source, hold for one instrument, or move a pulse by microseconds.
+ */
 static const char HARMLESS[] =
     " START FINISH NTOA TRES NITS MODE CHI2 CHI2R DMRES DMDATA INFO NPRNT TRACK CLK CLOCK EPHEM "
     "ECL "
     "TIMEEPH T2CMETHOD DILATEFREQ PLANET_SHAPIRO CORRECT_TROPOSPHERE NE_SW SOLARN SWM SWP PX RM "
     "JUMP "
     "DMJUMP FD EFAC EQUAD ECORR T2EFAC T2EQUAD DMEFAC DMEQUAD TNEF TNEQ TNECORR TNREDAMP TNREDGAM "
-    "TNREDC TNDMAMP TNDMGAM TNDMC RNAMP RNIDX NHARMS DMXR DMXF DMXEP ";
+    "TNREDC TNDMAMP TNDMGAM TNDMC RNAMP RNIDX NHARMS DMXR DMXF DMXEP S W SPINDX DIST_DM DIST_A "
+    "DIST_AMN DIST_AMX TAU_SC SURVEY ASSOC TYPE BINCOMP NGLT MASS_Q ";
 
 /* Whether `list`, which has a blank at each end, holds the word. */
 static bool is_among(const char *list, const char *word)

@@ -1,5 +1,7 @@
 #include "timing/timing_model.h"
 
+#include "model/eccentric.h"
+
 #include <erfa.h>
 #include <erfam.h>
 #include <math.h>
@@ -44,17 +46,6 @@ long double timing_date(const TimingModel *model, long double tdb_mjd)
     return origin_mjd + (tdb_mjd - origin_mjd - ERFA_TDB0 / DAY_S) / (1 - (long double)ERFA_ELB);
 }
 
-/* For a mean anomaly from -pi to pi, where Newton's method from this start never fails. */
-static double eccentric_anomaly(double mean_rad, double e)
-{
-    double anomaly = e < 0.8 ? mean_rad : copysign(PI, mean_rad), step = 1;
-    for (int i = 0; i < 50 && fabs(step) > 1e-14; i++) {
-        step = (anomaly - e * sin(anomaly) - mean_rad) / (1 - e * cos(anomaly));
-        anomaly -= step;
-    }
-    return anomaly;
-}
-
 /* How much later a pulse arrives that leaves time_s after the orbit's epoch. */
 static double orbit_delay_s(const TimingOrbit *orbit, long double time_s)
 {
@@ -74,16 +65,16 @@ static double orbit_delay_s(const TimingOrbit *orbit, long double time_s)
         n_orbits -= omega / (2 * PI);
         offset_s = 1.5 * radius * e * sin(omega); /* A constant that ELL1 leaves out. */
     }
-    e = fmin(fmax(e, 0), 0.9999);
+    e = fmin(fmax(e, 0), MAX_ECCENTRICITY);
     const long double whole = roundl(n_orbits);
-    const double anomaly = eccentric_anomaly(2 * PI * (double)(n_orbits - whole), e);
-    const double along = cos(anomaly) - e, across = sqrt(1 - e * e) * sin(anomaly);
+    const Anomaly anomaly = eccentric_anomaly(2 * PI * (double)(n_orbits - whole), e);
+    const double along = anomaly.cosine - e, across = sqrt(1 - e * e) * anomaly.sine;
     omega += omega_per_s * (double)(orbit->omega_follows_time
                                         ? time_s
                                         : (whole + atan2(across, along) / (2 * PI)) / rate);
     const double depth = sin(omega) * along + cos(omega) * across;
-    const double clearance = 1 - e * cos(anomaly) - (double)orbit->sin_inclination * depth;
-    return radius * depth + offset_s + (double)orbit->gamma_s * sin(anomaly) -
+    const double clearance = 1 - e * anomaly.cosine - (double)orbit->sin_inclination * depth;
+    return radius * depth + offset_s + (double)orbit->gamma_s * anomaly.sine -
            2 * SUN_MASS_S * (double)orbit->companion_suns * log(fmax(clearance, 1e-9));
 }
 

@@ -103,7 +103,7 @@ TEST(fold_cube_matches_a_plain_fold)
                                   .dm = removed_dm};
         const SpinModel model = {13.7123, 0.3, circular_orbit_at_omega(0.1, 0.001, 1), 60};
         FoldCube cube;
-        CHECK_OK(fold_cube_init(&cube, &data, &model, &test_error));
+        CHECK_OK(fold_cube_init(&cube, &data, &model, NULL, &test_error));
         add_in_blocks(&cube, channels, removed_dm ? 97 : 2000);
         /* A sample on a bin's very edge may fall to either side. */
         CHECK(distance_from_plain_fold(&cube, channels) < 1e-3 * N_VALUES);
@@ -142,7 +142,7 @@ TEST(long_fold_ranges_hold_the_truth_19_times_in_20)
         SpinModel start = truth;
         start.orbit = circular_orbit(500, test_uniform(0.98, 1.02), phase_rad);
         FoldCube cube;
-        CHECK_OK(fold_cube_init(&cube, &data, &start, &test_error));
+        CHECK_OK(fold_cube_init(&cube, &data, &start, NULL, &test_error));
         add_in_blocks(&cube, channels, N_SAMPLES);
         fold_spectra_init(spectra, &cube);
         const FoldFit fit = fold_refine(spectra, &(FoldReach){1.5, 0.3, 530}, stack);

@@ -34,7 +34,7 @@ static Status fold_both_ways(const Shape *shape, Session *session, int excess)
     const TestBeam beam = {&band, test_levels(&band), 77, 301, shape->longest_part};
     FoldCube cube;
     FoldSums on_cpu, on_gpu;
-    CHECK_OK(fold_cube_init(&cube, &band, &model, &test_error));
+    CHECK_OK(fold_cube_init(&cube, &band, &model, NULL, &test_error));
     CHECK_OK(fold_sums_init(&on_cpu, &cube, &test_error));
     CHECK_OK(fold_sums_init(&on_gpu, &cube, &test_error));
     GpuFolder *folder = NULL;

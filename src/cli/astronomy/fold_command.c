@@ -1,15 +1,18 @@
 #include "base/memory.h"
 #include "cli/astronomy/data_flags.h"
 #include "cli/astronomy/orbit_flag.h"
+#include "cli/astronomy/timing_flags.h"
 #include "cli/command.h"
 #include "cli/engine_flags.h"
+#include "fold/ephemeris.h"
 #include "formats/result_file.h"
 #include "model/dispersion.h"
 #include "os/file.h"
 #include "os/path.h"
 #include "report/fold_facts.h"
-#include "report/fold_figure.h"
+#include "report/fold_files.h"
 #include "telescope/file_claims.h"
+#include "timing/par_file.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -21,7 +24,7 @@ static const double SPIN_REACH_TURNS = 8, DM_REACH_TURNS = 1;
 typedef struct {
     const char *const *paths;
     size_t n_paths;
-    const char *name, *result_path;
+    const char *name, *result_path, *par_path, *shape_path;
     uint32_t row; /* 0 if not given. */
     double frequency_hz;
     Template orbit;
@@ -29,7 +32,16 @@ typedef struct {
     bool has_orbit, has_dm, dm_was_typed;
     ReaderOptions reading;
     CleanOptions cleaning;
+    FoldProducts products;
 } Options;
+
+typedef struct {
+    FoldJob job;
+    FoldParts parts;
+    TimingModel model;
+    Predictor predictor;
+    PulseShape shape;
+} Work;
 
 static Status parse_orbit(void *field, const char *text, Error *err)
 {
@@ -54,9 +66,19 @@ static const Flag flags[] = {
     {"result", 0, "FILE", "take the candidate from a search's result",
      TEXT_AT(Options, result_path)},
     {"row", 0, "N", "its row there (1)", COUNT_AT(Options, row, 1, MAX_ROWS)},
+    {"par", 0, "FILE", "fold at this ephemeris of a timing program, and refine nothing",
+     TEXT_AT(Options, par_path), .refuses_empty = true},
+    {0}};
+
+static const Flag shape_flags[] = {
+    {"profile", 0, "FILE",
+     "the pulse's shape, against which arrivals are timed (a fitted Gaussian)",
+     TEXT_AT(Options, shape_path), .refuses_empty = true},
     {0}};
 
 static const FlagGroup groups[] = {{.flags = flags},
+                                   {PRODUCT_FLAGS(Options, products)},
+                                   {.flags = shape_flags},
                                    {READING_FLAGS(Options, reading)},
                                    {MASKING_FLAGS(Options, cleaning)},
                                    {THREAD_FLAGS},
@@ -64,9 +86,10 @@ static const FlagGroup groups[] = {{.flags = flags},
 
 static const Syntax syntax = {
     .usage = "fold FILE... --frequency HZ [--orbit P:R:PHASE] [--dm DM] -o NAME\n"
-             "fold FILE... --result FILE [--row N] [--dm DM] -o NAME",
+             "fold FILE... --result FILE [--row N] [--dm DM] -o NAME\n"
+             "fold FILE... --par FILE -o NAME",
     .about = "Folds one observation at a candidate, and refines its spin, orbit and DM.\n"
-             "Writes the plots to NAME.svg and an ephemeris to NAME.par.",
+             "Writes the plots to NAME.svg and ephemerides to NAME.par and NAME.bary.par.",
     .groups = groups,
 };
 
@@ -82,11 +105,21 @@ static Status parse_options(Options *options, int argc, char **argv, Error *err)
         return fail(err, STATUS_BAD_VALUE, "name the files to fold; see --help");
     if (!options->name || !*path_base_name(options->name))
         return fail(err, STATUS_BAD_VALUE, "give -o NAME, to write NAME.svg and NAME.par");
+    if (options->shape_path && options->products.n_times == 0)
+        return fail(err, STATUS_BAD_VALUE, "--profile is for arrival times; add --toas TIMES");
+    if (options->par_path && (options->result_path || options->row > 0 ||
+                              options->frequency_hz > 0 || options->has_orbit))
+        return fail(err, STATUS_BAD_VALUE,
+                    "--par takes the place of --frequency, --orbit and --result");
+    /* An ephemeris knows the Earth's motion itself. */
+    options->reading.clock = options->par_path ? CLOCK_AS_RECORDED : CLOCK_STEADY;
+    if (options->par_path)
+        return STATUS_OK;
     if (options->result_path ? options->frequency_hz > 0 || options->has_orbit
                              : options->frequency_hz == 0 || options->row > 0)
-        return fail(
-            err, STATUS_BAD_VALUE,
-            "give either --frequency, perhaps with --orbit, or --result, perhaps with --row");
+        return fail(err, STATUS_BAD_VALUE,
+                    "give either --frequency, perhaps with --orbit, or --result, perhaps with "
+                    "--row, or --par");
     return STATUS_OK;
 }
 
@@ -119,14 +152,40 @@ static Status check_dm(const Options *options, const Observation *observation, E
     return STATUS_OK;
 }
 
-static Status fold(FoldJob *job, const Options *options, Error *err)
+static Status take_ephemeris(Work *work, Options *options, Error *err)
 {
+    TRY(par_file_read(&work->model, options->par_path, &console, err));
+    if (options->dm_was_typed) {
+        memset(work->model.dm, 0, sizeof work->model.dm);
+        work->model.dm[0] = options->dm;
+    }
+    options->has_dm |= work->model.has_dm;
+    return STATUS_OK;
+}
+
+static Status follow_ephemeris(Work *work, const Options *options, const Observation *observation,
+                               Error *err)
+{
+    if (observation->is_series && !options->has_dm)
+        work->model.dm[0] = observation->dm;
+    const Status status =
+        fold_job_follow(&work->job, &work->predictor, &work->model, observation, &console, err);
+    return status == STATUS_BAD_VALUE ? fail(err, status, "%s: %s", options->paths[0], err->text)
+                                      : status;
+}
+
+static Status fold(Work *work, const Options *options, Error *err)
+{
+    FoldJob *job = &work->job;
+    job->parts = fold_products_need_parts(&options->products) ? &work->parts : NULL;
     job->start = spin_model_from_template(options->frequency_hz, &options->orbit, options->dm);
     job->spin_turns = SPIN_REACH_TURNS;
     job->dm_turns = DM_REACH_TURNS;
     Reader *reader;
     TRY(reader_open(&reader, options->paths, options->n_paths, &options->reading, &console, err));
     Status status = check_dm(options, reader_observation(reader), err);
+    if (status == STATUS_OK && options->par_path)
+        status = follow_ephemeris(work, options, reader_observation(reader), err);
     if (status == STATUS_OK)
         status = fold_files(&job, 1, reader, (BeamOptions){options->cleaning, .is_streamed = true},
                             &console, err);
@@ -154,20 +213,46 @@ static Status claim_named(const char *name, const char *extension, Error *err)
     return status;
 }
 
-static Status fold_and_write(FoldJob *job, const char *name, Options *options, Error *err)
+static void print_outcome(const FoldJob *job, const char *name, const Options *options)
+{
+    BarycentricFrame frame;
+    char text[LACKS_TEXT_BYTES];
+    const unsigned lacks =
+        options->par_path ? 0 : barycentric_frame_make(&frame, &job->observation);
+    if (lacks)
+        log_line(&console, LOG_WARN, "Nothing is barycentred, as %s",
+                 sightline_lacks_format(text, lacks));
+    Fact facts[MAX_FOLD_FACTS];
+    for (size_t i = 0, count = fold_facts_list(facts, job); i < count; i++)
+        printf("%-20s%s\n", facts[i].name, facts[i].value);
+    if (options->par_path)
+        printf("Wrote %s.svg\n", name);
+    else
+        printf("Wrote %s.svg and %s.par\n", name, name);
+    for (FoldFile kind = FOLD_BARYCENTRIC_EPHEMERIS + (lacks != 0); kind < N_FOLD_FILES; kind++)
+        if (fold_file_is_wanted(kind, &options->products, options->par_path))
+            printf("Also %s%s\n", name, fold_file_extension(kind));
+}
+
+static Status fold_and_write(Work *work, const char *name, Options *options, Error *err)
 {
     if (options->result_path)
         TRY(take_from_result(options, err));
     TRY(claim_observation(&command_files, options->paths, options->n_paths, err));
     TRY(claim_input(&command_files, "the result", options->result_path, err));
-    TRY(claim_named(name, ".par", err));
-    TRY(claim_named(name, ".svg", err));
-    TRY(fold(job, options, err));
-    TRY(fold_files_write(name, &(FoldFigure){.job = job}, err));
-    Fact facts[MAX_FOLD_FACTS];
-    for (size_t i = 0, count = fold_facts_list(facts, job); i < count; i++)
-        printf("%-20s%s\n", facts[i].name, facts[i].value);
-    printf("Wrote %s.svg and %s.par\n", name, name);
+    TRY(claim_input(&command_files, "the ephemeris", options->par_path, err));
+    TRY(claim_input(&command_files, "the profile", options->shape_path, err));
+    for (FoldFile kind = 0; kind < N_FOLD_FILES; kind++)
+        if (fold_file_is_wanted(kind, &options->products, options->par_path))
+            TRY(claim_named(name, fold_file_extension(kind), err));
+    if (options->par_path)
+        TRY(take_ephemeris(work, options, err));
+    if (options->shape_path)
+        TRY(pulse_shape_read(&work->shape, options->shape_path, &console, err));
+    TRY(fold(work, options, err));
+    TRY(fold_files_write(name, &(FoldFigure){.job = &work->job}, &options->products,
+                         options->shape_path ? &work->shape : NULL, &console, err));
+    print_outcome(&work->job, name, options);
     return STATUS_OK;
 }
 
@@ -177,10 +262,12 @@ static int run(int argc, char **argv)
     Options options;
     Status status = parse_options(&options, argc, argv, &err);
     if (status == STATUS_OK) {
-        FoldJob *job = allocate(1, sizeof *job, &err);
+        Work *work = allocate(1, sizeof *work, &err);
         char *name = name_without_extension(options.name, &err);
-        status = job && name ? fold_and_write(job, name, &options, &err) : STATUS_NO_MEMORY;
-        free(job);
+        status = work && name ? fold_and_write(work, name, &options, &err) : STATUS_NO_MEMORY;
+        if (work)
+            predictor_free(&work->predictor);
+        free(work);
         free(name);
     }
     return command_finish(status, &err);

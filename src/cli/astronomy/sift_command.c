@@ -24,10 +24,10 @@ typedef struct {
 typedef struct {
     const char *path;
     GivenFacts given;
-} Argument;
+} Operand;
 
 typedef struct {
-    Argument *arguments;
+    Operand *arguments;
     size_t n_arguments;
     GivenFacts given;
     const char *unused_fact; /* The name of a flag that no result has followed yet. */
@@ -49,7 +49,7 @@ static void add_argument(void *context, const char *path)
 {
     Options *options = context;
     options->given.facts.present |= options->unused_fact != NULL;
-    options->arguments[options->n_arguments++] = (Argument){path, options->given};
+    options->arguments[options->n_arguments++] = (Operand){path, options->given};
     options->unused_fact = NULL;
 }
 

@@ -12,16 +12,22 @@ bool observation_may_need_steadying(const Observation *facts)
            MAX_SITE_ACCELERATION_PER_S * duration_s * duration_s / 8 > facts->sample_time_s / 2;
 }
 
-/* How many samples later than its new place a sample was recorded. */
-static int64_t lag_of(const Retiming *retiming, uint64_t sample)
+double retiming_lag_s(const Retiming *retiming, double time_s)
 {
     const DelayTable *delays = &retiming->delays;
-    const double time_s = (double)sample * retiming->sample_time_s;
     double lag_s = 0;
-    for (int step = 0; step < 3; step++)
+    for (int step = 0; step < 3 && delays->delays_s; step++)
         lag_s = (retiming->rate - 1) * time_s -
                 (delay_table_at(delays, time_s + lag_s) - delays->delays_s[0]);
-    const int64_t lag = llround(lag_s / retiming->sample_time_s);
+    return lag_s;
+}
+
+/* In whole samples. */
+static int64_t lag_of(const Retiming *retiming, uint64_t sample)
+{
+    const double sample_time_s = retiming->sample_time_s;
+    const int64_t lag =
+        llround(retiming_lag_s(retiming, (double)sample * sample_time_s) / sample_time_s);
     return MAX(MIN(lag, (int64_t)(retiming->n_recorded - 1) - (int64_t)sample), -(int64_t)sample);
 }
 

@@ -23,7 +23,9 @@ Status retiming_make(Retiming *retiming, Observation *facts, SampleClock clock, 
  * on. */
 size_t retiming_stretch(const Retiming *retiming, uint64_t first, size_t most, uint64_t *recorded);
 
-/* How much later than the new clock says these samples were recorded, on average. */
+/* How much later than the new clock says something was recorded: exactly, and on average for the
+ * samples that were moved. */
+double retiming_lag_s(const Retiming *retiming, double time_s);
 double retiming_mean_lag_s(const Retiming *retiming, uint64_t first, uint64_t end);
 
 /* Whether the Earth can move a pulse by half a sample against the steady clock, at any site. */
