@@ -11,7 +11,8 @@ enum {
     ROUNDS_TO_SETTLE = 2, /* Before new templates are judged. */
     MIN_CYCLES = 5,
     REFINEMENT_GAIN = 2, /* About how many times smaller a bank ends than it starts. */
-    PILOT_TEMPLATES = 2000,
+    PILOT_TEMPLATES = 20000,
+    ECCENTRIC_PILOT_TEMPLATES = 2000,
     PILOT_SIGNALS = 4000,
     CENSUS_SIGNALS = 50000,
     PROOF_SIGNALS = 100000,
@@ -21,6 +22,9 @@ enum {
  * template too few in a round. It sets the time that a big bank takes. */
 static const double SIGNAL_BUDGET = 9e7;
 static const double MIN_SIGNALS_PER_TEMPLATE = 12, MAX_SIGNALS_PER_TEMPLATE = 64;
+
+/* How many times smaller a big bank ends than a pilot that has the true reach. */
+static const double PILOT_GAIN = 1.8;
 
 /* An eccentric orbit takes about this many times as long to place on the map. */
 static const double ECCENTRIC_SIGNAL_COST = 16;
@@ -84,7 +88,7 @@ static Status refuse_size(const Builder *builder, double n_templates, double pow
     const double fitting_hz =
         space->f0_hz * pow(0.25 * MAX_BUILT_TEMPLATES / n_templates, 1 / power);
     return fail(err, STATUS_BAD_VALUE,
-                "this bank would need about %.0e templates, and the limit is %d; ask for a "
+                "this bank would need about %.2g templates, and the limit is %d; ask for a "
                 "frequency of about %g Hz or less, a shorter observation, longer periods%s or a "
                 "lighter companion",
                 n_templates, MAX_BUILT_TEMPLATES, two_digits(fitting_hz),
@@ -125,17 +129,21 @@ static Status estimate_size(const Builder *builder, BankDraft *pilot, double *si
     const double largest_phase_rad =
         2 * PI * space->f0_hz * orbit_space_max_radius(space, space->max_period_s);
     /* A step multiplies the count by no more than 8 or so. */
-    const int steps_per_halving = space->max_eccentricity > 0 ? 2 : 1;
+    const bool is_eccentric = space->max_eccentricity > 0;
+    const int steps_per_halving = is_eccentric ? 2 : 1;
+    const size_t enough = is_eccentric ? ECCENTRIC_PILOT_TEMPLATES : PILOT_TEMPLATES;
     for (int step = steps_per_halving * ((int)log2(fmax(largest_phase_rad, 1)) + 2);; step--) {
         const double halvings = (double)step / steps_per_halving;
         pilot->variance[LEVEL_ASKED] = asked * (float)exp2(2 * halvings);
         pilot->variance[LEVEL_TIGHT] = tight * (float)exp2(2 * halvings);
         const double count_before = (double)pilot->count;
         TRY(grow(builder, pilot, PILOT_SIGNALS, 0.15, SIZE_MAX, err));
-        if (pilot->count >= PILOT_TEMPLATES || step == 0) {
+        if (pilot->count >= enough || step == 0) {
             *power = fmin(fmax(steps_per_halving * log2((double)pilot->count / count_before), 1),
                           count_parameters(builder));
-            *size = (double)pilot->count * exp2(*power * halvings) / REFINEMENT_GAIN;
+            /* It goes on rising, towards the number of parameters. */
+            *power = (*power + count_parameters(builder)) / 2;
+            *size = (double)pilot->count * exp2(*power * halvings) / PILOT_GAIN;
             return STATUS_OK;
         }
     }

@@ -111,6 +111,7 @@ def test_one_template_is_enough_where_orbits_do_not_show(tmp_path, flags):
         (["--duration", 274.6, "--f0", 1e6], "the limit is 2000000"),
         (["--duration", 100, "--eccentricity", 1], "--eccentricity"),
         (["--duration", 100, "--eccentricity", 0.5, "--spread", "metric"], "uniform spread"),
+        ("--duration 1800 --period 3600:86400 --alpha 1 --f0 600".split(), "the limit is 2000000"),
         (["--duration", 1e6], "more than 16 orbits"),
         (["--duration", 100, "--companion-mass", 1e6], "speed of light"),
         (["--duration", 100, "--period", "2700:660"], "--period"),
@@ -151,11 +152,11 @@ def test_a_third_of_the_production_bank_covers_as_much(tmp_path):
 
 
 def test_the_size_and_time_are_told_before_the_work(tmp_path):
-    flags = ["--duration", "1800", "--period", "3600:86400", "--alpha", "1", "-o", tmp_path / "b"]
+    flags = ["--duration", "1800", "--period", "3600:86400", "--f0", "200", "-o", tmp_path / "b"]
     with subprocess.Popen([PROGRAM, "bank", *flags], stderr=subprocess.PIPE, text=True) as running:
         lines = [running.stderr.readline(), running.stderr.readline()]
         running.kill()
-    assert 1e5 < int(re.search(r"Expect about (\d+) templates, in about \d", lines[0])[1]) < 1e6
+    assert 5e3 < int(re.search(r"Expect about (\d+) templates, in about \d", lines[0])[1]) < 1e5
     assert "Building the bank: 0%" in lines[1]
 
 
