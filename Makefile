@@ -8,21 +8,32 @@ PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g
 JOBS ?= $(shell nproc)
 
+.DEFAULT_GOAL := all
+OS_FOLDER := posix
+HAS_BOINC := yes
+EXE :=
+# A build for another platform names its file here; see platforms/targets.mk.
+CROSS :=
+include $(CROSS:%=platforms/%.mk)
+
 REVISION := $(shell git rev-parse HEAD 2>/dev/null || echo unknown)
-IS_X86 := $(findstring x86_64,$(shell $(CC) -dumpmachine))
+PROCESSOR := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
 
 # The astronomer's folders, which the volunteer's slim build leaves out.
 ASTRONOMY := $(foreach folder,telescope clean dedisperse bank sift fold simulate survey report \
 	timing archive cli/astronomy,src/$(folder)/%)
-for_this_cpu = $(if $(IS_X86),$(1),$(filter-out %_avx2.c %_avx512.c,$(1)))
-SOURCES := $(call for_this_cpu,$(sort $(wildcard src/*/*.c src/*/*/*.c src/*/*/*.cpp)))
+FOREIGN := $(if $(filter x86_64,$(PROCESSOR)),,%_avx2.c %_avx512.c) \
+	$(if $(filter aarch64,$(PROCESSOR)),,%_neon.c) \
+	$(filter-out src/os/$(OS_FOLDER)/%,src/os/posix/% src/os/windows/%) \
+	$(if $(HAS_BOINC),%/without_boinc.c,$(filter-out %/without_boinc.c,$(wildcard src/cli/boinc/*)))
+SOURCES := $(filter-out $(FOREIGN),$(sort $(wildcard src/*/*.c src/*/*/*.c src/*/*/*.cpp)))
 SLIM_SOURCES := $(filter-out $(ASTRONOMY),$(SOURCES))
 # Text that is compiled in: kernels/power.cl becomes `const char embedded_power_cl[]`.
 EMBEDDED := $(wildcard kernels/*.cl src/*/*.css src/*/*.js)
 BEAM_KERNELS := $(addprefix kernels/,beam_% clean.cl dedisperse.cl fold.cl)
 SLIM_KERNELS := $(filter-out $(BEAM_KERNELS),$(filter kernels/%,$(EMBEDDED)))
-UNIT_SOURCES := $(call for_this_cpu,$(filter-out tests/fuzz/% tests/shims/%,\
-	$(wildcard tests/*/*.c tests/*/*/*.c)))
+UNIT_SOURCES := $(filter-out $(FOREIGN) tests/fuzz/% tests/shims/% tests/platforms/%,\
+	$(wildcard tests/*/*.c tests/*/*/*.c))
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(1))
 commands = $(patsubst %_command.c,X(%),$(notdir $(filter %_command.c,$(1))))
 
@@ -31,7 +42,7 @@ commands = $(patsubst %_command.c,X(%),$(notdir $(filter %_command.c,$(1))))
 LANGUAGE := -ffp-contract=off -fno-math-errno -fvisibility=hidden -pthread
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow $(if $(WERROR),-Werror)
 INCLUDES := -Isrc -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DCL_TARGET_OPENCL_VERSION=120 \
-	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags-only-I libxml-2.0))
+	$(or $(CROSS_FLAGS),$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags-only-I libxml-2.0)))
 AVX2 := -mavx2 -mfma -mf16c
 AVX512 := $(AVX2) -mavx512f -mavx512bw -mavx512dq -mavx512vl
 file_flags = $(INCLUDES) $(LANGUAGE) $(WARNINGS) \
@@ -41,9 +52,10 @@ file_flags = $(INCLUDES) $(LANGUAGE) $(WARNINGS) \
 	$(if $(filter src/cli/main.c,$(1)),'-DEACH_COMMAND(X)=$(call commands,$(or $(2),$(SOURCES)))') \
 	$(if $(filter src/cli/version.c,$(1)),\
 		'-DPERIASTRON_VERSION="$(VERSION)"' '-DPERIASTRON_REVISION="$(REVISION)"')
-SLIM_LIBS := -lfftw3_threads -lfftw3f_threads -lfftw3 -lfftw3f -lgsl -lgslcblas -lxml2 -lz \
-	-lboinc_api -lboinc -lstdc++ -ldl -lm -pthread
+SLIM_LIBS := $(or $(CROSS_LIBS),-lfftw3_threads -lfftw3f_threads -lfftw3 -lfftw3f -lgsl -lgslcblas -lxml2 -lz \
+	-lboinc_api -lboinc -lstdc++ -ldl -lm -pthread)
 LIBS := -lcfitsio -lerfa -ljansson -lpng $(SLIM_LIBS)
+LIBS := $(or $(CROSS_LIBS),$(LIBS))
 LINK = $(CC) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed -o $@ $^
 
 .PHONY: all slim test test-programs test-long test-sanitized sanitized lint format-check format \
@@ -51,11 +63,11 @@ LINK = $(CC) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed -o $@ $^
 .SECONDARY:
 .DELETE_ON_ERROR:
 
-all: $(BUILD)/periastron ## Build build/periastron
-slim: $(BUILD)/slim/periastron ## Build the volunteer's program, without the astronomer's tools
+all: $(BUILD)/periastron$(EXE) ## Build build/periastron
+slim: $(BUILD)/slim/periastron$(EXE) ## Build the volunteer's program, without the astronomer's tools
 
 help: ## List the targets
-	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 16
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile platforms/targets.mk | expand -t 16
 
 # ---- Building ----
 
@@ -86,7 +98,7 @@ $(LIBRARY): $(call objects,$(filter-out src/cli/main.c,$(SOURCES)) $(EMBEDDED)) 
 	@rm -f $@
 	@$(AR) qcs $@ $(filter %.o,$^)
 
-$(BUILD)/periastron: $(call objects,src/cli/main.c) $(LIBRARY)
+$(BUILD)/periastron$(EXE): $(call objects,src/cli/main.c) $(LIBRARY) $(CROSS_INPUTS)
 	$(LINK) $(LIBS)
 
 # Only src/cli differs in the slim build.
@@ -95,8 +107,8 @@ $(BUILD)/slim/%.c.o: %.c
 	$(CC) $(strip $(call file_flags,$<,$(SLIM_SOURCES))) -DPERIASTRON_SLIM $(CPPFLAGS) $(CFLAGS) \
 		-MMD -MP -c $< -o $@
 SLIM_OWN := $(filter-out src/cli/version.c,$(filter src/cli/%.c,$(SLIM_SOURCES)))
-$(BUILD)/slim/periastron: $(SLIM_OWN:%=$(BUILD)/slim/%.o) \
-		$(call objects,$(filter-out $(SLIM_OWN),$(SLIM_SOURCES)) $(SLIM_KERNELS))
+$(BUILD)/slim/periastron$(EXE): $(SLIM_OWN:%=$(BUILD)/slim/%.o) \
+		$(call objects,$(filter-out $(SLIM_OWN),$(SLIM_SOURCES)) $(SLIM_KERNELS)) $(CROSS_INPUTS)
 	@$(LINK) $(SLIM_LIBS)
 
 install: all ## Install the program under PREFIX (/usr/local)
@@ -110,7 +122,7 @@ clean: ## Remove everything that was built
 
 # ---- Testing ----
 
-$(BUILD)/unit_tests: $(call objects,$(UNIT_SOURCES)) $(LIBRARY)
+$(BUILD)/unit_tests$(EXE): $(call objects,$(UNIT_SOURCES)) $(LIBRARY) $(CROSS_INPUTS)
 	@$(LINK) $(LIBS)
 
 # Libraries that tests load into the program or the BOINC client, so never sanitized themselves.
@@ -135,7 +147,7 @@ test-sanitized: all sanitized ## Run the quick tests under ASan and UBSan
 	@$(call PYTEST,$(BUILD)/sanitized,'not long and not unsanitized')
 
 test-long: test-programs slim ## Run the slow tests
-	@$(call PYTEST,$(BUILD),long)
+	@$(call PYTEST,$(BUILD),long); status=$$?; $(MAKE) test-platforms-long && exit $$status
 
 soak: test-programs ## Kill 1,000 searches, and damage a checkpoint at every offset
 	@PERIASTRON_SOAK=full $(call PYTEST,$(BUILD),'not long') -rP tests/faults/test_soak.py
@@ -179,14 +191,18 @@ format-check:
 TIDY_NODES ?= 25000
 $(BUILD)/tidy/%.ok: % .clang-tidy $(wildcard src/*/*.h src/*/*/*.h)
 	@mkdir -p $(@D)
-	@clang-tidy --quiet $< -- $(call file_flags,$<) \
+	@clang-tidy --quiet $< -- $(call file_flags,$<) $(TIDY_TARGET) \
 		-Xclang -analyzer-config -Xclang max-nodes=$(TIDY_NODES) >$@.log 2>&1 || { cat $@.log; exit 1; }
 	@touch $@
-tidy: $(C_FILES:%=$(BUILD)/tidy/%.ok)
+# The files of other platforms are checked by `make lint-platforms`, which has their headers.
+OF_WINDOWS := $(filter src/os/windows/% tests/platforms/%,$(C_FILES))
+OF_ARM64 := $(filter %_neon.c,$(C_FILES))
+tidy: $(patsubst %,$(BUILD)/tidy/%.ok,$(filter-out $(OF_WINDOWS) $(OF_ARM64),$(C_FILES)))
 
 lint: format-check tidy ## Run clang-format, clang-tidy, ruff and mypy
 	ruff check .
 	ruff format --check .
 	mypy $(wildcard boinc/*.py bench/*.py)
 
+include platforms/targets.mk
 -include $(shell find $(BUILD)/obj $(BUILD)/slim $(BUILD)/shims -name '*.d' 2>/dev/null)

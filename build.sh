@@ -11,6 +11,11 @@ BUILD_PACKAGES="gcc g++ make pkg-config libfftw3-dev libgsl-dev libxml2-dev zlib
 TEST_PACKAGES="python3-pytest python3-pytest-xdist python3-numpy python3-venv pocl-opencl-icd
     oclgrind git locales util-linux patchelf binutils libcurl4 libxss1"
 CHECK_PACKAGES="clang clang-format clang-tidy libclang-rt-dev chromium"
+# For `make windows`, `make arm64` and `make old-linux`, and to run what they build.
+HEADER_PACKAGES="make xz-utils bzip2 opencl-headers libclfft-dev libicu-dev"
+WINDOWS_PACKAGES="gcc-mingw-w64-x86-64-posix g++-mingw-w64-x86-64-posix libz-mingw-w64-dev"
+ARM64_PACKAGES="gcc-aarch64-linux-gnu g++-aarch64-linux-gnu"
+EMULATOR_PACKAGES="wine wine64 qemu-user"
 
 usage() {
     cat <<END
@@ -19,6 +24,8 @@ Usage: ./build.sh [COMMAND]
   run     the same, then search the sample in testdata and validate the result
   test    the same with the tests' packages, then run the quick tests
   setup   only install: everything above, and the compilers, linters and browser of .ci/run
+  setup-windows, setup-arm64, setup-old-linux, setup-emulators
+          only install what the Makefile needs to build for these platforms, or to test them
 END
 }
 
@@ -105,6 +112,18 @@ test)
 setup)
     install $BUILD_PACKAGES $TEST_PACKAGES $CHECK_PACKAGES
     find_boinc_client
+    ;;
+setup-windows)
+    install $HEADER_PACKAGES $WINDOWS_PACKAGES
+    ;;
+setup-arm64)
+    install $HEADER_PACKAGES $ARM64_PACKAGES
+    ;;
+setup-old-linux)
+    install $HEADER_PACKAGES zlib1g-dev
+    ;;
+setup-emulators)
+    install $TEST_PACKAGES $EMULATOR_PACKAGES
     ;;
 -h | --help | help)
     usage

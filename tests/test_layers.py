@@ -26,7 +26,7 @@ RANK = {subject: rank for rank, layer in enumerate(LAYERS) for subject in layer}
 # Standard C less signals and threads, and what any C library adds to it.
 ANYWHERE = (
     "assert|complex|ctype|errno|fenv|float|inttypes|limits|math|stdalign|stdarg|stdatomic|stdbool"
-    "|stddef|stdint|stdio|stdlib|string|time|strings|immintrin|gsl/.*"
+    "|stddef|stdint|stdio|stdlib|string|time|strings|immintrin|arm_neon|gsl/.*"
 )
 LIBRARY_USERS = {
     "boinc/.*|getopt": "cli/",

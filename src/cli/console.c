@@ -110,14 +110,12 @@ static Status choose_vectors(Error *err)
     console.vectors = processor_vectors();
     if (!name || !*name)
         return STATUS_OK;
-    for (VectorLevel level = VECTORS_PLAIN; level < N_VECTOR_LEVELS; level++) {
-        if (strcmp(name, vector_level_names[level]) == 0) {
-            console.vectors = MIN(console.vectors, level);
-            return STATUS_OK;
-        }
-    }
-    return fail(err, STATUS_BAD_VALUE, "PERIASTRON_VECTORS: '%s' is not plain, avx2 or avx512",
-                name);
+    VectorLevel most;
+    if (!vector_level_parse(&most, name))
+        return fail(err, STATUS_BAD_VALUE,
+                    "PERIASTRON_VECTORS: '%s' is not plain, avx2, avx512 or neon", name);
+    console.vectors = MIN(console.vectors, most);
+    return STATUS_OK;
 }
 
 Status console_open(Error *err)
@@ -125,7 +123,7 @@ Status console_open(Error *err)
     /* Loading Debian's libboinc turns on flush-to-zero, which results must not depend on. */
     fesetenv(FE_DFL_ENV);
     gsl_set_error_handler_off();
-    process_survive_file_limit();
+    process_set_up();
     heap_return_big_blocks();
     /* clFFT takes no build options, and PoCL would count its kernels' warnings on stderr. */
     environment_suggest("POCL_EXTRA_BUILD_FLAGS", "-w");

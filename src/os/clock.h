@@ -5,6 +5,7 @@
 #include <time.h>
 
 double clock_monotonic_s(void);
+double clock_unix_s(void);
 double clock_process_cpu_s(void);                       /* Summed over all threads. */
 struct tm clock_calendar(time_t moment, bool is_local); /* Or else in UTC. */
 

@@ -7,12 +7,14 @@
 long process_id(void);
 bool stream_is_terminal(FILE *stream);
 
-/* From now on Ctrl-C and SIGTERM only set a flag; a second Ctrl-C ends the process. */
+/* From now on Ctrl-C and SIGTERM (on Windows, Ctrl-Break) only set a flag; a second Ctrl-C ends the
+ * process. */
 void process_catch_interrupts(void);
 bool process_was_interrupted(void);
 
-/* Makes a write past the file size limit fail like any other, instead of ending the process. */
-void process_survive_file_limit(void);
+/* Call first. On Linux, a write past the file size limit then fails like any other, instead of
+ * ending the process. On Windows, streams are not translated, and the console shows UTF-8. */
+void process_set_up(void);
 
 /* Flushes the standard streams and ends the process without running any library's teardown, which
  * a sick driver could hold up. */

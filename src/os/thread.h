@@ -1,19 +1,27 @@
 #ifndef PERIASTRON_OS_THREAD_H
 #define PERIASTRON_OS_THREAD_H
 
-#include <pthread.h>
 #include <stdbool.h>
 
+#ifdef _WIN32
+/* Each is one pointer, which spares every file the names in windows.h. */
+typedef void *ThreadHandle, *Mutex, *Condition;
+#define MUTEX_INITIALIZER 0
+#define CONDITION_INITIALIZER 0
+#else
+#include <pthread.h>
+typedef pthread_t ThreadHandle;
+typedef pthread_mutex_t Mutex;
+typedef pthread_cond_t Condition;
+#define MUTEX_INITIALIZER PTHREAD_MUTEX_INITIALIZER
+#define CONDITION_INITIALIZER PTHREAD_COND_INITIALIZER
+#endif
+
 typedef struct {
-    pthread_t handle;
+    ThreadHandle handle;
     void (*run)(void *argument);
     void *argument;
 } Thread;
-
-typedef pthread_mutex_t Mutex;
-#define MUTEX_INITIALIZER PTHREAD_MUTEX_INITIALIZER
-typedef pthread_cond_t Condition;
-#define CONDITION_INITIALIZER PTHREAD_COND_INITIALIZER
 
 /* Returns false if no thread can be made. *thread must stay in place until it is joined.
  * The new thread, and any it makes, leaves timer and terminal signals to the main thread. */

@@ -37,5 +37,6 @@ Narrow *narrow_for(Precision precision, VectorLevel vectors)
 {
     if (precision == PRECISION_FINE)
         return narrow_to_float;
-    return FOR_VECTORS(vectors, narrow_to_half_plain, narrow_to_half_avx2, narrow_to_half_avx2);
+    return FOR_VECTORS(vectors, PLAIN_OR_NEON(vectors, narrow_to_half_plain, narrow_to_half_neon),
+                       narrow_to_half_avx2, narrow_to_half_avx2);
 }

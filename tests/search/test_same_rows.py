@@ -1,8 +1,6 @@
 """Rows are the same, byte for byte, however and wherever they are computed."""
 
 import functools
-import os
-import shutil
 import subprocess
 import tempfile
 from pathlib import Path
@@ -58,16 +56,6 @@ def test_another_compiler(case):
     if ordinary == PROGRAM or not ordinary.exists():
         pytest.skip("compares clang's build with gcc's, under `make test-sanitized`")
     assert search(case_flags(case), *ON_THE_CPU, program=ordinary) == usual_rows(case)
-
-
-@pytest.mark.long
-@pytest.mark.parametrize("case", SMALL_CASES)
-def test_arm64(case):
-    program = os.environ.get("PERIASTRON_ARM64")
-    if not program or not shutil.which("qemu-aarch64"):
-        pytest.skip("needs qemu-user, and an arm64 build in PERIASTRON_ARM64 (docs/exactness.md)")
-    rows = search([program, *case_flags(case)], *ON_THE_CPU, program="qemu-aarch64", timeout=3600)
-    assert rows == usual_rows(case)
 
 
 def check_on_the_device(flags, folder, result):

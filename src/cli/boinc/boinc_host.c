@@ -10,6 +10,7 @@
 #include "os/thread.h"
 
 #include <boinc/error_numbers.h>
+#include <boinc/version.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -41,10 +42,7 @@ static struct {
     int exit_code;
 } task = {.lock = MUTEX_INITIALIZER};
 
-bool is_under_boinc(void)
-{
-    return file_exists("init_data.xml");
-}
+const char *const boinc_version = BOINC_VERSION_STRING;
 
 static BOINC_STATUS client_status(void)
 {
@@ -73,13 +71,12 @@ static void wait_while_suspended(void)
 
 static void update_screensaver(void)
 {
-    struct timespec now;
-    if (!task.screensaver || !timespec_get(&now, TIME_UTC))
+    if (!task.screensaver)
         return;
     mutex_lock(&task.lock);
     task.shown.client = client_status();
     task.shown.cpu_time_s = task.client.earlier_cpu_s + clock_process_cpu_s();
-    task.shown.unix_time_s = (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+    task.shown.unix_time_s = clock_unix_s();
     screensaver_write(task.screensaver, &task.shown);
     mutex_unlock(&task.lock);
 }
@@ -196,7 +193,9 @@ static void open_shared_memory(void)
 {
     static double unshared_fraction;
     task.screensaver = boinc_shim_shared_memory(SCREENSAVER_MEMORY_NAME, SCREENSAVER_BYTES);
-    task.best_fraction = boinc_shim_shared_memory("progress", sizeof *task.best_fraction);
+    char name[32]; /* Not BOINC's shared memory, which on Windows dies with the process. */
+    snprintf(name, sizeof name, "boinc_progress_%d", task.client.slot);
+    task.best_fraction = file_map(name, sizeof *task.best_fraction);
     if (!task.best_fraction)
         task.best_fraction = &unshared_fraction;
     /* At 1 it is an earlier task's, unless every result exists and we finish at once. */

@@ -9,6 +9,9 @@ int boinc_shim_start(ClientFacts *facts)
     boinc_options_defaults(options);
     /* Otherwise the library sleeps and exits inside a signal handler, which can hang a driver. */
     options.direct_process_action = 0;
+    /* On Windows it would put the main thread behind our others, which wait for it. The client
+     * lowers the whole process. */
+    options.normal_thread_priority = 1;
     const int error = boinc_init_options(&options);
     if (error != 0)
         return error;
@@ -17,6 +20,7 @@ int boinc_shim_start(ClientFacts *facts)
     boinc_get_init_data(data);
     facts->user_id = data.userid;
     facts->host_id = data.hostid;
+    facts->slot = data.slot;
     facts->user_name = data.user_name;
     facts->host_cross_project_id = data.host_info.host_cpid;
     facts->project_folder = data.project_dir;

@@ -11,7 +11,7 @@ extern "C" {
 
 /* From init_data.xml. The strings last as long as the process, and may be empty. */
 typedef struct {
-    int user_id, host_id;
+    int user_id, host_id, slot;
     const char *user_name, *host_cross_project_id;
     const char *project_folder;
     const char *gpu_type;
@@ -23,7 +23,7 @@ typedef struct {
 /* Starts the API so that it only notes what the client asks for. Returns BOINC's error number. */
 int boinc_shim_start(ClientFacts *facts);
 
-/* Memory that is backed by a file in the slot, and so outlives the process. NULL on failure. */
+/* Memory that a screensaver can find by this name. NULL on failure. */
 void *boinc_shim_shared_memory(const char *name, size_t size);
 
 /* Returns only if the client cannot be told. */

@@ -8,7 +8,7 @@
 _Noreturn void run_by_hand(SearchFlags *flags, ResultOrigin origin, Status parsed, Error *err);
 _Noreturn void run_under_boinc(SearchFlags *flags, ResultOrigin origin, Status parsed, Error *err);
 
-/* Makes no BOINC call. */
-bool is_under_boinc(void);
+/* Of BOINC's libraries; NULL in a build without them. */
+extern const char *const boinc_version;
 
 #endif

@@ -1,8 +1,8 @@
 #include "cli/command.h"
 #include "cli/search/hosts.h"
+#include "os/file.h"
 #include "os/path.h"
 
-#include <boinc/version.h>
 #include <stdlib.h>
 
 static void print_help(void)
@@ -21,16 +21,16 @@ static int run(int argc, char **argv)
         if (flags.help)
             print_help();
         else
-            printf("periastron %s (revision %s, BOINC %s)\n", program_version, program_revision,
-                   BOINC_VERSION_STRING);
+            printf("periastron %s (revision %s, %s%s)\n", program_version, program_revision,
+                   boinc_version ? "BOINC " : "without BOINC", boinc_version ? boinc_version : "");
         free(flags.pairs);
         return 0;
     }
     console_set_level(flags.debug ? LOG_DEBUG : LOG_INFO);
     const ResultOrigin origin = {.program_name = path_base_name(argv[0]),
                                  .revision = program_revision,
-                                 .boinc_version = BOINC_VERSION_STRING};
-    if (is_under_boinc())
+                                 .boinc_version = boinc_version ? boinc_version : "none"};
+    if (file_exists("init_data.xml"))
         run_under_boinc(&flags, origin, parsed, &err);
     run_by_hand(&flags, origin, parsed, &err);
 }

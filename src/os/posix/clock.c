@@ -14,6 +14,11 @@ double clock_monotonic_s(void)
     return read_clock_s(CLOCK_MONOTONIC);
 }
 
+double clock_unix_s(void)
+{
+    return read_clock_s(CLOCK_REALTIME);
+}
+
 double clock_process_cpu_s(void)
 {
     return read_clock_s(CLOCK_PROCESS_CPUTIME_ID);

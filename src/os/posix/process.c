@@ -37,7 +37,7 @@ bool process_was_interrupted(void)
     return interrupted;
 }
 
-void process_survive_file_limit(void)
+void process_set_up(void)
 {
     signal(SIGXFSZ, SIG_IGN);
 }

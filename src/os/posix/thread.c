@@ -50,10 +50,11 @@ void mutex_unlock(Mutex *mutex)
 
 void condition_wait(Condition *condition, Mutex *mutex, double timeout_s)
 {
-    const double until_s = clock_monotonic_s() + timeout_s;
+    /* The wait on the monotonic clock needs glibc 2.30. */
+    const double until_s = clock_unix_s() + timeout_s;
     struct timespec until = {.tv_sec = (time_t)until_s};
     until.tv_nsec = (long)((until_s - (double)until.tv_sec) * 1e9);
-    pthread_cond_clockwait(condition, mutex, CLOCK_MONOTONIC, &until);
+    pthread_cond_timedwait(condition, mutex, &until);
 }
 
 void condition_wake_all(Condition *condition)

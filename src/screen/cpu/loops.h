@@ -39,6 +39,6 @@ typedef struct {
     uint32_t (*transform_rows)(const Pass *pass, size_t band, void *scratch);
 } Loops;
 
-extern const Loops loops_plain, loops_avx2, loops_avx512;
+extern const Loops loops_plain, loops_avx2, loops_avx512, loops_neon;
 
 #endif

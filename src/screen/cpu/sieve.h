@@ -20,6 +20,6 @@ enum {
 typedef uint32_t Sieve(const uint8_t *steps, const unsigned limits[N_LEVELS], uint32_t block,
                        uint32_t end_block, uint32_t *passed);
 
-Sieve sieve_plain, sieve_avx2;
+Sieve sieve_plain, sieve_avx2, sieve_neon;
 
 #endif

@@ -129,7 +129,9 @@ void find_hits(HitSink *sink, uint32_t item, const Geometry *geometry, const Tra
                .workspace = workspace,
                .floors = sink->batch->items[item].floors,
                .sieve =
-                   FOR_VECTORS(workspace->caller.vectors, sieve_plain, sieve_avx2, sieve_avx2)};
+                   FOR_VECTORS(workspace->caller.vectors,
+                               PLAIN_OR_NEON(workspace->caller.vectors, sieve_plain, sieve_neon),
+                               sieve_avx2, sieve_avx2)};
     const float steps_per_power = steps_per_power_for(job.floors);
     for (unsigned level = 0; level < N_LEVELS; level++) {
         job.limits[level] = limit_for(job.floors[level], steps_per_power, level);

@@ -134,7 +134,8 @@ Status vector_transform_open(Transform **opened, const ScreenSeries *series, Pre
     if (!transform)
         return STATUS_NO_MEMORY;
     const Loops *loops = transform->loops =
-        FOR_VECTORS(caller->vectors, &loops_plain, &loops_avx2, &loops_avx512);
+        FOR_VECTORS(caller->vectors, PLAIN_OR_NEON(caller->vectors, &loops_plain, &loops_neon),
+                    &loops_avx2, &loops_avx512);
     if (!loops->has_float16)
         precision = PRECISION_FINE;
     const size_t sample_bytes = precision_bytes(precision);

@@ -27,7 +27,7 @@ Status fits_table_open(FitsTable *table, const InputFile *input, Error *err)
 {
     *table = (FitsTable){.input = input};
     /* Even this call gives meaning to a blank or a tilde at the start of a name. */
-    char *name = format_text(err, "%s%s", input->path[0] == '/' ? "" : "./", input->path);
+    char *name = format_text(err, "%s%s", strspn(input->path, " ~") ? "./" : "", input->path);
     if (!name)
         return STATUS_NO_MEMORY;
     int code = 0;

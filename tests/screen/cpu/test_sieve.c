@@ -52,5 +52,7 @@ TEST(cpu_sieve_passes_exactly_the_sums_at_their_limits)
 #ifdef __x86_64__
     if (processor_vectors() >= VECTORS_AVX2)
         check_sieve(sieve_avx2);
+#elif defined(__aarch64__)
+    check_sieve(sieve_neon);
 #endif
 }

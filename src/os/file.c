@@ -1,12 +1,12 @@
 #include "os/file.h"
 
 #include "base/memory.h"
+#include "os/path.h"
+#include "os/system.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 static Status system_failure(Error *err, const char *path, const char *action)
@@ -23,12 +23,12 @@ bool file_exists(const char *path)
 
 Status file_size(uint64_t *size, const char *path, Error *err)
 {
-    struct stat facts;
-    if (stat(path, &facts) != 0)
+    FileFacts facts;
+    if (!system_describe(&facts, path))
         return system_failure(err, path, "open");
-    if (!S_ISREG(facts.st_mode))
+    if (facts.kind != FILE_PLAIN)
         return fail(err, STATUS_FILE, "%s: not a plain file", path);
-    *size = (uint64_t)facts.st_size;
+    *size = facts.size;
     return STATUS_OK;
 }
 
@@ -75,23 +75,31 @@ Status file_remove(const char *path, Error *err)
     return STATUS_OK;
 }
 
+/* Succeeds too if another process has just made it. */
+static bool make_folder(const char *path)
+{
+    if (system_make_folder(path))
+        return true;
+    const int cause = errno == EEXIST ? ENOTDIR : errno;
+    FileFacts facts;
+    const bool is_there = system_describe(&facts, path) && facts.kind == FILE_FOLDER;
+    errno = cause;
+    return is_there;
+}
+
 Status folder_create(const char *path, Error *err)
 {
-    char *parent = format_text(err, "%s/", path);
-    if (!parent)
-        return STATUS_NO_MEMORY;
-    Status status = STATUS_OK;
-    for (char *slash = strchr(parent + 1, '/'); slash && status == STATUS_OK;
-         slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        if (mkdir(parent, 0777) != 0 && errno != EEXIST)
-            status = system_failure(err, parent, "create the folder");
-        *slash = '/';
+    if (make_folder(path))
+        return STATUS_OK;
+    const int parent_length = (int)(path_base_name(path) - path) - 1;
+    if (errno == ENOENT && parent_length > 0) {
+        char *parent = format_text(err, "%.*s", parent_length, path);
+        const Status status = parent ? folder_create(parent, err) : STATUS_NO_MEMORY;
+        free(parent);
+        if (status != STATUS_OK || make_folder(path))
+            return status;
     }
-    if (status == STATUS_OK && access(parent, F_OK) != 0)
-        status = system_failure(err, path, "create the folder");
-    free(parent);
-    return status;
+    return system_failure(err, path, "create the folder");
 }
 
 static void release(AtomicFile *file)
@@ -106,8 +114,8 @@ Status atomic_file_open(AtomicFile *file, const char *path, Error *err)
 {
     *file = (AtomicFile){0};
     /* A rename would put a plain file in place of a device such as /dev/null. */
-    struct stat facts;
-    if (stat(path, &facts) == 0 && !S_ISREG(facts.st_mode))
+    FileFacts facts;
+    if (system_describe(&facts, path) && facts.kind != FILE_PLAIN)
         return fail(err, STATUS_FILE, "%s: cannot write: not a plain file", path);
     /* A fixed name, so that what a killed run left is taken over by the next. */
     file->path = format_text(err, "%s", path);
@@ -130,13 +138,11 @@ static Status close_stream(AtomicFile *file, bool to_disk, Error *err)
 {
     FILE *stream = file->stream;
     Status status = STATUS_OK;
-    if (fflush(stream) != 0 || ferror(stream) || (to_disk && fsync(fileno(stream)) != 0))
+    if (fflush(stream) != 0 || ferror(stream) || (to_disk && !system_sync(stream)))
         status = system_failure(err, file->path, "write");
-#ifdef SYNC_FILE_RANGE_WRITE
-    /* Only a hint: the disk then works alongside the program, and not all at the end. */
+    /* The disk then works alongside the program, and not all at the end. */
     if (!file->is_expendable)
-        (void)sync_file_range(fileno(stream), 0, 0, SYNC_FILE_RANGE_WRITE);
-#endif
+        system_start_sync(stream);
     file->stream = NULL;
     if (fclose(stream) != 0 && status == STATUS_OK)
         status = system_failure(err, file->path, "write");
@@ -159,7 +165,7 @@ Status atomic_file_finish(AtomicFile *file, Status status, Error *err)
 {
     if (status == STATUS_OK && file->stream)
         status = close_stream(file, !file->is_expendable, err);
-    if (status == STATUS_OK && rename(file->temporary_path, file->path) != 0)
+    if (status == STATUS_OK && !system_replace(file->temporary_path, file->path))
         status = system_failure(err, file->path, "write");
     if (status == STATUS_OK)
         release(file);

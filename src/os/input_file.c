@@ -2,9 +2,9 @@
 
 #include "base/memory.h"
 #include "os/file.h"
+#include "os/system.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,7 +14,7 @@ Status input_file_open(InputFile *file, const char *path, Error *err)
 {
     *file = (InputFile){0};
     TRY(file_size(&file->size, path, err));
-    file->descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    file->descriptor = system_open_to_read(path);
     if (file->descriptor < 0)
         return fail(err, STATUS_FILE, "%s: cannot open: %s", path, strerror(errno));
     file->path = format_text(err, "%s", path);
@@ -29,8 +29,8 @@ Status input_file_read(const InputFile *file, uint64_t offset, void *bytes, size
                        Error *err)
 {
     for (size_t done = 0; done < n_bytes;) {
-        const ssize_t got =
-            pread(file->descriptor, (char *)bytes + done, n_bytes - done, (off_t)(offset + done));
+        const int64_t got =
+            system_read_at(file->descriptor, (char *)bytes + done, n_bytes - done, offset + done);
         if (got > 0)
             done += (size_t)got;
         else if (got == 0)
