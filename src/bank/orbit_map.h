@@ -1,7 +1,7 @@
 #ifndef PERIASTRON_BANK_ORBIT_MAP_H
 #define PERIASTRON_BANK_ORBIT_MAP_H
 
-#include "bank/orbit_space.h"
+#include "model/orbit_space.h"
 
 /* Orbits as points in a flat space. A point's coordinates are the Legendre coefficients, from the
  * quadratic on, of the phase that the orbit adds during the observation. The squared distance

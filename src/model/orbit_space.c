@@ -1,4 +1,4 @@
-#include "bank/orbit_space.h"
+#include "model/orbit_space.h"
 
 #include "model/eccentric.h"
 

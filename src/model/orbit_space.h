@@ -1,5 +1,5 @@
-#ifndef PERIASTRON_BANK_ORBIT_SPACE_H
-#define PERIASTRON_BANK_ORBIT_SPACE_H
+#ifndef PERIASTRON_MODEL_ORBIT_SPACE_H
+#define PERIASTRON_MODEL_ORBIT_SPACE_H
 
 #include "base/status.h"
 #include "model/delay.h"
