@@ -114,9 +114,11 @@ static void follow_model(uint32_t *phase, uint32_t *step, const FoldCube *cube,
                          const SpinModel *model, uint64_t first, uint32_t length)
 {
     const double sample_time_s = cube->observation->sample_time_s;
-    const double turns = fold_cube_turns(cube, model, (double)first * sample_time_s);
+    /* Left in, the rounding would pass for an orbit. */
+    const double rounding_s = retiming_rounding_s(&cube->retiming, first + length / 2);
+    const double turns = fold_cube_turns(cube, model, (double)first * sample_time_s + rounding_s);
     const double turns_after =
-        fold_cube_turns(cube, model, (double)(first + length) * sample_time_s);
+        fold_cube_turns(cube, model, (double)(first + length) * sample_time_s + rounding_s);
     *phase = fixed_phase(turns);
     *step = fixed_phase((turns_after - turns) / length);
 }
@@ -172,7 +174,10 @@ Status fold_cube_init(FoldCube *cube, const Observation *observation, const Spin
     float *memory = allocate(plane * (cube->n_bands + 3), sizeof(float), err);
     cube->folded.sums = memory;
     cube->channel_delays = allocate(observation->n_channels, sizeof(int32_t), err);
-    if (!memory || !cube->channel_delays) {
+    Observation facts = *observation;
+    if (!memory || !cube->channel_delays ||
+        retiming_make(&cube->retiming, &facts, facts.is_steadied ? CLOCK_STEADY : CLOCK_AS_RECORDED,
+                      err) != STATUS_OK) {
         fold_cube_free(cube);
         return STATUS_NO_MEMORY;
     }
@@ -192,6 +197,7 @@ void fold_cube_free(FoldCube *cube)
 {
     free(cube->folded.sums);
     free(cube->channel_delays);
+    retiming_free(&cube->retiming);
     *cube = (FoldCube){0};
 }
 

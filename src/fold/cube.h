@@ -4,6 +4,7 @@
 #include "base/status.h"
 #include "clean/records.h"
 #include "model/spin_model.h"
+#include "telescope/earth/retiming.h"
 #include "timing/predictor.h"
 
 /* An observation folded with one model: its samples, added up by stretch of time ("slice"), by
@@ -24,6 +25,7 @@ typedef struct {
     /* If not NULL, it gives the phases, and folded.model stands for it as the steady pulsar that is
      * most like it. */
     const Predictor *predictor;
+    Retiming retiming; /* That steadied the data, if any did. */
     uint32_t n_slices, n_bands;
     FoldPlanes folded;
     FoldPlanes steady; /* With the orbit left out, and in one band. */

@@ -34,7 +34,6 @@ typedef struct {
     const Observation *observation;
     Reader *reader; /* Of a series; or else: */
     Beam *beam;
-    Retiming retiming; /* That the reader applies. */
     Caller caller;
     int number;
 
@@ -170,7 +169,7 @@ static void refine_job(void *context, size_t index, unsigned worker)
         return;
     fold_views_make(&job->views, &bench->spectra, &job->fit, &bench->stack);
     if (job->parts)
-        fold_parts_make(job->parts, &bench->spectra, &job->fit, &pass->retiming, job->top_mhz);
+        fold_parts_make(job->parts, &bench->spectra, &job->fit, job->top_mhz);
 }
 
 static Status fold_and_refine(Pass *pass, Error *err)
@@ -229,9 +228,12 @@ Status fold_job_follow(FoldJob *job, Predictor *predictor, const TimingModel *mo
     return STATUS_OK;
 }
 
-static Status run_passes(FoldJob *const *jobs, size_t n_jobs, Pass pass, size_t n_at_once,
-                         const Caller *caller, Error *err)
+/* `pass` says what the data are. */
+static Status fold_jobs(FoldJob *const *jobs, size_t n_jobs, Pass pass, size_t n_at_once,
+                        const Caller *caller, Error *err)
 {
+    for (size_t i = 0; i < n_jobs; i++)
+        describe_data(jobs[i], pass.observation);
     for (size_t first = 0; first < n_jobs; first += pass.n_jobs) {
         pass.jobs = jobs + first;
         pass.n_jobs = MIN(n_jobs - first, n_at_once);
@@ -244,21 +246,6 @@ static Status run_passes(FoldJob *const *jobs, size_t n_jobs, Pass pass, size_t 
         }
     }
     return STATUS_OK;
-}
-
-/* `pass` says what the data are. */
-static Status fold_jobs(FoldJob *const *jobs, size_t n_jobs, Pass pass, size_t n_at_once,
-                        const Caller *caller, Error *err)
-{
-    for (size_t i = 0; i < n_jobs; i++)
-        describe_data(jobs[i], pass.observation);
-    Observation facts = *pass.observation;
-    Status status = retiming_make(&pass.retiming, &facts,
-                                  facts.is_steadied ? CLOCK_STEADY : CLOCK_AS_RECORDED, err);
-    if (status == STATUS_OK)
-        status = run_passes(jobs, n_jobs, pass, n_at_once, caller, err);
-    retiming_free(&pass.retiming);
-    return status;
 }
 
 /* Its cube, its sums and its workbench. */

@@ -74,7 +74,7 @@ static FoldBand describe_band(const FoldCube *cube, uint32_t band, double dm_pc_
 }
 
 void fold_parts_make(FoldParts *parts, const FoldSpectra *spectra, const FoldFit *fit,
-                     const Retiming *retiming, double top_mhz)
+                     double top_mhz)
 {
     const FoldCube *cube = spectra->cube;
     const SpinModel *model = &fit->model;
@@ -86,7 +86,7 @@ void fold_parts_make(FoldParts *parts, const FoldSpectra *spectra, const FoldFit
         parts->bands[band] = describe_band(cube, band, model->dm_pc_cm3, top_mhz);
     for (uint32_t i = 0; i <= 2 * cube->n_slices; i++) {
         parts->pulses[i] = pulse_near(cube, model, duration_s * i / (2 * cube->n_slices));
-        parts->pulses[i].time_s += retiming_lag_s(retiming, parts->pulses[i].time_s);
+        parts->pulses[i].time_s += retiming_lag_s(&cube->retiming, parts->pulses[i].time_s);
     }
 
     double slice_turns[MAX_FOLD_SLICES] = {0}, band_turns[MAX_FOLD_BANDS] = {0};
@@ -94,13 +94,9 @@ void fold_parts_make(FoldParts *parts, const FoldSpectra *spectra, const FoldFit
     fold_band_turns(band_turns, cube, model->dm_pc_cm3);
     const float *sums = cube->folded.sums;
     for (uint32_t slice = 0; slice < cube->n_slices; slice++) {
-        const uint64_t first = fold_cube_slice_start(cube, slice),
-                       end = fold_cube_slice_start(cube, slice + 1);
-        const double rounding_s = retiming_mean_lag_s(retiming, first, end) -
-                                  retiming_lag_s(retiming, cube->slice_centres_s[slice]);
-        const double turns =
-            slice_turns[slice] + rounding_s * model->frequency_hz + 0.5 / FOLD_BINS;
-        parts->n_samples[slice] = end - first;
+        const double turns = slice_turns[slice] + 0.5 / FOLD_BINS;
+        parts->n_samples[slice] =
+            fold_cube_slice_start(cube, slice + 1) - fold_cube_slice_start(cube, slice);
         for (uint32_t band = 0; band < cube->n_bands; band++, sums += FOLD_BINS)
             turn_and_scale(parts->profiles[slice][band], sums, turns + band_turns[band],
                            noise > 0 ? 1 / noise : 0);

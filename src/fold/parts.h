@@ -2,7 +2,6 @@
 #define PERIASTRON_FOLD_PARTS_H
 
 #include "fold/refine.h"
-#include "telescope/earth/retiming.h"
 
 /* A finished fold in all its detail, for arrival times and for other programs. */
 
@@ -29,9 +28,9 @@ typedef struct {
     Pulse pulses[2 * MAX_FOLD_SLICES + 1];
 } FoldParts;
 
-/* `retiming` is what the samples went through. top_mhz is that of a FoldJob. */
+/* top_mhz is that of a FoldJob. */
 void fold_parts_make(FoldParts *parts, const FoldSpectra *spectra, const FoldFit *fit,
-                     const Retiming *retiming, double top_mhz);
+                     double top_mhz);
 
 /* Moves a profile to later phases. */
 void profile_turn(float to[FOLD_BINS], const float from[FOLD_BINS], double turns);

@@ -31,11 +31,3 @@ for (const box of document.querySelectorAll('input[data-hides]')) {
   box.addEventListener('change', apply);
   window.addEventListener('pageshow', apply); // A browser may restore the tick.
 }
-
-document.addEventListener('keydown', (event) => {
-  if (event.ctrlKey || event.metaKey || event.altKey) return;
-  const shown = [...document.querySelectorAll('.candidate')].filter((part) => part.offsetParent);
-  const top = (part) => part.getBoundingClientRect().top;
-  if (event.key === 'j') shown.find((part) => top(part) > 2)?.scrollIntoView();
-  if (event.key === 'k') shown.reverse().find((part) => top(part) < -2)?.scrollIntoView();
-});

@@ -1,13 +1,14 @@
 #include "fold/ephemeris.h"
 #include "model/circular.h"
 #include "os/path.h"
+#include "report/fold_files.h"
 #include "report/markup.h"
 #include "report/survey_report.h"
 
 #include <inttypes.h>
 #include <math.h>
 
-extern const char embedded_report_css[], embedded_report_js[];
+extern const char embedded_report_css[], embedded_report_js[], embedded_marks_js[];
 
 /* A browser sorts this many at once; the table file holds all. */
 enum { MAX_PAGE_ROWS = 1000, MAX_LISTED_FILES = 20 };
@@ -91,6 +92,9 @@ static void write_titles(FILE *stream)
         {"Radius (lt-s)", "Projected radius of the orbit", true},
         {"Trials", "In how many DM trials it was seen", true},
         {"Flags", "Why it may be interference, and other notes", true},
+        {"Barycentric (Hz)", "The frequency without the motion of the Earth", false},
+        {"Known pulsar", "From the catalogue, with the harmonic if it is not the first", false},
+        {"Mark", "Your own", false},
     };
     fputs("<thead><tr>", stream);
     for (size_t i = 0; i < COUNT_OF(columns); i++)
@@ -100,7 +104,7 @@ static void write_titles(FILE *stream)
     fputs("</tr></thead>\n", stream);
 }
 
-static void write_field(FILE *stream, double value, int decimals, bool is_known)
+void survey_field_write(FILE *stream, double value, int decimals, bool is_known)
 {
     if (is_known)
         fprintf(stream, fabs(value) < 1e7 ? "<td>%.*f</td>" : "<td>%.*e</td>", decimals, value);
@@ -120,17 +124,23 @@ static void write_row(FILE *stream, const Survey *survey, size_t index)
         fprintf(stream, "<td><a href='#candidate-%zu'>%zu</a></td>", index + 1, index + 1);
     else
         fprintf(stream, "<td>%zu</td>", index + 1);
-    write_field(stream, values.frequency_hz, 5, true);
-    write_field(stream, 1e3 / values.frequency_hz, 5, true);
-    write_field(stream, values.dm_pc_cm3, 2, true);
-    write_field(stream, source->significance, 1, true);
-    write_field(stream, source->n_harmonics, 0, true);
-    write_field(stream, fold ? fold->fit.signal_to_noise : 0, 1, fold);
+    survey_field_write(stream, values.frequency_hz, 5, true);
+    survey_field_write(stream, 1e3 / values.frequency_hz, 5, true);
+    survey_field_write(stream, values.dm_pc_cm3, 2, true);
+    survey_field_write(stream, source->significance, 1, true);
+    survey_field_write(stream, source->n_harmonics, 0, true);
+    survey_field_write(stream, fold ? fold->fit.signal_to_noise : 0, 1, fold);
     const Circle circle = circle_of(&values.orbit);
-    write_field(stream, circle.period_s / 60, 1, orbit_moves(&values.orbit));
-    write_field(stream, circle.radius_lt_s, 4, orbit_moves(&values.orbit));
-    write_field(stream, (double)source->n_results, 0, true);
-    fprintf(stream, "<td class='text'>%s</td></tr>\n", flags);
+    survey_field_write(stream, circle.period_s / 60, 1, orbit_moves(&values.orbit));
+    survey_field_write(stream, circle.radius_lt_s, 4, orbit_moves(&values.orbit));
+    survey_field_write(stream, (double)source->n_results, 0, true);
+    fprintf(stream, "<td class='text'>%s</td>", flags);
+    const double barycentric_hz =
+        source_list_barycentre(&survey->sources, source->input, values.frequency_hz);
+    survey_field_write(stream, barycentric_hz, 5, !isnan(barycentric_hz));
+    char name[KNOWN_LABEL_BYTES];
+    fprintf(stream, "<td class='text'>%s</td><td class='text'></td></tr>\n",
+            source_known_label(name, source));
 }
 
 static void write_list(FILE *stream, const Survey *survey)
@@ -139,7 +149,9 @@ static void write_list(FILE *stream, const Survey *survey)
     fputs("<section>\n<div class='heading'><h2>Candidates</h2>\n"
           "<label><input type='checkbox' data-hides='noise'> Hide those within the noise</label>\n"
           "<label><input type='checkbox' data-hides='interference'> Hide likely interference"
-          "</label></div>\n<div class='scroll'><table id='candidates'>\n",
+          "</label>\n<span class='marks'><span id='tally' role='status'></span> <button "
+          "id='save'>Save marks as CSV</button></span></div>\n<div class='scroll'><table "
+          "id='candidates'>\n",
           stream);
     write_titles(stream);
     fputs("<tbody>\n", stream);
@@ -150,28 +162,57 @@ static void write_list(FILE *stream, const Survey *survey)
             "all that was searched: noise alone reaches %g in at most one survey in %g. Click a "
             "title to "
             "sort, and a linked rank for its plots; <kbd>j</kbd> and <kbd>k</kbd> step through "
-            "them.</p>\n</section>\n",
+            "them. <kbd>p</kbd>, <kbd>i</kbd> and <kbd>n</kbd> mark one as pulsar, interference or "
+            "noise and go on, <kbd>u</kbd> unmarks it, and <kbd>s</kbd> saves the "
+            "marks.</p>\n</section>\n",
             n_rows, survey->sources.count, SIGNIFICANT, pow(10, SIGNIFICANT));
+}
+
+static void write_links(FILE *stream, const Survey *survey, const FoldJob *job, size_t rank)
+{
+    static const char *const titles[N_FOLD_FILES] = {[FOLD_BARYCENTRIC_EPHEMERIS] =
+                                                         "Barycentric ephemeris",
+                                                     [FOLD_ARRIVALS] = "Arrival times",
+                                                     [FOLD_PFD] = "For PRESTO",
+                                                     [FOLD_ARCHIVE] = "For PSRCHIVE"};
+    Sightline line;
+    const bool has_second_ephemeris =
+        !job->observation.barycentred && sightline_make(&line, &job->observation) == 0;
+    for (FoldFile kind = 0; kind < N_FOLD_FILES; kind++)
+        if (titles[kind] && fold_file_is_wanted(kind, &survey->plan.options->products, false) &&
+            (kind != FOLD_BARYCENTRIC_EPHEMERIS || has_second_ephemeris))
+            fprintf(stream, " <a href='" SURVEY_CANDIDATE "%s'>%s</a>", rank,
+                    fold_file_extension(kind), titles[kind]);
 }
 
 static Status write_candidate(FILE *stream, const Survey *survey, size_t index,
                               const FoldFigure *figure, Error *err)
 {
     const Source *source = &survey->sources.sources[index];
+    const SourceValues values = survey_best_values(survey, index);
     const size_t rank = index + 1;
     char flags[SOURCE_FLAGS_BYTES];
     source_flags_format(flags, source->flags);
     fprintf(stream,
-            "<section id='candidate-%zu' class='candidate %s'>\n<div class='heading'>"
+            "<section id='candidate-%zu' class='candidate %s' data-facts='%zu,%.9f,%.4f'>\n<div "
+            "class='heading'>"
             "<h2>Candidate %zu</h2> <span class='badge'>%s %s</span> "
             "<span>Significance %.4g</span> <a href='" SURVEY_CANDIDATE ".par'>Ephemeris (%s)</a> "
-            "<a href='" SURVEY_CANDIDATE ".svg'>Figure</a> <a href='#row-%zu'>Table</a></div>\n",
-            rank, kind_of(source), rank,
+            "<a href='" SURVEY_CANDIDATE ".svg'>Figure</a> <a href='#row-%zu'>Table</a>",
+            rank, kind_of(source), rank, values.frequency_hz, values.dm_pc_cm3, rank,
             source->flags & SOURCE_INTERFERENCE ? "likely interference:"
             : source_is_promising(source)       ? "significant"
                                                 : "within the noise",
             flags, source->significance, rank, time_frame_name(&figure->job->observation), rank,
             rank);
+    write_links(stream, survey, figure->job, rank);
+    char name[KNOWN_LABEL_BYTES];
+    if (source->known)
+        fprintf(stream, " <strong>PSR %s</strong>", source_known_label(name, source));
+    fputs("\n<span class='marks'><button data-mark='pulsar'>Pulsar</button> "
+          "<button data-mark='interference'>Interference</button> <button "
+          "data-mark='noise'>Noise</button></span></div>\n",
+          stream);
     TRY(fold_figure_write(stream, figure, err));
     if (!survey->plan.reader && survey->plan.n_trials > 1) {
         fputs("<p class='note'>Strongest in ", stream);
@@ -246,6 +287,8 @@ Status survey_page_write(FILE *stream, const Survey *survey, const FoldFigure *f
     write_head(stream, &survey->plan);
     write_summary(stream, survey);
     write_list(stream, survey);
+    if (survey->catalogue.count > 0)
+        TRY(survey_known_write(stream, survey, err));
     for (size_t i = 0; i < survey->n_folds; i++)
         if (figures[i].job)
             TRY(write_candidate(stream, survey, i, &figures[i], err));
@@ -253,6 +296,7 @@ Status survey_page_write(FILE *stream, const Survey *survey, const FoldFigure *f
     survey_overview_write(stream, survey, count_rows(survey));
     fputs("</section>\n", stream);
     write_settings(stream, &survey->plan);
-    fprintf(stream, "<script>\n%s</script>\n</body>\n</html>\n", embedded_report_js);
+    fprintf(stream, "<script>\n%s%s</script>\n</body>\n</html>\n", embedded_report_js,
+            embedded_marks_js);
     return STATUS_OK;
 }

@@ -20,7 +20,7 @@ static void write_ellipse(FILE *stream, const SourceValues *values)
     fprintf(stream, ",%.9g,%.9g", ellipse.eccentricity, ellipse.periastron_rad);
 }
 
-/* No field holds a user's text, so none needs quotes. */
+/* No field needs quotes: a pulsar's name has no marks that matter here. */
 static void write_table(FILE *stream, const Survey *survey)
 {
     fputs("rank,frequency_hz,dm,significance,harmonics,orbit_period_s,orbit_radius_lt_s,"
@@ -28,7 +28,7 @@ static void write_table(FILE *stream, const Survey *survey)
           "search_frequency_hz,search_dm,search_orbit_period_s,search_orbit_radius_lt_s,"
           "search_orbit_phase_rad,single_trial_significance,trials_seen,result,"
           "orbit_eccentricity,orbit_periastron_rad,search_orbit_eccentricity,"
-          "search_orbit_periastron_rad\n",
+          "search_orbit_periastron_rad" SOURCE_IDENTITY_TITLES "\n",
           stream);
     for (size_t i = 0; i < survey->sources.count; i++) {
         const Source *source = &survey->sources.sources[i];
@@ -52,6 +52,7 @@ static void write_table(FILE *stream, const Survey *survey)
                 source->n_results, source->input + 1);
         write_ellipse(stream, &best);
         write_ellipse(stream, &found);
+        source_csv_write_identity(stream, source, best.frequency_hz, &survey->sources);
         fputc('\n', stream);
     }
 }
@@ -83,9 +84,10 @@ static Status write_candidates(const Survey *survey, const FoldFigure *figures, 
             continue;
         TRY(folder_create(survey->folder.candidates, err));
         char *name = format_text(err, "%s/" SURVEY_CANDIDATE, survey->plan.options->folder, i + 1);
-        const Status status = name ? fold_files_write(name, &figures[i], &(FoldProducts){0}, NULL,
-                                                      survey->plan.caller, err)
-                                   : STATUS_NO_MEMORY;
+        const Status status =
+            name ? fold_files_write(name, &figures[i], &survey->plan.options->products, NULL,
+                                    survey->plan.caller, err)
+                 : STATUS_NO_MEMORY;
         free(name);
         TRY(status);
     }

@@ -11,5 +11,8 @@ Status survey_report_write(const Survey *survey, Error *err);
 /* Its parts. `figures` has one for each of the survey's folds. */
 Status survey_page_write(FILE *stream, const Survey *survey, const FoldFigure *figures, Error *err);
 void survey_overview_write(FILE *stream, const Survey *survey, size_t n_sources);
+Status survey_known_write(FILE *stream, const Survey *survey, Error *err);
+/* One cell of a table, which is empty unless the value is known. */
+void survey_field_write(FILE *stream, double value, int decimals, bool is_known);
 
 #endif

@@ -30,17 +30,14 @@ double series_white_sigma(const Series *series)
     return sqrt(variance / 2);
 }
 
-Status series_inject(Series *series, const SimulatedPulsar *pulsar, Error *err)
+Status series_inject(Series *series, const Observation *facts, const SimulatedPulsar *pulsar,
+                     Error *err)
 {
     const double sigma = series_white_sigma(series);
     if (sigma == 0)
         return fail(err, STATUS_BAD_VALUE, "the series has no noise to measure a pulsar against");
-    const Observation observation = {.sample_time_s = series->sample_time_s,
-                                     .n_samples = series->n_samples,
-                                     .n_channels = 1,
-                                     .is_series = true};
     PulseTrain train;
-    TRY(pulse_train_make(&train, pulsar, &observation, err));
+    TRY(pulse_train_make(&train, pulsar, facts, err));
     pulse_train_add(&train, 0, 0, series->n_samples, (float)sigma, series->samples, 1);
     pulse_train_free(&train);
     return STATUS_OK;
@@ -115,7 +112,7 @@ Status inject_into_file(const char *output_path, const char *input_path,
         status = series_load(&series, &facts, &input_path, 1, &(SeriesChoice){.reading = *reading},
                              caller, err);
     if (status == STATUS_OK)
-        status = series_inject(&series, pulsar, err);
+        status = series_inject(&series, &facts, pulsar, err);
     if (status == STATUS_OK)
         status = format == SERIES_PRESTO || format == SERIES_SIGPROC
                      ? series_write_whole(output_path, format, origin, series.samples, caller, err)

@@ -12,7 +12,8 @@ double series_white_sigma(const Series *series);
 
 /* Adds the pulsar, with its signal-to-noise ratio taken against series_white_sigma(). Its DM plays
  * no part. A constant series is STATUS_BAD_VALUE. */
-Status series_inject(Series *series, const SimulatedPulsar *pulsar, Error *err);
+Status series_inject(Series *series, const Observation *facts, const SimulatedPulsar *pulsar,
+                     Error *err);
 
 /* Copies a series file with the pulsar added, to a .dat or .tim, or from a work unit to one of at
  * least its depth. That keeps its header, and the seed decides how its samples are rounded. */

@@ -14,6 +14,7 @@ enum { MOST_PROFILES = 64, PHASES_PER_WIDTH = 32, LONGEST_STRAIGHT = 1024 };
 static double phase_turns(const PulseTrain *train, double time_s)
 {
     const SimulatedPulsar *pulsar = &train->pulsar;
+    time_s -= retiming_lag_s(&train->earth, time_s);
     if (pulsar->orbit.kind != DELAY_CIRCULAR)
         return spin_model_turns(&train->timing, time_s);
     return pulsar->spin_hz * (time_s + orbit_lead_s(&pulsar->orbit, time_s));
@@ -99,7 +100,9 @@ Status pulse_train_make(PulseTrain *train, const SimulatedPulsar *pulsar,
     train->n_phases = (size_t)exp2(ceil(log2(PHASES_PER_WIDTH / pulsar->duty_cycle)));
     train->mean = mean_for_snr(train);
     train->profiles = allocate(train->n_profiles * (train->n_phases + 2), sizeof(float), err);
-    Status status = train->profiles ? STATUS_OK : STATUS_NO_MEMORY;
+    Observation facts = *observation;
+    Status status = train->profiles ? retiming_make(&train->earth, &facts, CLOCK_STEADY, err)
+                                    : STATUS_NO_MEMORY;
     for (size_t p = 0; p < train->n_profiles && status == STATUS_OK; p++)
         status = draw_profile(train, p, err);
     if (status != STATUS_OK)
@@ -137,6 +140,7 @@ void pulse_train_add(const PulseTrain *train, size_t channel, uint64_t first, si
 
 void pulse_train_free(PulseTrain *train)
 {
+    retiming_free(&train->earth);
     free(train->profiles);
     *train = (PulseTrain){0};
 }

@@ -2,7 +2,7 @@
 #define PERIASTRON_SIMULATE_PULSE_TRAIN_H
 
 #include "model/spin_model.h"
-#include "telescope/observation.h"
+#include "telescope/earth/retiming.h"
 
 #define MIN_DUTY_CYCLE 0.0005
 #define MAX_DUTY_CYCLE 0.5
@@ -25,6 +25,7 @@ typedef struct {
     SimulatedPulsar pulsar;
     SpinModel timing; /* For an eccentric orbit. */
     const Observation *observation;
+    Retiming earth; /* In a long observation, t is the steady clock's time. */
     /* One turn for each part of the band, in standard deviations of a sample's noise. */
     float *profiles;
     size_t n_profiles, n_phases;

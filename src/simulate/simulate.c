@@ -91,6 +91,8 @@ static Status write_series(const Simulation *simulation, const Observation *band
     Observation series = *band;
     series.n_channels = 1;
     series.is_series = true;
+    if (format == SERIES_BIN4 || format == SERIES_BINARY)
+        series.telescope[0] = '\0'; /* A work unit names none, so its Earth stands still. */
     PulseTrain train;
     TRY(pulse_train_make(&train, &simulation->pulsar, &series, err));
     float *samples = allocate_large(band->n_samples, sizeof *samples, err);

@@ -49,6 +49,7 @@ Status survey_claim_files(FileClaims *claims, const SurveyOptions *options, cons
 {
     TRY(claim_observation(claims, options->paths, options->n_paths, err));
     TRY(claim_input(claims, "the zap list", options->zap_path, err));
+    TRY(claim_input(claims, "the catalogue", options->known.path, err));
     /* Before the bank is claimed: the folder's own may be given with -t, and is then kept. */
     TRY(spare(claims, options->folder, "survey.bank", NULL, caller, err));
     TRY(claim_input(claims, "the template bank", options->bank_path, err));

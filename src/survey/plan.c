@@ -6,6 +6,7 @@
 #include "survey/inputs.h"
 #include "telescope/digest.h"
 #include "telescope/downsample.h"
+#include "telescope/earth/retiming.h"
 #include "telescope/interference.h"
 
 #include <assert.h>
@@ -130,6 +131,24 @@ Status survey_plan_learn_input(SurveyPlan *plan, Error *err)
     return (setting->value = checksum_text(plan, true, err)) ? STATUS_OK : STATUS_NO_MEMORY;
 }
 
+static Status note_clock(SurveyPlan *plan, Error *err)
+{
+    const Observation *observation = &plan->observation;
+    if (plan->reading.clock != CLOCK_STEADY || !observation_may_need_steadying(observation))
+        return STATUS_OK;
+    Sightline line;
+    char text[LACKS_TEXT_BYTES];
+    const unsigned lacks = sightline_make(&line, observation);
+    if (lacks)
+        log_line(plan->caller, LOG_WARN,
+                 "The Earth's turning may smear fast pulsars in so long an observation, and %s",
+                 sightline_lacks_format(text, lacks));
+    const double *place_m = line.site.itrf_m;
+    return note_deciding(
+        plan, "Earth's turning taken out at (m)",
+        format_text(err, lacks ? "no site" : "%.0f:%.0f:%.0f", place_m[0], place_m[1], place_m[2]));
+}
+
 static Status note_settings(SurveyPlan *plan, Error *err)
 {
     const SurveyOptions *options = plan->options;
@@ -140,6 +159,7 @@ static Status note_settings(SurveyPlan *plan, Error *err)
     TRY(note_deciding(plan, "Downsampling",
                       format_text(err, "%u", MAX(options->cleaning.downsample, 1))));
     TRY(note_reading(plan, err));
+    TRY(note_clock(plan, err));
     TRY(note_deciding(plan, "DM trials",
                       format_text(err, "%zu, from %.12g to %.12g", plan->n_trials,
                                   plan->trials[0].dm, plan->trials[plan->n_trials - 1].dm)));
@@ -190,7 +210,10 @@ Status survey_plan_settle(SurveyPlan *plan, int format, size_t batch_trials, Err
 {
     plan->format = format;
     plan->batch_trials = batch_trials > 0 ? batch_trials : plan->n_trials;
+    plan->reading = plan->options->reading;
+    plan->reading.clock = format > 1 ? CLOCK_STEADY : CLOCK_AS_RECORDED;
     if (plan->reader) {
+        TRY(reader_set_clock(plan->reader, plan->reading.clock, err));
         const Observation seen = as_planned(reader_observation(plan->reader), format);
         if (format == 1)
             TRY(survey_inputs_plan_dms(plan, &seen, err));

@@ -4,7 +4,9 @@
 #include "base/caller.h"
 #include "clean/clean_options.h"
 #include "dedisperse/tiers.h"
+#include "fold/fold.h"
 #include "search/search.h"
+#include "sift/known.h"
 #include "telescope/reader.h"
 
 /* What a survey is asked to do, and the trials that this comes to. See docs/survey.md. */
@@ -25,6 +27,8 @@ typedef struct {
     uint32_t memory_limit_mib; /* Of the host; 0 for half of what it has. */
     bool has_fold_count;
     uint32_t n_folds;
+    FoldProducts products;
+    CatalogueOptions known;
 
     EngineOptions engine;
     const char *version, *revision;
@@ -55,6 +59,7 @@ enum { MAX_SURVEY_SETTINGS = 32, SURVEY_FORMAT = 2 };
 typedef struct {
     const SurveyOptions *options;
     const Caller *caller;
+    ReaderOptions reading;   /* The options', with the clock on which the data are searched. */
     Reader *reader;          /* Of the observation with channels; NULL if the inputs are series. */
     Observation observation; /* That one, or the longest series. Without channel_mhz. */
     SurveyTrial *trials;     /* By rising DM. */

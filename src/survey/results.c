@@ -55,6 +55,7 @@ Status survey_result_begin(const Survey *survey, size_t trial, const SearchJob *
                                   .start_mjd = mjd_to_days(facts->start),
                                   .ra_hhmmss = sexagesimal_pack(facts->ra_deg / 15),
                                   .dec_ddmmss = sexagesimal_pack(facts->dec_deg)};
+    result_facts_set_site(&result->facts, facts->telescope, facts->barycentred);
     result_facts_describe_search(&result->facts, &geometry, survey->bank.count);
     return STATUS_OK;
 }

@@ -70,8 +70,7 @@ static Status make_job(SearchJob *job, Searching *self, size_t trial, const Call
         const uint64_t identity[] = {plan->input_digest, trial};
         job->checksum = (uint32_t)digest_bytes(0, identity, sizeof identity) | 1;
     } else {
-        const SeriesChoice choice = {.reading = plan->options->reading,
-                                     .cleaning = plan->options->cleaning};
+        const SeriesChoice choice = {.reading = plan->reading, .cleaning = plan->options->cleaning};
         TRY(series_load(&job->series, &facts, &plan->trials[trial].path, 1, &choice, caller, err));
     }
     job->settings =

@@ -5,6 +5,7 @@
 #include "os/clock.h"
 #include "survey/bank.h"
 #include "survey/engines.h"
+#include "survey/identity.h"
 #include "survey/search.h"
 
 #include <math.h>
@@ -86,8 +87,7 @@ static Status fold_series(Survey *survey, FoldJob **jobs, Error *err)
             caller_for_step(plan->caller, &span, (double)n_done / (double)survey->n_folds,
                             (double)count / (double)survey->n_folds);
         Reader *reader;
-        TRY(reader_open(&reader, &plan->trials[trial].path, 1, &plan->options->reading,
-                        plan->caller, err));
+        TRY(reader_open(&reader, &plan->trials[trial].path, 1, &plan->reading, plan->caller, err));
         const Status status = fold_files(jobs, count, reader, (BeamOptions){0}, &step, err);
         reader_close(reader);
         TRY(status);
@@ -108,6 +108,9 @@ static Status fold_sources(Survey *survey, Error *err)
                                               survey->plan.trials[source->input].dm);
         job->spin_turns = SPIN_REACH_TURNS;
         job->dm_turns = DM_REACH_TURNS;
+        if (fold_products_need_parts(&survey->plan.options->products) &&
+            !(job->parts = allocate(1, sizeof(FoldParts), err)))
+            return STATUS_NO_MEMORY;
     }
     FoldJob **jobs = allocate(n_folds, sizeof(FoldJob *), err);
     if (!jobs)
@@ -175,6 +178,7 @@ Status survey_run(Survey *survey, const SurveyOptions *options, const Caller *ca
     *survey = (Survey){0};
     SurveyPlan *plan = &survey->plan;
     TRY(survey_plan_make(&survey->plan, options, caller, err));
+    TRY(survey_read_catalogue(survey, err));
     TRY(survey_folder_open(&survey->folder, plan, err));
     TRY(survey_choose_bank(survey, err));
     log_line(plan->caller, LOG_INFO, "%.4g s of %s. %s: %zu, from DM %g to %g. Templates: %zu",
@@ -185,10 +189,12 @@ Status survey_run(Survey *survey, const SurveyOptions *options, const Caller *ca
     TRY(survey_search(survey, err));
     const double reading_s = survey->beam ? beam_reading_s(survey->beam) : 0;
     const double searched_s = clock_monotonic_s();
+    survey_settle_sites(survey);
     TRY(sift(&survey->sources, survey->results, plan->n_trials, &plan->zaps, err));
     const double sifted_s = clock_monotonic_s();
     TRY(fold_sources(survey, err));
     acquit_dispersed_sources(survey);
+    survey_name_sources(survey);
     log_line(caller, LOG_INFO,
              "Times: reading and masking %.2f s, dedispersing %.2f s, searching %.2f s, sifting "
              "%.2f s, folding %.2f s",
@@ -205,6 +211,9 @@ void survey_free(Survey *survey)
     source_list_free(&survey->sources);
     bank_free(&survey->bank);
     free(survey->results);
+    for (size_t i = 0; i < survey->n_folds; i++)
+        free(survey->folds[i].parts);
     free(survey->folds);
+    catalogue_free(&survey->catalogue);
     *survey = (Survey){0};
 }

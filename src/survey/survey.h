@@ -22,6 +22,8 @@ typedef struct {
     SourceList sources;
     FoldJob *folds; /* Of the first n_folds sources. */
     size_t n_folds;
+    Catalogue catalogue;
+    double field_radius_deg;
 } Survey;
 
 /* Takes up what an earlier run has left in the folder. The options must outlive the survey, which

@@ -1,6 +1,7 @@
 #include "base/memory.h"
 #include "base/parse.h"
 #include "cli/astronomy/data_flags.h"
+#include "cli/astronomy/timing_flags.h"
 #include "cli/command.h"
 #include "cli/engine_flags.h"
 #include "model/circular.h"
@@ -44,6 +45,8 @@ static const Flag survey_flags[] = {
     {0}};
 
 static const FlagGroup groups[] = {{.flags = survey_flags},
+                                   {CATALOGUE_FLAGS(SurveyOptions, known)},
+                                   {PRODUCT_FLAGS(SurveyOptions, products)},
                                    {READING_FLAGS(SurveyOptions, reading)},
                                    {ZAP_FORMAT_FLAGS(SurveyOptions, reading)},
                                    {MASKING_FLAGS(SurveyOptions, cleaning)},
@@ -84,14 +87,15 @@ static void print_candidate(const Survey *survey, size_t index)
     const Source *source = &survey->sources.sources[index];
     const SourceValues values = survey_best_values(survey, index);
     const FoldJob *fold = survey_fold_of(survey, index);
-    char flags[SOURCE_FLAGS_BYTES], strength[32] = "-", orbit[32] = "-";
+    char flags[SOURCE_FLAGS_BYTES], strength[32] = "-", orbit[32] = "-", name[KNOWN_LABEL_BYTES];
     source_flags_format(flags, source->flags);
     if (fold)
         snprintf(strength, sizeof strength, "%.1f", fold->fit.signal_to_noise);
     if (orbit_moves(&values.orbit))
         snprintf(orbit, sizeof orbit, "%.1f", circle_of(&values.orbit).period_s / 60);
-    printf("%4zu %15.5f %9.2f %13.1f %7s %12s%s%s\n", index + 1, values.frequency_hz,
-           values.dm_pc_cm3, source->significance, strength, orbit, *flags ? "  " : "", flags);
+    printf("%4zu %15.5f %9.2f %13.1f %7s %12s%s%s%s%s\n", index + 1, values.frequency_hz,
+           values.dm_pc_cm3, source->significance, strength, orbit, *flags ? "  " : "", flags,
+           source->known ? "  PSR " : "", source_known_label(name, source));
 }
 
 static void print_summary(const Survey *survey)

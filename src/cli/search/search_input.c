@@ -113,8 +113,9 @@ static Status read_presto_zaps(Loading *loading, Error *err)
 static Status read_telescope_file(Loading *loading, ResultFacts *facts, Error *err)
 {
     Observation seen;
-    TRY(series_load(&loading->series, &seen, &loading->path, 1, &loading->flags->choice,
-                    loading->caller, err));
+    SeriesChoice choice = loading->flags->choice;
+    choice.reading.clock = CLOCK_STEADY;
+    TRY(series_load(&loading->series, &seen, &loading->path, 1, &choice, loading->caller, err));
     loading->is_workunit = seen.format == FORMAT_WORKUNIT;
     *facts = (ResultFacts){.dm_pc_cm3 = seen.dm,
                            .start_mjd = mjd_to_days(seen.start),

@@ -48,14 +48,12 @@ size_t retiming_stretch(const Retiming *retiming, uint64_t first, size_t most, u
     return same;
 }
 
-double retiming_mean_lag_s(const Retiming *retiming, uint64_t first, uint64_t end)
+double retiming_rounding_s(const Retiming *retiming, uint64_t sample)
 {
-    double sum = 0;
-    for (uint64_t at = first, count, recorded; at < end; at += count) {
-        count = retiming_stretch(retiming, at, (size_t)(end - at), &recorded);
-        sum += (double)count * ((double)recorded - (double)at);
-    }
-    return sum / (double)(end - first) * retiming->sample_time_s;
+    if (!retiming->delays.delays_s)
+        return 0;
+    return (double)lag_of(retiming, sample) * retiming->sample_time_s -
+           retiming_lag_s(retiming, (double)sample * retiming->sample_time_s);
 }
 
 static Status move_to_barycentre(Retiming *retiming, Observation *facts, Error *err)

@@ -23,10 +23,11 @@ Status retiming_make(Retiming *retiming, Observation *facts, SampleClock clock, 
  * on. */
 size_t retiming_stretch(const Retiming *retiming, uint64_t first, size_t most, uint64_t *recorded);
 
-/* How much later than the new clock says something was recorded: exactly, and on average for the
- * samples that were moved. */
+/* How much later than the new clock says something was recorded. */
 double retiming_lag_s(const Retiming *retiming, double time_s);
-double retiming_mean_lag_s(const Retiming *retiming, uint64_t first, uint64_t end);
+
+/* How much later than its place a new sample was taken, by the new clock: up to half a sample. */
+double retiming_rounding_s(const Retiming *retiming, uint64_t sample);
 
 /* Whether the Earth can move a pulse by half a sample against the steady clock, at any site. */
 bool observation_may_need_steadying(const Observation *facts);
