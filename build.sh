@@ -7,6 +7,9 @@ cd "$(dirname "$0")"
 BUILD_PACKAGES="gcc g++ make pkg-config libfftw3-dev libgsl-dev libxml2-dev zlib1g-dev
     libcfitsio-dev liberfa-dev libjansson-dev libpng-dev libicu-dev libboinc-app-dev
     opencl-headers libclfft-dev ocl-icd-libopencl1"
+# AMD's and Intel's compilers, and what Mesa's driver needs. The tests unpack the drivers themselves.
+OTHER_GPU_PACKAGES="clang-15 rocm-device-libs libigc1 libigdfcl1 libclc-15 libllvmspirvlib15
+    libdrm-nouveau2 libexpat1 libsensors5"
 # The last four serve `make dist`, and the BOINC client that the tests unpack.
 TEST_PACKAGES="python3-pytest python3-pytest-xdist python3-numpy python3-venv pocl-opencl-icd
     oclgrind git locales util-linux patchelf binutils libcurl4 libxss1"
@@ -110,7 +113,7 @@ test)
     run_make test
     ;;
 setup)
-    install $BUILD_PACKAGES $TEST_PACKAGES $CHECK_PACKAGES
+    install $BUILD_PACKAGES $TEST_PACKAGES $CHECK_PACKAGES $OTHER_GPU_PACKAGES
     find_boinc_client
     ;;
 setup-windows)

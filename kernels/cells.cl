@@ -72,12 +72,12 @@ transpose_cells(uint first_item, global DeviceItem *restrict items,
     local float tile[32][65];
     local uint totals[3];
     const uint lane = get_local_id(0), row_length = ROW_LENGTH / 2;
-    const uint first_column = get_group_id(0) % 32 * 64, first_quad = get_group_id(0) / 32 * 32;
+    const uint first_column = get_group_id(0) % 32 * 64, tile_cell = get_group_id(0) / 32 * 32;
     if (lane < 3)
         totals[lane] = 0;
 
     global const Stored *in = OWN_PART(all_powers, in_stride) + first_column + lane % 8 * 8 +
-                              (first_quad + lane / 8) * BINS_PER_CELL * row_length;
+                              (tile_cell + lane / 8) * BINS_PER_CELL * row_length;
     const float8 a = load_eight(in), b = load_eight(in + row_length);
     const float8 c = load_eight(in + 2 * row_length), d = load_eight(in + 3 * row_length);
     vstore8(fmax(fmax(a, b), fmax(c, d)), lane % 8, tile[lane / 8]);
@@ -85,13 +85,14 @@ transpose_cells(uint first_item, global DeviceItem *restrict items,
     const float4 half_sums = sums.lo + sums.hi;
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    const uint column = lane / 4, quad = lane % 4 * 8;
+    const uint column = lane / 4, first_in_tile = lane % 4 * 8;
     float cells[8], peak = 0;
     uint checksum = 0;
-    const uint first_cell = (first_column + column) * (N_ROWS / BINS_PER_CELL) + first_quad + quad;
+    const uint first_cell =
+        (first_column + column) * (N_ROWS / BINS_PER_CELL) + tile_cell + first_in_tile;
     UNROLL
     for (uint q = 0; q < 8; q++) {
-        cells[q] = tile[quad + q][column];
+        cells[q] = tile[first_in_tile + q][column];
         peak = fmax(peak, cells[q]);
         checksum += cell_checksum(cells[q]);
     }

@@ -100,6 +100,9 @@ typedef struct {
 } SelectScratch;
 
 /* The value of this rank among the group's, found a byte at a time from the top. */
+#ifdef __AMDGCN__
+__attribute__((always_inline)) /* A call would need a stack in private memory. */
+#endif
 ulong select_rank(global const ulong *values, uint count, uint rank, local SelectScratch *scratch)
 {
     const uint lane = get_local_id(0);

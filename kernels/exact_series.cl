@@ -74,6 +74,15 @@ uint task_checksum(global const DeviceTask *task, constant float2 *sine_table, u
            (place < N_SINE_WORDS ? WORD_CHECKSUM(((constant uint *)sine_table)[place], place) : 0);
 }
 
+/* Intel's compiler spills the sums of sum_bins if the loops at its end are unrolled. */
+#ifdef cl_intel_subgroups
+#define FEW_REGISTERS 1
+#define KEEP_LOOP _Pragma("unroll 1")
+#else
+#define FEW_REGISTERS 0
+#define KEEP_LOOP
+#endif
+
 /* One group for each block of the resampled series and each pair of tasks, of which it takes
  * that `copy`. A work item takes its samples in
  * pairs about their middle: sums then meet only cosines, and differences only sines. */
@@ -125,9 +134,15 @@ KERNEL sum_bins(global double2 *restrict block_sums, global const DeviceTask *re
         UNROLL
         for (uint s = 0; s < SLOTS_AT_ONCE; s++)
             shared[SLOTS_AT_ONCE * lane + s] =
-                first + s < n_bins
+                !FEW_REGISTERS && first + s < n_bins
                     ? product(sums[s], phase_of(roots, length, task->bins[first + s], middle))
                     : sums[s];
+#if FEW_REGISTERS
+        local double2 *own = shared + SLOTS_AT_ONCE * lane;
+        KEEP_LOOP
+        for (uint s = 0; s < SLOTS_AT_ONCE && first + s < n_bins; s++)
+            own[s] = product(own[s], phase_of(roots, length, task->bins[first + s], middle));
+#endif
         /* The next slots move up, so that no register is picked by a variable. */
         UNROLL
         for (uint slot = 0; slot + SLOTS_AT_ONCE < SLOTS_PER_TASK; slot++)
@@ -135,12 +150,14 @@ KERNEL sum_bins(global double2 *restrict block_sums, global const DeviceTask *re
         barrier(CLK_LOCAL_MEM_FENCE);
         double2 total = 0.0;
         if (lane < 16 * SLOTS_AT_ONCE) {
+            KEEP_LOOP
             for (uint part = 0; part < 16; part++)
                 total += shared[lane + 16 * SLOTS_AT_ONCE * part];
             shared[lane] = total;
         }
         barrier(CLK_LOCAL_MEM_FENCE);
         if (lane < SLOTS_AT_ONCE) {
+            KEEP_LOOP
             for (uint part = 1; part < 16; part++)
                 total += shared[lane + SLOTS_AT_ONCE * part];
             block_sums[first + lane] = total;

@@ -2,36 +2,9 @@
  * A group transforms row r in three stages of 16 points, and gets the bins r + N_ROWS * k. The
  * upper half of those mirror row N_ROWS - r, so only half of the rows are transformed. */
 
-#define POWER_ROW_LENGTH (ROW_LENGTH / 2)
-
-/* `powers` holds beta^8, beta^4, beta^2 and beta. */
-void expand_twiddles(float2 *twiddles, float8 powers)
-{
-    const float root_half = 0.70710678119f, cosine = 0.92387953251f, sine = 0.38268343237f;
-    twiddles[0] = powers.s01;
-    twiddles[1] = powers.s23;
-    twiddles[2] = powers.s45;
-    twiddles[3] = (float2)(powers.s5 + powers.s4, powers.s5 - powers.s4) * root_half;
-    twiddles[4] = powers.s67;
-    twiddles[5] = (float2)(powers.s7 + powers.s6, powers.s7 - powers.s6) * root_half;
-    twiddles[6] = complex_product(powers.s67, (float2)(cosine, -sine));
-    twiddles[7] = complex_product(powers.s67, (float2)(sine, -cosine));
-}
-
-float8 four_products(float8 a, float8 b)
-{
-    return (float8)(complex_product(a.s01, b.s01), complex_product(a.s23, b.s23),
-                    complex_product(a.s45, b.s45), complex_product(a.s67, b.s67));
-}
-
 /* A place holds two neighbouring points. The shuffle keeps the last stage's reads on different
  * memory banks. */
 #define ROW_PLACE(high, middle, low) ((high)*128 + (middle)*8 + ((low) ^ (high) / 2))
-
-float power_of(float2 bin)
-{
-    return mad(bin.x, bin.x, bin.y * bin.y);
-}
 
 /* Each work item has two transforms of 16 points at each stage, one of even and one of odd columns.
  *

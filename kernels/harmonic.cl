@@ -4,7 +4,8 @@
  * those is bounded again by its own cells, and only then added up from the powers. A bound adds its
  * terms in the order of the sum, so rounding cannot put it below. */
 
-/* PoCL takes twice as long to build the program if the screen's loop is unrolled. */
+/* If the screen's loop is unrolled, PoCL takes twice as long to build, and AMD's compiler spills.
+ */
 #if KEEP_SCREEN_LOOP
 #define UNROLL_SCREEN _Pragma("unroll 1")
 #else

@@ -1,7 +1,7 @@
 /* The recipe that undoes an eccentric orbit. It uses only whole numbers, so every processor gives
  * the same indices. The host includes this file as C. docs/search.md gives the definition. */
 
-#ifdef __OPENCL_VERSION__
+#if defined(__OPENCL_VERSION__) || defined(__OPENCL_C_VERSION__) /* Offline, only the second. */
 typedef long Wide;
 typedef ulong UnsignedWide;
 #define KEPLER_FUNCTION

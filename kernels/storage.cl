@@ -1,6 +1,7 @@
 /* Arrays between kernels hold float16 with COARSE and float32 without; arithmetic is float32. */
 
 #define N_ROWS (N_RESIDUES * 32U << LOG2_DEPTH)
+#define POWER_ROW_LENGTH (ROW_LENGTH / 2)
 
 #define UNROLL _Pragma("unroll")
 #define KERNEL(size) kernel __attribute__((reqd_work_group_size(size, 1, 1))) void
@@ -83,7 +84,11 @@ uint sample_place(uint i)
 
 /* Dimension 1 of every launch counts templates, each with `stride` values of the array. */
 #define OWN_PART(array, stride) ((array) + get_group_id(1) * (size_t)(stride))
+#ifdef __AMDGCN__ /* With a 64-bit index, LLVM 15 crashes when it compiles for GCN 1. */
+#define OWN_ITEM(items, first_item) ((items) + ((first_item) + (uint)get_group_id(1)))
+#else
 #define OWN_ITEM(items, first_item) ((items) + (first_item) + get_group_id(1))
+#endif
 
 float2 complex_product(float2 a, float2 b)
 {

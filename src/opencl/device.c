@@ -31,6 +31,18 @@ static unsigned parse_version(const char *text)
 
 #define ASK(what, answer) TRY(CL(cl, err, GetDeviceInfo, id, what, sizeof(answer), &(answer), NULL))
 
+static Status ask_long_integers(Device *device, const OpenclApi *cl, Error *err)
+{
+    char profile[32], extensions[16 << 10] = "";
+    TRY(ask_text(cl, profile, sizeof profile, device->id, CL_DEVICE_PROFILE, err));
+    if (strcmp(profile, "EMBEDDED_PROFILE") != 0)
+        return STATUS_OK;
+    TRY(CL(cl, err, GetDeviceInfo, device->id, CL_DEVICE_EXTENSIONS, sizeof extensions - 1,
+           extensions, NULL));
+    device->lacks_long_integers = !strstr(extensions, "cles_khr_int64");
+    return STATUS_OK;
+}
+
 /* After a failure only is_gpu is set, and that may be a guess. */
 static Status describe(Device *device, const OpenclApi *cl, cl_platform_id platform,
                        cl_device_id id, Error *err)
@@ -72,7 +84,7 @@ static Status describe(Device *device, const OpenclApi *cl, cl_platform_id platf
     device->shares_host_memory = shares_host_memory;
     device->has_own_local_memory = local_memory_type == CL_LOCAL;
     device->max_group_size = max_group_size;
-    return STATUS_OK;
+    return ask_long_integers(device, cl, err);
 }
 
 /* Leaves in err why the last device or platform was left out, if one was. */
@@ -127,6 +139,9 @@ Status device_check(const Device *device, Error *err)
     if (device->local_memory_bytes < LEAST_LOCAL_BYTES)
         return fail(err, STATUS_DEVICE, "it needs %d KiB of local memory, and has %u",
                     LEAST_LOCAL_BYTES >> 10, (unsigned)(device->local_memory_bytes >> 10));
+    if (device->lacks_long_integers)
+        return fail(err, STATUS_DEVICE,
+                    "it needs 64-bit integers, which its embedded profile lacks");
     if (!device->is_available || !device->has_compiler || !device->is_little_endian)
         return fail(err, STATUS_DEVICE, "%s",
                     !device->is_available   ? "the driver says that it is not available"
@@ -149,6 +164,11 @@ bool device_is_from(const Device *device, const char *boinc_vendor)
 bool device_is_pocl(const Device *device)
 {
     return strstr(device->version, "PoCL") != NULL;
+}
+
+bool device_is_gpu_of(const Device *device, const char *boinc_vendor)
+{
+    return device->is_gpu && !device_is_pocl(device) && device_is_from(device, boinc_vendor);
 }
 
 /* Usable before unusable, a GPU before the rest, a card before an integrated one, then by size. */

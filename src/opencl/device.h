@@ -16,6 +16,7 @@ typedef struct {
     bool is_gpu, shares_host_memory, is_available, has_compiler, is_little_endian;
     bool has_own_local_memory; /* Else it is ordinary memory, and the variants differ in nothing. */
     bool has_doubles;
+    bool lacks_long_integers; /* Only the embedded profile may. */
     unsigned gpu_index_in_platform;
     unsigned opencl_version; /* 102 for 1.2. */
     unsigned n_compute_units, clock_mhz;
@@ -47,5 +48,7 @@ Status device_check(const Device *device, Error *err);
 
 bool device_is_from(const Device *device, const char *boinc_vendor);
 bool device_is_pocl(const Device *device);
+/* A GPU of that vendor, and not PoCL, which gives the processor's vendor as its own. */
+bool device_is_gpu_of(const Device *device, const char *boinc_vendor);
 
 #endif

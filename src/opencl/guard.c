@@ -10,6 +10,7 @@
 
 static const double WORK_DEADLINE_S = 30, BUILD_DEADLINE_S = 300, CLOSE_DEADLINE_S = 0.5;
 static const double TICK_S = 0.25, IDLE_S = 3600;
+static const double SHORTEST_JUMP_S = 2e-4, LEAST_SHARE = 0.005;
 
 struct Guard {
     Thread thread;
@@ -73,15 +74,48 @@ void guard_post(Guard *guard, GuardedJob job, void *argument)
     mutex_unlock(&guard->lock);
 }
 
-static bool becomes_idle(Guard *guard, double deadline_s)
+static bool is_working(const Guard *guard)
 {
-    mutex_lock(&guard->lock);
-    for (double waited_s = 0; guard->job && !guard->is_lost;) {
+    return guard->job && !guard->is_lost;
+}
+
+/* The lock must be held. */
+static void wait_while_working(Guard *guard, double duration_s)
+{
+    for (double waited_s = 0; is_working(guard) && waited_s < duration_s;) {
         const double before_s = clock_monotonic_s();
         condition_wait(&guard->changed, &guard->lock, TICK_S);
         waited_s += fmin(clock_monotonic_s() - before_s, 2 * TICK_S);
-        guard->is_lost = guard->job && waited_s >= deadline_s;
     }
+}
+
+/* What a thread of ours gets when it asks for all: it spins, and leaves out the clock's jumps. */
+static double share_of_a_core(void)
+{
+    const double started_s = clock_monotonic_s();
+    double now_s = started_s, running_s = 0;
+    while (now_s < started_s + TICK_S) {
+        const double before_s = now_s;
+        now_s = clock_monotonic_s();
+        running_s += now_s - before_s < SHORTEST_JUMP_S ? now_s - before_s : 0;
+    }
+    return fmax(running_s / (now_s - started_s), LEAST_SHARE);
+}
+
+/* A compiler or a CPU device needs the host's cores, and a task has the lowest priority there. So
+ * the deadline is granted again until the driver can have had a core for half of it. */
+static bool becomes_idle(Guard *guard, Deadline deadline)
+{
+    mutex_lock(&guard->lock);
+    for (double share = 0; is_working(guard) && share < 0.5;) {
+        wait_while_working(guard, guard->deadlines_s[deadline]);
+        if (!is_working(guard) || deadline == DEADLINE_CLOSE)
+            break;
+        mutex_unlock(&guard->lock);
+        share += share_of_a_core();
+        mutex_lock(&guard->lock);
+    }
+    guard->is_lost |= guard->job != NULL;
     const bool is_idle = !guard->is_lost;
     mutex_unlock(&guard->lock);
     return is_idle;
@@ -89,7 +123,7 @@ static bool becomes_idle(Guard *guard, double deadline_s)
 
 Status guard_wait(Guard *guard, Deadline deadline, Error *err)
 {
-    if (!becomes_idle(guard, guard->deadlines_s[deadline]))
+    if (!becomes_idle(guard, deadline))
         return fail(err, STATUS_DEVICE, "the driver hangs: no answer in %g s",
                     guard->deadlines_s[deadline]);
     if (guard->status != STATUS_OK)
@@ -122,9 +156,9 @@ bool guard_is_lost(Guard *guard)
 
 bool guard_close(Guard *guard, GuardedJob job, void *argument)
 {
-    if (becomes_idle(guard, CLOSE_DEADLINE_S))
+    if (becomes_idle(guard, DEADLINE_CLOSE))
         guard_post(guard, job, argument);
-    if (!becomes_idle(guard, CLOSE_DEADLINE_S)) {
+    if (!becomes_idle(guard, DEADLINE_CLOSE)) {
         thread_abandon(&guard->thread);
         return false;
     }

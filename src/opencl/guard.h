@@ -20,7 +20,7 @@ Status guard_open(Guard **guard, Error *err);
 void guard_post(Guard *guard, GuardedJob job, void *argument);
 
 /* The job's status, or STATUS_DEVICE once the deadline has passed: the guard is then lost. Time
- * for which the whole process was stopped does not count. */
+ * for which the whole process was stopped does not count, and a busy host gets longer. */
 Status guard_wait(Guard *guard, Deadline deadline, Error *err);
 
 /* Both of those. A lost guard fails at once. */

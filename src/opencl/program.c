@@ -113,18 +113,20 @@ static Status build_anew(Build *build, const ProgramSource *source, Error *err)
     return status;
 }
 
-static void write_key(char key[PROGRAM_KEY_SIZE], const ProgramSource *source)
+static void write_key(char key[PROGRAM_KEY_SIZE], const ProgramSource *source, const Device *device)
 {
-    /* -w, because some drivers print their warnings into the task's log. */
-    snprintf(key, PROGRAM_KEY_SIZE, "%08x -w -cl-std=CL1.1 %s", program_checksum(source),
-             source->options);
+    /* -w, because some drivers print their warnings into the task's log. The kernels are OpenCL C
+     * 1.1, and were tuned as that on NVIDIA's cards. Intel's compiler refuses to be told so, and
+     * every compiler takes its latest 1.x unasked. */
+    snprintf(key, PROGRAM_KEY_SIZE, "%08x -w %s%s", program_checksum(source),
+             device_is_gpu_of(device, "NVIDIA") ? "-cl-std=CL1.1 " : "", source->options);
 }
 
 Status program_prepare(cl_program *program, Session *session, const ProgramSource *source,
                        Error *err)
 {
     Build build = {.session = session};
-    write_key(build.built.key, source);
+    write_key(build.built.key, source, session->device);
     build.options = strchr(build.built.key, '-');
 
     BuiltProgram *kept = session->programs;
@@ -152,6 +154,6 @@ void program_forget(const Session *session)
 void program_forget_source(const Session *session, const ProgramSource *source)
 {
     char key[PROGRAM_KEY_SIZE];
-    write_key(key, source);
+    write_key(key, source, session->device);
     cache_remove(session, key);
 }

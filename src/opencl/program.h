@@ -3,7 +3,7 @@
 
 #include "opencl/session.h"
 
-enum { MAX_PROGRAM_TEXTS = 10, BUILD_OPTIONS_SIZE = 256 };
+enum { MAX_PROGRAM_TEXTS = 12, BUILD_OPTIONS_SIZE = 256 };
 
 typedef struct {
     const char *texts[MAX_PROGRAM_TEXTS + 1]; /* Up to a NULL. */

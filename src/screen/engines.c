@@ -43,6 +43,7 @@ static Status fftw_open(Engine **engine, const EngineRequest *request, Error *er
 }
 
 const EngineKind engine_kinds[] = {
+    {"the lean kernels", &variants[VARIANT_LEAN], device_applies, device_open},
     {"the wide kernels", &variants[VARIANT_WIDE], device_applies, device_open},
     {"the portable kernels", &variants[VARIANT_PORTABLE], device_applies, device_open},
     {"clFFT", &variants[VARIANT_CLFFT], device_applies, device_open},
@@ -50,7 +51,7 @@ const EngineKind engine_kinds[] = {
     {"FFTW", NULL, always_applies, fftw_open},
 };
 
-const EngineKind *const portable_engine = &engine_kinds[1];
+const EngineKind *const portable_engine = &engine_kinds[2];
 
 const EngineKind *engine_of_variant(const Variant *variant)
 {

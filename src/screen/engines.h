@@ -23,10 +23,10 @@ struct EngineKind {
     Status (*open)(Engine **engine, const EngineRequest *request, Error *err);
 };
 
-/* Each asks less than the one before. Those on a device come first, and the last takes any series.
+/* The order in which they take over. Those on a device come first, and the last takes any series.
  */
 extern const EngineKind engine_kinds[];
-/* The fastest that every usual device can run. Those before it must win a race to be chosen. */
+/* Where a failure of those before it leads. They are chosen only by tuning_choose(). */
 extern const EngineKind *const portable_engine;
 
 const EngineKind *engine_of_variant(const Variant *variant);

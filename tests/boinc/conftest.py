@@ -1,10 +1,8 @@
-import contextlib
 import shutil
 import sys
-import tempfile
-from pathlib import Path
 
 import pytest
+from packages import debian_package
 from real_client import Client, Namespace
 from stand_in_project import Project, run
 from stand_in_scheduler import Scheduler
@@ -30,17 +28,9 @@ def project(tmp_path, dist):
 @pytest.fixture(scope="session")
 def client_program():
     """The installed client, or else its package unpacked: installing that would start a service."""
-    unpacked = BUILD / "boinc-client"
     if shutil.which("boinc") or not shutil.which("apt-get"):
         return shutil.which("boinc") or pytest.skip("the BOINC client is not installed")
-    if not unpacked.exists():
-        with tempfile.TemporaryDirectory(dir=BUILD) as scratch:
-            fetch = run("apt-get", "download", "boinc-client", cwd=scratch, expect=None)
-            if fetch.returncode != 0:
-                pytest.skip(f"cannot fetch the BOINC client: {fetch.stderr.strip()}")
-            run("dpkg", "--extract", *Path(scratch).glob("*.deb"), "files", cwd=scratch)
-            with contextlib.suppress(OSError):  # Another test process was first.
-                Path(scratch, "files").rename(unpacked)
+    unpacked = debian_package("boinc-client")
     program = unpacked / "usr/bin/boinc"
     start = run(program, "--version", cwd=unpacked, expect=None)
     if start.returncode != 0:

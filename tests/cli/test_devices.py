@@ -15,7 +15,7 @@ def run(*arguments, settings=None, expect=0):
 
 
 def verdicts(done):
-    return dict(re.findall(r"^  (\w+) +(ok|FAILED|skipped)", done.stdout, re.MULTILINE))
+    return dict(re.findall(r"^  (\w+) +(ok|FAILED|skipped|unusable)", done.stdout, re.MULTILINE))
 
 
 def without(library, folder):
@@ -41,6 +41,12 @@ def test_devices_says_why_auto_takes_the_cpu():
     text = run("devices", settings=pose(type=GPU, version="OpenCL 1.0 old")).stdout
     assert "Cannot be used: it needs OpenCL 1.1" in text
     assert "--engine auto takes the CPU: no GPU can be used" in text
+
+
+@pytest.mark.parametrize("extensions", ["cl_khr_icd", "cl_khr_icd cles_khr_int64"])
+def test_the_embedded_profile_needs_long_integers(extensions):
+    text = run("devices", settings=pose(profile="EMBEDDED_PROFILE", extensions=extensions)).stdout
+    assert ("Cannot be used: it needs 64-bit integers" in text) == ("int64" not in extensions)
 
 
 def test_a_missing_clfft_is_no_fault(tmp_path):
@@ -102,7 +108,7 @@ def test_flags(command):
 @pytest.mark.long
 def test_selftest_of_every_variant():
     found = verdicts(run("selftest"))
-    assert found["plain"] == found["portable"] == found["clfft"] == "ok"
+    assert found["plain"] == found["portable"] == found["lean"] == found["clfft"] == "ok"
     assert found["wide"] in ("ok", "skipped")
 
 
@@ -112,3 +118,11 @@ def test_selftest_shows_a_failure_that_the_search_survives():
     flags = ["--engine", "opencl", "--kernels", "portable"]
     text = run("selftest", *flags, settings=settings, expect=5).stdout
     assert "right only after a retry" in text and "CL_BUILD_PROGRAM_FAILURE" in text
+
+
+@pytest.mark.long
+def test_a_failure_of_clfft_alone_leaves_the_device_sound():
+    settings = fault("error", "pack_for_library", count=0) | pose(local_memory=16384)
+    done = run("selftest", "--engine", "opencl", settings=settings)
+    assert verdicts(done)["clfft"] == "unusable" and "Sound: 1 passed, 0 failed." in done.stdout
+    run("selftest", "--engine", "opencl", "--kernels", "clfft", settings=settings, expect=5)

@@ -31,8 +31,11 @@ INFO_NAMES = {
     "local_memory_type": 0x1022,
     "local_memory": 0x1023,
     "name": 0x102B,
+    "vendor": 0x102C,
     "driver": 0x102D,
+    "profile": 0x102E,
     "version": 0x102F,
+    "extensions": 0x1030,
     "doubles": 0x1032,
 }
 GPU = 4

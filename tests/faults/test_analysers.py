@@ -26,7 +26,12 @@ def under_oclgrind(tmp_path):
 
 @pytest.mark.parametrize(
     ("kernels", "n_samples", "values"),
-    [("portable", 32768, "float16"), ("wide", 16384, "float32"), ("clfft", 16384, "float32")],
+    [
+        ("portable", 32768, "float16"),
+        ("wide", 16384, "float32"),
+        ("lean", 32768, "float16"),
+        ("clfft", 16384, "float32"),
+    ],
 )
 def test_the_kernels_are_clean_under_oclgrind(tmp_path, kernels, n_samples, values):
     """As a driver, since the `oclgrind` command serves only programs that link OpenCL. It is slow,

@@ -48,9 +48,10 @@ def test_every_wait_has_a_deadline(tmp_path, call, first):
 
 @unsanitized
 def test_a_kernel_that_never_ends_is_awaited_asleep_with_little_queued(rig):
+    started_s = time.monotonic()
     rig.search(IMPATIENT | ONE_AT_A_TIME | fault("stall", LAUNCH))
     assert rig.fell_back("the driver hangs")
-    assert rig.trace.calls["clGetEventInfo"] < 200 * DEADLINE_S
+    assert rig.trace.calls["clGetEventInfo"] < 200 * (time.monotonic() - started_s)
     assert rig.trace.calls["clFlush"] <= 2 and not rig.trace.calls["clFinish"]
 
 

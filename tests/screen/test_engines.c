@@ -1,6 +1,7 @@
 #include "check.h"
 #include "screen/engines.h"
 
+#include <stdio.h>
 #include <string.h>
 
 TEST(precision_is_coarse_only_while_nothing_speaks_against_it)
@@ -27,7 +28,7 @@ static const char *first_to_apply(const Device *device, uint32_t padded_length)
     session->device = device;
     EngineRequest request = {&series, PRECISION_COARSE, &test_caller, session,
                              .limits = {.most_launch_templates = 4}};
-    const EngineKind *kind = engine_kinds;
+    const EngineKind *kind = engine_of_variant(&variants[VARIANT_WIDE]);
     while (kind->applies(kind, &request, &test_error) != STATUS_OK)
         kind++;
     return kind->name;
@@ -54,5 +55,28 @@ TEST(engines_say_whether_they_apply)
                                .local_memory_bytes = cases[i].local_kib << 10};
         const char *name = first_to_apply(&device, cases[i].padded_length);
         CHECK_THAT(strcmp(name, cases[i].name) == 0, "case %zu gave %s", i, name);
+    }
+}
+
+TEST(each_vendor_gets_the_variants_that_suit_its_registers)
+{
+    static const struct {
+        const char *vendor, *version;
+        int usual;
+        bool contends[N_VARIANTS]; /* Portable, wide, lean and clFFT. */
+    } cases[] = {
+        {"NVIDIA Corporation", "OpenCL 3.0 CUDA", VARIANT_PORTABLE, {true, true, false, false}},
+        {"Advanced Micro Devices, Inc.", "OpenCL 2.0", VARIANT_LEAN, {true, true, true, false}},
+        {"Intel(R) Corporation", "OpenCL 3.0 NEO", VARIANT_LEAN, {false, false, true, false}},
+        {"GenuineIntel", "OpenCL 3.0 PoCL", VARIANT_PORTABLE, {true, true, false, false}},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        Device device = {.is_gpu = true};
+        snprintf(device.vendor, sizeof device.vendor, "%s", cases[i].vendor);
+        snprintf(device.version, sizeof device.version, "%s", cases[i].version);
+        CHECK_THAT(variant_usual(&device) == &variants[cases[i].usual], "case %zu", i);
+        for (size_t v = 0; v < N_VARIANTS; v++)
+            CHECK_THAT(variant_is_contender(&variants[v], &device) == cases[i].contends[v],
+                       "case %zu, %s", i, variants[v].name);
     }
 }

@@ -3,6 +3,7 @@
 #include "base/parse.h"
 #include "model/circular.h"
 
+#include <libxml/parser.h>
 #include <libxml/xmlwriter.h>
 #include <math.h>
 #include <string.h>

@@ -61,9 +61,10 @@ static bool is_too_small(const Overheard *heard)
     return heard->n_warnings == 1 && strstr(heard->warnings[0].text, "uses too much shared data");
 }
 
-/* Prints a line, and any warnings below it. Returns how the search itself ended. */
+/* Prints a line, and any warnings below it. Returns how the search itself ended.
+ * `is_spare`: searches can do without this engine, so it may fail as long as they notice. */
 static Status check_search(Selftest *test, const char *name, const EngineOptions *options,
-                           VectorLevel vectors)
+                           VectorLevel vectors, bool is_spare)
 {
     /* If a driver takes the program down, the output ends with the name of the check. */
     printf("  %-10s", name);
@@ -81,6 +82,8 @@ static Status check_search(Selftest *test, const char *name, const EngineOptions
         test->n_passed++;
     } else if (is_right && !test->only_variant && is_too_small(&heard)) {
         puts("skipped: the card has too little local memory for these kernels");
+    } else if (is_spare && status != STATUS_OK) {
+        printf("unusable, so the CPU takes the lengths that need it: %s\n", err.text);
     } else {
         printf("FAILED: %s\n", is_right ? "the rows were right only after a retry" : err.text);
         test->n_failed++;
@@ -95,7 +98,7 @@ static void check_cpu(Selftest *test)
     EngineOptions options = test->options;
     options.engine = ENGINE_CPU;
     for (VectorLevel level = VECTORS_PLAIN; level <= console.vectors; level++)
-        check_search(test, vector_level_names[level], &options, level);
+        check_search(test, vector_level_names[level], &options, level, false);
 }
 
 static void check_device(Selftest *test, const Device *device, int number)
@@ -108,13 +111,16 @@ static void check_device(Selftest *test, const Device *device, int number)
         printf("  skipped: %s\n", err.text);
         return;
     }
+    const unsigned n_passed_before = test->n_passed;
     for (const Variant *variant = variants; variant < variants + N_VARIANTS; variant++) {
         if (test->only_variant && variant != test->only_variant)
             continue;
         options.kernels = variant->name;
+        const bool is_spare = variant->uses_library_fft && test->n_passed > n_passed_before;
         if (inventory_check_variant(variant, device, &err) != STATUS_OK)
             printf("  %-10sskipped: %s\n", variant->name, err.text);
-        else if (check_search(test, variant->name, &options, console.vectors) != STATUS_OK)
+        else if (check_search(test, variant->name, &options, console.vectors, is_spare) !=
+                 STATUS_OK)
             return; /* It has been through every rung, and may hang again. */
     }
 }

@@ -83,9 +83,11 @@ static float input_scale(const Layout *layout)
 static Status add_own_fft(Pipeline *p, Error *err)
 {
     const Layout *layout = &p->layout;
-    const uint32_t n_tiles = ROW_LENGTH / 2 / ((uint32_t)GROUP_SIZE >> layout->log2_depth);
+    const bool is_lean = layout->variant->is_lean;
+    const uint32_t n_tiles = (uint32_t)ROW_LENGTH / 2 / GROUP_SIZE
+                             << (layout->log2_depth + is_lean);
     cl_mem columns, residues, rows, lanes;
-    TRY(add_twiddles(&columns, p, TWIDDLES_COLUMNS, err));
+    TRY(add_twiddles(&columns, p, is_lean ? TWIDDLES_HALF_CIRCLE : TWIDDLES_COLUMNS, err));
     TRY(add_twiddles(&residues, p, TWIDDLES_RESIDUES, err));
     TRY(add_twiddles(&rows, p, TWIDDLES_ROWS, err));
     TRY(add_twiddles(&lanes, p, TWIDDLES_LANES, err));
@@ -99,9 +101,9 @@ static Status add_own_fft(Pipeline *p, Error *err)
                   BUFFER(p->items), BUFFER(p->first), UINT(layout->first_stride), BUFFER(p->second),
                   UINT(layout->second_stride), UINT(layout->n_filled_rows),
                   FLOAT(input_scale(layout)), BUFFER(columns), BUFFER(residues)));
-    return ADD_STAGE(p, "fft_rows", layout->n_rows / 2 + 1, ROW_GROUP_SIZE, err, BUFFER(p->second),
-                     UINT(layout->second_stride), BUFFER(p->first), UINT(layout->first_stride),
-                     BUFFER(rows), BUFFER(lanes));
+    return ADD_STAGE(p, "fft_rows", layout->n_rows / 2 + 1, is_lean ? GROUP_SIZE : ROW_GROUP_SIZE,
+                     err, BUFFER(p->second), UINT(layout->second_stride), BUFFER(p->first),
+                     UINT(layout->first_stride), BUFFER(rows), BUFFER(lanes));
 }
 
 static Status add_library_fft(Pipeline *p, Error *err)

@@ -95,10 +95,11 @@ const EngineKind *tuning_choose(const EngineRequest *request)
     Error ignored;
     /* The plain one runs first, in a context that no other can have spoilt. */
     for (size_t k = (size_t)(portable_engine - engine_kinds) + 1; k-- > 0;)
-        if (engine_kinds[k].applies(&engine_kinds[k], &planned, &ignored) == STATUS_OK)
+        if (variant_is_contender(engine_kinds[k].variant, session->device) &&
+            engine_kinds[k].applies(&engine_kinds[k], &planned, &ignored) == STATUS_OK)
             kinds[n_kinds++] = &engine_kinds[k];
     if (n_kinds < 2 || !session->cache_folder || !session->device->has_own_local_memory)
-        return portable_engine;
+        return engine_of_variant(variant_usual(session->device));
 
     const ProgramSource source = screen_program_source(&planned.layout, session->device);
     char subject[96];
@@ -108,5 +109,5 @@ const EngineKind *tuning_choose(const EngineRequest *request)
     const Variant *winner = remembered(session, subject);
     if (!winner && (winner = race(kinds, n_kinds, request)))
         cache_store(session, subject, winner->name, strlen(winner->name));
-    return winner ? engine_of_variant(winner) : portable_engine;
+    return engine_of_variant(winner ? winner : variant_usual(session->device));
 }

@@ -47,6 +47,8 @@ static Twiddle nth_twiddle(size_t n, TwiddleTable table, const Layout *layout)
 {
     const uint64_t exponent = 8U >> n % BETA_POWERS, beta = n / BETA_POWERS;
     switch (table) {
+    case TWIDDLES_HALF_CIRCLE:
+        return root_of_unity(n, layout->n_rows);
     case TWIDDLES_RESIDUES:
         return root_of_unity(n, layout->n_residues);
     case TWIDDLES_ROWS:
@@ -65,6 +67,8 @@ size_t twiddles_count(TwiddleTable table, const Layout *layout)
     switch (table) {
     case TWIDDLES_COLUMNS:
         return layout->n_residues * COLUMN_FFTS * COLUMN_TWIDDLES;
+    case TWIDDLES_HALF_CIRCLE:
+        return layout->n_rows / 2;
     case TWIDDLES_RESIDUES:
         return layout->n_residues;
     case TWIDDLES_ROWS:

@@ -76,6 +76,16 @@ TEST(opencl_fine_kernels_match_the_twins)
     check_shapes(VARIANT_PORTABLE, PRECISION_FINE, short_shapes, COUNT_OF(short_shapes), 5);
 }
 
+TEST(opencl_lean_kernels_match_the_twins)
+{
+    check_shapes(VARIANT_LEAN, PRECISION_FINE, short_shapes + 1, 1, 2);
+}
+
+TEST(long_opencl_lean_kernels_at_every_depth)
+{
+    check_shapes(VARIANT_LEAN, PRECISION_COARSE, long_shapes, COUNT_OF(long_shapes), 1);
+}
+
 TEST(long_opencl_clfft_matches_the_twins)
 {
     static const Shape shapes[] = {{3000, 7 << 9, 0, SERIES_RED}, {2000, 3375, 3, SERIES_NOISE}};

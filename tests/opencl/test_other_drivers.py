@@ -1,0 +1,52 @@
+"""The same rows from OpenCL implementations that share no code with the usual one's."""
+
+import re
+from pathlib import Path
+
+import pytest
+from faults.rig import GPU, LAYER, pose
+from packages import conda_package, debian_package
+from search.test_same_rows import ON_THE_DEVICE, search, usual_rows
+from support import case_flags, periastron
+
+pytestmark = pytest.mark.long
+
+
+def intel_cpu_runtime():
+    prefix = conda_package("intel-opencl-rt")
+    return {
+        "OCL_ICD_VENDORS": str(prefix / "etc/OpenCL/vendors"),
+        "LD_PRELOAD": str(prefix / "lib/libstdc++.so.6"),  # Newer than the system's.
+    }
+
+
+def rusticl():
+    """Mesa's, on the CPU."""
+    if not Path("/usr/lib/clc/spirv64-mesa3d-.spv").exists():
+        pytest.skip("needs the packages libclc-15 and libllvmspirvlib15")
+    (library,) = debian_package("mesa-opencl-icd").rglob("libRusticlOpenCL.so.1")
+    return {"OCL_ICD_VENDORS": str(library), "RUSTICL_ENABLE": "llvmpipe", "LP_CL": "1"}
+
+
+@pytest.mark.parametrize(
+    ("driver", "name", "kernels", "case"),
+    [
+        (intel_cpu_runtime, "Intel", "lean", "five"),
+        (intel_cpu_runtime, "Intel", "portable", "bright"),
+        (rusticl, "llvmpipe", "lean", "plain"),
+        (rusticl, "llvmpipe", "portable", "five"),
+    ],
+)
+def test_identical_rows(driver, name, kernels, case):
+    """As a GPU, so that float16 is used where the data allow."""
+    env = driver() | {"OPENCL_LAYERS": str(LAYER)} | pose(type=GPU)
+    assert name in periastron("devices", env=env).stdout
+    flags = [*ON_THE_DEVICE, "--kernels", kernels]
+    assert search(case_flags(case), *flags, env=env) == usual_rows(case)
+
+
+def test_a_device_on_which_only_clfft_fails_is_sound():
+    """Intel's compiler refuses clFFT's kernels."""
+    text = periastron("selftest", "--engine", "opencl", env=intel_cpu_runtime()).stdout
+    assert re.findall(r"^  (\w+) +ok", text, re.M)[:3] == ["portable", "wide", "lean"]
+    assert "Sound: " in text
