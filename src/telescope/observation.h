@@ -28,7 +28,7 @@ typedef struct {
     double ra_deg, dec_deg; /* J2000; both 0 if unknown. */
     Mjd start;              /* Of the first sample. */
     bool barycentred;
-    bool is_steadied;     /* Samples were dropped and repeated to follow CLOCK_STEADY. */
+    bool is_steadied;     /* Its times are those of CLOCK_STEADY. */
     double sample_time_s; /* Positive and finite. */
     uint64_t n_samples;   /* Per channel; at least 1 if there are data. */
 

@@ -13,7 +13,7 @@ GBT = {"telescope_id": 6, "src_raj": 180738.0, "src_dej": -84743.7, "tstart": 59
 DELAYS_S = [210.882214, 211.551952, 212.217722, 212.878763, 213.535510, 214.189472, 214.842830]
 DELAYS_S += [215.497844, 216.156247, 216.818779, 217.484984, 218.153333, 218.821638]
 DELAY = np.polynomial.Chebyshev.fit(np.arange(13) * 7200, DELAYS_S, 10)
-DAY_S, SPIN_HZ = 86400, 9.87654321
+DAY_S, SPIN_HZ = 86400, 19.7654321
 
 
 def survey(path, folder, *flags, **options):
@@ -72,16 +72,16 @@ def barycentric_turns(times_s):
 
 @pytest.fixture(scope="module")
 def whole_day(tmp_path_factory):
-    """The Earth bends its phase by a third of a turn."""
-    grid_s, times_s = np.linspace(0, DAY_S, 5000), np.arange(1 << 22) * (DAY_S / (1 << 22))
+    """The Earth bends its phase by two thirds of a turn."""
+    grid_s, times_s = np.linspace(0, DAY_S, 5000), np.arange(1 << 23) * (DAY_S / (1 << 23))
     turns = np.interp(times_s, grid_s, barycentric_turns(grid_s))
-    samples = 0.07 * np.cos(2 * np.pi * turns) + np.random.default_rng(1).normal(size=1 << 22)
+    samples = 0.0495 * np.cos(2 * np.pi * turns) + np.random.default_rng(1).normal(size=1 << 23)
     path = tmp_path_factory.mktemp("day") / "a.tim"
-    return write_series(path, samples, DAY_S / (1 << 22), dm=1e-9, **GBT)
+    return write_series(path, samples, DAY_S / (1 << 23), dm=1e-9, **GBT)
 
 
 def test_a_long_observation_keeps_its_power_and_its_topocentric_columns(whole_day, tmp_path):
-    flags = ["--no-orbits", "-f", 12, "--fold", 1, "--toas", 32]
+    flags = ["--no-orbits", "-f", 22, "--fold", 1, "--toas", 32]
     survey(whole_day, tmp_path, *flags)
     best = candidates_of(tmp_path)[0]
     # All of it is 101. Whole samples leave the search 94.
@@ -110,11 +110,11 @@ def test_a_long_observation_keeps_its_power_and_its_topocentric_columns(whole_da
 
 def test_without_a_site_the_loss_is_foretold(whole_day, tmp_path):
     (tmp_path / "bank").write_text("1000 0 0")
-    flags = ["-t", tmp_path / "bank", "-f", 12, "--fold", 0]
+    flags = ["-t", tmp_path / "bank", "-f", 22, "--fold", 0]
     done = survey(whole_day, tmp_path / "lost", *flags, "--site", "none")
     survey(whole_day, tmp_path / "kept", *flags)
     lost, kept = (candidates_of(tmp_path / name)[0]["significance"] for name in ("lost", "kept"))
-    assert "may smear" in done.stderr and lost < 0.9 * kept
+    assert "may smear" in done.stderr and lost < 0.7 * kept
 
 
 def test_a_long_simulation_turns_with_the_earth_and_a_search_undoes_that(tmp_path):

@@ -2,14 +2,24 @@
 
 #include "base/memory.h"
 
+#include <gsl/gsl_fit.h>
 #include <math.h>
 #include <stdlib.h>
 
-bool observation_may_need_steadying(const Observation *facts)
+/* A smaller bend is left alone. */
+static const double LEAST_BEND_SAMPLES = 0.125;
+
+static double most_bend_samples(const Observation *facts)
 {
     const double duration_s = observation_duration_s(facts);
-    return !facts->barycentred &&
-           MAX_SITE_ACCELERATION_PER_S * duration_s * duration_s / 8 > facts->sample_time_s / 2;
+    return facts->barycentred
+               ? 0
+               : MAX_SITE_ACCELERATION_PER_S * duration_s * duration_s / 8 / facts->sample_time_s;
+}
+
+bool observation_may_need_steadying(const Observation *facts)
+{
+    return most_bend_samples(facts) > 0.9; /* See moving_samples_helps(). */
 }
 
 double retiming_lag_s(const Retiming *retiming, double time_s)
@@ -34,7 +44,7 @@ static int64_t lag_of(const Retiming *retiming, uint64_t sample)
 size_t retiming_stretch(const Retiming *retiming, uint64_t first, size_t most, uint64_t *recorded)
 {
     *recorded = first;
-    if (!retiming->delays.delays_s)
+    if (!retiming->moves_samples)
         return most;
     const int64_t lag = lag_of(retiming, first);
     *recorded = (uint64_t)((int64_t)first + lag);
@@ -50,9 +60,8 @@ size_t retiming_stretch(const Retiming *retiming, uint64_t first, size_t most, u
 
 double retiming_rounding_s(const Retiming *retiming, uint64_t sample)
 {
-    if (!retiming->delays.delays_s)
-        return 0;
-    return (double)lag_of(retiming, sample) * retiming->sample_time_s -
+    return (retiming->moves_samples ? (double)lag_of(retiming, sample) : 0) *
+               retiming->sample_time_s -
            retiming_lag_s(retiming, (double)sample * retiming->sample_time_s);
 }
 
@@ -68,17 +77,23 @@ static Status move_to_barycentre(Retiming *retiming, Observation *facts, Error *
     facts->bandwidth_mhz /= rate;
     facts->start = mjd_add_seconds(facts->start, retiming->delays.delays_s[0]);
     facts->n_samples = (uint64_t)llround((double)facts->n_samples * rate);
-    facts->barycentred = true;
+    facts->barycentred = retiming->moves_samples = true;
     return STATUS_OK;
 }
 
-static bool moves_any_sample(const Retiming *retiming)
+/* A search absorbs the straight part of the lag, and whole samples leave an error of their own. The
+ * two are equal for a parabola about one sample high. */
+static bool moving_samples_helps(const Retiming *retiming, double duration_s)
 {
-    const double step_samples = retiming->delays.step_s / retiming->sample_time_s;
-    for (size_t step = 1; step < retiming->delays.n_steps; step++)
-        if (lag_of(retiming, (uint64_t)((double)step * step_samples)) != 0)
-            return true;
-    return false;
+    enum { N_POINTS = 64 };
+    double times_s[N_POINTS], lags_s[N_POINTS], unused[5], squares;
+    for (size_t i = 0; i < N_POINTS; i++) {
+        times_s[i] = duration_s * ((double)i + 0.5) / N_POINTS;
+        lags_s[i] = retiming_lag_s(retiming, times_s[i]);
+    }
+    gsl_fit_linear(times_s, 1, lags_s, 1, N_POINTS, unused, unused + 1, unused + 2, unused + 3,
+                   unused + 4, &squares);
+    return squares / N_POINTS > pow(retiming->sample_time_s, 2) / 12;
 }
 
 Status retiming_make(Retiming *retiming, Observation *facts, SampleClock clock, Error *err)
@@ -86,7 +101,7 @@ Status retiming_make(Retiming *retiming, Observation *facts, SampleClock clock, 
     *retiming = (Retiming){
         .rate = 1, .sample_time_s = facts->sample_time_s, .n_recorded = facts->n_samples};
     if (clock == CLOCK_AS_RECORDED || facts->barycentred ||
-        (clock == CLOCK_STEADY && !observation_may_need_steadying(facts)))
+        (clock == CLOCK_STEADY && most_bend_samples(facts) < LEAST_BEND_SAMPLES))
         return STATUS_OK;
     Sightline line;
     const unsigned lacks = sightline_make(&line, facts);
@@ -99,9 +114,8 @@ Status retiming_make(Retiming *retiming, Observation *facts, SampleClock clock, 
     if (clock == CLOCK_BARYCENTRIC)
         return move_to_barycentre(retiming, facts, err);
     retiming->rate = delay_table_rate(&retiming->delays);
-    facts->is_steadied = moves_any_sample(retiming);
-    if (!facts->is_steadied)
-        retiming_free(retiming);
+    retiming->moves_samples = moving_samples_helps(retiming, observation_duration_s(facts));
+    facts->is_steadied = true;
     return STATUS_OK;
 }
 

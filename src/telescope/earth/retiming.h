@@ -8,7 +8,8 @@
  * changes nothing. */
 typedef struct {
     DelayTable delays;
-    double rate; /* The barycentre's seconds in one of the new clock's. */
+    double rate;        /* The barycentre's seconds in one of the new clock's. */
+    bool moves_samples; /* Not if that would do more harm than the Earth does. */
     double sample_time_s;
     uint64_t n_recorded;
     double *channel_mhz; /* As the barycentre sees them. */
@@ -26,10 +27,10 @@ size_t retiming_stretch(const Retiming *retiming, uint64_t first, size_t most, u
 /* How much later than the new clock says something was recorded. */
 double retiming_lag_s(const Retiming *retiming, double time_s);
 
-/* How much later than its place a new sample was taken, by the new clock: up to half a sample. */
+/* How much later than its place a new sample was taken, by the new clock: a sample at most. */
 double retiming_rounding_s(const Retiming *retiming, uint64_t sample);
 
-/* Whether the Earth can move a pulse by half a sample against the steady clock, at any site. */
+/* Whether the Earth can bend the phase enough, at any site, for samples to be moved. */
 bool observation_may_need_steadying(const Observation *facts);
 
 void retiming_free(Retiming *retiming);
