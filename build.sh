@@ -15,7 +15,7 @@ TEST_PACKAGES="python3-pytest python3-pytest-xdist python3-numpy python3-venv po
     oclgrind git locales util-linux patchelf binutils libcurl4 libxss1"
 CHECK_PACKAGES="clang clang-format clang-tidy libclang-rt-dev chromium"
 # For `make windows`, `make arm64` and `make old-linux`, and to run what they build.
-HEADER_PACKAGES="make xz-utils bzip2 opencl-headers libclfft-dev libicu-dev"
+HEADER_PACKAGES="make xz-utils bzip2 gcc libgsl-dev opencl-headers libclfft-dev libicu-dev"
 WINDOWS_PACKAGES="gcc-mingw-w64-x86-64-posix g++-mingw-w64-x86-64-posix libz-mingw-w64-dev"
 ARM64_PACKAGES="gcc-aarch64-linux-gnu g++-aarch64-linux-gnu"
 EMULATOR_PACKAGES="wine wine64 qemu-user"

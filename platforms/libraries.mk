@@ -25,15 +25,10 @@ FFTW_FLAGS = -O1 $(if $(findstring /avx/,$<),-mavx -include $(OBJECTS)/avx.h) \
 	$(call have,AVX THREADS ALLOCA ABORT STDINT_H UINTPTR_T UNISTD_H STRING_H SYS_TIME_H GETTIMEOFDAY \
 		ISNAN SNPRINTF LONG_DOUBLE)
 
-# ---- GSL: the folders that we call, and what those call ----
+# ---- GSL ----
 
-GSL_FILES := $(filter-out %_source.c statistics/test%,$(call files,gsl,statistics/*.c)) \
-	$(addprefix err/,error.c stream.c strerror.c) sys/infnan.c sys/fdiv.c sys/pow_int.c sys/prec.c \
-	$(addprefix rng/,rng.c mt.c taus.c inline.c) randist/flat.c randist/gausszig.c \
-	cdf/chisq.c cdf/gamma.c fft/fft.c integration/glfixed.c complex/math.c complex/inline.c \
-	$(call files,gsl,specfunc/bessel*.c) $(addprefix specfunc/,elementary.c erfc.c exp.c expint.c \
-		gamma.c gamma_inc.c log.c poch.c pow_int.c psi.c trig.c zeta.c airy.c airy_der.c)
-GSL_FLAGS := -O2 -DGSL_RANGE_CHECK=0 '-DGSL_COERCE_DBL(x)=(x)' '-DDISCARD_POINTER(p)=' \
+GSL_FILES := $(shell platforms/gsl_files.sh $(SOURCE)/gsl)
+GSL_FLAGS := -O1 -DGSL_RANGE_CHECK=0 '-DGSL_COERCE_DBL(x)=(x)' '-DDISCARD_POINTER(p)=' \
 	'-DRETURN_IF_NULL(x)=if (!x) return;' \
 	$(call have,INLINE IEEE_COMPARISONS DECL_ISFINITE DECL_ISINF DECL_ISNAN)
 

@@ -8,8 +8,9 @@ EMULATOR := wine
 # Windows aligns the stack to 16 bytes, and GCC puts wider vectors there as if they were aligned.
 TARGET_ARCH := -Wa,-muse-unaligned-vector-move
 include platforms/compiled.mk
-# The warning is about the branches of isnan() that are not taken.
-CROSS_FLAGS += -include os/windows/gnu_functions.h -D__USE_MINGW_ANSI_STDIO=1 -Wno-float-conversion
+# These warnings are about the branches of isnan() not taken, and a long no wider than an int.
+CROSS_FLAGS += -include os/windows/gnu_functions.h -D__USE_MINGW_ANSI_STDIO=1 \
+	-Wno-float-conversion -Wno-sign-conversion
 CROSS_INPUTS += $(BUILD)/manifest.o
 # Threads get as much stack as on Linux. Without a time stamp, the same source gives the same file.
 CROSS_LIBS := $(BOINC_LIBS) -lz -lpsapi -pthread -static -Wl,--stack,8388608,--no-insert-timestamp

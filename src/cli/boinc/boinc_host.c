@@ -9,7 +9,6 @@
 #include "os/process.h"
 #include "os/thread.h"
 
-#include <boinc/error_numbers.h>
 #include <boinc/version.h>
 #include <math.h>
 #include <stdlib.h>
@@ -44,28 +43,15 @@ static struct {
 
 const char *const boinc_version = BOINC_VERSION_STRING;
 
-static BOINC_STATUS client_status(void)
-{
-    BOINC_STATUS status = {0};
-    boinc_get_status(&status);
-    return status;
-}
-
 static bool must_stop(void)
 {
-    const BOINC_STATUS status = client_status();
+    const ClientStatus status = boinc_shim_status();
     return status.quit_request || status.no_heartbeat || status.abort_request;
-}
-
-/* The client restarts a task that exits with 0 and has not called boinc_finish(). */
-static int exit_code_for_stop(void)
-{
-    return client_status().abort_request ? EXIT_ABORTED_BY_CLIENT : 0;
 }
 
 static void wait_while_suspended(void)
 {
-    while (client_status().suspended && !must_stop())
+    while (boinc_shim_status().suspended && !must_stop())
         clock_sleep_s(POLL_PERIOD_S);
 }
 
@@ -74,7 +60,7 @@ static void update_screensaver(void)
     if (!task.screensaver)
         return;
     mutex_lock(&task.lock);
-    task.shown.client = client_status();
+    task.shown.client = boinc_shim_status();
     task.shown.cpu_time_s = task.client.earlier_cpu_s + clock_process_cpu_s();
     task.shown.unix_time_s = clock_unix_s();
     screensaver_write(task.screensaver, &task.shown);
@@ -95,13 +81,13 @@ static void watch_client(void *unused)
     update_screensaver();
     clock_sleep_s(STOP_GRACE_S);
     log_line(&console, LOG_WARN, "Stopping took too long; the last checkpoint stands");
-    process_exit_now(exit_code_for_stop());
+    process_exit_now(boinc_shim_exit_code_for_stop());
 }
 
 static void tell_client_progress(double fraction_done)
 {
     *task.best_fraction = fmax(*task.best_fraction, fraction_done);
-    boinc_fraction_done(*task.best_fraction);
+    boinc_shim_fraction_done(*task.best_fraction);
     mutex_lock(&task.lock);
     task.shown.fraction_done = *task.best_fraction;
     mutex_unlock(&task.lock);
@@ -123,13 +109,13 @@ static bool keep_going(void *context, double fraction_done, const ResultFacts *f
 static bool checkpoint_due(void *context)
 {
     (void)context;
-    return boinc_time_to_checkpoint() != 0;
+    return boinc_shim_time_to_checkpoint() != 0;
 }
 
 static void checkpoint_done(void *context)
 {
     (void)context;
-    boinc_checkpoint_completed();
+    boinc_shim_checkpoint_completed();
 }
 
 static LogLevel log_allowance(void *context)
@@ -148,7 +134,7 @@ static Status resolve_name(const char **path, Error *err)
     if (!*path)
         return STATUS_OK;
     char resolved[PATH_BYTES];
-    if (boinc_resolve_filename(*path, resolved, sizeof resolved) != 0)
+    if (boinc_shim_resolve(*path, resolved, sizeof resolved) != 0)
         return fail(err, STATUS_FILE, "%s: BOINC cannot resolve this name", *path);
     *path = task.resolved_names[task.n_resolved_names++] = format_text(err, "%s", resolved);
     return *path ? STATUS_OK : STATUS_NO_MEMORY;
@@ -178,7 +164,7 @@ static void take_client_resources(SearchFlags *flags)
         engine->device_number = client->gpu_number;
     if (*client->gpu_type)
         engine->device_vendor = client->gpu_type;
-    else if (engine->engine == ENGINE_AUTO && engine->device_number < 0 && !boinc_is_standalone())
+    else if (engine->engine == ENGINE_AUTO && engine->device_number < 0 && !client->is_standalone)
         engine->engine = ENGINE_CPU; /* The GPUs are other tasks', or the volunteer's. */
     if (*client->project_folder) {
         snprintf(task.cache_folder, sizeof task.cache_folder, "%s/periastron-cache",
@@ -249,13 +235,13 @@ void run_under_boinc(SearchFlags *flags, ResultOrigin origin, Status parsed, Err
     atexit(skip_teardown);
     if (status == STATUS_STOPPED) {
         log_line(&console, LOG_INFO, "%s", err->text);
-        exit_without_teardown(exit_code_for_stop());
+        exit_without_teardown(boinc_shim_exit_code_for_stop());
     }
     if (status == STATUS_DEVICE_MEMORY && flags->engine.wait_out_shortage) {
         log_line(&console, LOG_WARN, "%s; trying again in %d s", err->text, SHORTAGE_DELAY_S);
         boinc_shim_temporary_exit(SHORTAGE_DELAY_S, "Waiting for free GPU memory");
     }
     task.exit_code = command_finish(status, err);
-    boinc_finish(task.exit_code);
+    boinc_shim_finish(task.exit_code);
     exit_without_teardown(task.exit_code);
 }

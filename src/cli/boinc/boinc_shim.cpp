@@ -1,6 +1,7 @@
 #include "cli/boinc/boinc_shim.h"
 
 #include <boinc/boinc_api.h>
+#include <boinc/error_numbers.h>
 #include <boinc/graphics2.h>
 
 int boinc_shim_start(ClientFacts *facts)
@@ -18,6 +19,7 @@ int boinc_shim_start(ClientFacts *facts)
 
     static APP_INIT_DATA data;
     boinc_get_init_data(data);
+    facts->is_standalone = boinc_is_standalone();
     facts->user_id = data.userid;
     facts->host_id = data.hostid;
     facts->slot = data.slot;
@@ -30,6 +32,45 @@ int boinc_shim_start(ClientFacts *facts)
     facts->n_cpus = data.ncpus;
     facts->earlier_cpu_s = data.wu_cpu_time;
     return 0;
+}
+
+ClientStatus boinc_shim_status(void)
+{
+    BOINC_STATUS status = {};
+    boinc_get_status(&status);
+    return {status.no_heartbeat,          status.suspended,     status.quit_request,
+            status.reread_init_data_file, status.abort_request, status.working_set_size,
+            status.max_working_set_size};
+}
+
+void boinc_shim_fraction_done(double fraction)
+{
+    boinc_fraction_done(fraction);
+}
+
+int boinc_shim_time_to_checkpoint(void)
+{
+    return boinc_time_to_checkpoint();
+}
+
+void boinc_shim_checkpoint_completed(void)
+{
+    boinc_checkpoint_completed();
+}
+
+int boinc_shim_resolve(const char *logical_name, char *path, int size)
+{
+    return boinc_resolve_filename(logical_name, path, size);
+}
+
+int boinc_shim_exit_code_for_stop(void)
+{
+    return boinc_shim_status().abort_request ? EXIT_ABORTED_BY_CLIENT : 0;
+}
+
+void boinc_shim_finish(int exit_code)
+{
+    boinc_finish(exit_code);
 }
 
 void *boinc_shim_shared_memory(const char *name, size_t size)

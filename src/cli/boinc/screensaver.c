@@ -42,7 +42,7 @@ static bool write_spectrum(xmlTextWriter *writer, const float sums[SPECTRUM_SKET
 static bool write_document(xmlTextWriter *writer, const ScreensaverState *state)
 {
     const Circle circle = circle_of(&state->progress.orbit);
-    const BOINC_STATUS *client = &state->client;
+    const ClientStatus *client = &state->client;
     return xmlTextWriterSetIndent(writer, 1) >= 0 &&
            xmlTextWriterStartDocument(writer, NULL, "UTF-8", NULL) >= 0 &&
            xmlTextWriterStartElement(writer, BAD_CAST "graphics_info") >= 0 &&

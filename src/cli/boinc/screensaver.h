@@ -1,10 +1,9 @@
 #ifndef PERIASTRON_CLI_BOINC_SCREENSAVER_H
 #define PERIASTRON_CLI_BOINC_SCREENSAVER_H
 
+#include "cli/boinc/boinc_shim.h"
 #include "formats/result_file.h"
 #include "search/search.h"
-
-#include <boinc/boinc_api.h>
 
 /* The XML document that Einstein@Home's screensaver reads from shared memory. */
 
@@ -16,7 +15,7 @@ typedef struct {
     SearchProgress progress;
     double fraction_done; /* Of the whole task. */
     double cpu_time_s, unix_time_s;
-    BOINC_STATUS client;
+    ClientStatus client;
 } ScreensaverState;
 
 /* Leaves `document` as it was if memory runs out. One thread at a time may call it. */
