@@ -146,14 +146,23 @@ FoldRun fold_cube_run(const FoldCube *cube, int64_t sample, int64_t origin)
 static void add_samples(const FoldCube *cube, float *folded, float *steady, const float *samples,
                         uint64_t first, uint64_t count)
 {
+    float ones[MAX_RUN_SAMPLES];
+    for (size_t i = 0; i < MAX_RUN_SAMPLES; i++)
+        ones[i] = 1;
     for (uint64_t at = first; at < first + count;) {
         const FoldRun run = fold_cube_run(cube, (int64_t)at, (int64_t)at);
         const size_t profile = (size_t)(run.plane - 1) * FOLD_BINS;
-        for (uint32_t i = (uint32_t)-run.first; i < run.length && at < first + count; i++, at++) {
-            const float value = samples ? samples[at - first] : 1;
-            folded[profile + bin_of_phase(run.phase + i * run.step)] += value;
-            steady[profile + bin_of_phase(run.steady_phase + i * run.steady_step)] += value;
+        const uint32_t skipped = (uint32_t)-run.first;
+        const size_t length = (size_t)MIN(run.length - skipped, first + count - at);
+        const float *values = samples ? samples + (at - first) : ones;
+        uint32_t phase = run.phase + skipped * run.step;
+        uint32_t steady_phase = run.steady_phase + skipped * run.steady_step;
+        for (size_t i = 0; i < length; i++, phase += run.step, steady_phase += run.steady_step) {
+            const float value = values[i];
+            (folded + profile)[bin_of_phase(phase)] += value;
+            (steady + profile)[bin_of_phase(steady_phase)] += value;
         }
+        at += length;
     }
 }
 

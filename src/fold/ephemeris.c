@@ -97,8 +97,16 @@ static void write_comments(FILE *stream, const FoldJob *job, bool is_barycentric
                 STAND_IN_START.day);
     if (job->top_mhz == 0)
         fputs("# The data's times are taken to hold at infinite radio frequency.\n", stream);
-    if (job->fit.orbit_is_open)
+    const Arc *arc = &job->fit.arc;
+    if (spin_model_has_orbit(&job->fit.model) && !arc->orbit_is_fixed)
         fputs("# The data do not fix the orbit: this is one of many that fit them.\n", stream);
+    fprintf(stream,
+            "# Seen in the middle of the data, in the %s frame, with 1-sigma errors:\n"
+            "#   frequency    %.12g +- %.2g Hz\n#   acceleration %.9g +- %.2g m/s^2\n"
+            "#   jerk         %.9g +- %.2g m/s^3\n",
+            observation->barycentred ? "barycentre's" : "telescope's", arc->frequency_hz.value,
+            arc->frequency_hz.error, arc->acceleration_m_s2.value, arc->acceleration_m_s2.error,
+            arc->jerk_m_s3.value, arc->jerk_m_s3.error);
 }
 
 static void write_position(FILE *stream, const FoldJob *job)

@@ -161,7 +161,9 @@ static void refine_job(void *context, size_t index, unsigned worker)
     const FoldReach reach = {.spin_turns = is_first ? job->spin_turns : SECOND_REACH_TURNS,
                              .dm_turns =
                                  fmin(job->dm_turns, is_first ? INFINITY : SECOND_REACH_TURNS),
-                             .orbit_period_s = circle_of(&job->start.orbit).period_s};
+                             .orbit_period_s = circle_of(&job->start.orbit).period_s,
+                             .is_first_of_two = is_first,
+                             .is_second_of_two = !is_first};
     fold_spectra_init(&bench->spectra, &pass->cubes[index]);
     job->fit = job->predictor ? fold_assess(&bench->spectra, &bench->stack)
                               : fold_refine(&bench->spectra, &reach, &bench->stack);

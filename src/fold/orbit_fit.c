@@ -16,6 +16,9 @@ static const double PERIOD_PRIOR_WIDTH = 0.35; /* In log(period): what costs 1 i
 static const double LONGEST_PERIOD_STEP = 0.1; /* In log(period). */
 /* An axis is left out if an orbit this fast would move the pulse by less than this along it. */
 static const double PLAUSIBLE_SPEED = 3e-3, VISIBLE_TURNS = 0.01;
+/* A short arc cannot tell the spin from the Doppler shift. Changing that by so much, in units of c,
+ * and by this share of the starting orbit's speed, costs 1 in the score. */
+static const double DOPPLER_PRIOR_WIDTH = 5e-4, DOPPLER_PRIOR_SHARE = 0.25;
 static const double PLAUSIBLE_ECCENTRICITY = 0.5;
 static const double COARSEST_STEP_TURNS = 0.16;
 enum { N_GRID_SCALES = 5, GRID_STEPS = 2, MAX_MOVES = 200 };
@@ -27,6 +30,7 @@ typedef struct {
     double parameters[N_PARAMETERS];
     double omega_rad_per_s; /* 0: no orbit is fitted. */
     double score;
+    uint32_t most_harmonics; /* That count in the score. */
     bool is_eccentric;
 } Guess;
 
@@ -51,6 +55,7 @@ static Guess guess_of(const OrbitFit *fit, const SpinModel *model)
                     circle.radius_lt_s * sin(angle), ellipse.eccentricity * cos(anomaly),
                     ellipse.eccentricity * sin(anomaly)},
                    circle.omega_rad_per_s,
+                   .most_harmonics = MAX_FOLD_HARMONICS,
                    .is_eccentric = model->orbit.kind == DELAY_ECCENTRIC};
 }
 
@@ -78,19 +83,39 @@ static void turns_of(double *turns, const OrbitFit *fit, const Guess *guess)
     fold_slice_turns(turns, fit->cube, &model);
 }
 
+static double doppler_price(const OrbitFit *fit, const Orbit *orbit)
+{
+    if (!fit->anchor)
+        return 0;
+    const double width = DOPPLER_PRIOR_WIDTH +
+                         DOPPLER_PRIOR_SHARE * orbit_bounds(fit->anchor, 2 * middle_s(fit)).speed;
+    const double change =
+        orbit_motion(orbit, middle_s(fit)).speed - orbit_motion(fit->anchor, middle_s(fit)).speed;
+    return pow(change / width, 2);
+}
+
 static FoldScore evaluate(const OrbitFit *fit, Guess *guess)
 {
     const double *p = guess->parameters;
     const double sample_time_s = fit->cube->observation->sample_time_s;
     double turns[MAX_FOLD_SLICES] = {0};
     turns_of(turns, fit, guess);
-    const FoldScore score = fold_score(fit->slices, turns);
+    const FoldScore score = fold_score_up_to(fit->slices, turns, guess->most_harmonics);
     /* With room to spare, so that whatever is found can be folded again. */
     const Orbit orbit = model_of(fit, guess, 0).orbit;
     const double speed = orbit_bounds(&orbit, 2 * middle_s(fit)).speed;
     const bool allowed = speed < 0.99 * MAX_ORBIT_SPEED && p[FREQUENCY] * middle_s(fit) > 0.5 &&
                          p[FREQUENCY] * sample_time_s < 0.54;
-    guess->score = allowed ? score.score : -INFINITY;
+    guess->score = allowed ? score.score - doppler_price(fit, &orbit) : -INFINITY;
+    return score;
+}
+
+/* Near a summit, harmonics far above those that the pulse fills only cost time. */
+static FoldScore drop_empty_harmonics(const OrbitFit *fit, Guess *guess)
+{
+    guess->most_harmonics = MAX_FOLD_HARMONICS;
+    const FoldScore score = evaluate(fit, guess);
+    guess->most_harmonics = 2 * score.n_harmonics + 2;
     return score;
 }
 
@@ -211,6 +236,9 @@ static void search_grids(const OrbitFit *fit, Guess *best, const Axes *axes)
     const int n_steps = axes->count > N_CIRCLE_PARAMETERS ? 1 : GRID_STEPS, side = 2 * n_steps + 1;
     const int n_points = (int)lround(pow(side, (double)axes->count));
     for (int scale = 0; scale < N_GRID_SCALES; scale++) {
+        /* A coarse grid could find no narrow pulse, unless it is on it already. */
+        drop_empty_harmonics(fit, best);
+        best->most_harmonics = MAX(best->most_harmonics, 2U << scale);
         const Guess centre = *best;
         for (int point = 0; point < n_points; point++) {
             Guess guess = centre;
@@ -303,8 +331,9 @@ void orbit_fit_model(const OrbitFit *fit, SpinModel *model, double spin_turns, b
     scan_frequency(fit, &best, spin_turns);
     Axes axes;
     find_axes(&axes, fit, &best);
-    if (with_orbit)
+    if (with_orbit && !fit->starts_close)
         search_grids(fit, &best, &axes);
+    drop_empty_harmonics(fit, &best);
     polish(fit, &best, &axes);
     if (axes.count > 1)
         refine_period(fit, &best);
@@ -353,7 +382,7 @@ void orbit_fit_ranges(const OrbitFit *fit, FoldFit *result, double drop)
     result->orbit_is_open = false;
 
     Guess best = guess_of(fit, model);
-    const FoldScore score = evaluate(fit, &best);
+    const FoldScore score = drop_empty_harmonics(fit, &best);
     const double error_turns = fold_phase_error_turns(&score);
     Axes axes;
     find_axes(&axes, fit, &best);

@@ -9,6 +9,8 @@ typedef struct {
     const FoldCube *cube;
     const ProfileStack *slices;
     double home_period_s; /* As FoldReach's orbit_period_s, but never 0. */
+    const Orbit *anchor;  /* Its Doppler shift is kept where the data cannot tell. May be NULL. */
+    bool starts_close;    /* The model to improve is on the right peak already. */
 } OrbitFit;
 
 /* Improves *model, first trying frequencies that gain or lose up to spin_turns. With `with_orbit`

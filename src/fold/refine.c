@@ -89,6 +89,19 @@ static FoldScore score_model(const FoldCube *cube, const ProfileStack *slices,
     return fold_score(slices, turns);
 }
 
+static Arc measure_arc(const FoldCube *cube, const ProfileStack *slices, const SpinModel *model,
+                       double scatter)
+{
+    double turns[MAX_FOLD_SLICES] = {0}, early[MAX_FOLD_SLICES] = {0};
+    fold_slice_turns(turns, cube, model);
+    const double error_turns = fold_time_profiles(early, slices, turns) * sqrt(scatter);
+    for (uint32_t slice = 0; slice < cube->n_slices; slice++)
+        early[slice] /= model->frequency_hz;
+    return arc_measure(model,
+                       &(PulseTimes){fold_cube_duration_s(cube), error_turns / model->frequency_hz,
+                                     early, cube->n_slices});
+}
+
 /* Fits with and without an orbit, and keeps the orbit only if it earns its three parameters. */
 static void refine_spin(FoldFit *result, const FoldSpectra *spectra, const FoldReach *reach,
                         ProfileStack *stack)
@@ -96,13 +109,16 @@ static void refine_spin(FoldFit *result, const FoldSpectra *spectra, const FoldR
     const FoldCube *cube = spectra->cube;
     const double duration_s = fold_cube_duration_s(cube);
     fold_stack_slices(stack, spectra, result->model.dm_pc_cm3);
-    const OrbitFit fit = {.cube = cube,
-                          .slices = stack,
-                          .home_period_s =
-                              reach->orbit_period_s > 0 ? reach->orbit_period_s : 4 * duration_s};
+    OrbitFit fit = {.cube = cube,
+                    .slices = stack,
+                    .starts_close = reach->is_second_of_two && spin_model_has_orbit(&result->model),
+                    .anchor = &cube->folded.model.orbit,
+                    .home_period_s =
+                        reach->orbit_period_s > 0 ? reach->orbit_period_s : 4 * duration_s};
     SpinModel isolated = spin_model_without_orbit(&result->model, duration_s);
     SpinModel binary = result->model;
     orbit_fit_model(&fit, &binary, reach->spin_turns, true);
+    fit.anchor = NULL;
 
     /* A wrong orbit fits a steady pulsar for a part of the time, at any of its Doppler shifts. */
     const double doppler_turns = result->model.frequency_hz * duration_s *
@@ -117,7 +133,12 @@ static void refine_spin(FoldFit *result, const FoldSpectra *spectra, const FoldR
         spin_model_has_orbit(&cube->folded.model) && isolated_score < SAME_SIGNAL * binary_score;
     result->model =
         result->orbit_gain >= ORBIT_GAIN_NEEDED || exists_only_in_orbit ? binary : isolated;
+    if (reach->is_first_of_two)
+        return;
     orbit_fit_ranges(&fit, result, CHI_SQUARED_95 * scatter);
+    /* An acceleration too small to earn an orbit is still measured. */
+    result->arc = measure_arc(cube, stack, &binary, scatter);
+    result->arc.orbit_is_fixed &= spin_model_has_orbit(&result->model) && !result->orbit_is_open;
 }
 
 static void measure_pulse(FoldFit *result, const FoldSpectra *spectra, ProfileStack *stack)

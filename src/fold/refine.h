@@ -1,6 +1,7 @@
 #ifndef PERIASTRON_FOLD_REFINE_H
 #define PERIASTRON_FOLD_REFINE_H
 
+#include "fold/arc.h"
 #include "fold/score.h"
 
 /* Finding the model under which a folded pulsar is strongest. docs/fold.md gives the method. */
@@ -19,6 +20,7 @@ typedef struct {
     /* The data also fit the longest or shortest period that was tried, so the ranges of frequency,
      * period and radius may reach further. */
     bool orbit_is_open;
+    Arc arc;
     double orbit_gain; /* In chi-squared, of the best orbit over none; kept or not. */
     double signal_to_noise, width_turns;
     double peak_turns; /* 0, unless the model was not refined. */
@@ -32,6 +34,9 @@ typedef struct {
     /* Periods from a third of this to three times it are tried, and it is favoured where the data
      * cannot tell. 0 stands for four times the observation's length. */
     double orbit_period_s;
+    /* Each saves time where there are two passes. The first needs no ranges of spin and orbit, and
+     * no arc. The second starts from a fitted model. */
+    bool is_first_of_two, is_second_of_two;
 } FoldReach;
 
 /* `stack` is scratch memory. */

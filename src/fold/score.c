@@ -155,12 +155,17 @@ void fold_stack_bands(ProfileStack *stack, const FoldSpectra *spectra, const Spi
 
 FoldScore fold_score(const ProfileStack *stack, const double *turns)
 {
+    return fold_score_up_to(stack, turns, stack->n_harmonics);
+}
+
+FoldScore fold_score_up_to(const ProfileStack *stack, const double *turns, uint32_t n_harmonics)
+{
     double complex steps[MAX_FOLD_SLICES], rotors[MAX_FOLD_SLICES];
     for (uint32_t i = 0; i < stack->n_profiles; i++)
         rotors[i] = steps[i] = rotor(turns[i]);
     FoldScore best = {.score = -INFINITY, .n_harmonics = 1};
     double score = HARMONIC_PRICE;
-    for (uint32_t h = 0; h < stack->n_harmonics; h++) {
+    for (uint32_t h = 0; h < MIN(n_harmonics, stack->n_harmonics); h++) {
         double complex sum = 0;
         for (uint32_t i = 0; i < stack->n_profiles; i++) {
             sum += times(stack->harmonics[h][i], rotors[i]);
@@ -198,20 +203,42 @@ double fold_phase_error_turns(const FoldScore *score)
     return 1 / (2 * PI * sqrt(fmax(sharpness(score), 1)));
 }
 
+/* One profile's pull on the phase of the total. */
+static double pull_of(const ProfileStack *stack, uint32_t i, double turns, const FoldScore *total)
+{
+    const double complex step = rotor(turns);
+    double complex turn = 1;
+    double pull = 0;
+    for (uint32_t h = 1; h <= total->n_harmonics; h++) {
+        turn = times(turn, step);
+        pull +=
+            h * cimag(times(times(stack->harmonics[h - 1][i], turn), conj(total->profile[h - 1])));
+    }
+    return pull;
+}
+
+double fold_time_profiles(double *early_turns, const ProfileStack *stack, const double *turns)
+{
+    const FoldScore total = fold_score(stack, turns);
+    /* The noise in the total adds to the pulls, but tells nothing of the phase. */
+    const double n = total.n_harmonics, all = fmax(sharpness(&total), 1);
+    const double signal = fmax(all - n * (n + 1) * (2 * n + 1) / 3, all / 4);
+    for (uint32_t i = 0; i < stack->n_profiles; i++)
+        early_turns[i] =
+            pull_of(stack, i, turns[i], &total) * stack->n_profiles / (2 * PI * signal);
+    return sqrt(all) / (2 * PI * signal);
+}
+
 double fold_phase_scatter(const ProfileStack *stack, const double *turns)
 {
     const FoldScore total = fold_score(stack, turns);
     const uint32_t n_profiles = stack->n_profiles;
     if (n_profiles < 2 || sharpness(&total) == 0)
         return 1;
-    /* Each profile's pull on the phase. Differences between neighbours leave out what a better
-     * orbit would explain. */
+    /* Differences between neighbours leave out what a better orbit would explain. */
     double sum_of_squares = 0, previous = 0;
     for (uint32_t i = 0; i < n_profiles; i++) {
-        double pull = 0;
-        for (uint32_t h = 1; h <= total.n_harmonics; h++)
-            pull += h * cimag(times(times(stack->harmonics[h - 1][i], rotor(h * turns[i])),
-                                    conj(total.profile[h - 1])));
+        const double pull = pull_of(stack, i, turns[i], &total);
         sum_of_squares += i > 0 ? (pull - previous) * (pull - previous) : 0;
         previous = pull;
     }

@@ -43,6 +43,7 @@ void fold_stack_bands(ProfileStack *stack, const FoldSpectra *spectra, const Spi
 
 /* Adds the profiles after moving each to later phases by turns[i]. */
 FoldScore fold_score(const ProfileStack *stack, const double *turns);
+FoldScore fold_score_up_to(const ProfileStack *stack, const double *turns, uint32_t n_harmonics);
 
 /* The signal-to-noise ratio in the first n_harmonics, where the noise has `share` of the whole
  * observation's variance. */
@@ -50,6 +51,10 @@ double fold_signal_to_noise(const double complex *profile, uint32_t n_harmonics,
 
 /* The rms error of the pulse phase, in turns, that lowers Z by 1. */
 double fold_phase_error_turns(const FoldScore *score);
+
+/* How much earlier than in their sum the pulse comes in each profile, to first order. Returns the
+ * rms error of the mean of these. */
+double fold_time_profiles(double *early_turns, const ProfileStack *stack, const double *turns);
 
 /* The variance of the profiles' phases over what the noise explains, and at least 1. Pulses that
  * change their shape raise it, and so does red noise. */

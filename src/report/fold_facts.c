@@ -17,13 +17,26 @@ __attribute__((format(printf, 3, 4))) static void set_fact(Fact *fact, const cha
     va_end(arguments);
 }
 
-/* As many decimals as give the uncertainty two digits. A lopsided range is written out. */
+/* As many as give the uncertainty two digits. */
+static int decimals_for(double error)
+{
+    return error > 0 ? (int)fmin(fmax(1 - floor(log10(error)), 0), 12) : 4;
+}
+
+static void set_apparent(Fact *fact, const char *name, Measure measure, const char *unit)
+{
+    const int decimals = decimals_for(measure.error);
+    set_fact(fact, name, "%.*f ± %.*f %s (1σ)", decimals, measure.value, decimals, measure.error,
+             unit);
+}
+
+/* A lopsided range is written out. */
 static void set_measure(Fact *fact, const char *name, double value, Range range, const char *unit,
                         bool is_open)
 {
     const double below = value - range.low, above = range.high - value;
     const double error = fmax(below, above);
-    const int decimals = error > 0 ? (int)fmin(fmax(1 - floor(log10(error)), 0), 12) : 4;
+    const int decimals = decimals_for(error);
     if (is_open)
         set_fact(fact, name, "%.*f %s (not fixed)", decimals, value, unit);
     else if (error == 0)
@@ -40,7 +53,8 @@ size_t fold_facts_list(Fact facts[MAX_FOLD_FACTS], const FoldJob *job)
     const FoldFit *fit = &job->fit;
     const SpinModel *model = &fit->model;
     Fact *fact = facts;
-    set_measure(fact++, "Spin frequency", model->frequency_hz, fit->frequency_hz, "Hz", false);
+    set_measure(fact++, "Spin frequency", model->frequency_hz, fit->frequency_hz, "Hz",
+                fit->orbit_is_open);
     set_fact(fact++, "Spin period", "%.6f ms, %s", 1e3 / model->frequency_hz,
              time_frame_name(&job->observation));
     set_measure(fact++, "DM", model->dm_pc_cm3, fit->dm_pc_cm3, "pc/cm³", false);
@@ -58,7 +72,7 @@ size_t fold_facts_list(Fact facts[MAX_FOLD_FACTS], const FoldJob *job)
         set_measure(
             fact++, "Barycentric spin", model->frequency_hz / frame.rate,
             (Range){fit->frequency_hz.low / frame.rate, fit->frequency_hz.high / frame.rate}, "Hz",
-            false);
+            fit->orbit_is_open);
     if (spin_model_has_orbit(model)) {
         const Circle circle = circle_of(&model->orbit);
         set_measure(fact++, "Orbital period", circle.period_s, fit->orbit_period_s, "s",
@@ -77,5 +91,12 @@ size_t fold_facts_list(Fact facts[MAX_FOLD_FACTS], const FoldJob *job)
     }
     set_fact(fact++, "Gain from an orbit", "%.6g in χ² (%g is significant)",
              round(10 * fit->orbit_gain) / 10, ORBIT_GAIN_NEEDED);
+    if (spin_model_has_orbit(model))
+        set_fact(fact++, "Orbit",
+                 fit->arc.orbit_is_fixed ? "fixed by the data"
+                                         : "not fixed: one of many that fit the data");
+    set_apparent(fact++, "Apparent frequency", fit->arc.frequency_hz, "Hz");
+    set_apparent(fact++, "Acceleration", fit->arc.acceleration_m_s2, "m/s²");
+    set_apparent(fact++, "Jerk", fit->arc.jerk_m_s3, "m/s³");
     return (size_t)(fact - facts);
 }

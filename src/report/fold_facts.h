@@ -5,7 +5,7 @@
 
 /* What a fold found, in words, for its figure and for the terminal. */
 
-enum { MAX_FOLD_FACTS = 13 };
+enum { MAX_FOLD_FACTS = 16 };
 
 typedef struct {
     const char *name;

@@ -9,7 +9,7 @@
 /* Under the facts stand up to four columns, each a low plot above a tall one. */
 enum {
     FIGURE_WIDTH = 1240,
-    FACTS_HEIGHT = 114,
+    FACTS_HEIGHT = 138,
     FACT_COLUMNS = 3,
     UPPER_HEIGHT = 120,
     LOWER_HEIGHT = 230,
@@ -56,7 +56,7 @@ static void draw_facts(FILE *stream, const FoldJob *job)
         const size_t n_rows = (n_facts + FACT_COLUMNS - 1) / FACT_COLUMNS, place = i / n_rows,
                      row = i % n_rows;
         const double x = 18 + 408 * (double)place,
-                     y = 50 + fmin(20, 72 / (double)n_rows) * (double)row;
+                     y = 50 + fmin(20, 96 / (double)n_rows) * (double)row;
         figure_text(stream, x, y, "font-size='13' fill='" PLOT_GREY "'", facts[i].name);
         figure_text(stream, x + 132, y, "font-size='13'", facts[i].value);
     }

@@ -4,6 +4,7 @@
 #include "report/fold_files.h"
 #include "report/markup.h"
 #include "report/survey_report.h"
+#include "survey/arcs.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -112,6 +113,8 @@ void survey_field_write(FILE *stream, double value, int decimals, bool is_known)
         fputs("<td></td>", stream);
 }
 
+#define LOOSE_CELL "<td class='loose' title='Not fixed by the data'>"
+
 static void write_row(FILE *stream, const Survey *survey, size_t index)
 {
     const Source *source = &survey->sources.sources[index];
@@ -131,8 +134,13 @@ static void write_row(FILE *stream, const Survey *survey, size_t index)
     survey_field_write(stream, source->n_harmonics, 0, true);
     survey_field_write(stream, fold ? fold->fit.signal_to_noise : 0, 1, fold);
     const Circle circle = circle_of(&values.orbit);
-    survey_field_write(stream, circle.period_s / 60, 1, orbit_moves(&values.orbit));
-    survey_field_write(stream, circle.radius_lt_s, 4, orbit_moves(&values.orbit));
+    if (survey_orbit_is_loose(survey, index)) {
+        fprintf(stream, LOOSE_CELL "%.1f</td>" LOOSE_CELL "%.4f</td>", circle.period_s / 60,
+                circle.radius_lt_s);
+    } else {
+        survey_field_write(stream, circle.period_s / 60, 1, orbit_moves(&values.orbit));
+        survey_field_write(stream, circle.radius_lt_s, 4, orbit_moves(&values.orbit));
+    }
     survey_field_write(stream, (double)source->n_results, 0, true);
     fprintf(stream, "<td class='text'>%s</td>", flags);
     const double barycentric_hz =
@@ -159,7 +167,8 @@ static void write_list(FILE *stream, const Survey *survey)
         write_row(stream, survey, i);
     fprintf(stream,
             "</tbody></table></div>\n<p class='note'>%zu of %zu candidates. Significance counts "
-            "all that was searched: noise alone reaches %g in at most one survey in %g. Click a "
+            "all that was searched: noise alone reaches %g in at most one survey in %g. An orbit "
+            "with a ? is not fixed by the data: it is one of many that fit them. Click a "
             "title to "
             "sort, and a linked rank for its plots; <kbd>j</kbd> and <kbd>k</kbd> step through "
             "them. <kbd>p</kbd>, <kbd>i</kbd> and <kbd>n</kbd> mark one as pulsar, interference or "

@@ -4,6 +4,7 @@
 #include "model/eccentric.h"
 #include "os/file.h"
 #include "report/fold_files.h"
+#include "survey/arcs.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -20,6 +21,20 @@ static void write_ellipse(FILE *stream, const SourceValues *values)
     fprintf(stream, ",%.9g,%.9g", ellipse.eccentricity, ellipse.periastron_rad);
 }
 
+#define ARC_TITLES                                                                                 \
+    ",apparent_frequency_hz,apparent_frequency_error_hz,acceleration_m_s2,"                        \
+    "acceleration_error_m_s2,jerk_m_s3,jerk_error_m_s3,orbit_is_fixed"
+
+static void write_arc(FILE *stream, Arc arc, bool has_orbit)
+{
+    fprintf(stream, ",%.12g,%.3g,%.9g,%.3g,%.9g,%.3g,%s", arc.frequency_hz.value,
+            arc.frequency_hz.error, arc.acceleration_m_s2.value, arc.acceleration_m_s2.error,
+            arc.jerk_m_s3.value, arc.jerk_m_s3.error,
+            !has_orbit           ? ""
+            : arc.orbit_is_fixed ? "1"
+                                 : "0");
+}
+
 /* No field needs quotes: a pulsar's name has no marks that matter here. */
 static void write_table(FILE *stream, const Survey *survey)
 {
@@ -28,7 +43,7 @@ static void write_table(FILE *stream, const Survey *survey)
           "search_frequency_hz,search_dm,search_orbit_period_s,search_orbit_radius_lt_s,"
           "search_orbit_phase_rad,single_trial_significance,trials_seen,result,"
           "orbit_eccentricity,orbit_periastron_rad,search_orbit_eccentricity,"
-          "search_orbit_periastron_rad" SOURCE_IDENTITY_TITLES "\n",
+          "search_orbit_periastron_rad" SOURCE_IDENTITY_TITLES ARC_TITLES "\n",
           stream);
     for (size_t i = 0; i < survey->sources.count; i++) {
         const Source *source = &survey->sources.sources[i];
@@ -53,6 +68,7 @@ static void write_table(FILE *stream, const Survey *survey)
         write_ellipse(stream, &best);
         write_ellipse(stream, &found);
         source_csv_write_identity(stream, source, best.frequency_hz, &survey->sources);
+        write_arc(stream, survey_arc_of(survey, i), orbit_moves(&best.orbit));
         fputc('\n', stream);
     }
 }

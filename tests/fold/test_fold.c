@@ -145,7 +145,8 @@ TEST(long_fold_ranges_hold_the_truth_19_times_in_20)
         CHECK_OK(fold_cube_init(&cube, &data, &start, NULL, &test_error));
         add_in_blocks(&cube, channels, N_SAMPLES);
         fold_spectra_init(spectra, &cube);
-        const FoldFit fit = fold_refine(spectra, &(FoldReach){1.5, 0.3, 530}, stack);
+        const FoldFit fit =
+            fold_refine(spectra, &(FoldReach){1.5, 0.3, .orbit_period_s = 530}, stack);
         fold_cube_free(&cube);
         n_held[0] += holds(fit.frequency_hz, truth.frequency_hz);
         n_held[1] += holds(fit.orbit_period_s, 500);

@@ -8,6 +8,7 @@
 #include "os/folder.h"
 #include "os/process.h"
 #include "report/survey_report.h"
+#include "survey/arcs.h"
 #include "survey/file_claims.h"
 
 #include <stdlib.h>
@@ -93,9 +94,10 @@ static void print_candidate(const Survey *survey, size_t index)
         snprintf(strength, sizeof strength, "%.1f", fold->fit.signal_to_noise);
     if (orbit_moves(&values.orbit))
         snprintf(orbit, sizeof orbit, "%.1f", circle_of(&values.orbit).period_s / 60);
-    printf("%4zu %15.5f %9.2f %13.1f %7s %12s%s%s%s%s\n", index + 1, values.frequency_hz,
+    printf("%4zu %15.5f %9.2f %13.1f %7s %12s%s%s%s%s%s\n", index + 1, values.frequency_hz,
            values.dm_pc_cm3, source->significance, strength, orbit, *flags ? "  " : "", flags,
-           source->known ? "  PSR " : "", source_known_label(name, source));
+           source->known ? "  PSR " : "", source_known_label(name, source),
+           survey_orbit_is_loose(survey, index) ? "  (orbit not fixed)" : "");
 }
 
 static void print_summary(const Survey *survey)

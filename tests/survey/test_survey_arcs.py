@@ -1,0 +1,57 @@
+"""A survey says what the data fix of an orbit, and no more."""
+
+import re
+
+import numpy as np
+import pytest
+from pulsar_data import Pulsar, candidates_of, write_series
+from support import periastron
+
+N_SAMPLES, SAMPLE_TIME_S = 1 << 17, 1e-3
+DURATION_S = N_SAMPLES * SAMPLE_TIME_S
+LIGHT_M_S = 299792458
+SHORT_ARC = Pulsar(71.3, period_s=3000, radius_lt_s=0.5, phase_rad=0.9, width=0.2, snr=25)
+WHOLE_ORBIT = Pulsar(97.7, period_s=110, radius_lt_s=0.015, phase_rad=2, width=0.2, snr=25)
+STEADY = Pulsar(41.9, width=0.2, snr=25)
+
+
+def misses_in_sigmas(row, pulsar, duration_s=DURATION_S):
+    times_s = np.linspace(-1, 1, 9) * duration_s / 20
+    phase = np.polynomial.Polynomial.fit(times_s, pulsar.turns(duration_s / 2 + times_s), 6)
+    hz, second, third = (phase.deriv(order)(0) for order in (1, 2, 3))
+    return np.array(
+        [
+            (row["apparent_frequency_hz"] - hz) / row["apparent_frequency_error_hz"],
+            (row["acceleration_m_s2"] + LIGHT_M_S * second / hz) / row["acceleration_error_m_s2"],
+            (row["jerk_m_s3"] + LIGHT_M_S * third / hz) / row["jerk_error_m_s3"],
+        ]
+    )
+
+
+@pytest.mark.parametrize("n_folds", [0, 1])
+@pytest.mark.parametrize(("pulsar", "fixed"), [(SHORT_ARC, 0), (WHOLE_ORBIT, 1), (STEADY, "")])
+def test_only_a_short_arc_is_marked(tmp_path, pulsar, fixed, n_folds):
+    samples = pulsar.observe(N_SAMPLES, SAMPLE_TIME_S)
+    path = write_series(tmp_path / "a.tim", samples, SAMPLE_TIME_S)
+    bank, folder = tmp_path / "a.bank", tmp_path / "out"
+    bank.write_text(pulsar.orbit.replace(":", " ") + "\n")
+    done = periastron(
+        "survey", path, "-t", bank, "--engine", "cpu", "--fold", n_folds, "-o", folder
+    )
+    best = candidates_of(folder)[0]
+    assert best["orbit_is_fixed"] == fixed
+    assert abs(misses_in_sigmas(best, pulsar)).max() < 3.5
+    assert best["apparent_frequency_error_hz"] < 0.5 / DURATION_S
+    if pulsar is SHORT_ARC:
+        assert best["acceleration_m_s2"] > 3 * best["acceleration_error_m_s2"]
+
+    is_loose = fixed == 0
+    assert ("(orbit not fixed)" in done.stdout.splitlines()[1]) == is_loose
+    row = re.search(r"<tr id='row-1'.*", (folder / "index.html").read_text())[0]
+    assert row.count("class='loose'") == 2 * is_loose
+    if n_folds:
+        par = folder / best["ephemeris"]
+        assert ("do not fix the orbit" in par.read_text()) == is_loose
+        assert ("not fixed" in par.with_suffix(".svg").read_text()) == is_loose
+        written = re.search(r"# +acceleration +(\S+)", par.read_text())[1]
+        assert float(written) == best["acceleration_m_s2"]
