@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 from faults.rig import GPU, LAYER, pose
 from packages import conda_package, debian_package
-from search.test_same_rows import ON_THE_DEVICE, search, usual_rows
-from support import case_flags, periastron
+from search.test_same_rows import ON_THE_DEVICE, usual_rows
+from support import case_flags, periastron, rows_of
 
 pytestmark = pytest.mark.long
 
@@ -31,18 +31,20 @@ def rusticl():
 @pytest.mark.parametrize(
     ("driver", "name", "kernels", "case"),
     [
-        (intel_cpu_runtime, "Intel", "lean", "five"),
+        (intel_cpu_runtime, "Intel", "lean", "plain"),
         (intel_cpu_runtime, "Intel", "portable", "bright"),
         (rusticl, "llvmpipe", "lean", "plain"),
-        (rusticl, "llvmpipe", "portable", "five"),
+        (rusticl, "llvmpipe", "portable", "plain"),
     ],
 )
-def test_identical_rows(driver, name, kernels, case):
+def test_identical_rows(driver, name, kernels, case, tmp_path):
     """As a GPU, so that float16 is used where the data allow."""
     env = driver() | {"OPENCL_LAYERS": str(LAYER)} | pose(type=GPU)
     assert name in periastron("devices", env=env).stdout
-    flags = [*ON_THE_DEVICE, "--kernels", kernels]
-    assert search(case_flags(case), *flags, env=env) == usual_rows(case)
+    flags = [*ON_THE_DEVICE, "--kernels", kernels, "-o", tmp_path / "out"]
+    log = periastron(*case_flags(case), *flags, env=env).stderr
+    assert f"{kernels} kernels" in log and "[WARN" not in log, log
+    assert rows_of(tmp_path / "out") == usual_rows(case)
 
 
 def test_a_device_on_which_only_clfft_fails_is_sound():
