@@ -225,7 +225,7 @@ static Status write_candidate(FILE *stream, const Survey *survey, size_t index,
     TRY(fold_figure_write(stream, figure, err));
     if (!survey->plan.reader && survey->plan.n_trials > 1) {
         fputs("<p class='note'>Strongest in ", stream);
-        markup_write_text(stream, survey->plan.trials[source->input].path);
+        markup_write_text(stream, survey->plan.trials[survey_trial_of(survey, source)].path);
         fputs("</p>\n", stream);
     }
     fputs("</section>\n", stream);

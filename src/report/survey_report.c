@@ -50,7 +50,7 @@ static void write_table(FILE *stream, const Survey *survey)
         const SourceValues best = survey_best_values(survey, i);
         const SourceValues found = source_search_values(source);
         const FoldJob *fold = survey_fold_of(survey, i);
-        char flags[SOURCE_FLAGS_BYTES];
+        char flags[SOURCE_FLAGS_BYTES], result[RESULT_NAME_BYTES];
         source_flags_format(flags, source->flags);
         fprintf(stream, "%zu,%.9f,%.4f,%.2f,%u,", i + 1, best.frequency_hz, best.dm_pc_cm3,
                 source->significance, source->n_harmonics);
@@ -63,8 +63,8 @@ static void write_table(FILE *stream, const Survey *survey)
             fputs(",,,,", stream);
         fprintf(stream, "%.9f,%.4f,", found.frequency_hz, found.dm_pc_cm3);
         write_values(stream, &found);
-        fprintf(stream, ",%.2f,%zu," SURVEY_RESULT, source->single_trial_significance,
-                source->n_results, source->input + 1);
+        fprintf(stream, ",%.2f,%zu,%s", source->single_trial_significance, source->n_results,
+                survey_result_name(result, survey, source->input));
         write_ellipse(stream, &best);
         write_ellipse(stream, &found);
         source_csv_write_identity(stream, source, best.frequency_hz, &survey->sources);
@@ -79,15 +79,19 @@ static FoldFigure figure_of(const Survey *survey, size_t source, double *points)
     const size_t n_trials = survey->plan.n_trials;
     double *dms = points, *powers = points + n_trials;
     FoldFigure figure = {survey_fold_of(survey, source), dms, powers, 0};
-    for (size_t trial = 0; trial < n_trials; trial++) {
-        const RowList *rows = &survey->results[trial].result.rows;
-        double best = -INFINITY;
+    for (size_t trial = 0; trial < n_trials; trial++)
+        powers[trial] = -INFINITY;
+    for (size_t input = 0; input < survey->n_results; input++) {
+        const RowList *rows = &survey->results[input].result.rows;
+        double *best = &powers[survey->places[input].trial];
         for (size_t row = 0; row < rows->count; row++)
-            if (survey->sources.source_of_row[trial * MAX_ROWS + row] == source)
-                best = fmax(best, rows->rows[row].power);
-        if (isfinite(best)) {
+            if (survey->sources.source_of_row[input * MAX_ROWS + row] == source)
+                *best = fmax(*best, rows->rows[row].power);
+    }
+    for (size_t trial = 0; trial < n_trials; trial++) {
+        if (isfinite(powers[trial])) {
             dms[figure.n_trials] = survey->plan.trials[trial].dm;
-            powers[figure.n_trials++] = best;
+            powers[figure.n_trials++] = powers[trial];
         }
     }
     return figure;

@@ -11,9 +11,6 @@ static const double USUAL_TEMPLATES = 6662;
 /* Each spin bin is tried with 1 + 2 + 4 + 8 + 16 sums. */
 static const double SUMS_PER_BIN = 31;
 
-/* Copies of a pulsar that no template fits can lie this far apart, relative to its frequency. */
-static const double DOPPLER_WINDOW = 5e-4;
-
 /* A source that may well be noise claims only ratios of numbers up to this. */
 enum { MAX_FAINT_ORDER = 4, MIN_ROWS_FOR_BIN_WIDTH = 8 };
 

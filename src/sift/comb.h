@@ -8,6 +8,9 @@
 
 enum { TRACK_POINTS = 7 };
 
+/* Copies of a pulsar that no template fits can lie this far apart, relative to its frequency. */
+#define DOPPLER_WINDOW 5e-4
+
 /* A row, as the observation saw it. */
 typedef struct {
     double frequency_hz;

@@ -13,6 +13,7 @@
 #define SURVEY_TABLE "candidates.csv"
 #define SURVEY_CANDIDATE "candidates/candidate-%03zu"
 #define SURVEY_RESULT "results/trial-%05zu.cand"
+#define SURVEY_LATER_RESULT "results/trial-%05zu-pass-%zu.cand"
 
 typedef struct {
     FolderLock lock;

@@ -36,8 +36,8 @@ void survey_settle_sites(Survey *survey)
 {
     const Observation *observation = &survey->plan.observation;
     const char *given = survey->plan.options->reading.site;
-    for (size_t trial = 0; trial < survey->plan.n_trials; trial++) {
-        ResultFacts *facts = &survey->results[trial].result.facts;
+    for (size_t input = 0; input < survey->n_results; input++) {
+        ResultFacts *facts = &survey->results[input].result.facts;
         const bool is_of_observation =
             fabs(facts->start_mjd - mjd_to_days(observation->start)) < 1e-8;
         if (is_of_observation && (!*facts->site || survey->plan.reader))

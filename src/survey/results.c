@@ -9,14 +9,26 @@
 /* A trial with so few is searched again about as quickly as its result reaches the disk. */
 enum { MOST_EXPENDABLE_TEMPLATES = 16 };
 
+const char *survey_result_name(char name[RESULT_NAME_BYTES], const Survey *survey, size_t input)
+{
+    const ResultPlace place = survey->places[input];
+    if (place.pass == 1)
+        snprintf(name, RESULT_NAME_BYTES, SURVEY_RESULT, place.trial + 1);
+    else
+        snprintf(name, RESULT_NAME_BYTES, SURVEY_LATER_RESULT, place.trial + 1, place.pass);
+    return name;
+}
+
 static char *result_path(const Survey *survey, size_t trial, Error *err)
 {
-    return format_text(err, "%s/" SURVEY_RESULT, survey->plan.options->folder, trial + 1);
+    char name[RESULT_NAME_BYTES];
+    return format_text(err, "%s/%s", survey->plan.options->folder,
+                       survey_result_name(name, survey, survey->latest_result[trial]));
 }
 
 static Status read_earlier_result(const Survey *survey, size_t trial, const char *path, Error *err)
 {
-    Result *result = &survey->results[trial].result;
+    Result *result = survey_latest_result(survey, trial);
     TRY(result_read(result, path, err));
     if (result->facts.n_templates != survey->bank.count ||
         fabs(result->facts.dm_pc_cm3 - survey->plan.trials[trial].dm) > 1e-3)
@@ -24,14 +36,35 @@ static Status read_earlier_result(const Survey *survey, size_t trial, const char
     return STATUS_OK;
 }
 
-Status survey_results_take_up(Survey *survey, bool *is_done, Error *err)
+static Status make_room(Survey *survey, const SearchPass *pass, Error *err)
+{
+    const size_t n_trials = survey->plan.n_trials;
+    size_t count = survey->n_results;
+    for (size_t trial = 0; trial < n_trials; trial++)
+        count += !pass->is_wanted || pass->is_wanted[trial];
+    size_t n_held = 0;
+    SiftInput *results = grow_array(survey->results, &n_held, count, sizeof *results, err);
+    survey->results = results ? results : survey->results;
+    n_held = 0;
+    ResultPlace *places = grow_array(survey->places, &n_held, count, sizeof *places, err);
+    survey->places = places ? places : survey->places;
+    if (!survey->latest_result)
+        survey->latest_result = allocate(n_trials, sizeof(size_t), err);
+    return results && places && survey->latest_result ? STATUS_OK : STATUS_NO_MEMORY;
+}
+
+Status survey_results_take_up(Survey *survey, const SearchPass *pass, bool *is_done, Error *err)
 {
     const SurveyPlan *plan = &survey->plan;
-    if (!(survey->results = allocate(plan->n_trials, sizeof(SiftInput), err)))
-        return STATUS_NO_MEMORY;
+    TRY(make_room(survey, pass, err));
     for (size_t trial = 0; trial < plan->n_trials; trial++) {
+        is_done[trial] = pass->is_wanted && !pass->is_wanted[trial];
+        if (is_done[trial])
+            continue;
         const char *input = plan->trials[trial].path;
-        survey->results[trial].name = input ? input : plan->options->paths[0];
+        const size_t index = survey->latest_result[trial] = survey->n_results++;
+        survey->results[index] = (SiftInput){.name = input ? input : plan->options->paths[0]};
+        survey->places[index] = (ResultPlace){trial, pass->number};
         char *path = result_path(survey, trial, err);
         if (!path)
             return STATUS_NO_MEMORY;
@@ -50,7 +83,7 @@ Status survey_result_begin(const Survey *survey, size_t trial, const SearchJob *
     Geometry geometry;
     TRY(geometry_init(&geometry, &job->settings, job->series.n_samples, job->series.sample_time_s,
                       err));
-    Result *result = &survey->results[trial].result;
+    Result *result = survey_latest_result(survey, trial);
     result->facts = (ResultFacts){.dm_pc_cm3 = survey->plan.trials[trial].dm,
                                   .start_mjd = mjd_to_days(facts->start),
                                   .ra_hhmmss = sexagesimal_pack(facts->ra_deg / 15),
@@ -64,7 +97,7 @@ Status survey_result_begin(const Survey *survey, size_t trial, const SearchJob *
  */
 Status survey_result_keep(const Survey *survey, size_t trial, Error *err)
 {
-    Result *result = &survey->results[trial].result;
+    Result *result = survey_latest_result(survey, trial);
     const ResultOrigin origin = {.program_name = "periastron",
                                  .revision = survey->plan.options->revision,
                                  .is_expendable = survey->bank.count <= MOST_EXPENDABLE_TEMPLATES};

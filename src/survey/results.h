@@ -3,8 +3,14 @@
 
 #include "survey/survey.h"
 
-/* Fills survey->results for the trials that an earlier run has finished, and flags those. */
-Status survey_results_take_up(Survey *survey, bool *is_done, Error *err);
+/* Adds a pass to survey->results. Fills those that an earlier run has finished, and flags their
+ * trials and those that the pass leaves out. */
+Status survey_results_take_up(Survey *survey, const SearchPass *pass, bool *is_done, Error *err);
+
+static inline Result *survey_latest_result(const Survey *survey, size_t trial)
+{
+    return &survey->results[survey->latest_result[trial]].result;
+}
 
 /* The facts of a trial that is about to be searched. */
 Status survey_result_begin(const Survey *survey, size_t trial, const SearchJob *job,

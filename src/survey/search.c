@@ -18,7 +18,9 @@ static const char STAGE[] = "Searching";
 
 typedef struct {
     Survey *survey;
-    bool *is_done; /* Its result is in the folder. */
+    const SearchPass *pass;
+    bool *is_done; /* Its result is in the folder, or the pass leaves it out. */
+    size_t n_left_out;
     atomic_size_t n_searched;
     SeriesBatch batch;
     size_t first_trial; /* Of those under way. */
@@ -32,7 +34,8 @@ typedef struct {
 
 static double fraction_done(const Searching *self, double share_of_trial)
 {
-    return ((double)self->n_searched + share_of_trial) / (double)self->survey->plan.n_trials;
+    return ((double)(self->n_searched - self->n_left_out) + share_of_trial) /
+           (double)(self->survey->plan.n_trials - self->n_left_out);
 }
 
 static Status report(const Searching *self, double share_of_trial, Error *err)
@@ -62,7 +65,7 @@ static Status make_job(SearchJob *job, Searching *self, size_t trial, const Call
                        Error *err)
 {
     const SurveyPlan *plan = &self->survey->plan;
-    *job = (SearchJob){.zaps = &plan->zaps};
+    *job = (SearchJob){.zaps = self->pass->zaps};
     Observation facts;
     if (plan->reader) {
         series_batch_take(&self->batch, trial, job);
@@ -100,7 +103,7 @@ static Status search_in_lane(void *context, size_t task, unsigned worker, Error 
     SearchJob job;
     TRY(make_job(&job, self, trial, &self->lane_caller, err));
     TRY(searcher_search(self->lanes[worker], &job, &survey->bank, NULL, NULL,
-                        &survey->results[trial].result.rows, err));
+                        &survey_latest_result(survey, trial)->rows, err));
     TRY(survey_result_keep(survey, trial, err));
     self->is_done[trial] = true;
     self->n_searched++;
@@ -141,7 +144,7 @@ static Status search_trial(Searching *self, size_t trial, Error *err)
     checkpoint_done(self);
     const Status status =
         searcher_search(survey->searcher, &job, &survey->bank, survey->folder.checkpoint_path,
-                        &host, &survey->results[trial].result.rows, err);
+                        &host, &survey_latest_result(survey, trial)->rows, err);
     if (status != STATUS_REMAKE)
         self->failure = status;
     TRY(status);
@@ -253,28 +256,31 @@ static Status search_series(Searching *self, Error *err)
         return STATUS_OK;
     Session *session;
     TRY(searcher_device(&session, survey->searcher, err));
-    survey_log_outlook(survey, self->is_done, session);
+    if (self->pass->number == 1)
+        survey_log_outlook(survey, self->is_done, session);
     return search_trials(self, first_wanted_from(self, 0), survey->plan.n_trials, err);
 }
 
 static Status search_all(Searching *self, Error *err)
 {
     Survey *survey = self->survey;
-    TRY(survey_results_take_up(survey, self->is_done, err));
+    TRY(survey_results_take_up(survey, self->pass, self->is_done, err));
+    for (size_t trial = 0; self->pass->is_wanted && trial < survey->plan.n_trials; trial++)
+        self->n_left_out += !self->pass->is_wanted[trial];
     self->n_searched = count_done(self);
-    if (self->n_searched > 0)
+    if (self->n_searched > 0 && self->pass->number == 1)
         log_line(survey->plan.caller, LOG_INFO, "Resuming: %zu of %zu trials were searched before",
                  count_done(self), survey->plan.n_trials);
     TRY(survey->beam ? beam_attempt(survey->beam, attempt_beam, self, err)
                      : search_series(self, err));
-    TRY(self->failure);
-    return file_remove(survey->folder.checkpoint_path, err);
+    return self->failure;
 }
 
-Status survey_search(Survey *survey, Error *err)
+Status survey_search(Survey *survey, const SearchPass *pass, Error *err)
 {
     Searching self = {
         .survey = survey,
+        .pass = pass,
         .is_done = allocate(survey->plan.n_trials, sizeof(bool), err),
         .lanes = allocate(survey->n_lanes, sizeof(Searcher *), err),
         .lane_caller = caller_with_at_most(survey->plan.caller, 1),

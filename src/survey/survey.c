@@ -3,9 +3,11 @@
 #include "base/caller.h"
 #include "base/memory.h"
 #include "os/clock.h"
+#include "os/file.h"
 #include "survey/bank.h"
 #include "survey/engines.h"
 #include "survey/identity.h"
+#include "survey/peeling.h"
 #include "survey/search.h"
 
 #include <math.h>
@@ -78,7 +80,7 @@ static Status fold_series(Survey *survey, FoldJob **jobs, Error *err)
     for (size_t trial = 0, n_done = 0; trial < plan->n_trials; trial++) {
         size_t count = 0;
         for (size_t i = 0; i < survey->n_folds; i++)
-            if (survey->sources.sources[i].input == trial)
+            if (survey_trial_of(survey, &survey->sources.sources[i]) == trial)
                 jobs[count++] = &survey->folds[i];
         if (count == 0)
             continue;
@@ -104,8 +106,9 @@ static Status fold_sources(Survey *survey, Error *err)
     for (; survey->n_folds < n_folds; survey->n_folds++) {
         const Source *source = &survey->sources.sources[survey->n_folds];
         FoldJob *job = &survey->folds[survey->n_folds];
-        job->start = spin_model_from_template(source->frequency_hz, &source->orbit,
-                                              survey->plan.trials[source->input].dm);
+        job->start =
+            spin_model_from_template(source->frequency_hz, &source->orbit,
+                                     survey->plan.trials[survey_trial_of(survey, source)].dm);
         job->spin_turns = SPIN_REACH_TURNS;
         job->dm_turns = DM_REACH_TURNS;
         if (fold_products_need_parts(&survey->plan.options->products) &&
@@ -149,7 +152,7 @@ static void promote(Survey *survey, size_t from, size_t to)
         survey->folds[i] = survey->folds[i - 1];
         survey->folds[i - 1] = fold;
     }
-    for (size_t i = 0; i < survey->plan.n_trials * MAX_ROWS; i++) {
+    for (size_t i = 0; i < survey->n_results * MAX_ROWS; i++) {
         uint32_t *index = &list->source_of_row[i];
         if (*index >= to && *index <= from)
             *index = *index == from ? (uint32_t)to : *index + 1;
@@ -186,11 +189,12 @@ Status survey_run(Survey *survey, const SurveyOptions *options, const Caller *ca
              plan->reader ? "Trials" : "Separate series", plan->n_trials, plan->trials[0].dm,
              plan->trials[plan->n_trials - 1].dm, survey->bank.count);
     TRY(survey_engines_open(survey, err));
-    TRY(survey_search(survey, err));
+    TRY(survey_search(survey, &(SearchPass){1, .zaps = &plan->zaps}, err));
     const double reading_s = survey->beam ? beam_reading_s(survey->beam) : 0;
-    const double searched_s = clock_monotonic_s();
-    survey_settle_sites(survey);
-    TRY(sift(&survey->sources, survey->results, plan->n_trials, &plan->zaps, err));
+    const double searched_s =
+        clock_monotonic_s() - survey->times.dedispersing_s - survey->times.searching_s;
+    TRY(survey_sift_and_peel(survey, err));
+    TRY(file_remove(survey->folder.checkpoint_path, err));
     const double sifted_s = clock_monotonic_s();
     TRY(fold_sources(survey, err));
     acquit_dispersed_sources(survey);
@@ -199,7 +203,8 @@ Status survey_run(Survey *survey, const SurveyOptions *options, const Caller *ca
              "Times: reading and masking %.2f s, dedispersing %.2f s, searching %.2f s, sifting "
              "%.2f s, folding %.2f s",
              reading_s, survey->times.dedispersing_s, survey->times.searching_s,
-             sifted_s - searched_s, clock_monotonic_s() - sifted_s);
+             sifted_s - searched_s - survey->times.dedispersing_s - survey->times.searching_s,
+             clock_monotonic_s() - sifted_s);
     return STATUS_OK;
 }
 
@@ -213,6 +218,8 @@ void survey_free(Survey *survey)
     free(survey->results);
     for (size_t i = 0; i < survey->n_folds; i++)
         free(survey->folds[i].parts);
+    free(survey->places);
+    free(survey->latest_result);
     free(survey->folds);
     catalogue_free(&survey->catalogue);
     *survey = (Survey){0};

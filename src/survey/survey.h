@@ -8,6 +8,17 @@
 
 /* From an observation to folded candidates. report/survey_report.h writes them out. */
 
+/* The first pass searches every trial. Later ones search some again, without what was found. */
+typedef struct {
+    size_t number; /* From 1. */
+    const ZapList *zaps;
+    const bool *is_wanted; /* For each trial; NULL for all. */
+} SearchPass;
+
+typedef struct {
+    size_t trial, pass;
+} ResultPlace;
+
 typedef struct {
     SurveyPlan plan;
     SurveyFolder folder;
@@ -18,7 +29,11 @@ typedef struct {
     struct {
         double dedispersing_s, searching_s;
     } times;
-    SiftInput *results; /* One for each trial. */
+    /* One for each trial, and then those of later passes. A source's `input` counts these. */
+    SiftInput *results;
+    ResultPlace *places;
+    size_t n_results;
+    size_t *latest_result; /* Of each trial. */
     SourceList sources;
     FoldJob *folds; /* Of the first n_folds sources. */
     size_t n_folds;
@@ -29,6 +44,15 @@ typedef struct {
 /* Takes up what an earlier run has left in the folder. The options must outlive the survey, which
  * is to be freed even after a failure. */
 Status survey_run(Survey *survey, const SurveyOptions *options, const Caller *caller, Error *err);
+
+static inline size_t survey_trial_of(const Survey *survey, const Source *source)
+{
+    return survey->places[source->input].trial;
+}
+
+/* Within the folder. Returns `name`. */
+enum { RESULT_NAME_BYTES = 80 };
+const char *survey_result_name(char name[RESULT_NAME_BYTES], const Survey *survey, size_t input);
 
 /* Significant, and not likely interference. */
 bool source_is_promising(const Source *source);

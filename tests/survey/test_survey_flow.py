@@ -200,7 +200,7 @@ def test_trials_of_all_tiers_share_a_reading(beam, whole, tmp_path):
     limit = least_limit_mib("survey", beam, *ALL_TIERS, *ON_CPU, "-o", tmp_path / "out") + 9
     flags = [*ALL_TIERS, *ON_CPU, "--memory-limit", limit]
     n_readings, n_planned, _ = readings_of(beam, tmp_path / "out", *flags)
-    assert n_planned == 3 <= n_readings < 3.7
+    assert n_planned == 3 <= n_readings - 1 < 3.7  # One more is for the spectrum of the pulsar.
     assert candidates_of(tmp_path / "out") == whole[1]["table"]
 
 

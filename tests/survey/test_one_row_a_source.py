@@ -1,0 +1,116 @@
+"""Each pulsar is one significant row, at its spin, however bright its neighbours."""
+
+import csv
+
+import numpy as np
+import pytest
+from series_files import DELAY_S, pulses, simulate
+from support import periastron
+from telescope_files import write_presto, write_sigproc
+
+SAMPLE_S = 256e-6
+
+
+def train(times_s, spin_hz, snr, duty, turn=0):
+    shape = pulses(times_s * spin_hz - turn, duty)
+    return shape * snr / np.sqrt(shape.size * shape.var())
+
+
+def series(folder, *pulsars, length=1 << 17, delay_s=lambda times_s: 0):
+    times_s = np.arange(length) * SAMPLE_S
+    sky = np.random.default_rng(7).standard_normal(length)
+    sky += sum(train(times_s - delay_s(times_s), *pulsar) for pulsar in pulsars)
+    return write_presto(folder / "a.dat", sky, width=SAMPLE_S)
+
+
+def survey(path, *flags):
+    """The significant rows, and the log."""
+    out = path.parent / "out"
+    flags = flags if "-t" in flags else (*flags, "--no-orbits")
+    log = periastron("survey", path, "--engine=cpu", "--fold=0", "-o", out, *flags).stderr
+    rows = csv.DictReader((out / "candidates.csv").read_text().splitlines())
+    return [row for row in rows if float(row["significance"]) >= 2], log
+
+
+def spins(rows):
+    return sorted(float(row["frequency_hz"]) for row in rows)
+
+
+@pytest.mark.parametrize(
+    "components",
+    [
+        [(29.6, 200, 0.04), (29.6, 140, 0.04, 0.5)],
+        [(173.1, 60, 0.1), (173.1, 40, 0.1, 0.5)],
+        [(11.3, 100, 0.03), (11.3, 80, 0.03, 1 / 3), (11.3, 60, 0.03, 2 / 3)],
+        [(87.7, 900, 0.4)],
+        [(0.4137, 300, 0.004)],
+        [(409.59, 550, 0.1)],
+        [(1213.3, 100, 0.3)],
+    ],
+    ids=["interpulse", "faint one", "three pulses", "broad", "slow", "aliased", "above -f"],
+)
+def test_a_pulsar_is_one_row_at_its_spin(tmp_path, components):
+    rows, _ = survey(series(tmp_path, *components))
+    assert spins(rows) == pytest.approx([components[0][0]], rel=1e-3)
+
+
+def test_a_bright_broad_pulse_is_not_named_by_a_fifth_of_its_spin(tmp_path):
+    pulsar = {"spin": 66.2168, "snr": 200, "duty": 0.187, "seed": 156}
+    path = simulate(tmp_path / "b.dat", samples=65536, sample_time_us=256, **pulsar)
+    assert spins(survey(path)[0]) == pytest.approx([66.2168], rel=1e-3)
+
+
+def test_a_faint_pulsar_is_found_behind_a_bright_one_and_again_on_resuming(tmp_path):
+    path = series(tmp_path, (2.79908, 200, 0.015), (231.417, 16, 0.1), length=1 << 18)
+    rows, _ = survey(path, "--fold=2")
+    assert spins(rows) == pytest.approx([2.79908, 231.417], rel=1e-3)
+    assert float(rows[1]["fold_snr"]) > 10
+    later = tmp_path / "out" / rows[1]["result"]
+    written_ns = later.stat().st_mtime_ns
+    assert later.name == "trial-00001-pass-2.cand"
+    assert survey(path, "--fold=2")[0] == rows and later.stat().st_mtime_ns == written_ns
+
+
+def test_dozens_of_pulsars_at_one_dm(tmp_path):
+    random = np.random.default_rng(8)
+    pulsars = random.uniform([40, np.log(18), 0.1], [600, np.log(200), 0.25], (24, 3))
+    pulsars[:, 1] = np.exp(pulsars[:, 1])
+    rows, log = survey(series(tmp_path, *pulsars, length=1 << 19))
+    assert spins(rows) == pytest.approx(sorted(pulsars[:, 0]), rel=1e-3)
+    assert "Pass 3" in log and "still full" not in log
+
+
+@pytest.mark.parametrize("bank", ["1000 0 0\n", "1000 0 0\n300 0.05 0\n300 0.05 3\n"])
+def test_a_bright_binary_hides_nothing_whether_or_not_a_template_fits(tmp_path, bank):
+    (tmp_path / "bank").write_text(bank)
+    path = series(
+        tmp_path,
+        (141.9, 400, 0.06),
+        (37.3, 25, 0.1),
+        length=1 << 18,
+        delay_s=lambda times_s: -0.05 * np.sin(2 * np.pi * times_s / 300),
+    )
+    rows, _ = survey(path, "-t", tmp_path / "bank")
+    assert spins(rows) == pytest.approx([37.3, 141.9], rel=3e-3)
+
+
+def channels(folder, *pulsars):
+    """Each pulsar is a DM and the arguments of train()."""
+    mhz, times_s = 1500 - 8.0 * np.arange(16), np.arange(1 << 16)[:, None] * SAMPLE_S
+    late_s = DELAY_S * (mhz**-2 - 1500.0**-2)
+    sky = np.random.default_rng(9).standard_normal((1 << 16, 16))
+    sky += sum(train(times_s - dm * late_s, *pulsar) for dm, *pulsar in pulsars)
+    return write_sigproc(folder / "a.fil", sky, nbits=32, tsamp=SAMPLE_S, foff=-8.0)
+
+
+def test_aliases_in_a_downsampled_tier_join_their_pulsar(tmp_path):
+    rows, _ = survey(channels(tmp_path, (30, 383.97, 280, 0.1)), "--dm", "30:80")
+    assert spins(rows) == pytest.approx([383.97], rel=1e-3)
+
+
+@pytest.mark.parametrize("engine", ["cpu", pytest.param("opencl", marks=pytest.mark.long)])
+def test_two_pulsars_in_channels(tmp_path, engine):
+    path = channels(tmp_path, (40, 8.31, 200, 0.02), (50, 103.7, 20, 0.1))
+    rows, _ = survey(path, "--dm", "20:70:5", "--engine", engine)
+    assert spins(rows) == pytest.approx([8.31, 103.7], rel=3e-3)
+    assert [float(row["dm"]) for row in rows] == [40, 50]
