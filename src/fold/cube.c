@@ -142,27 +142,49 @@ FoldRun fold_cube_run(const FoldCube *cube, int64_t sample, int64_t origin)
     return run;
 }
 
-/* To a profile for each slice of either model. With NULL for the samples it counts them. */
-static void add_samples(const FoldCube *cube, float *folded, float *steady, const float *samples,
-                        uint64_t first, uint64_t count)
+/* Side by side, so that one instruction adds to both. */
+typedef struct {
+    float sum, count;
+} Bin;
+
+static void add_bins(const FoldPlanes *planes, uint32_t slice, const Bin *bins, bool with_sums)
 {
-    float ones[MAX_RUN_SAMPLES];
-    for (size_t i = 0; i < MAX_RUN_SAMPLES; i++)
-        ones[i] = 1;
-    for (uint64_t at = first; at < first + count;) {
+    for (size_t bin = 0, at = (size_t)slice * FOLD_BINS; bin < FOLD_BINS; bin++, at++) {
+        planes->counts[at] += bins[bin].count;
+        if (with_sums)
+            planes->sums[at] += bins[bin].sum;
+    }
+}
+
+/* Adds and counts samples of one slice, for either model. With NULL it only counts them. */
+static void add_to_slice(const FoldCube *cube, uint32_t slice, const float *samples, uint64_t first,
+                         uint64_t end)
+{
+    static const float zeros[MAX_RUN_SAMPLES];
+    Bin folded[FOLD_BINS] = {{0}}, steady[FOLD_BINS] = {{0}};
+    for (uint64_t at = first, length; at < end; at += length) {
         const FoldRun run = fold_cube_run(cube, (int64_t)at, (int64_t)at);
-        const size_t profile = (size_t)(run.plane - 1) * FOLD_BINS;
         const uint32_t skipped = (uint32_t)-run.first;
-        const size_t length = (size_t)MIN(run.length - skipped, first + count - at);
-        const float *values = samples ? samples + (at - first) : ones;
+        length = MIN(run.length - skipped, end - at);
+        const float *values = samples ? samples + (at - first) : zeros;
         uint32_t phase = run.phase + skipped * run.step;
         uint32_t steady_phase = run.steady_phase + skipped * run.steady_step;
         for (size_t i = 0; i < length; i++, phase += run.step, steady_phase += run.steady_step) {
-            const float value = values[i];
-            (folded + profile)[bin_of_phase(phase)] += value;
-            (steady + profile)[bin_of_phase(steady_phase)] += value;
+            Bin *own = &folded[bin_of_phase(phase)], *other = &steady[bin_of_phase(steady_phase)];
+            *own = (Bin){own->sum + values[i], own->count + 1};
+            *other = (Bin){other->sum + values[i], other->count + 1};
         }
-        at += length;
+    }
+    add_bins(&cube->folded, slice, folded, samples);
+    add_bins(&cube->steady, slice, steady, samples);
+}
+
+static void add_samples(const FoldCube *cube, const float *samples, uint64_t first, uint64_t count)
+{
+    for (uint64_t at = first, end; at < first + count; at = end) {
+        const uint32_t slice = (uint32_t)(at * cube->n_slices / cube->observation->n_samples);
+        end = MIN(fold_cube_slice_start(cube, slice + 1), first + count);
+        add_to_slice(cube, slice, samples ? samples + (at - first) : NULL, at, end);
     }
 }
 
@@ -198,7 +220,8 @@ Status fold_cube_init(FoldCube *cube, const Observation *observation, const Spin
     place_slices(cube);
     set_delays(cube, model->dm_pc_cm3);
     cube->longest_run = longest_run(cube, model);
-    add_samples(cube, cube->folded.counts, cube->steady.counts, NULL, 0, observation->n_samples);
+    if (!observation->is_series) /* A series is counted as it is added. */
+        add_samples(cube, NULL, 0, observation->n_samples);
     return STATUS_OK;
 }
 
@@ -212,7 +235,7 @@ void fold_cube_free(FoldCube *cube)
 
 void fold_cube_add_series(FoldCube *cube, const float *samples, uint64_t first, size_t count)
 {
-    add_samples(cube, cube->folded.sums, cube->steady.sums, samples, first, count);
+    add_samples(cube, samples, first, count);
 }
 
 static void level_profile(float *sums, const float *counts)

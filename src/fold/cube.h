@@ -56,8 +56,8 @@ static inline uint32_t bin_of_phase(uint32_t phase)
 /* Also takes slice = n_slices. */
 uint64_t fold_cube_slice_start(const FoldCube *cube, uint32_t slice);
 
-/* Adds a series' samples from `first` on, which should have zero mean. Channels are added by
- * fold/sums.h. */
+/* Adds and counts a series' samples from `first` on, which should have zero mean. Channels are
+ * added by fold/sums.h. */
 void fold_cube_add_series(FoldCube *cube, const float *samples, uint64_t first, size_t count);
 
 /* For a series, whose baseline nothing has levelled: gives every slice zero mean. */

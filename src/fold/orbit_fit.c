@@ -21,6 +21,8 @@ static const double PLAUSIBLE_SPEED = 3e-3, VISIBLE_TURNS = 0.01;
 static const double DOPPLER_PRIOR_WIDTH = 5e-4, DOPPLER_PRIOR_SHARE = 0.25;
 static const double PLAUSIBLE_ECCENTRICITY = 0.5;
 static const double COARSEST_STEP_TURNS = 0.16;
+/* A grid is not needed if its step moves the highest harmonic by less than this. */
+static const double CLIMBABLE_TURNS = 0.25;
 enum { N_GRID_SCALES = 5, GRID_STEPS = 2, MAX_MOVES = 200 };
 
 /* The orbit's lead is SINE * sin(x) + COSINE * cos(x), where x = omega * (time from the middle).
@@ -238,6 +240,8 @@ static void search_grids(const OrbitFit *fit, Guess *best, const Axes *axes)
     for (int scale = 0; scale < N_GRID_SCALES; scale++) {
         /* A coarse grid could find no narrow pulse, unless it is on it already. */
         drop_empty_harmonics(fit, best);
+        if (ldexp(COARSEST_STEP_TURNS, -scale) * best->most_harmonics < CLIMBABLE_TURNS)
+            break;
         best->most_harmonics = MAX(best->most_harmonics, 2U << scale);
         const Guess centre = *best;
         for (int point = 0; point < n_points; point++) {

@@ -95,7 +95,7 @@ size_t fold_facts_list(Fact facts[MAX_FOLD_FACTS], const FoldJob *job)
         set_fact(fact++, "Orbit",
                  fit->arc.orbit_is_fixed ? "fixed by the data"
                                          : "not fixed: one of many that fit the data");
-    set_apparent(fact++, "Apparent frequency", fit->arc.frequency_hz, "Hz");
+    set_apparent(fact++, "Apparent spin", fit->arc.frequency_hz, "Hz");
     set_apparent(fact++, "Acceleration", fit->arc.acceleration_m_s2, "m/s²");
     set_apparent(fact++, "Jerk", fit->arc.jerk_m_s3, "m/s³");
     return (size_t)(fact - facts);
