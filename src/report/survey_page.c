@@ -67,6 +67,10 @@ static void write_summary(FILE *stream, const Survey *survey)
         fprintf(stream, "<strong>%zu significant source%s.</strong> %s at %.4f Hz and DM %.2f.",
                 n_promising, n_promising == 1 ? "" : "s",
                 n_promising == 1 ? "It is" : "The best is", best.frequency_hz, best.dm_pc_cm3);
+        char name[KNOWN_LABEL_BYTES];
+        if (survey->sources.sources[0].known)
+            fprintf(stream, " That is PSR %s.",
+                    source_known_label(name, &survey->sources.sources[0]));
     } else {
         fprintf(stream, "<strong>No significant source%s.</strong>",
                 n_flagged > 0 ? " but for interference" : "");

@@ -89,12 +89,19 @@ static size_t split_fields(char **fields, char *line, char separator)
     return count;
 }
 
+static bool mentions(const char *line, const char *word)
+{
+    while (*line && strncasecmp(line, word, strlen(word)) != 0)
+        line++;
+    return *line;
+}
+
 /* A table's titles stand on one line, which may start like a comment. */
 static bool take_titles(Reading *reading, char *line)
 {
     const char *separator = strpbrk(line, ";,\t");
-    if (!separator || !(strstr(line, "PSRJ") || strstr(line, "NAME")) ||
-        !(strstr(line, "DECJ") || strstr(line, "ELAT")))
+    if (!separator || !(mentions(line, "PSRJ") || mentions(line, "NAME")) ||
+        !(mentions(line, "DECJ") || mentions(line, "ELAT")))
         return false;
     reading->separator = *separator;
     reading->n_titles = split_fields(reading->titles, line, *separator);
@@ -105,12 +112,13 @@ static bool take_titles(Reading *reading, char *line)
 static Status take_row(Reading *reading, char *line, Error *err)
 {
     char *fields[MAX_COLUMNS];
-    const size_t count = MIN(split_fields(fields, line, reading->separator), reading->n_titles);
+    const size_t n_fields = split_fields(fields, line, reading->separator);
+    const size_t count = MIN(n_fields, reading->n_titles);
     for (size_t i = 0; i < count && *fields[0] != '#'; i++) {
         const bool is_unit = *fields[i] == '(',
                    has_error = i + 1 < count && !*reading->titles[i + 1];
         if (*reading->titles[i] && *fields[i] && strcmp(fields[i], "*") != 0 && !is_unit &&
-            strcmp(reading->titles[i], "PSR") != 0) /* The first word of "PSR TYPE". */
+            strcasecmp(reading->titles[i], "PSR") != 0) /* The first word of "PSR TYPE". */
             TRY(par_terms_take(&reading->terms, reading->titles[i], fields[i],
                                has_error ? fields[i + 1] : "", err));
     }

@@ -356,3 +356,15 @@ def test_psrchive_shows_our_profile_and_tempo2_times_both(exported, psrchive):
         residuals_s.append(turns / 61.7)
         assert len(turns) == 128 and np.std(turns / 61.7) < 1.5e-6 * errors_us.mean()
     assert np.corrcoef(*residuals_s)[0, 1] > 0.5  # The same noise, under two templates.
+
+
+def test_raw_data_and_their_barycentred_series_fold_to_one_phase(tmp_path):
+    spectra = Pulsar(61.7, dm=40, snr=300).observe(1 << 16, 2e-4, MHZ)
+    path = write_channels(tmp_path / "a.fil", spectra, 2e-4, MHZ, tstart=59313.25, **GBT)
+    raw, name = fold(path, "--frequency", 61.7, "--dm", 40)
+    par = name.with_suffix(".bary.par")
+    for kind, extension in (("presto", "dat"), ("sigproc", "tim")):
+        flags = ["--dm", read_par(par)["DM"], "--format", kind, "--engine", "cpu", "--name", kind]
+        periastron("dedisperse", path, "--barycentre", *flags, "-o", tmp_path)
+        done, _ = fold(next(tmp_path.glob(f"{kind}*.{extension}")), "--par", par)
+        assert fact(done, "S/N") > 0.95 * fact(raw, "S/N") and abs(fact(done, "Peak")) < 0.004

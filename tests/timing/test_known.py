@@ -78,7 +78,7 @@ def test_files_as_users_save_them_give_one_answer(tmp_path, named):
     assert named(SPIN_HZ, untidy.replace("\n", "\r\n")) == ("J0600+2000", 1)
     assert named(SPIN_HZ, PAR.replace("J0600+2000", '=1+1,"x')) == ("_1+1__x", 1)
     table = tmp_path / "table.csv"
-    table.write_text(f'PSRJ,ASSOC,RAJ,DECJ,P0,DM\r\nJ06,"a,b",06:00,+20:00,{1 / SPIN_HZ},*')
+    table.write_text(f'psrj,ASSOC,RAJ,DecJ,P0,DM,S400\r\nJ06,"a,b",06:00,+20:00,{1 / SPIN_HZ},*')
     assert named(SPIN_HZ, catalogue=table) == ("J06", 1)
 
 
