@@ -259,7 +259,7 @@ static Estimate estimate_ellipse(const Orbit *orbit, double middle_s, const Puls
     return estimate;
 }
 
-Arc arc_measure(const SpinModel *model, const PulseTimes *times)
+ArcFacts arc_measure(const SpinModel *model, const PulseTimes *times)
 {
     const Orbit *orbit = &model->orbit;
     const double middle_s =
@@ -273,7 +273,7 @@ Arc arc_measure(const SpinModel *model, const PulseTimes *times)
     /* Seconds at the pulsar for each of ours. */
     const double pace = 1 / (1 - lead[SPEED]), c = LIGHT_M_PER_S;
     const double frequency_hz = model->frequency_hz * pace;
-    return (Arc){
+    return (ArcFacts){
         {frequency_hz, frequency_hz * sqrt(variances[SPEED])},
         {0 - c * square(pace) * lead[ACCELERATION], c * sqrt(variances[ACCELERATION])},
         {0 - c * pace * square(pace) * (lead[JERK] + 3 * pace * square(lead[ACCELERATION])),

@@ -18,7 +18,7 @@ typedef struct {
 typedef struct {
     Measure frequency_hz, acceleration_m_s2, jerk_m_s3;
     bool orbit_is_fixed; /* False without an orbit. */
-} Arc;
+} ArcFacts;
 
 /* How well the pulses were timed. */
 typedef struct {
@@ -29,7 +29,7 @@ typedef struct {
     size_t n_slices;
 } PulseTimes;
 
-Arc arc_measure(const SpinModel *model, const PulseTimes *times);
+ArcFacts arc_measure(const SpinModel *model, const PulseTimes *times);
 
 /* PulseTimes' error_s for a search's row, of which only the harmonic sum is known. A bank's
  * template is also off by a part of the bank's spacing. */

@@ -97,7 +97,7 @@ static void write_comments(FILE *stream, const FoldJob *job, bool is_barycentric
                 STAND_IN_START.day);
     if (job->top_mhz == 0)
         fputs("# The data's times are taken to hold at infinite radio frequency.\n", stream);
-    const Arc *arc = &job->fit.arc;
+    const ArcFacts *arc = &job->fit.arc;
     if (spin_model_has_orbit(&job->fit.model) && !arc->orbit_is_fixed)
         fputs("# The data do not fix the orbit: this is one of many that fit them.\n", stream);
     fprintf(stream,

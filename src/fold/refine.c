@@ -89,8 +89,8 @@ static FoldScore score_model(const FoldCube *cube, const ProfileStack *slices,
     return fold_score(slices, turns);
 }
 
-static Arc measure_arc(const FoldCube *cube, const ProfileStack *slices, const SpinModel *model,
-                       double scatter)
+static ArcFacts measure_arc(const FoldCube *cube, const ProfileStack *slices,
+                            const SpinModel *model, double scatter)
 {
     double turns[MAX_FOLD_SLICES] = {0}, early[MAX_FOLD_SLICES] = {0};
     fold_slice_turns(turns, cube, model);

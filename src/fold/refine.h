@@ -20,7 +20,7 @@ typedef struct {
     /* The data also fit the longest or shortest period that was tried, so the ranges of frequency,
      * period and radius may reach further. */
     bool orbit_is_open;
-    Arc arc;
+    ArcFacts arc;
     double orbit_gain; /* In chi-squared, of the best orbit over none; kept or not. */
     double signal_to_noise, width_turns;
     double peak_turns; /* 0, unless the model was not refined. */

@@ -25,7 +25,7 @@ static void write_ellipse(FILE *stream, const SourceValues *values)
     ",apparent_frequency_hz,apparent_frequency_error_hz,acceleration_m_s2,"                        \
     "acceleration_error_m_s2,jerk_m_s3,jerk_error_m_s3,orbit_is_fixed"
 
-static void write_arc(FILE *stream, Arc arc, bool has_orbit)
+static void write_arc(FILE *stream, ArcFacts arc, bool has_orbit)
 {
     fprintf(stream, ",%.12g,%.3g,%.9g,%.3g,%.9g,%.3g,%s", arc.frequency_hz.value,
             arc.frequency_hz.error, arc.acceleration_m_s2.value, arc.acceleration_m_s2.error,

@@ -1,6 +1,6 @@
 #include "survey/arcs.h"
 
-Arc survey_arc_of(const Survey *survey, size_t source)
+ArcFacts survey_arc_of(const Survey *survey, size_t source)
 {
     const FoldJob *fold = survey_fold_of(survey, source);
     if (fold)

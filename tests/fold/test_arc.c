@@ -9,7 +9,7 @@ static const double LIGHT_M_S = 299792458;
 enum { N_MEASURES = 3 };
 
 /* By differences of the phase itself, which the code under test never takes. */
-static void find_misses(double sigmas[N_MEASURES], const Arc *arc, const SpinModel *truth,
+static void find_misses(double sigmas[N_MEASURES], const ArcFacts *arc, const SpinModel *truth,
                         double duration_s)
 {
     const double step_s = duration_s / 200;
@@ -29,8 +29,8 @@ static void find_misses(double sigmas[N_MEASURES], const Arc *arc, const SpinMod
 TEST(arc_of_a_steady_pulsar_has_a_cubics_errors)
 {
     const double duration_s = 600, error_s = 1e-5;
-    const Arc arc = arc_measure(&(SpinModel){.frequency_hz = 200},
-                                &(PulseTimes){.duration_s = duration_s, .error_s = error_s});
+    const ArcFacts arc = arc_measure(&(SpinModel){.frequency_hz = 200},
+                                     &(PulseTimes){.duration_s = duration_s, .error_s = error_s});
     CHECK(arc.frequency_hz.value == 200 && !arc.orbit_is_fixed);
     CHECK(arc.acceleration_m_s2.value == 0 && arc.jerk_m_s3.value == 0);
     /* From Legendre's polynomials. Orbits that bend more than a cubic add a little. */
@@ -48,7 +48,7 @@ TEST(arc_of_an_exact_model_has_its_derivatives)
                            circular_orbit(period_s, 1e-4 * period_s, test_uniform(0, 7)), 0};
         if (i % 2)
             model.orbit = eccentric_orbit(&model.orbit, (Ellipse){0.3, test_uniform(0, 6)});
-        const Arc arc = arc_measure(&model, &(PulseTimes){.duration_s = 600, .error_s = 3e-5});
+        const ArcFacts arc = arc_measure(&model, &(PulseTimes){.duration_s = 600, .error_s = 3e-5});
         double sigmas[N_MEASURES];
         find_misses(sigmas, &arc, &model, 600);
         for (size_t m = 0; m < N_MEASURES; m++)
