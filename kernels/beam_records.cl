@@ -8,6 +8,7 @@ enum {
     NORMALISED_TILE = 64, /* Samples, and channels. */
     SUBBAND_TILE = 2048,  /* Samples before downsampling. */
     TRIALS_PER_ITEM = 8,
+    MAX_LINE_BANDS = 16, /* Subbands in which periodic interference is looked for. */
     FOLD_BINS = 128,
     MAX_RUN_SAMPLES = SUBBAND_TILE,
 };

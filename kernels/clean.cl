@@ -95,3 +95,19 @@ KERNEL rewrite_columns(global short *window, uint stride, uint to, global const 
     if (i < count && (!has_flags || flags[i]))
         window[row + to + i] = from < 0 ? 0 : source[row + from + i];
 }
+
+/* A row of groups for each subband, and a work item for each `factor` of the `count` columns. */
+KERNEL sum_bands(global int *restrict sums, global const short *restrict window, uint stride,
+                 uint column, uint count, uint factor, uint n_channels)
+{
+    const uint i = get_global_id(0), band = get_group_id(1), n_bands = get_num_groups(1);
+    const uint n_sums = (count - 1) / factor + 1;
+    if (i >= n_sums)
+        return;
+    const uint length = min(factor, count - i * factor);
+    uint sum = 0;
+    for (uint c = band * n_channels / n_bands; c < (band + 1) * n_channels / n_bands; c++)
+        for (uint t = 0; t < length; t++)
+            sum += window[c * (size_t)stride + column + i * factor + t];
+    sums[band * n_sums + i] = as_int(sum);
+}

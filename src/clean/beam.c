@@ -4,6 +4,7 @@
 #include "base/parallel.h"
 #include "clean/beam_fit.h"
 #include "clean/cleaner.h"
+#include "clean/lines.h"
 #include "os/clock.h"
 #include "os/machine.h"
 #include "telescope/downsample.h"
@@ -26,7 +27,8 @@ struct Beam {
     Cleaner *cleaner;    /* Between readings, only if it remembers a whole one. */
     BeamFit fit;
     BeamPlace place;
-    bool is_loaded, has_logged_masks;
+    bool is_loaded, has_logged_masks, has_findings;
+    Findings *findings;
     int64_t total;
     double reading_s;
 };
@@ -46,8 +48,11 @@ Status beam_open(Beam **beam, Reader *reader, const BeamOptions *options, const 
     *beam = NULL;
     TRY(observation_downsample(&fresh.observation, reader_observation(reader),
                                fresh.options.cleaning.downsample, err));
-    if (!(*beam = allocate(1, sizeof fresh, err)))
+    if (!(fresh.findings = allocate(1, sizeof(Findings), err)) ||
+        !(*beam = allocate(1, sizeof fresh, err))) {
+        free(fresh.findings);
         return STATUS_NO_MEMORY;
+    }
     **beam = fresh;
     return STATUS_OK;
 }
@@ -74,6 +79,11 @@ double beam_reading_s(const Beam *beam)
     return beam->reading_s;
 }
 
+const Findings *beam_findings(const Beam *beam)
+{
+    return beam->has_findings ? beam->findings : NULL;
+}
+
 static void close_cleaner(Beam *beam)
 {
     cleaner_close(beam->cleaner);
@@ -86,7 +96,7 @@ static void give_up_place(Beam *beam)
     if (beam->passes)
         beam->passes->close(beam->passes);
     beam->passes = NULL;
-    beam->is_loaded = false;
+    beam->is_loaded = beam->has_findings = false;
 }
 
 static Status find_place(Beam *beam, Error *err)
@@ -171,6 +181,8 @@ typedef struct {
     size_t batch, column; /* The next to clean, and its place. */
     size_t n_batches_read;
     bool is_from_store; /* The device has kept the spectra. */
+    BandSpectra bands;  /* Zeroed if no lines are looked for. */
+    uint32_t bands_total;
 } Reading;
 
 static size_t length_of_batch(const Beam *beam, size_t batch)
@@ -220,12 +232,32 @@ static Status clean_next(Reading *reading, size_t count, Error *err)
                         reading, err);
 }
 
+/* From `column` up to the reading's. */
+static Status sum_bands(Reading *reading, size_t column, Error *err)
+{
+    const Beam *beam = reading->beam;
+    BandSpectra *bands = &reading->bands;
+    for (BandColumns piece = {column, 0, bands->factor};
+         bands->n_bands > 0 && piece.column < reading->column; piece.column += piece.count) {
+        piece.count = MIN(reading->column - piece.column, (size_t)MAX_BAND_SUMS * piece.factor);
+        TRY(beam->passes->sum_bands(beam->passes, piece, err));
+        const int32_t *sums = beam->passes->band_sums;
+        uint32_t total = 0;
+        for (size_t i = 0, count = bands->n_bands * band_sum_count(piece); i < count; i++)
+            total += (uint32_t)sums[i];
+        reading->bands_total += total;
+        band_spectra_add(bands, sums, band_sum_count(piece), beam->caller);
+    }
+    return STATUS_OK;
+}
+
 /* From reading->column on, with zeros after the observation's end. */
 static Status fill_window(Reading *reading, Error *err)
 {
     Beam *beam = reading->beam;
     CleanPasses *passes = beam->passes;
     const size_t width = passes->window.width, batch_length = beam->fit.shape.batch_length;
+    const size_t first_column = reading->column;
     for (size_t count;
          reading->column < width && (count = length_of_batch(beam, reading->batch)) > 0;
          reading->batch++, reading->column += count) {
@@ -235,6 +267,7 @@ static Status fill_window(Reading *reading, Error *err)
                                 n_done / (double)beam->observation.n_samples, err));
         TRY(clean_next(reading, count, err));
     }
+    TRY(sum_bands(reading, first_column, err));
     TRY(passes->clear(passes, reading->column, width - reading->column, NULL, err));
     reading->column = width;
     beam->total = cleaner_total(beam->cleaner);
@@ -274,9 +307,40 @@ static Status read_parts(Reading *reading, PartVisitor *visit, void *context, Er
         beam->reading_s += clock_monotonic_s() - started_s;
         TRY(visit_part(beam, first, visit, context, err));
     }
+    return STATUS_OK;
+}
+
+static void log_findings(const Beam *beam)
+{
+    const Lines *lines = &beam->findings->lines;
+    cleaner_log_masked(beam->cleaner, beam->caller);
+    if (lines->ranges.count > 0)
+        log_line(
+            beam->caller, LOG_INFO,
+            "zapping %.3g Hz of periodic interference: %zu undispersed and %zu narrow-band lines",
+            lines->width_hz, lines->ranges.count - lines->n_narrow, lines->n_narrow);
+}
+
+static Status read_and_find(Reading *reading, PartVisitor *visit, void *context, Error *err)
+{
+    Beam *beam = reading->beam;
+    Findings *findings = beam->findings;
+    if (beam->options.finds_lines)
+        TRY(band_spectra_init(&reading->bands, &beam->observation, err));
+    TRY(read_parts(reading, visit, context, err));
+    findings->mask = *cleaner_mask(beam->cleaner);
+    if (beam->options.finds_lines) {
+        if (reading->bands_total != (uint32_t)beam->total)
+            return wrong_numbers(err, "the subbands do not hold all of the channels");
+        const double started_s = clock_monotonic_s();
+        band_spectra_finish(&reading->bands, beam->caller);
+        lines_free(&findings->lines);
+        TRY(lines_find(&findings->lines, &reading->bands, beam->caller, err));
+        beam->reading_s += clock_monotonic_s() - started_s;
+    }
     if (!beam->has_logged_masks)
-        cleaner_log_masked(beam->cleaner, beam->caller);
-    beam->has_logged_masks = true;
+        log_findings(beam);
+    beam->has_logged_masks = beam->has_findings = true;
     return STATUS_OK;
 }
 
@@ -290,7 +354,9 @@ static Status read_files(Beam *beam, PartVisitor *visit, void *context, const ch
     else
         TRY(cleaner_open(&beam->cleaner, &beam->observation, &beam->options.cleaning,
                          beam->fit.remembers, err));
-    const Status status = read_parts(&reading, visit, context, err);
+    const Status status =
+        (beam->has_findings ? read_parts : read_and_find)(&reading, visit, context, err);
+    band_spectra_free(&reading.bands);
     if (status != STATUS_OK || !beam->fit.remembers)
         close_cleaner(beam);
     return status;
@@ -313,7 +379,10 @@ Status beam_sweep(Beam *beam, PartVisitor *visit, void *context, const char *sta
 
 void beam_close(Beam *beam)
 {
-    if (beam)
-        give_up_place(beam);
+    if (!beam)
+        return;
+    give_up_place(beam);
+    lines_free(&beam->findings->lines);
+    free(beam->findings);
     free(beam);
 }

@@ -2,6 +2,7 @@
 #define PERIASTRON_CLEAN_BEAM_H
 
 #include "clean/clean_options.h"
+#include "clean/findings.h"
 #include "clean/window.h"
 #include "search/search.h"
 #include "telescope/reader.h"
@@ -20,6 +21,7 @@ typedef struct {
     CleanOptions cleaning;
     size_t lead, reach;        /* How many samples a part needs before and after its own. */
     bool is_streamed;          /* In short parts, so that memory does not grow with its length. */
+    bool finds_lines;          /* Count band_spectra_bytes() in the overhead. */
     uint64_t host_limit_bytes; /* For the beam and all work on it; 0 for half of the machine's. */
     bool has_limit_flag;       /* Whether the user can set that. */
     EngineBytes reserved;      /* The least that this work needs. */
@@ -45,6 +47,9 @@ const Observation *beam_observation(const Beam *beam);
 
 /* Spent on reading and cleaning so far. */
 double beam_reading_s(const Beam *beam);
+
+/* NULL until a sweep has ended in the present place. */
+const Findings *beam_findings(const Beam *beam);
 
 /* Finds the beam a place, and runs work(context). If the device fails or runs out of memory in
  * that, it runs the work again, from its start, in less memory or on the host. */

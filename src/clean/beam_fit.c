@@ -53,6 +53,7 @@ uint64_t beam_least_host_bytes(const Observation *observation, const BeamOptions
     cleaned.n_samples /= MAX(options->cleaning.downsample, 1);
     BeamFit fit = {.shape = {.n_channels = cleaned.n_channels,
                              .batch_length = clean_batch_length(&cleaned),
+                             .sums_bands = options->finds_lines,
                              .n_windows = 1}};
     (void)fits(&fit, 1, options, NULL, 0);
     return needed_bytes(&fit, options, NULL);
@@ -134,7 +135,8 @@ Status beam_fit(BeamFit *fit, const Observation *observation, const BeamOptions 
                 bool has_bytes, const Device *device, uint64_t room_bytes, Error *err)
 {
     *fit = (BeamFit){.shape = {observation->n_channels, clean_batch_length(observation),
-                               .has_bytes = device && has_bytes, .n_windows = 1}};
+                               .has_bytes = device && has_bytes, .sums_bands = options->finds_lines,
+                               .n_windows = 1}};
     TRY(fit_window(fit, observation, options, device, room_bytes, err));
     fit->host_bytes = device ? gpu_passes_host_bytes(&fit->shape) : fit->bytes;
     const uint64_t limit = options->host_limit_bytes;

@@ -20,7 +20,8 @@ typedef struct {
 
 struct Cleaner {
     const Observation *observation;
-    bool no_mask;
+    bool no_mask, pools_lags;
+    LagPool pool, pool_before_batch;
     Bandpass band;
     ChannelState *band_before_batch;
     uint64_t n_done, n_in_bursts, n_in_bad_channels;
@@ -31,6 +32,7 @@ struct Cleaner {
     bool *in_burst;
     Decisions decisions;
     bool is_repeating;
+    MaskMap mask;
 };
 
 size_t clean_batch_length(const Observation *observation)
@@ -84,6 +86,10 @@ static Status set_up(Cleaner *cleaner, const CleanOptions *options, bool remembe
         (remembers && !allocate_decisions(&cleaner->decisions, observation, err)))
         return STATUS_NO_MEMORY;
     cleaner->no_mask = options->no_mask;
+    cleaner->pools_lags = !options->judges_bursts_alone;
+    cleaner->mask.n_rows = MIN(observation->n_channels, MASK_MAP_ROWS);
+    cleaner->mask.n_columns =
+        (uint32_t)MIN(MAX(observation->n_samples / CHUNK_LENGTH, 1), MASK_MAP_COLUMNS);
     cleaner->band.n_channels = observation->n_channels;
     cleaner->band.chunk_s = CHUNK_LENGTH * observation->sample_time_s;
     cleaner->band.scratch = cleaner->scratch;
@@ -155,7 +161,9 @@ static size_t find_bursts(Cleaner *cleaner)
         cleaner->half_sums[i] = (float)batch->half_sums[i] / LEVELS_PER_SIGMA;
     const HalfBands halves = {cleaner->half_sums, cleaner->half_sums + batch->count, batch->count,
                               sqrtf((float)most_live)};
-    return bursts_find(cleaner->in_burst, batch->is_not_noise, &halves, cleaner->scratch);
+    cleaner->pool = cleaner->pool_before_batch;
+    return bursts_find(cleaner->in_burst, batch->is_not_noise, &halves,
+                       cleaner->pools_lags ? &cleaner->pool : NULL, cleaner->scratch);
 }
 
 /* Normalises the batch, measured without the bursts and pulses flagged so far, and flags them
@@ -178,6 +186,7 @@ static Status clean_batch(Cleaner *cleaner, CleanPasses *passes, Error *err)
     memset(batch->is_not_noise, 0, batch->count * sizeof(bool));
     memset(cleaner->in_burst, 0, batch->count * sizeof(bool));
     memcpy(cleaner->band_before_batch, cleaner->band.channels, band_bytes);
+    cleaner->pool_before_batch = cleaner->pool;
     bool is_suspect;
     TRY(look(cleaner, passes, cleaner->no_mask ? MASK_NOTHING : MASK_NARROW, &is_suspect, err));
     if (!is_suspect)
@@ -186,6 +195,32 @@ static Status clean_batch(Cleaner *cleaner, CleanPasses *passes, Error *err)
     memcpy(cleaner->band.channels, cleaner->band_before_batch, band_bytes);
     TRY(look(cleaner, passes, MASK_ALL, &is_suspect, err));
     return passes->clear(passes, batch->column, batch->count, cleaner->in_burst, err);
+}
+
+static void map_chunk(Cleaner *cleaner, size_t chunk)
+{
+    const CleanBatch *batch = &cleaner->batch;
+    MaskMap *map = &cleaner->mask;
+    const size_t n_channels = cleaner->observation->n_channels, length = chunk_length(batch, chunk);
+    const uint64_t n_chunks = MAX(cleaner->observation->n_samples / CHUNK_LENGTH, 1);
+    const size_t column = (size_t)(MIN(cleaner->n_done / CHUNK_LENGTH + chunk, n_chunks - 1) *
+                                   map->n_columns / n_chunks);
+    size_t n_in_bursts = 0;
+    for (size_t t = 0; t < length; t++)
+        n_in_bursts += cleaner->in_burst[chunk * CHUNK_LENGTH + t];
+    for (size_t row = 0, c = 0; row < map->n_rows; row++) {
+        const size_t end = (row + 1) * n_channels / map->n_rows;
+        size_t n_masked = 0;
+        map->n_samples[row][column] += (double)((end - c) * length);
+        for (; c < end; c++)
+            n_masked += batch->scales[chunk * n_channels + c].gain == 0 ? length : n_in_bursts;
+        map->n_masked[row][column] += (double)n_masked;
+    }
+}
+
+const MaskMap *cleaner_mask(const Cleaner *cleaner)
+{
+    return &cleaner->mask;
 }
 
 static uint32_t half_sums_checksum(const CleanBatch *batch)
@@ -247,8 +282,10 @@ Status cleaner_next(Cleaner *cleaner, CleanPasses *passes, const void *spectra, 
     TRY(clean_batch(cleaner, passes, err));
     if (cleaner->decisions.scales)
         remember_batch(cleaner);
-    for (size_t k = 0; k < batch->n_chunks; k++)
+    for (size_t k = 0; k < batch->n_chunks; k++) {
         cleaner->n_in_bad_channels += count_masked(cleaner, k) * chunk_length(batch, k);
+        map_chunk(cleaner, k);
+    }
     for (size_t t = 0; t < count; t++) {
         cleaner->n_in_bursts += cleaner->in_burst[t];
         if (!cleaner->in_burst[t])

@@ -2,6 +2,7 @@
 #define PERIASTRON_CLEAN_CLEANER_H
 
 #include "clean/clean_options.h"
+#include "clean/findings.h"
 #include "clean/passes.h"
 #include "telescope/observation.h"
 
@@ -32,6 +33,8 @@ Status cleaner_next(Cleaner *cleaner, CleanPasses *passes, const void *spectra, 
 
 /* Of all levels so far. */
 int64_t cleaner_total(const Cleaner *cleaner);
+
+const MaskMap *cleaner_mask(const Cleaner *cleaner);
 
 /* Logs the shares that were masked unless they are 0, as a warning if they are large. */
 void cleaner_log_masked(const Cleaner *cleaner, const Caller *caller);

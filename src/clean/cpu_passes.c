@@ -15,6 +15,7 @@ typedef struct {
     size_t *row_offsets;
     const CleanBatch *batch;
     size_t column, count; /* Of a slide. */
+    BandColumns columns;
 } CpuPasses;
 
 static const float *chunk_spectra(const CpuPasses *self, size_t chunk)
@@ -102,8 +103,41 @@ static Status slide(CleanPasses *passes, size_t to_window, size_t column, size_t
     return STATUS_OK;
 }
 
+static void sum_band(void *context, size_t band, unsigned worker)
+{
+    (void)worker;
+    const CpuPasses *self = context;
+    const Window *window = &self->passes.window;
+    const BandColumns columns = self->columns;
+    const size_t n_bands = MIN(window->n_channels, MAX_LINE_BANDS);
+    const size_t first = band * window->n_channels / n_bands,
+                 end = (band + 1) * window->n_channels / n_bands;
+    int32_t *sums = self->passes.band_sums + band * band_sum_count(columns), fine[CHUNK_LENGTH];
+    for (size_t done = 0, count; done < columns.count; done += count) {
+        count = MIN(CHUNK_LENGTH, columns.count - done);
+        add_levels_for(self->caller.vectors)(fine, count, window->levels + columns.column + done,
+                                             self->row_offsets + first, end - first);
+        for (size_t start = 0; start < count; start += columns.factor) {
+            uint32_t sum = 0;
+            for (size_t t = start; t < MIN(start + columns.factor, count); t++)
+                sum += (uint32_t)fine[t];
+            *sums++ = (int32_t)sum;
+        }
+    }
+}
+
+static Status sum_bands(CleanPasses *passes, BandColumns columns, Error *err)
+{
+    (void)err;
+    CpuPasses *self = (CpuPasses *)passes;
+    self->columns = columns;
+    parallel_for(&self->caller, MIN(passes->window.n_channels, MAX_LINE_BANDS), sum_band, self);
+    return STATUS_OK;
+}
+
 static void close_passes(CleanPasses *passes)
 {
+    free(passes->band_sums);
     free_large(passes->window.levels);
     free_large(passes->spectra[0]);
     free(((CpuPasses *)passes)->row_offsets);
@@ -112,7 +146,8 @@ static void close_passes(CleanPasses *passes)
 
 uint64_t cpu_passes_bytes(const PassesShape *shape)
 {
-    return (uint64_t)shape->batch_length * shape->n_channels * sizeof(float);
+    return (uint64_t)shape->batch_length * shape->n_channels * sizeof(float) +
+           band_sums_bytes(shape);
 }
 
 Status cpu_passes_open(CleanPasses **passes, const PassesShape *shape, const Caller *caller,
@@ -129,13 +164,16 @@ Status cpu_passes_open(CleanPasses **passes, const PassesShape *shape, const Cal
         normalise,
         clear,
         slide,
+        sum_bands,
         close_passes,
         .window = {allocate_large(n_channels, stride * sizeof(Level), err),
                    .n_channels = n_channels, .width = shape->window_width, .stride = stride},
-        .spectra = {allocate_large((size_t)cpu_passes_bytes(shape), 1, err)},
+        .spectra = {allocate_large(shape->batch_length, n_channels * sizeof(float), err)},
+        .band_sums = allocate(band_sums_bytes(shape), 1, err),
     };
     self->row_offsets = allocate(n_channels, sizeof *self->row_offsets, err);
-    if (!self->passes.window.levels || !self->passes.spectra[0] || !self->row_offsets)
+    if (!self->passes.window.levels || !self->passes.spectra[0] || !self->passes.band_sums ||
+        !self->row_offsets)
         return STATUS_NO_MEMORY;
     for (size_t c = 0; c < n_channels; c++)
         self->row_offsets[c] = c * stride;

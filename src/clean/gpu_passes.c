@@ -24,13 +24,14 @@ typedef struct {
     Kit kit;
     CleanPasses passes;
     PassesShape shape;
-    cl_kernel measure, normalise, rewrite;
+    cl_kernel measure, normalise, rewrite, sum_bands;
     cl_mem spectra[MAX_WINDOWS];
     ChannelSums known[MAX_CHUNKS]; /* Of one channel, by the CPU. */
-    Mirror flags, sums, seals, scales, half_sums;
+    Mirror flags, sums, seals, scales, half_sums, band_sums;
     uint32_t serial;  /* Of the latest measurement, so that an earlier one cannot pass for it. */
     CleanBatch batch; /* Only its numbers and its spectra are for the jobs. */
     Rewriting rewriting;
+    BandColumns columns;
 } GpuPasses;
 
 ProgramSource window_program(const char *text)
@@ -265,6 +266,29 @@ static Status slide(CleanPasses *passes, size_t to_window, size_t column, size_t
     return rewrite(passes_of(passes), job, err);
 }
 
+static Status sum_bands_on_device(void *argument, Error *err)
+{
+    GpuPasses *self = argument;
+    const Window *window = &self->passes.window;
+    const BandColumns *columns = &self->columns;
+    const size_t n_bands = MIN(window->n_channels, MAX_LINE_BANDS),
+                 n_sums = band_sum_count(*columns);
+    TRY(kit_launch(&self->kit, self->sum_bands, window_launch(n_sums, BEAM_GROUP_SIZE, n_bands),
+                   ARGUMENTS(BUFFER(self->band_sums.buffer), BUFFER(window->buffer),
+                             UINT((cl_uint)window->stride), UINT((cl_uint)columns->column),
+                             UINT((cl_uint)columns->count), UINT(columns->factor),
+                             UINT((cl_uint)window->n_channels)),
+                   err));
+    return kit_fetch(&self->kit, self->band_sums.host, self->band_sums.buffer, 0,
+                     n_bands * n_sums * sizeof(int32_t), err);
+}
+
+static Status sum_bands(CleanPasses *passes, BandColumns columns, Error *err)
+{
+    passes_of(passes)->columns = columns;
+    return kit_run(passes->window.kit, sum_bands_on_device, err);
+}
+
 static void close_passes(CleanPasses *passes)
 {
     kit_close(passes->window.kit);
@@ -281,7 +305,8 @@ static uint64_t arrays_bytes(const PassesShape *shape, size_t n_spectra_arrays)
     const size_t sum_bytes = sizeof(ChannelSums) + sizeof(uint32_t) + sizeof(ChannelScale);
     return (uint64_t)n_spectra_arrays * shape->batch_length * shape->n_channels *
                sample_bytes(shape) +
-           most_sums(shape) * sum_bytes + shape->batch_length * (1 + 2 * sizeof(int32_t));
+           band_sums_bytes(shape) + most_sums(shape) * sum_bytes +
+           shape->batch_length * (1 + 2 * sizeof(int32_t));
 }
 
 uint64_t gpu_passes_host_bytes(const PassesShape *shape)
@@ -330,7 +355,12 @@ static Status open_on_device(void *argument, Error *err)
     TRY(add_mirror(&self->sums, kit, most_sums(shape) * sizeof(ChannelSums), err));
     TRY(add_mirror(&self->seals, kit, most_sums(shape) * sizeof(uint32_t), err));
     TRY(add_mirror(&self->scales, kit, most_sums(shape) * sizeof(ChannelScale), err));
-    return add_mirror(&self->half_sums, kit, 2 * shape->batch_length * sizeof(int32_t), err);
+    TRY(add_mirror(&self->half_sums, kit, 2 * shape->batch_length * sizeof(int32_t), err));
+    if (!shape->sums_bands)
+        return STATUS_OK;
+    TRY(add_mirror(&self->band_sums, kit, band_sums_bytes(shape), err));
+    self->passes.band_sums = self->band_sums.host;
+    return kit_add_kernel(&self->sum_bands, kit, program, "sum_bands", err);
 }
 
 Status gpu_passes_open(CleanPasses **passes, const PassesShape *shape, Session *session, Error *err)
@@ -345,6 +375,7 @@ Status gpu_passes_open(CleanPasses **passes, const PassesShape *shape, Session *
         normalise,
         clear,
         slide,
+        sum_bands,
         close_passes,
         .window = {.kit = kit,
                    .n_channels = shape->n_channels,

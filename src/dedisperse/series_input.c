@@ -2,6 +2,7 @@
 
 #include "base/caller.h"
 #include "base/memory.h"
+#include "clean/mend_series.h"
 #include "dedisperse/dedisperse.h"
 #include "formats/workunit.h"
 #include "telescope/downsample.h"
@@ -31,7 +32,7 @@ static Status series_allocate(Series *series, const Observation *observation, Er
 }
 
 static Status load_stored(Series *series, Observation *facts, Reader *reader,
-                          const SeriesChoice *choice, Error *err)
+                          const SeriesChoice *choice, size_t *n_mended, Error *err)
 {
     const uint32_t factor = MAX(choice->cleaning.downsample, 1);
     TRY(observation_downsample(facts, reader_observation(reader), factor, err));
@@ -40,7 +41,10 @@ static Status load_stored(Series *series, Observation *facts, Reader *reader,
                     "a time series at DM %g, which cannot be changed to --dm %g", facts->dm,
                     choice->dm);
     TRY(series_allocate(series, facts, err));
-    return read_downsampled(reader, factor, 0, series->n_samples, series->samples, err);
+    TRY(read_downsampled(reader, factor, 0, series->n_samples, series->samples, err));
+    return choice->cleaning.mends_series
+               ? mend_series(n_mended, series->samples, series->n_samples, err)
+               : STATUS_OK;
 }
 
 typedef struct {
@@ -92,8 +96,9 @@ Status series_load(Series *series, Observation *facts, const char *const *paths,
     *series = (Series){0};
     Reader *reader;
     TRY(reader_open(&reader, paths, n_paths, &choice->reading, caller, err));
+    size_t n_mended = 0;
     const Status status = reader_observation(reader)->is_series
-                              ? load_stored(series, facts, reader, choice, err)
+                              ? load_stored(series, facts, reader, choice, &n_mended, err)
                               : load_dedispersed(series, facts, reader, choice, caller, err);
     reader_close(reader);
     if (status != STATUS_OK) {
@@ -103,6 +108,9 @@ Status series_load(Series *series, Observation *facts, const char *const *paths,
         return status == STATUS_BAD_VALUE ? fail(err, status, "%s: %s", paths[0], err->text)
                                           : status;
     }
+    if (n_mended > 0)
+        log_line(caller, LOG_INFO, "%s: mended %zu samples in dropouts and spikes", paths[0],
+                 n_mended);
     facts->is_series = true;
     facts->n_channels = 1;
     facts->channel_mhz = NULL;

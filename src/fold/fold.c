@@ -2,6 +2,8 @@
 
 #include "base/memory.h"
 #include "base/parallel.h"
+#include "clean/mend_series.h"
+#include "fold/notch.h"
 #include "fold/sums.h"
 #include "model/circular.h"
 
@@ -32,6 +34,7 @@ typedef struct {
     FoldJob *const *jobs;
     size_t n_jobs;
     const Observation *observation;
+    bool mends_series;
     Reader *reader; /* Of a series; or else: */
     Beam *beam;
     Caller caller;
@@ -116,6 +119,9 @@ static Status read_block(Pass *pass, Error *err)
 {
     pass->count = (size_t)MIN(pass->observation->n_samples - pass->first, SERIES_BLOCK_SAMPLES);
     TRY(reader_read(pass->reader, pass->first, pass->count, pass->block, err));
+    size_t n_mended;
+    if (pass->mends_series)
+        TRY(mend_series(&n_mended, pass->block, pass->count, err));
     if (pass->series_spread == 0)
         measure_series(pass);
     const double scale = pass->series_spread > 0 ? 1 / pass->series_spread : 0;
@@ -165,6 +171,8 @@ static void refine_job(void *context, size_t index, unsigned worker)
                              .is_first_of_two = is_first,
                              .is_second_of_two = !is_first};
     fold_spectra_init(&bench->spectra, &pass->cubes[index]);
+    if (pass->beam)
+        fold_notch(&bench->spectra, &beam_findings(pass->beam)->lines);
     job->fit = job->predictor ? fold_assess(&bench->spectra, &bench->stack)
                               : fold_refine(&bench->spectra, &reach, &bench->stack);
     if (pass->number < N_PASSES - 1)
@@ -286,7 +294,10 @@ Status fold_files(FoldJob *const *jobs, size_t n_jobs, Reader *reader, BeamOptio
 {
     const Observation *observation = reader_observation(reader);
     if (observation->is_series)
-        return fold_jobs(jobs, n_jobs, (Pass){.observation = observation, .reader = reader},
+        return fold_jobs(jobs, n_jobs,
+                         (Pass){.observation = observation,
+                                .mends_series = options.cleaning.mends_series,
+                                .reader = reader},
                          MAX_JOBS_AT_ONCE, caller, err);
     options.cleaning.downsample = 1;
     options.reserved = fold_bytes(observation->n_channels);

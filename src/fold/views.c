@@ -158,6 +158,7 @@ void fold_views_make(FoldViews *views, const FoldSpectra *spectra, const FoldFit
         views->by_band.n_rows = power_of_two_within(n_rows, 8, cube->n_bands);
         view_folded(&views->by_band, spectra, &fit->model, true);
     }
+    views->checks = fold_check(spectra, fit, stack);
     trace_dm(&views->dm_curve, spectra, fit, stack);
     trace_spin(views, spectra, fit, stack);
 }

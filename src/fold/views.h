@@ -1,7 +1,7 @@
 #ifndef PERIASTRON_FOLD_VIEWS_H
 #define PERIASTRON_FOLD_VIEWS_H
 
-#include "fold/refine.h"
+#include "fold/checks.h"
 
 /* The numbers behind a folded candidate's plots. All are finite. */
 
@@ -26,6 +26,7 @@ typedef struct {
     /* Signal-to-noise ratios: against DM (empty for a series), against the offset from the spin
      * frequency in Hz, and of the data up to a time in seconds. */
     Curve dm_curve, frequency_curve, growth_curve;
+    FoldChecks checks;
 } FoldViews;
 
 /* `stack` is scratch memory. */

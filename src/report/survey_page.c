@@ -308,6 +308,14 @@ Status survey_page_write(FILE *stream, const Survey *survey, const FoldFigure *f
     fputs("<section id='overview'>\n<div class='heading'><h2>Overview</h2></div>\n", stream);
     survey_overview_write(stream, survey, count_rows(survey));
     fputs("</section>\n", stream);
+    if (survey->findings) {
+        fputs("<section id='interference'>\n<div class='heading'><h2>Interference "
+              "removed</h2></div>\n",
+              stream);
+        TRY(interference_figure_write(stream, survey->findings,
+                                      reader_observation(survey->plan.reader), err));
+        fputs("</section>\n", stream);
+    }
     write_settings(stream, &survey->plan);
     fprintf(stream, "<script>\n%s%s</script>\n</body>\n</html>\n", embedded_report_js,
             embedded_marks_js);

@@ -14,5 +14,7 @@ void survey_overview_write(FILE *stream, const Survey *survey, size_t n_sources)
 Status survey_known_write(FILE *stream, const Survey *survey, Error *err);
 /* One cell of a table, which is empty unless the value is known. */
 void survey_field_write(FILE *stream, double value, int decimals, bool is_known);
+Status interference_figure_write(FILE *stream, const Findings *findings,
+                                 const Observation *observation, Error *err);
 
 #endif

@@ -25,12 +25,17 @@ typedef struct {
 } SiftInput;
 
 typedef enum {
-    SOURCE_ZERO_DM = 1 << 0,     /* Strongest at DM 0. */
-    SOURCE_LISTED_LINE = 1 << 1, /* At a frequency on the list of interference. */
-    SOURCE_MANY_BEAMS = 1 << 2,  /* Seen in more places on the sky than one pulsar can be. */
-    SOURCE_INTERFERENCE = SOURCE_ZERO_DM | SOURCE_LISTED_LINE | SOURCE_MANY_BEAMS,
+    SOURCE_ZERO_DM = 1 << 0,       /* Strongest at DM 0. */
+    SOURCE_LISTED_LINE = 1 << 1,   /* At a frequency on the list of interference. */
+    SOURCE_MANY_BEAMS = 1 << 2,    /* Seen in more places on the sky than one pulsar can be. */
     SOURCE_INFERRED_SPIN = 1 << 3, /* No row is at frequency_hz; its relatives imply it. */
     SOURCE_GUESSED_SCOPE = 1 << 4, /* Its significance rests on a guess at what was searched. */
+    /* Only a fold shows these. */
+    SOURCE_NARROW_BAND = 1 << 5,
+    SOURCE_BRIEF = 1 << 6,
+    SOURCE_FAINT_FOLD = 1 << 7,
+    SOURCE_INTERFERENCE = SOURCE_ZERO_DM | SOURCE_LISTED_LINE | SOURCE_MANY_BEAMS |
+                          SOURCE_NARROW_BAND | SOURCE_BRIEF | SOURCE_FAINT_FOLD,
 } SourceFlag;
 
 /* How the Earth moved while a result's data were taken. */
@@ -99,7 +104,7 @@ double source_list_barycentre(const SourceList *list, size_t input, double frequ
 /* Accepts a zeroed list. */
 void source_list_free(SourceList *list);
 
-enum { SOURCE_FLAGS_BYTES = 64 };
+enum { SOURCE_FLAGS_BYTES = 96 };
 
 /* The flags' names with blanks between, such as "zero_dm listed_line"; "" for none. */
 void source_flags_format(char text[SOURCE_FLAGS_BYTES], unsigned flags);

@@ -1,6 +1,8 @@
 #include "survey/engines.h"
 
+#include "clean/band_spectra.h"
 #include "dedisperse/series_batch.h"
+#include "survey/interference.h"
 
 #include <inttypes.h>
 
@@ -20,7 +22,7 @@ BeamOptions survey_beam_options(const Survey *survey)
 {
     const SurveyOptions *options = survey->plan.options;
     const uint64_t limit_bytes = (uint64_t)options->memory_limit_mib << 20;
-    return (BeamOptions){.cleaning = options->cleaning,
+    return (BeamOptions){.cleaning = survey_cleaning(&survey->plan),
                          .host_limit_bytes = beam_host_limit_bytes(limit_bytes),
                          .has_limit_flag = true,
                          .overhead_bytes = OVERHEAD_BYTES,
@@ -29,11 +31,18 @@ BeamOptions survey_beam_options(const Survey *survey)
                          .may_start_on_host = true};
 }
 
-static BeamOptions options_with_margins(const Survey *survey)
+static BeamOptions search_beam_options(const Survey *survey)
 {
     BeamOptions options = survey_beam_options(survey);
     options.lead = survey->plan.tiers.lead;
     options.reach = survey->plan.tiers.reach;
+    options.finds_lines = survey->plan.reader && survey_cleans(&survey->plan);
+    if (options.finds_lines) {
+        const Tier *tier = survey->plan.tiers.tiers;
+        const uint32_t factor = tier->subbands.factor;
+        options.overhead_bytes +=
+            band_spectra_bytes((tier->n_samples + 1) * factor - 1, tier->sample_time_s / factor);
+    }
     return options;
 }
 
@@ -41,7 +50,7 @@ static BeamOptions options_with_margins(const Survey *survey)
 static uint64_t search_share_bytes(const Survey *survey)
 {
     const SurveyPlan *plan = &survey->plan;
-    BeamOptions options = options_with_margins(survey);
+    BeamOptions options = search_beam_options(survey);
     uint64_t taken = options.overhead_bytes;
     if (plan->reader) {
         options.reserved = series_batch_bytes(&plan->tiers, plan->caller);
@@ -78,7 +87,7 @@ Status survey_engines_open(Survey *survey, Error *err)
     if (!plan->reader)
         return STATUS_OK;
 
-    BeamOptions options = options_with_margins(survey);
+    BeamOptions options = search_beam_options(survey);
     const uint64_t search_bytes = MAX(series_bytes + searchers.n_threads * thread_bytes,
                                       survey->n_lanes * (series_bytes + thread_bytes));
     const EngineBytes batch = series_batch_bytes(&plan->tiers, plan->caller);

@@ -5,6 +5,7 @@
 #include "sift/comb.h"
 #include "sift/revise.h"
 #include "survey/identity.h"
+#include "survey/interference.h"
 #include "survey/search.h"
 #include "survey/trial_view.h"
 
@@ -32,7 +33,7 @@ typedef struct {
     Survey *survey;
     Check *checks;
     size_t n_checks, n_views, n_readings;
-    ZapDraft zaps; /* The user's, and then the lines of every check. */
+    ZapDraft zaps; /* The survey's, and then the lines of every check. */
     TrialView view;
     bool *is_wanted; /* For each trial: in the next pass. */
 } Peeling;
@@ -240,8 +241,8 @@ static Status peel(Peeling *self, Error *err)
 {
     Survey *survey = self->survey;
     const Caller *caller = survey->plan.caller;
-    for (size_t i = 0; i < survey->plan.zaps.count; i++)
-        TRY(zap_draft_add(&self->zaps, survey->plan.zaps.ranges[i], err));
+    for (size_t i = 0; i < survey_zaps(survey)->count; i++)
+        TRY(zap_draft_add(&self->zaps, survey_zaps(survey)->ranges[i], err));
     for (size_t pass = 2, first_input = 0;; pass++) {
         const size_t n_zaps = self->zaps.list.count;
         TRY(check_sources(self, err));

@@ -6,6 +6,7 @@
 #include "dedisperse/series_input.h"
 #include "os/clock.h"
 #include "os/file.h"
+#include "survey/interference.h"
 #include "survey/outlook.h"
 #include "survey/results.h"
 #include "telescope/digest.h"
@@ -73,7 +74,7 @@ static Status make_job(SearchJob *job, Searching *self, size_t trial, const Call
         const uint64_t identity[] = {plan->input_digest, trial};
         job->checksum = (uint32_t)digest_bytes(0, identity, sizeof identity) | 1;
     } else {
-        const SeriesChoice choice = {.reading = plan->reading, .cleaning = plan->options->cleaning};
+        const SeriesChoice choice = {.reading = plan->reading, .cleaning = survey_cleaning(plan)};
         TRY(series_load(&job->series, &facts, &plan->trials[trial].path, 1, &choice, caller, err));
     }
     job->settings =
@@ -205,6 +206,12 @@ static size_t count_done(const Searching *self)
     return count;
 }
 
+static Status take_in_reading(Survey *survey, Error *err)
+{
+    TRY(survey_folder_confirm_input(&survey->folder, &survey->plan, err));
+    return survey_take_findings(survey, err);
+}
+
 /* Only the first reading is a stage of its own. A later one is part of the search's pace. */
 static Status fill_batch(Searching *self, size_t first_trial, size_t end_trial, Error *err)
 {
@@ -217,7 +224,7 @@ static Status fill_batch(Searching *self, size_t first_trial, size_t end_trial, 
     TRY(series_batch_fill(&self->batch, first_trial, end_trial, is_first ? "Dedispersing" : STAGE,
                           &reporter, err));
     survey->times.dedispersing_s += clock_monotonic_s() - beam_reading_s(survey->beam) - started_s;
-    return survey_folder_confirm_input(&survey->folder, &survey->plan, err);
+    return take_in_reading(survey, err);
 }
 
 static Status search_batches(Searching *self, Error *err)
@@ -233,9 +240,9 @@ static Status search_batches(Searching *self, Error *err)
         TRY(fill_batch(self, first, end, err));
         TRY(search_trials(self, first, self->batch.end_trial, err));
     }
-    if (!survey->plan.knows_input)
+    if (!beam_findings(survey->beam))
         TRY(beam_sweep(survey->beam, NULL, NULL, "Checking the input", survey->plan.caller, err));
-    return survey_folder_confirm_input(&survey->folder, &survey->plan, err);
+    return take_in_reading(survey, err);
 }
 
 static Status attempt_beam(void *context, Error *err)

@@ -7,6 +7,7 @@
 #include "survey/bank.h"
 #include "survey/engines.h"
 #include "survey/identity.h"
+#include "survey/interference.h"
 #include "survey/peeling.h"
 #include "survey/search.h"
 
@@ -17,8 +18,6 @@
 enum { FEWEST_FOLDS = 8, MOST_FOLDS = 64 };
 /* The search has tried everything further away. */
 static const double SPIN_REACH_TURNS = 1.5, DM_REACH_TURNS = 0.3;
-/* In ranges of 95%, so about 6 sigma. */
-static const double DM_RANGES_FROM_ZERO = 3;
 
 bool source_is_promising(const Source *source)
 {
@@ -90,7 +89,8 @@ static Status fold_series(Survey *survey, FoldJob **jobs, Error *err)
                             (double)count / (double)survey->n_folds);
         Reader *reader;
         TRY(reader_open(&reader, &plan->trials[trial].path, 1, &plan->reading, plan->caller, err));
-        const Status status = fold_files(jobs, count, reader, (BeamOptions){0}, &step, err);
+        const BeamOptions options = {.cleaning = survey_cleaning(plan)};
+        const Status status = fold_files(jobs, count, reader, options, &step, err);
         reader_close(reader);
         TRY(status);
         n_done += count;
@@ -128,54 +128,6 @@ static Status fold_sources(Survey *survey, Error *err)
     return status;
 }
 
-static bool fold_rules_out_zero_dm(const FoldJob *fold)
-{
-    const double dm = fold->fit.model.dm_pc_cm3;
-    return dm - DM_RANGES_FROM_ZERO * (dm - fold->fit.dm_pc_cm3.low) > ZERO_DM_PC_CM3;
-}
-
-static bool ranks_higher(const Source *a, const Source *b)
-{
-    return source_is_promising(a) &&
-           (!source_is_promising(b) || a->single_trial_significance > b->single_trial_significance);
-}
-
-/* Moves a folded source up the list, past those from `to` on. */
-static void promote(Survey *survey, size_t from, size_t to)
-{
-    SourceList *list = &survey->sources;
-    for (size_t i = from; i > to; i--) {
-        const Source source = list->sources[i];
-        list->sources[i] = list->sources[i - 1];
-        list->sources[i - 1] = source;
-        const FoldJob fold = survey->folds[i];
-        survey->folds[i] = survey->folds[i - 1];
-        survey->folds[i - 1] = fold;
-    }
-    for (size_t i = 0; i < survey->n_results * MAX_ROWS; i++) {
-        uint32_t *index = &list->source_of_row[i];
-        if (*index >= to && *index <= from)
-            *index = *index == from ? (uint32_t)to : *index + 1;
-    }
-}
-
-/* A slow pulsar's power hardly changes with DM, so the search can take it for interference. The
- * fold times the pulse across the band, which tells far more. */
-static void acquit_dispersed_sources(Survey *survey)
-{
-    Source *sources = survey->sources.sources;
-    for (size_t i = 0; i < survey->n_folds && survey->plan.reader; i++) {
-        const FoldJob *fold = survey_fold_of(survey, i);
-        if (!(sources[i].flags & SOURCE_ZERO_DM) || !fold || !fold_rules_out_zero_dm(fold))
-            continue;
-        sources[i].flags &= ~(unsigned)SOURCE_ZERO_DM;
-        size_t to = i;
-        while (to > 0 && ranks_higher(&sources[i], &sources[to - 1]))
-            to--;
-        promote(survey, i, to);
-    }
-}
-
 Status survey_run(Survey *survey, const SurveyOptions *options, const Caller *caller, Error *err)
 {
     *survey = (Survey){0};
@@ -189,7 +141,7 @@ Status survey_run(Survey *survey, const SurveyOptions *options, const Caller *ca
              plan->reader ? "Trials" : "Separate series", plan->n_trials, plan->trials[0].dm,
              plan->trials[plan->n_trials - 1].dm, survey->bank.count);
     TRY(survey_engines_open(survey, err));
-    TRY(survey_search(survey, &(SearchPass){1, .zaps = &plan->zaps}, err));
+    TRY(survey_search(survey, &(SearchPass){1, .zaps = survey_zaps(survey)}, err));
     const double reading_s = survey->beam ? beam_reading_s(survey->beam) : 0;
     const double searched_s =
         clock_monotonic_s() - survey->times.dedispersing_s - survey->times.searching_s;
@@ -197,7 +149,7 @@ Status survey_run(Survey *survey, const SurveyOptions *options, const Caller *ca
     TRY(file_remove(survey->folder.checkpoint_path, err));
     const double sifted_s = clock_monotonic_s();
     TRY(fold_sources(survey, err));
-    acquit_dispersed_sources(survey);
+    survey_vet(survey);
     survey_name_sources(survey);
     log_line(caller, LOG_INFO,
              "Times: reading and masking %.2f s, dedispersing %.2f s, searching %.2f s, sifting "
@@ -221,6 +173,8 @@ void survey_free(Survey *survey)
     free(survey->places);
     free(survey->latest_result);
     free(survey->folds);
+    free(survey->findings);
+    free(survey->zaps.ranges);
     catalogue_free(&survey->catalogue);
     *survey = (Survey){0};
 }

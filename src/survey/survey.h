@@ -24,8 +24,10 @@ typedef struct {
     SurveyFolder folder;
     Bank bank;
     Searcher *searcher;
-    unsigned n_lanes; /* How many trials the CPU searches at once. */
-    Beam *beam;       /* NULL if the inputs are series. */
+    unsigned n_lanes;   /* How many trials the CPU searches at once. */
+    Beam *beam;         /* NULL if the inputs are series. */
+    Findings *findings; /* Likewise. Without the lines' ranges, which are among: */
+    ZapList zaps;       /* What the search leaves out. */
     struct {
         double dedispersing_s, searching_s;
     } times;

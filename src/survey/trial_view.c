@@ -6,6 +6,7 @@
 #include "exact/powers.h"
 #include "model/circular.h"
 #include "search/download.h"
+#include "survey/interference.h"
 
 #include <string.h>
 
@@ -43,7 +44,7 @@ static Status make_series(TrialView *view, Survey *survey, Error *err)
     const SurveyPlan *plan = &survey->plan;
     if (survey->beam)
         return beam_attempt(survey->beam, take_from_beam, &(Making){survey, view}, err);
-    const SeriesChoice choice = {.reading = plan->reading, .cleaning = plan->options->cleaning};
+    const SeriesChoice choice = {.reading = plan->reading, .cleaning = survey_cleaning(plan)};
     Observation facts;
     return series_load(&view->series, &facts, &plan->trials[view->trial].path, 1, &choice,
                        plan->caller, err);

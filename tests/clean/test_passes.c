@@ -68,7 +68,7 @@ static int64_t clean_all(CleanPasses *passes, const Observation *band, const Sha
 static PassesShape passes_shape(const Observation *band, bool has_bytes)
 {
     return (PassesShape){band->n_channels, clean_batch_length(band), LEAD + band->n_samples + TAIL,
-                         has_bytes, .n_windows = 1};
+                         has_bytes,        .sums_bands = true,       .n_windows = 1};
 }
 
 static void check_channel(const Level *row, size_t channel, const Shape *shape)
@@ -160,6 +160,19 @@ static void check_same_windows(const Window *on_device, const Window *on_host)
                    "channel %zu of %zu differs", c, fetched.n_channels);
 }
 
+static void check_band_sums(CleanPasses *passes, const Window *on_host, BandColumns columns)
+{
+    CHECK_OK(passes->sum_bands(passes, columns, &test_error));
+    const size_t n_channels = on_host->n_channels, n_bands = MIN(n_channels, MAX_LINE_BANDS);
+    const size_t n_sums = band_sum_count(columns);
+    int32_t *sums = test_memory(n_bands * n_sums, sizeof *sums);
+    for (size_t c = 0; c < n_channels; c++)
+        for (size_t t = 0; t < columns.count; t++)
+            sums[((c + 1) * n_bands - 1) / n_channels * n_sums + t / columns.factor] +=
+                on_host->levels[c * on_host->stride + columns.column + t];
+    CHECK(memcmp(sums, passes->band_sums, n_bands * n_sums * sizeof *sums) == 0);
+}
+
 static void check_device(const Shape *shape, Session *session)
 {
     const Observation band = test_band(shape->n_channels, 1490, 100, shape->n_samples);
@@ -172,6 +185,10 @@ static void check_device(const Shape *shape, Session *session)
     CHECK(gpu->takes_bytes == shape->has_bytes);
     CHECK(clean_all(gpu, &band, shape, spectra) == clean_all(cpu, &band, shape, spectra));
     check_same_windows(&gpu->window, &cpu->window);
+    const BandColumns columns = {LEAD, MIN(shape->n_samples - 2, MAX_BAND_SUMS),
+                                 shape->has_bytes ? 4 : 1};
+    check_band_sums(cpu, &cpu->window, columns);
+    check_band_sums(gpu, &cpu->window, columns);
     CHECK_OK(cpu->slide(cpu, 0, 601, 513, &test_error));
     CHECK_OK(gpu->slide(gpu, 0, 601, 513, &test_error));
     check_same_windows(&gpu->window, &cpu->window);

@@ -16,12 +16,14 @@ COMMANDS = {
 }
 # The device's buffers that each kernel is given, counted from the first that its stage makes.
 WINDOW, SPECTRA, FLAGS, SUMS, SEALS, SCALES, HALF_SUMS = 0, 1, 4, 6, 8, 10, 12
+BAND_SUMS = 14
 SERIES, SUBBANDS, SHIFTS, TALLY = range(4)
 STAGES = {
     "measure_channels": {
         "measure_channels": [SPECTRA, FLAGS, SUMS, SEALS],
         "normalise_spectra": [SPECTRA, SCALES, HALF_SUMS],
         "rewrite_columns": [FLAGS],
+        "sum_bands": [BAND_SUMS],
     },
     "sum_subbands": {
         "sum_subbands": [SUBBANDS, SHIFTS],
@@ -99,6 +101,7 @@ def buffers_of_kernels(trace):
         kernel: [WINDOW, *(start + buffer for buffer in buffers)]
         for stage, start in starts.items()
         for kernel, buffers in STAGES[stage].items()
+        if kernel in trace.kernels
     }
 
 

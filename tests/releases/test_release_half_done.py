@@ -165,6 +165,17 @@ def test_a_survey_folder_keeps_its_trials_whatever_we_now_know_of_the_band(
     assert "Resuming" in PRESENT.run(*survey).stderr
 
 
+def test_a_survey_folder_is_finished_without_zapping(release, tmp_path):
+    hum = 9 * np.sin(2 * np.pi * 300e-4 * np.arange(8192))[:, None]
+    samples = np.random.default_rng(1).integers(100, 150, (8192, 16)) + hum.round().astype(int)
+    path = write_sigproc(tmp_path / "a.fil", samples, tsamp=1e-4, foff=-10.0)
+    survey = ["survey", path, "--dm", "0:3:1", "--no-orbits", "--fold", 1, *ON_CPU, "-o", tmp_path]
+    release.run(*survey)
+    undo_half(tmp_path)
+    assert "zapping" not in PRESENT.run(*survey).stderr
+    assert "zapping" in PRESENT.run(*survey, "--overwrite").stderr
+
+
 def test_a_survey_folder_still_refuses_other_settings(inputs, tmp_path):
     folder = shutil.copytree(inputs / "surveyed", tmp_path / "half")
     undo_half(folder)

@@ -82,7 +82,7 @@ def test_a_slow_pulsar_is_told_from_stronger_interference_by_its_fold(tmp_path):
     data = np.random.default_rng(1).standard_normal((n_samples, 16))
     data += 0.8 * pulses(turns, 0.06) + 0.5 * np.sin(2 * np.pi * 50 * times_s)
     path = write_channels(tmp_path / "a.fil", data, 1e-3, mhz)
-    survey(tmp_path / "out", path, "--dm", "0:45:15", "--no-orbits", "--fold", 2)
+    survey(tmp_path / "out", path, "--dm", "0:45:15", "--no-orbits", "--fold", 2, "--no-mask")
     pulsar, mains = significant(tmp_path / "out")[:2]
     assert pulsar["frequency_hz"] == pytest.approx(1.37, abs=0.002) and pulsar["flags"] == ""
     assert pulsar["search_frequency_hz"] == pytest.approx(1.37, abs=0.02)

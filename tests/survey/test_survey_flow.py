@@ -197,7 +197,7 @@ def results_in(folder):
 
 @pytest.mark.unsanitized
 def test_trials_of_all_tiers_share_a_reading(beam, whole, tmp_path):
-    limit = least_limit_mib("survey", beam, *ALL_TIERS, *ON_CPU, "-o", tmp_path / "out") + 9
+    limit = least_limit_mib("survey", beam, *ALL_TIERS, *ON_CPU, "-o", tmp_path / "out") + 12
     flags = [*ALL_TIERS, *ON_CPU, "--memory-limit", limit]
     n_readings, n_planned, _ = readings_of(beam, tmp_path / "out", *flags)
     assert n_planned == 3 <= n_readings - 1 < 3.7  # One more is for the spectrum of the pulsar.
