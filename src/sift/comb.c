@@ -144,8 +144,11 @@ bool tones_agree(const Tone *a, uint32_t a_harmonic, const Tone *b, uint32_t b_h
 Comb comb_make(const Tone *head, Ratio ratio, const SearchScope *scope)
 {
     const double scale = (double)ratio.up / ratio.down;
-    /* A pulse that fills all 16 harmonics may have more. */
-    const double n_summed = head->n_harmonics == MAX_HARMONICS ? 32 : head->n_harmonics;
+    /* A pulse that fills all 16 harmonics may have more. So may a saturated row, whose sum stops
+     * where a further harmonic would lower its power. */
+    const bool is_saturated = head->significance >= SATURATED_SIGNIFICANCE;
+    const double n_summed =
+        head->n_harmonics * (is_saturated || head->n_harmonics == MAX_HARMONICS ? 2 : 1);
     return (Comb){
         .head = *head,
         .scale = scale,

@@ -107,8 +107,12 @@ static bool has_power_between(const ToneList *list, const Tone *head, uint32_t n
         return false;
     const uint32_t n_shared = row->n_harmonics / m;
     /* Only halves sum the very same bins; other rows may catch the peaks better. */
+    const bool is_exact =
+        m == 2 && whole && whole->n_harmonics == n_shared && whole->sweep == row->sweep;
     const double shared =
-        (m == 2 ? 1.05 : 1.3) * largest_excess(whole ? whole->rank : weakest_rank, n_shared);
+        is_exact
+            ? 1.005 * whole->excess
+            : (m == 2 ? 1.05 : 1.3) * largest_excess(whole ? whole->rank : weakest_rank, n_shared);
     return terms_significance(row->sum - shared - n_shared, row->n_harmonics - n_shared) >
            CLEARLY_REAL;
 }

@@ -83,4 +83,10 @@ void sift_result(Sifter *sifter, uint32_t result, uint32_t *group_of_row)
         group_of_row[group->head_row] = group_of_row[group->naming_row] = index;
         take_relatives(&list, head, ratio, index, group_of_row);
     }
+    for (size_t i = 0; i < rows->count; i++) {
+        const double hz = list.tones[i].mean_hz, spin_hz = sifter->groups[group_of_row[i]].spin_hz;
+        const double off_hz = fabs(hz - fmax(round(hz / spin_hz), 1) * spin_hz);
+        sifter->results[result].is_on_a_line[i] =
+            off_hz < 2 * WANDER * hz + 1 / list.scope.duration_s;
+    }
 }

@@ -11,6 +11,10 @@ static const double MANY_BEAMS_SHARE = 0.05;
 
 static const double SAME_PLACE_RAD = PI / 180 / 60, SAME_PULSAR_RAD = PI / 180;
 
+/* A line in another beam bears a source out if it has the first share of its power, or the second
+ * if it only lies near. Any other row must be within that factor of it. */
+static const double ECHO_SHARE = 0.1, NEAR_ECHO_SHARE = 0.5, ALIKE_FACTOR = 4;
+
 /* Each way from a frequency, at most this many sources are compared, so the work stays linear. */
 enum { MAX_COMPARED = 1 << 12 };
 
@@ -18,6 +22,8 @@ typedef struct {
     Sifter *sifter;
     GroupKey *by_spin; /* The sources that stand out in their beams. */
     size_t count;
+    GroupKey *rows; /* The strong ones by frequency; `group` is result * MAX_ROWS + row. */
+    size_t n_rows;
 } Sky;
 
 /* Distinct positions, counted up to MANY_PLACES. */
@@ -53,6 +59,11 @@ static void find_range(const Sky *sky, double spin_hz, double reach_hz, size_t l
     *end = MIN(*end, centre + limit);
 }
 
+static bool are_at_once(const SiftResult *own, const SiftResult *other)
+{
+    return fabs(other->start_mjd - own->start_mjd) * 86400 < own->scope.duration_s;
+}
+
 static bool is_in_many_beams(const Sky *sky, const Group *leader, double reach_hz)
 {
     const SiftResult *own = &sky->sifter->results[leader->result];
@@ -67,11 +78,53 @@ static bool is_in_many_beams(const Sky *sky, const Group *leader, double reach_h
             continue;
         n_seen++;
         places_add(&ever, result);
-        if (fabs(result->start_mjd - own->start_mjd) * 86400 < own->scope.duration_s)
+        if (are_at_once(own, result))
             places_add(&at_once, result);
     }
     return at_once.count == MANY_PLACES ||
            (ever.count == MANY_PLACES && (double)n_seen >= fmin(enough, MAX_COMPARED));
+}
+
+static Tone tone_of(const Sky *sky, const GroupKey *key)
+{
+    const SiftResult *result = &sky->sifter->results[key->group / MAX_ROWS];
+    return tone_make(&result->input->result.rows.rows[key->group % MAX_ROWS], &result->scope);
+}
+
+/* A bright source's fractions lie too densely to count by their frequency alone. */
+static bool is_echo(const Sky *sky, const GroupKey *key, const Tone *head, bool is_only_near)
+{
+    const Tone tone = tone_of(sky, key);
+    const double share = tone.excess / head->excess;
+    if (sky->sifter->results[key->group / MAX_ROWS].is_on_a_line[key->group % MAX_ROWS])
+        return share >= (is_only_near ? NEAR_ECHO_SHARE : ECHO_SHARE);
+    return !is_only_near && tone.n_harmonics == head->n_harmonics && share < ALIKE_FACTOR &&
+           share > 1 / ALIKE_FACTOR;
+}
+
+static bool is_echoed(const Sky *sky, const SiftResult *own, const Tone *head, ZapRange range,
+                      bool is_only_near)
+{
+    Places places = {{own}, 1};
+    const size_t first = group_keys_find(sky->rows, sky->n_rows, range.low_hz);
+    const GroupKey *end = sky->rows + MIN(sky->n_rows, first + MAX_COMPARED);
+    for (const GroupKey *key = sky->rows + first; key < end && key->key <= range.high_hz; key++) {
+        const SiftResult *result = &sky->sifter->results[key->group / MAX_ROWS];
+        if (are_at_once(own, result) && is_echo(sky, key, head, is_only_near))
+            places_add(&places, result);
+    }
+    return places.count == MANY_PLACES;
+}
+
+/* Noise decides which row heads a source in each beam, and at what spin, so the rows themselves are
+ * compared. A line that wanders leaves other fragments in each beam, on both sides of this one. */
+static bool has_rows_in_many_beams(const Sky *sky, const SiftResult *own, const Tone *head)
+{
+    const double hz = head->mean_hz, bin_hz = 1 / own->scope.duration_s;
+    const double wander_hz = WANDER * hz + bin_hz;
+    return is_echoed(sky, own, head, (ZapRange){hz - bin_hz, hz + bin_hz}, false) ||
+           (is_echoed(sky, own, head, (ZapRange){hz - wander_hz, hz - bin_hz}, true) &&
+            is_echoed(sky, own, head, (ZapRange){hz + bin_hz, hz + wander_hz}, true));
 }
 
 static void gather(const Sky *sky, Group *leader)
@@ -81,7 +134,8 @@ static void gather(const Sky *sky, Group *leader)
     const Comb comb = comb_make(&head, leader->ratio, &own->scope);
     const double reach_hz = comb_reach_hz(&comb, &own->scope);
     leader->is_settled = true;
-    const bool is_everywhere = is_in_many_beams(sky, leader, reach_hz);
+    const bool is_everywhere =
+        is_in_many_beams(sky, leader, reach_hz) || has_rows_in_many_beams(sky, own, &head);
     if (is_everywhere)
         leader->flags |= SOURCE_MANY_BEAMS;
 
@@ -106,15 +160,40 @@ static bool stands_out(const Sifter *sifter, size_t index)
            group->significance >= notable_significance(sifter->results[group->result].n_beam_sums);
 }
 
+/* Rows of which noise puts one within WANDER of a frequency in about one beam in a thousand. Counts
+ * them if `keys` is NULL. */
+static size_t list_strong_rows(GroupKey *keys, const Sifter *sifter)
+{
+    size_t count = 0;
+    for (uint32_t r = 0; r < sifter->n_results && sifter->n_beams >= MANY_PLACES; r++) {
+        const SiftResult *result = &sifter->results[r];
+        const RowList *list = &result->input->result.rows;
+        const double least = log10(result->n_beam_sums * WANDER) + 3;
+        for (uint32_t row = 0; row < list->count; row++) {
+            if (list->rows[row].significance >= least && keys)
+                keys[count] = (GroupKey){tone_make(&list->rows[row], &result->scope).mean_hz,
+                                         r * MAX_ROWS + row};
+            count += list->rows[row].significance >= least;
+        }
+    }
+    return count;
+}
+
 Status sift_sky(Sifter *sifter, Error *err)
 {
     size_t count = 0;
     for (size_t i = 0; i < sifter->n_groups; i++)
         count += sifter->groups[i].is_detection = stands_out(sifter, i);
-    GroupKey *by_rank = allocate(2 * count, sizeof(GroupKey), err);
+    const size_t n_rows = list_strong_rows(NULL, sifter);
+    GroupKey *by_rank = allocate(2 * count + n_rows, sizeof(GroupKey), err);
     if (!by_rank)
         return STATUS_NO_MEMORY;
-    Sky sky = {.sifter = sifter, .by_spin = by_rank + count};
+    Sky sky = {.sifter = sifter,
+               .by_spin = by_rank + count,
+               .rows = by_rank + 2 * count,
+               .n_rows = n_rows};
+    list_strong_rows(sky.rows, sifter);
+    group_keys_sort(sky.rows, n_rows);
     for (uint32_t i = 0; i < sifter->n_groups; i++) {
         if (!sifter->groups[i].is_detection)
             continue;

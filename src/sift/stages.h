@@ -17,6 +17,8 @@ typedef struct {
     double n_beam_sums;  /* Of all results of the beam. */
     EarthMotion motion;
     double floor_significance; /* Weaker rows than this may be missing. */
+    bool
+        is_on_a_line[MAX_ROWS]; /* The row is near a harmonic of its source, not a mere fraction. */
 } SiftResult;
 
 typedef struct {

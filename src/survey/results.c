@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "os/file.h"
+#include "search/idle.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -77,12 +78,29 @@ Status survey_results_take_up(Survey *survey, const SearchPass *pass, bool *is_d
     return STATUS_OK;
 }
 
+/* Once for each series, or for each tier. */
+static void warn_if_idle(const Survey *survey, size_t trial, const SearchJob *job,
+                         const Geometry *geometry)
+{
+    const SurveyPlan *plan = &survey->plan;
+    const Tier *tier = plan->reader ? tier_of(&plan->tiers, trial) : NULL;
+    if (survey->places[survey->latest_result[trial]].pass > 1 ||
+        (tier && trial != tier->first_trial))
+        return;
+    char dms[64] = "";
+    if (tier)
+        snprintf(dms, sizeof dms, "DM %g to %g", plan->trials[trial].dm,
+                 plan->trials[tier_end(tier) - 1].dm);
+    search_warn_if_idle(job, geometry, tier ? dms : plan->trials[trial].path, plan->caller);
+}
+
 Status survey_result_begin(const Survey *survey, size_t trial, const SearchJob *job,
                            const Observation *facts, Error *err)
 {
     Geometry geometry;
     TRY(geometry_init(&geometry, &job->settings, job->series.n_samples, job->series.sample_time_s,
                       err));
+    warn_if_idle(survey, trial, job, &geometry);
     Result *result = survey_latest_result(survey, trial);
     result->facts = (ResultFacts){.dm_pc_cm3 = survey->plan.trials[trial].dm,
                                   .start_mjd = mjd_to_days(facts->start),

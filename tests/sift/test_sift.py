@@ -149,6 +149,34 @@ def test_beams_tell_interference_from_a_pulsar_and_from_chance(sift, results):
     assert column(sources, "beams") == [2, 1, 7] and flags(sources) == ["", "", "many_beams"]
 
 
+def test_interference_is_flagged_whichever_row_heads_it_in_each_beam(sift, results):
+    """It is named by its spin in three beams and by twice that in the others."""
+    for beam in range(6):
+        rows = [row(40, 300, 4), row(20, 400 if beam < 3 else 304, 8)]
+        write_result(results / str(beam), rows, dec_ddmmss=200000 + 500 * beam)
+    assert set(flags(sift(results))) == {"many_beams"}
+
+
+def test_a_wandering_line_is_flagged_and_a_pulsar_among_its_fractions_is_not(sift, results):
+    for beam in range(7):
+        hz = [49.8, 50.1 - 0.03 * beam, 50.2]
+        rows = [row(hz[1], 950), row(hz[0], 900), row(hz[2], 800), row(49.8 / 7, 907, 8)]
+        write_result(results / str(beam), rows, dec_ddmmss=200000 + 500 * beam)
+    write_result(results / "pulsar", [row(49.8 / 7, 70, 8)], dm=300, dec_ddmmss=195500)
+    assert [source["dm"] for source in sift(results) if not source["flags"]] == ["300"]
+
+
+def test_a_saturated_row_explains_harmonics_beyond_those_it_sums(sift, results):
+    rows = [row(66, 12336), row(33, 12339, 2), row(132, 5011), row(66 / 5, 18685, 16)]
+    write_result(results / "a", rows)
+    assert column(sift(results)) == [66]
+
+
+def test_a_bright_interpulse_that_is_nearly_as_strong_does_not_double_the_spin(sift, results):
+    write_result(results / "a", [row(59.2, 24000, 4), row(29.6, 24900, 8)])
+    assert column(sift(results)) == [29.6]
+
+
 def test_a_pulsar_observed_often_is_not_interference(sift, results):
     for day in range(8):
         write_result(results / str(day), [row(200 + day * 1e-3, 90)], start_mjd=60000 + day)

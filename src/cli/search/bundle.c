@@ -8,6 +8,7 @@
 #include "os/clock.h"
 #include "os/file.h"
 #include "os/thread.h"
+#include "search/idle.h"
 
 #include <stdlib.h>
 
@@ -160,12 +161,7 @@ static Status search_pair(Bundle *bundle, Pair *pair, Error *err)
              input->geometry.n_samples, bundle->bank.count);
     if (flags->debug)
         log_thresholds(input);
-    if (pair->input.facts.n_bins_searched == 0)
-        log_line(&console, LOG_WARN,
-                 "%s: nothing is searched: --box leaves out the %u bins (%.3g Hz) at each end of "
-                 "the spectrum, and no bin below --f0 remains",
-                 files->input, input->geometry.edge,
-                 input->geometry.edge / input->geometry.padded_duration_s);
+    search_warn_if_idle(&input->job, &input->geometry, files->input, &console);
 
     const SearchHost search_host = {pair, keep_going, checkpoint_due, checkpoint_done};
     Result result = {.facts = pair->input.facts};

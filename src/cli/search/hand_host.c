@@ -41,7 +41,8 @@ static void print_best_candidates(void *context, const char *path, const Result 
     for (const char *c = path; *c; c++)
         fputc((unsigned char)*c < ' ' || *c == 127 ? '?' : *c, stdout);
     if (count == 0)
-        puts(": no candidate passes the threshold.");
+        puts(result->facts.n_bins_searched == 0 ? ": no candidate, since nothing was searched."
+                                                : ": no candidate passes the threshold.");
     else
         printf(": the best %zu of %zu candidates\n%14s %12s %12s %12s %11s %9s %9s %12s\n", count,
                result->rows.count, "spin (Hz)", "period (ms)", "orbit (s)", "radius (ls)",
