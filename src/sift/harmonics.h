@@ -7,7 +7,7 @@
 /* A source's harmonics as its spectrum shows them, where the rest of the sift has only rows. */
 
 typedef struct {
-    double *powers; /* From 0 Hz to the Nyquist frequency. Noise has a mean of 1. */
+    float *powers; /* From 0 Hz to the Nyquist frequency. Noise has a mean of 1. */
     size_t n_bins;
     double bin_hz;
     double resolution_hz; /* 1 over the duration. At least twice bin_hz. */

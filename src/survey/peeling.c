@@ -190,6 +190,21 @@ static Status check_source(Peeling *self, const Source *source, Error *err)
     return status;
 }
 
+/* Whether a significant source may have been pushed out of a result. */
+static bool is_crowded(const Survey *survey, size_t input)
+{
+    const RowList *list = &result_of(survey, input)->rows;
+    return list->count == MAX_ROWS &&
+           list->rows[MAX_ROWS - 1].significance > notable_significance(survey->sources.n_sums);
+}
+
+/* Interference matters only for what it hides or gives rise to. */
+static bool is_worth_a_check(const Survey *survey, const Source *source)
+{
+    return source_is_promising(source) || source->single_trial_significance > BRIGHT ||
+           is_crowded(survey, source->input);
+}
+
 static Status check_sources(Peeling *self, Error *err)
 {
     const SourceList *list = &self->survey->sources;
@@ -206,17 +221,9 @@ static Status check_sources(Peeling *self, Error *err)
         const Source *source =
             first == middle || (has_second && second->significance > first->significance) ? second++
                                                                                           : first++;
-        if (!find_check(self, source))
+        if (!find_check(self, source) && is_worth_a_check(self->survey, source))
             TRY(check_source(self, source, err));
     }
-}
-
-/* Whether a significant source may have been pushed out of a result. */
-static bool is_crowded(const Survey *survey, size_t input)
-{
-    const RowList *list = &result_of(survey, input)->rows;
-    return list->count == MAX_ROWS &&
-           list->rows[MAX_ROWS - 1].significance > notable_significance(survey->sources.n_sums);
 }
 
 static size_t want_crowded_trials(Peeling *self, size_t first_input)

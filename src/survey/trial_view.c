@@ -3,11 +3,13 @@
 #include "base/memory.h"
 #include "dedisperse/series_batch.h"
 #include "dedisperse/series_input.h"
-#include "exact/powers.h"
+#include "exact/grid.h"
+#include "exact/runs.h"
 #include "model/circular.h"
 #include "search/download.h"
 #include "survey/interference.h"
 
+#include <math.h>
 #include <string.h>
 
 typedef struct {
@@ -50,32 +52,74 @@ static Status make_series(TrialView *view, Survey *survey, Error *err)
                        plan->caller, err);
 }
 
-static Status whiten(TrialView *view, const Survey *survey, const ZapList *zaps, Error *err)
+static Status whiten(PreparedSeries *whitened, const TrialView *view, const Survey *survey,
+                     const ZapList *zaps, Error *err)
 {
     Series copy = view->series;
-    SearchSettings settings =
-        survey_search_settings(&survey->plan, view->trial, copy.n_samples, copy.sample_time_s);
-    settings.padded_length = next_tuned_length(2 * copy.n_samples);
-    settings.box = 1;
-    prepared_series_free(&view->whitened);
+    /* The smallest box has the noise measured down to the lowest frequencies. */
+    const SearchSettings settings = {.box = 1,
+                                     .noise = NOISE_SMOOTH_CURVE,
+                                     .padded_length = next_tuned_length(2 * copy.n_samples)};
     if (!(copy.samples = allocate_large(copy.n_samples, sizeof(float), err)))
         return STATUS_NO_MEMORY;
     memcpy(copy.samples, view->series.samples, copy.n_samples * sizeof(float));
-    view->n_zaps = zaps->count;
     const uint32_t any_checksum = 1;
-    return prepare_series(&view->whitened, &copy, any_checksum, &settings, zaps,
-                          survey->plan.caller, err);
+    return prepare_series(whitened, &copy, any_checksum, &settings, zaps, survey->plan.caller, err);
 }
 
-static Status transform(PowerSpectrum *spectrum, const TrialView *view, const Template *orbit,
-                        const Caller *caller, Error *err)
+static void resample(float *out, const PreparedSeries *whitened, const Resampler *resampler)
 {
-    const Geometry *geometry = &view->whitened.geometry;
-    const Resampler resampler = resampler_make(orbit, geometry);
-    *spectrum = (PowerSpectrum){NULL, geometry->n_bins, 1 / geometry->padded_duration_s,
-                                1 / (geometry->n_samples * geometry->sample_time_s)};
-    return exact_spectrum(&spectrum->powers, view->whitened.samples, &resampler, geometry, caller,
-                          err);
+    const double scale = 1 / sqrt(whitened->geometry.padded_length);
+    RunIterator runs = runs_begin(resampler, 0, resampler->n_valid);
+    for (Run run; runs_next(&runs, &run);)
+        for (uint32_t j = 0; j < run.count; j++)
+            out[run.first + j] = (float)(scale * whitened->samples[run.source + j]);
+}
+
+static void take_powers(PowerSpectrum *spectrum, const Grid *grid)
+{
+    enum { BLOCK_BINS = 4096 };
+    for (size_t first = 0; first < spectrum->n_bins; first += BLOCK_BINS) {
+        double block[BLOCK_BINS];
+        const size_t count = MIN(BLOCK_BINS, spectrum->n_bins - first);
+        grid_powers(grid, block, first, first + count);
+        for (size_t i = 0; i < count; i++)
+            spectrum->powers[first + i] = (float)block[i];
+    }
+}
+
+/* In float32, and with each array freed once it has served, so as to fit in the search's memory. */
+Status trial_view_undo_orbit(PowerSpectrum *spectrum, const TrialView *view, const Survey *survey,
+                             const Template *orbit, const ZapList *zaps, Error *err)
+{
+    const Caller *caller = survey->plan.caller;
+    PreparedSeries whitened = {0};
+    Status status = whiten(&whitened, view, survey, zaps, err);
+    const Geometry geometry = whitened.geometry;
+    float *values =
+        status == STATUS_OK ? allocate_large(geometry.n_bins, sizeof *values, err) : NULL;
+    if (!values) {
+        prepared_series_free(&whitened);
+        return status == STATUS_OK ? STATUS_NO_MEMORY : status;
+    }
+    const Resampler resampler = resampler_make(orbit, &geometry);
+    resample(values, &whitened, &resampler);
+    prepared_series_free(&whitened);
+    Grid grid;
+    double energy;
+    status = grid_init(&grid, resampler.n_valid, geometry.padded_length,
+                       grid_best_passes(geometry.padded_length, caller->vectors), caller, err);
+    if (status == STATUS_OK)
+        status = grid_forward(&grid, (GridInput){.floats = values}, &energy, err);
+    if (status == STATUS_OK) {
+        *spectrum = (PowerSpectrum){values, geometry.n_bins, 1 / geometry.padded_duration_s,
+                                    1 / (geometry.n_samples * geometry.sample_time_s)};
+        take_powers(spectrum, &grid);
+    } else {
+        free_large(values);
+    }
+    grid_free(&grid);
+    return status;
 }
 
 Status trial_view_show(TrialView *view, Survey *survey, size_t trial, const ZapList *zaps,
@@ -86,23 +130,13 @@ Status trial_view_show(TrialView *view, Survey *survey, size_t trial, const ZapL
     trial_view_free(view);
     view->trial = trial;
     TRY(make_series(view, survey, err));
-    TRY(whiten(view, survey, zaps, err));
     const Template no_orbit = circular_template(1, 0, 0);
-    return transform(&view->raw, view, &no_orbit, survey->plan.caller, err);
-}
-
-Status trial_view_undo_orbit(PowerSpectrum *spectrum, TrialView *view, const Survey *survey,
-                             const Template *orbit, const ZapList *zaps, Error *err)
-{
-    if (view->n_zaps != zaps->count)
-        TRY(whiten(view, survey, zaps, err));
-    return transform(spectrum, view, orbit, survey->plan.caller, err);
+    return trial_view_undo_orbit(&view->raw, view, survey, &no_orbit, zaps, err);
 }
 
 void trial_view_free(TrialView *view)
 {
     free_large(view->series.samples);
-    prepared_series_free(&view->whitened);
     free_large(view->raw.powers);
     *view = (TrialView){0};
 }

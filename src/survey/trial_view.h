@@ -9,8 +9,6 @@
 typedef struct {
     size_t trial;
     Series series;
-    PreparedSeries whitened;
-    size_t n_zaps;     /* That it was whitened with. */
     PowerSpectrum raw; /* Without an orbit. Its user keeps it in step with a growing list. */
 } TrialView;
 
@@ -19,7 +17,7 @@ Status trial_view_show(TrialView *view, Survey *survey, size_t trial, const ZapL
                        Error *err);
 
 /* The spectrum with an orbit undone. Its powers are released with free_large(). */
-Status trial_view_undo_orbit(PowerSpectrum *spectrum, TrialView *view, const Survey *survey,
+Status trial_view_undo_orbit(PowerSpectrum *spectrum, const TrialView *view, const Survey *survey,
                              const Template *orbit, const ZapList *zaps, Error *err);
 
 void trial_view_free(TrialView *view);
