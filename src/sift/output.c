@@ -9,7 +9,7 @@ void source_flags_format(char text[SOURCE_FLAGS_BYTES], unsigned flags)
 {
     static const char *const names[] = {"zero_dm",       "listed_line",    "many_beams",
                                         "inferred_spin", "guessed_trials", "narrow_band",
-                                        "brief",         "faint_fold"};
+                                        "brief",         "faint_fold",     "mains"};
     size_t length = 0;
     text[0] = '\0';
     for (size_t bit = 0; bit < COUNT_OF(names); bit++)

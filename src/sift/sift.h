@@ -34,8 +34,9 @@ typedef enum {
     SOURCE_NARROW_BAND = 1 << 5,
     SOURCE_BRIEF = 1 << 6,
     SOURCE_FAINT_FOLD = 1 << 7,
+    SOURCE_MAINS = 1 << 8, /* Only a survey of series sets this. */
     SOURCE_INTERFERENCE = SOURCE_ZERO_DM | SOURCE_LISTED_LINE | SOURCE_MANY_BEAMS |
-                          SOURCE_NARROW_BAND | SOURCE_BRIEF | SOURCE_FAINT_FOLD,
+                          SOURCE_NARROW_BAND | SOURCE_BRIEF | SOURCE_FAINT_FOLD | SOURCE_MAINS,
 } SourceFlag;
 
 /* How the Earth moved while a result's data were taken. */

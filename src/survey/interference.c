@@ -11,6 +11,10 @@ static const double CONCENTRATED = 2.0 / 3;
 /* A fold is faint below this S/N, and below this share of the search's. */
 static const double CLEAR_SNR = 8, FAINT_SHARE = 0.5;
 
+/* Grids keep within this share of their frequency. Hum is strongest in the first harmonics. */
+static const double MAINS_WANDER = 2e-3;
+enum { MAINS_HARMONICS = 3 };
+
 Status survey_take_findings(Survey *survey, Error *err)
 {
     const Findings *findings = beam_findings(survey->beam);
@@ -54,6 +58,28 @@ static unsigned vetted_flags(const Source *source, const FoldJob *fold)
     return flags;
 }
 
+/* North America's grid runs at 60 Hz, and that of the other observatories at 50. 0 if unknown. */
+static double mains_hz_at(const char *telescope)
+{
+    Site site;
+    if (!site_find(&site, telescope))
+        return 0;
+    const double east_deg = atan2(site.itrf_m[1], site.itrf_m[0]) * 180 / PI;
+    return site.itrf_m[2] > 0 && east_deg < -50 ? 60 : 50;
+}
+
+/* A series has no channels to tell hum from a pulsar by, so its frequency has to. */
+static bool is_at_mains(const Survey *survey, const Source *source)
+{
+    if (survey->plan.reader || survey->plan.format == 1 || source->significance < SIGNIFICANT)
+        return false;
+    const double mains_hz = mains_hz_at(survey->results[source->input].result.facts.site);
+    for (int harmonic = 1; harmonic <= MAINS_HARMONICS && mains_hz > 0; harmonic++)
+        if (fabs(source->observed_frequency_hz / (harmonic * mains_hz) - 1) < MAINS_WANDER)
+            return true;
+    return false;
+}
+
 static bool ranks_higher(const Source *a, const Source *b)
 {
     return source_is_promising(a) != source_is_promising(b)
@@ -84,6 +110,10 @@ void survey_vet(Survey *survey)
 {
     Source *sources = survey->sources.sources;
     bool has_changed = false;
+    for (size_t i = 0; i < survey->sources.count; i++) {
+        sources[i].flags |= is_at_mains(survey, &sources[i]) ? SOURCE_MAINS : 0U;
+        has_changed |= (sources[i].flags & SOURCE_MAINS) != 0;
+    }
     for (size_t i = 0; i < survey->n_folds; i++) {
         const FoldJob *fold = survey_fold_of(survey, i);
         const unsigned flags = fold ? vetted_flags(&sources[i], fold) : sources[i].flags;

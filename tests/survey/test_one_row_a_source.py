@@ -5,7 +5,7 @@ import csv
 import numpy as np
 import pytest
 from series_files import DELAY_S, pulses, simulate
-from support import periastron
+from support import periastron, shared_file
 from telescope_files import write_presto, write_sigproc
 
 SAMPLE_S = 256e-6
@@ -114,3 +114,18 @@ def test_two_pulsars_in_channels(tmp_path, engine):
     rows, _ = survey(path, "--dm", "20:70:5", "--engine", engine)
     assert spins(rows) == pytest.approx([8.31, 103.7], rel=3e-3)
     assert [float(row["dm"]) for row in rows] == [40, 50]
+
+
+@pytest.mark.parametrize(("site", "flags"), [("gbt", "mains"), ("parkes", "")])
+def test_hum_that_a_bright_pulsar_hid_in_a_series_is_flagged(tmp_path, site, flags):
+    path = series(tmp_path, (6.1083, 250, 0.02), (59.95, 20, 0.4))
+    path.write_text(path.read_text().replace("(1=yes, 0=no)  =  1", "(1=yes, 0=no)  =  0"))
+    assert [row["flags"] for row in survey(path, "--site", site)[0]] == ["", flags]
+
+
+def test_the_real_pulsar_is_the_only_source_without_a_flag(tmp_path):
+    path = shared_file("data/presto/GBT_J1807-0847.dat")
+    for suffix in (".dat", ".inf"):
+        (tmp_path / f"a{suffix}").symlink_to(path.with_suffix(suffix))
+    rows = [row for row in survey(tmp_path / "a.dat")[0] if not row["flags"]]
+    assert spins(rows) == pytest.approx([6.1083], rel=1e-3)
