@@ -392,7 +392,7 @@ void orbit_fit_ranges(const OrbitFit *fit, FoldFit *result, double drop)
     find_axes(&axes, fit, &best);
     widen_ranges(result, &best, &axes, error_turns * sqrt(drop));
 
-    for (int side = -1; side <= 1 && circle.period_s > 0; side += 2) {
+    for (int side = -1; side <= 1 && circle.period_s > 0 && !result->orbit_is_open; side += 2) {
         Guess last = best;
         double step = side * period_step(fit, &best, error_turns * sqrt(drop) / 2);
         for (int move = 0, n_overshoots = 0; move < MAX_MOVES && n_overshoots < 3; move++) {

@@ -102,6 +102,18 @@ static ArcFacts measure_arc(const FoldCube *cube, const ProfileStack *slices,
                                      early, cube->n_slices});
 }
 
+/* From the least to the greatest Doppler shift in the observation. */
+static double doppler_span(const FoldCube *cube, const Orbit *orbit)
+{
+    Range speeds = {INFINITY, -INFINITY};
+    for (int i = 0; i <= MAX_FOLD_SLICES; i++) {
+        const double speed =
+            orbit_motion(orbit, fold_cube_duration_s(cube) * i / MAX_FOLD_SLICES).speed;
+        speeds = (Range){fmin(speeds.low, speed), fmax(speeds.high, speed)};
+    }
+    return speeds.high - speeds.low;
+}
+
 /* Fits with and without an orbit, and keeps the orbit only if it earns its three parameters. */
 static void refine_spin(FoldFit *result, const FoldSpectra *spectra, const FoldReach *reach,
                         ProfileStack *stack)
@@ -121,9 +133,9 @@ static void refine_spin(FoldFit *result, const FoldSpectra *spectra, const FoldR
     fit.anchor = NULL;
 
     /* A wrong orbit fits a steady pulsar for a part of the time, at any of its Doppler shifts. */
-    const double doppler_turns = result->model.frequency_hz * duration_s *
-                                 orbit_bounds(&result->model.orbit, duration_s).speed;
-    orbit_fit_model(&fit, &isolated, reach->spin_turns + 2 * doppler_turns, false);
+    const double doppler_turns =
+        result->model.frequency_hz * duration_s * doppler_span(cube, &result->model.orbit);
+    orbit_fit_model(&fit, &isolated, reach->spin_turns + doppler_turns, false);
 
     double scatter, unused;
     const double binary_score = score_model(cube, stack, &binary, &scatter).score;

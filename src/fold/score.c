@@ -1,5 +1,6 @@
 #include "fold/score.h"
 
+#include "model/circular.h"
 #include "model/robust.h"
 
 #include <gsl/gsl_fft_real.h>
@@ -102,8 +103,44 @@ void fold_spectra_init(FoldSpectra *spectra, const FoldCube *cube)
                     (float complex)(spectra->harmonics[slice][band][h] * scale);
 }
 
+/* exp(i angle), to double precision for angles up to 0.1. */
+static double complex small_turn(double angle)
+{
+    const double a2 = angle * angle;
+    return 1 - a2 * (1.0 / 2 - a2 * (1.0 / 24 - a2 * (1.0 / 720))) +
+           angle * (1 - a2 * (1.0 / 6 - a2 * (1.0 / 120 - a2 * (1.0 / 5040)))) * I;
+}
+
+/* spin_model_turns() without its sines, which would take half of a fit's time. The slices' centres
+ * are within a sample of evenly spaced times, so the orbit's angle is stepped through those. */
+static void circle_turns(double *turns, const FoldCube *cube, const SpinModel *model, Circle circle)
+{
+    const double omega = circle.omega_rad_per_s,
+                 slice_s = fold_cube_duration_s(cube) / cube->n_slices;
+    const double complex step = cexp(omega * slice_s * I);
+    double complex even = circle.radius_lt_s * cexp((omega * slice_s / 2 + circle.phase_rad) * I);
+    for (uint32_t slice = 0; slice < cube->n_slices; slice++, even = times(even, step)) {
+        const double centre_s = cube->slice_centres_s[slice];
+        const double late_s = centre_s - (slice + 0.5) * slice_s;
+        double lead_s = 0;
+        for (int round = 0; round < 2; round++) {
+            const double complex place = times(even, small_turn(omega * (late_s + lead_s)));
+            lead_s += (cimag(place) - lead_s) / (1 - omega * creal(place));
+        }
+        turns[slice] = model->frequency_hz * (centre_s + lead_s) + model->turns_at_zero -
+                       cube->slice_turns[slice];
+    }
+}
+
 void fold_slice_turns(double *turns, const FoldCube *cube, const SpinModel *model)
 {
+    const Circle circle = circle_of(&model->orbit);
+    const double reach_s = fabs(circle.radius_lt_s) + cube->observation->sample_time_s;
+    if (model->orbit.kind == DELAY_CIRCULAR && spin_model_has_orbit(model) &&
+        fabs(circle.omega_rad_per_s) * reach_s < 0.1) {
+        circle_turns(turns, cube, model, circle);
+        return;
+    }
     for (uint32_t slice = 0; slice < cube->n_slices; slice++)
         turns[slice] =
             spin_model_turns(model, cube->slice_centres_s[slice]) - cube->slice_turns[slice];

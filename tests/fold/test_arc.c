@@ -58,6 +58,26 @@ TEST(arc_of_an_exact_model_has_its_derivatives)
     }
 }
 
+TEST(arc_slices_follow_a_circle_as_the_model_does)
+{
+    const Observation data = {
+        .sample_time_s = 0.01, .n_samples = 30011, .n_channels = 1, .is_series = true};
+    FoldCube cube;
+    CHECK_OK(fold_cube_init(&cube, &data, &(SpinModel){.frequency_hz = 40}, NULL, &test_error));
+    for (int i = 0; i < 200; i++) {
+        const double omega = pow(10, test_uniform(-4, 1.5));
+        const double radius_lt_s = test_uniform(0, MAX_ORBIT_SPEED) / omega;
+        const SpinModel model = {
+            40.1, 0.3, circular_orbit_at_omega(omega, radius_lt_s, test_uniform(0, 7)), 0};
+        double turns[MAX_FOLD_SLICES];
+        fold_slice_turns(turns, &cube, &model);
+        for (uint32_t slice = 0; slice < cube.n_slices; slice++)
+            CHECK_CLOSE(turns[slice] + cube.slice_turns[slice],
+                        spin_model_turns(&model, cube.slice_centres_s[slice]), 1e-8);
+    }
+    fold_cube_free(&cube);
+}
+
 enum { N_SAMPLES = 1 << 15 };
 static const double SAMPLE_TIME_S = 1e-3, DURATION_S = N_SAMPLES * 1e-3;
 
