@@ -1,6 +1,7 @@
 #include "fold/refine.h"
 
 #include "fold/orbit_fit.h"
+#include "model/circular.h"
 
 #include <math.h>
 
@@ -102,6 +103,19 @@ static ArcFacts measure_arc(const FoldCube *cube, const ProfileStack *slices,
                                      early, cube->n_slices});
 }
 
+static bool is_narrow(Range range, double value)
+{
+    return fmax(value - range.low, range.high - value) < FIXED_ORBIT_SHARE * value;
+}
+
+/* False without an orbit, whose ranges are 0. */
+static bool ranges_fix_orbit(const FoldFit *fit)
+{
+    const Circle circle = circle_of(&fit->model.orbit);
+    return !fit->orbit_is_open && is_narrow(fit->orbit_period_s, circle.period_s) &&
+           is_narrow(fit->radius_lt_s, circle.radius_lt_s);
+}
+
 /* From the least to the greatest Doppler shift in the observation. */
 static double doppler_span(const FoldCube *cube, const Orbit *orbit)
 {
@@ -150,7 +164,7 @@ static void refine_spin(FoldFit *result, const FoldSpectra *spectra, const FoldR
     orbit_fit_ranges(&fit, result, CHI_SQUARED_95 * scatter);
     /* An acceleration too small to earn an orbit is still measured. */
     result->arc = measure_arc(cube, stack, &binary, scatter);
-    result->arc.orbit_is_fixed &= spin_model_has_orbit(&result->model) && !result->orbit_is_open;
+    result->arc.orbit_is_fixed &= ranges_fix_orbit(result);
 }
 
 static void measure_pulse(FoldFit *result, const FoldSpectra *spectra, ProfileStack *stack)
