@@ -143,7 +143,7 @@ test: test-programs slim ## Run the quick tests
 sanitized:
 	$(MAKE) BUILD=$(BUILD)/sanitized CC=clang CFLAGS='-O1 -gline-tables-only $(SANITIZE)' test-programs
 
-test-sanitized: all sanitized ## Run the quick tests under ASan and UBSan
+test-sanitized: all slim sanitized ## Run the quick tests under ASan and UBSan
 	@$(call PYTEST,$(BUILD)/sanitized,'not long and not unsanitized')
 
 test-long: test-programs slim ## Run the slow tests

@@ -40,7 +40,7 @@ BEAM = Beam(2**22, 1024, 300, spin_hz=347.1, dm=312, snr=30, orbit=Orbit(1500, 0
 CPU_BEAM = Beam(2**20, 256, 300, spin_hz=81.3, dm=312, snr=30)
 DM_RANGES = {"narrow": "262:362:0.5", "wide": "0:1000", "orbits": "307:317:0.5"}
 NEAR_PULSAR = "311:313:0.5"
-CASES = [*DM_RANGES, "cpu", "card", "long"]
+CASES = [*DM_RANGES, "binaries", "cpu", "card", "long"]
 CARD_MIB = 2048
 WARM_UP_CHANNELS = 8
 # nvidia-smi also counts the driver's context, which no program can limit.
@@ -318,6 +318,15 @@ class Bench:
             work = partial(self.survey, self.options.baseline, data, dm_range, *flags)
             self.compare("baseline", work, ours, self.beam, visible=visible)
 
+    def binaries(self) -> None:
+        dm_range, data = DM_RANGES["wide"], self.input(self.beam)
+        flags = ["--period", "660:2700", "-f", "400", *self.engine]
+        print(f"\nbinaries: --dm {dm_range} {' '.join(flags[:4])}, {self.beam.duration_s():.0f} s")
+        warm_up = partial(self.survey, self.program, data, NEAR_PULSAR, *flags)
+        self.measure("warm-up", warm_up, self.beam)
+        work = partial(self.survey, self.program, data, dm_range, *flags)
+        self.measure("Periastron", work, self.beam)
+
     def cpu(self) -> None:
         beam = CPU_BEAM._replace(samples=self.options.cpu_samples)
         flags = ["--no-orbits", "--engine", "cpu", "--nthreads", "2"]
@@ -450,7 +459,7 @@ def main() -> int:
             if case in DM_RANGES:
                 bench.race(case)
             else:
-                {"cpu": bench.cpu, "card": bench.card, "long": bench.long}[case]()
+                getattr(bench, case)()
     for fault in bench.faults:
         print(f"WRONG: {fault}", file=sys.stderr)
     return 1 if bench.faults else 0

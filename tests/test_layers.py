@@ -13,7 +13,7 @@ LAYERS = [
     {"base"},
     {"model", "opencl"},
     {"exact", "formats"},
-    {"telescope", "screen", "bank"},
+    {"telescope", "screen", "staged", "bank"},
     {"search", "timing"},
     {"clean", "sift"},
     {"dedisperse", "fold"},

@@ -10,6 +10,7 @@
 #include "search/ladder.h"
 #include "search/resident.h"
 #include "search/screening.h"
+#include "search/stages.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -29,6 +30,7 @@ struct Searcher {
     Ladder *ladder;
     Resident resident;
     Screening screening;
+    Stages *stages;
     bool is_done, warned_of_checkpoint;
     char logged_engine[sizeof((Engine *)NULL)->description];
 };
@@ -73,6 +75,7 @@ void searcher_close(Searcher *searcher)
         return;
     resident_free(&searcher->resident);
     screening_close(&searcher->screening);
+    stages_close(searcher->stages);
     ladder_close(searcher->ladder, searcher->is_done);
     free(searcher);
 }
@@ -463,9 +466,28 @@ static Status search(Run *run, RowList *rows, Error *err)
     return STATUS_OK;
 }
 
+static const SearchHost no_host;
+
+static Status search_in_stages(Run *run, RowList *rows, Error *err)
+{
+    Searcher *searcher = run->searcher;
+    rows->count = 0;
+    searcher->is_done = true;
+    if (run->series.geometry.top <= run->series.geometry.edge)
+        return STATUS_OK;
+    TRY(whiten_on_host(run, err));
+    if (run->series.mean_power == 0)
+        return STATUS_OK;
+    const StagedRun staged = {run->job->stages,     &run->series,
+                              run->checkpoint_path, run->host ? run->host : &no_host,
+                              searcher->ladder,     &searcher->caller};
+    const Status status = stages_search(&searcher->stages, &staged, rows, err);
+    searcher->is_done = status == STATUS_OK;
+    return status;
+}
+
 static Status carry_out(Run *run, const Bank *bank, RowList *rows, Error *err)
 {
-    static const SearchHost no_host;
     Searcher *searcher = run->searcher;
     Screening *screening = run->screening = &searcher->screening;
     run->host = run->host ? run->host : &no_host;
@@ -497,10 +519,19 @@ Status searcher_run(Searcher *searcher, const PreparedSeries *series, const Bank
     return carry_out(&run, bank, rows, err);
 }
 
+Status searcher_plan_stages(StagedOutlook *outlook, Searcher *searcher,
+                            const StagedRequest *request, const Geometry *geometry, Error *err)
+{
+    TRY(staged_request_check(request, geometry, err));
+    return stages_plan(&searcher->stages, outlook, request, geometry, &searcher->caller, err);
+}
+
 Status search_job_check(Geometry *geometry, const SearchJob *job, Error *err)
 {
     const SearchSettings *settings = &job->settings;
     TRY(geometry_init(geometry, settings, job->series.n_samples, job->series.sample_time_s, err));
+    if (job->stages)
+        TRY(staged_request_check(job->stages, geometry, err));
     if (settings->noise == NOISE_UNMEASURED)
         return STATUS_OK;
     return zap_check(job->zaps, whitening_length(geometry, settings), geometry->sample_time_s, err);
@@ -516,7 +547,7 @@ Status searcher_search(Searcher *searcher, SearchJob *job, const Bank *bank,
     if (status == STATUS_OK && checkpoint_path && !job->checksum)
         status = bring_to_host(searcher, job, err);
     if (status == STATUS_OK)
-        status = carry_out(&run, bank, rows, err);
+        status = job->stages ? search_in_stages(&run, rows, err) : carry_out(&run, bank, rows, err);
     prepared_series_free(&run.series);
     free_large(job->series.samples);
     job->series.samples = NULL;

@@ -6,6 +6,7 @@
 #include "model/row.h"
 #include "opencl/kit.h"
 #include "search/prepared.h"
+#include "staged/request.h"
 
 typedef enum { ENGINE_AUTO, ENGINE_OPENCL, ENGINE_CPU } EngineChoice;
 
@@ -69,6 +70,9 @@ typedef struct {
     uint32_t checksum;
     SearchSettings settings;
     const ZapList *zaps; /* May be NULL. */
+    /* If not NULL, the series is searched in stages, and no bank is used. It must be whitened by
+     * the smooth curve. */
+    const StagedRequest *stages;
 } SearchJob;
 
 /* The job's geometry, or STATUS_BAD_VALUE as searcher_search() would give it. */
@@ -85,7 +89,11 @@ Status searcher_search(Searcher *searcher, SearchJob *job, const Bank *bank,
                        const char *checkpoint_path, const SearchHost *host, RowList *rows,
                        Error *err);
 
-/* The same for a series that the host has prepared already. */
+/* Plans a search in stages, and keeps the plan for it. */
+Status searcher_plan_stages(StagedOutlook *outlook, Searcher *searcher,
+                            const StagedRequest *request, const Geometry *geometry, Error *err);
+
+/* searcher_search() with a bank, for a series that the host has prepared already. */
 Status searcher_run(Searcher *searcher, const PreparedSeries *series, const Bank *bank,
                     const char *checkpoint_path, const SearchHost *host, RowList *rows, Error *err);
 

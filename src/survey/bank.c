@@ -9,10 +9,8 @@
 
 #include <math.h>
 
-/* Up to this length the default periods are searched. Beyond it they grow as this power of the
- * length, which keeps the largest change of frequency, in bins, as it is. So the bank grows no
- * more. */
-static const double FULL_RANGE_DURATION_S = 300, PERIOD_GROWTH = 1.5;
+/* Below this share of the expected pulsars, the log says what would cover more. */
+static const double THIN_COVERAGE = 0.85;
 
 static BankRequest request_for(const SurveyPlan *plan)
 {
@@ -21,12 +19,8 @@ static BankRequest request_for(const SurveyPlan *plan)
     const double nyquist_hz =
         0.5 / (observation->sample_time_s * MAX(options->cleaning.downsample, 1));
     BankRequest request = DEFAULT_BANK_REQUEST;
-    OrbitSpace *space = &request.space;
-    space->duration_s = observation_duration_s(observation);
-    space->f0_hz = fmin(space->f0_hz, nyquist_hz);
-    const double stretch = pow(fmax(1, space->duration_s / FULL_RANGE_DURATION_S), PERIOD_GROWTH);
-    space->min_period_s *= stretch;
-    space->max_period_s *= stretch;
+    request.space = stretched_orbit_space(observation_duration_s(observation));
+    request.space.f0_hz = fmin(request.space.f0_hz, nyquist_hz);
     return request;
 }
 
@@ -46,7 +40,7 @@ static Status build_or_take_up(Survey *survey, Error *err)
         TRY(bank_write(path, &survey->bank, err));
     }
     const OrbitSpace *space = &request.space;
-    if (space->duration_s > FULL_RANGE_DURATION_S)
+    if (space->min_period_s > DEFAULT_ORBIT_SPACE.min_period_s)
         log_line(plan->caller, LOG_WARN,
                  "So long an observation is searched for orbits of %.0f to %.0f minutes. For "
                  "shorter ones, make a bank with `periastron bank` and pass it with -t",
@@ -67,11 +61,48 @@ Status survey_choose_bank(Survey *survey, Error *err)
     if (plan->options->bank_path) {
         survey->bank = plan->given_bank;
         plan->given_bank = (Bank){0};
-    } else if (plan->options->no_orbits) {
+    } else if (plan->options->no_orbits || plan->in_stages) {
         const Template at_rest = circular_template(1, 0, 0);
         TRY(bank_add(&survey->bank, &at_rest, err));
     } else {
         TRY(build_or_take_up(survey, err));
     }
+    if (plan->in_stages)
+        return STATUS_OK;
     return survey_plan_note(plan, "Templates", format_text(err, "%zu", survey->bank.count), false);
+}
+
+Status survey_plan_stages(Survey *survey, const Geometry *geometry, Error *err)
+{
+    SurveyPlan *plan = &survey->plan;
+    StagedOutlook *stages = &survey->stages;
+    TRY(searcher_plan_stages(stages, survey->searcher, &plan->options->stages, geometry, err));
+    char *covered = format_text(err,
+                                "%.0f%% of such pulsars up to %.4g Hz, in segments down to %.4g s; "
+                                "%.0f%% over the whole length from the start",
+                                100 * stages->coverage, stages->top_spin_hz,
+                                stages->shortest_segment_s, 100 * stages->coherent_coverage);
+    if (covered)
+        log_line(plan->caller, LOG_INFO, "Plan: the first stage covers %s", covered);
+    if (stages->coverage < THIN_COVERAGE)
+        log_line(plan->caller, LOG_WARN,
+                 "Many of those orbits are out of reach at this length. Raise --depth, or search "
+                 "parts with --start and --length");
+    return survey_plan_note(plan, "Orbits covered", covered, false);
+}
+
+Status survey_write_found_orbits(const Survey *survey, Error *err)
+{
+    Bank bank = {0};
+    const Template at_rest = circular_template(1000, 0, 0);
+    Status status = bank_add(&bank, &at_rest, err);
+    for (size_t i = 0; i < survey->sources.count && status == STATUS_OK; i++) {
+        const Source *source = &survey->sources.sources[i];
+        if (source->significance >= SIGNIFICANT && orbit_moves(&source->orbit))
+            status = bank_add(&bank, &source->orbit, err);
+    }
+    if (status == STATUS_OK)
+        status = bank_write(survey->folder.bank_path, &bank, err);
+    bank_free(&bank);
+    return status;
 }

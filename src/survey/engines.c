@@ -2,6 +2,7 @@
 
 #include "clean/band_spectra.h"
 #include "dedisperse/series_batch.h"
+#include "survey/bank.h"
 #include "survey/interference.h"
 
 #include <inttypes.h>
@@ -11,6 +12,10 @@ enum {
      * one. */
     BYTES_PER_SAMPLE = 24,
     BYTES_PER_PADDED_SAMPLE = 4,
+    /* A search in stages holds this much more, and on each thread only its scratch. */
+    STAGED_BYTES_PER_SAMPLE = 8,
+    STAGED_BYTES = 40 << 20,
+    STAGED_THREAD_BYTES = 2 << 20,
     /* Padded samples times templates that a core gets through in about a second. */
     LONGEST_LANE_WORK = 1 << 29,
     SEARCH_SHARE_DIVISOR = 3, /* Of the limit, as far as the search can do with less. */
@@ -66,11 +71,17 @@ Status survey_engines_open(Survey *survey, Error *err)
     Geometry geometry;
     TRY(survey_largest_geometry(&geometry, plan, err));
     const uint64_t share_bytes = search_share_bytes(survey);
-    const uint64_t series_bytes = (uint64_t)BYTES_PER_SAMPLE * geometry.n_samples;
-    const uint64_t thread_bytes = (uint64_t)BYTES_PER_PADDED_SAMPLE * geometry.padded_length;
+    const uint64_t n_samples = geometry.n_samples;
+    const uint64_t series_bytes =
+        BYTES_PER_SAMPLE * n_samples +
+        (plan->in_stages ? STAGED_BYTES_PER_SAMPLE * n_samples + STAGED_BYTES : 0);
+    const uint64_t thread_bytes = plan->in_stages
+                                      ? STAGED_THREAD_BYTES
+                                      : (uint64_t)BYTES_PER_PADDED_SAMPLE * geometry.padded_length;
     const Caller searchers = caller_with_at_most(
         plan->caller, (share_bytes - MIN(series_bytes, share_bytes)) / thread_bytes);
     const bool is_short =
+        !plan->in_stages &&
         (uint64_t)geometry.padded_length * survey->bank.count <= LONGEST_LANE_WORK;
     survey->n_lanes = caller_with_at_most(
                           plan->caller, is_short ? share_bytes / (series_bytes + thread_bytes) : 1)
@@ -84,6 +95,8 @@ Status survey_engines_open(Survey *survey, Error *err)
                     " MiB; downsample, or raise --memory-limit",
                     least_mib, limit_mib);
     TRY(searcher_open(&survey->searcher, &plan->options->engine, &searchers, err));
+    if (plan->in_stages)
+        TRY(survey_plan_stages(survey, &geometry, err));
     if (!plan->reader)
         return STATUS_OK;
 
@@ -92,9 +105,11 @@ Status survey_engines_open(Survey *survey, Error *err)
                                       survey->n_lanes * (series_bytes + thread_bytes));
     const EngineBytes batch = series_batch_bytes(&plan->tiers, plan->caller);
     const EngineBytes folds = fold_bytes(plan->observation.n_channels);
+    const uint64_t device_bytes = plan->in_stages
+                                      ? survey->stages.device_bytes
+                                      : search_device_bytes(&geometry, survey->bank.count);
     options.reserved = (EngineBytes){MAX(batch.on_host + search_bytes, folds.on_host),
-                                     MAX(batch.on_device, folds.on_device) +
-                                         search_device_bytes(&geometry, survey->bank.count)};
+                                     MAX(batch.on_device, folds.on_device) + device_bytes};
     return beam_open(&survey->beam, plan->reader, &options, plan->caller, err);
 }
 

@@ -11,10 +11,11 @@ typedef struct {
     double whiten, screen;                /* For each sample, and each padded one. */
     double trial;                         /* Whatever its length. */
     double fold;                          /* For each value of the beam, all folds together. */
+    double transform; /* For each FFT of a search in stages, with its share of the refinement. */
 } Pace;
 
-static const Pace CORE_PACE = {2.0, 0.12, 0.07, 14, 1.5, 2e5, 4};
-static const Pace DEVICE_PACE = {0.2, 0.0012, 0.0004, 0.15, 0.0045, 1e6, 0.08};
+static const Pace CORE_PACE = {2.0, 0.12, 0.07, 14, 1.5, 2e5, 4, 20};
+static const Pace DEVICE_PACE = {0.2, 0.0012, 0.0004, 0.15, 0.0045, 1e6, 0.08, 0.2};
 static const double DEVICE_UNITS_TIMES_MHZ = 132 * 1980.0;
 /* The rest is the host's and the bus's, and takes much the same time with any device. */
 static const double DEVICE_SHARE_OF_CLEANING = 0.05;
@@ -33,12 +34,17 @@ static Pace pace_of(const Session *session, const Caller *caller)
                   usual.whiten * scale,
                   usual.screen * scale,
                   usual.trial,
-                  usual.fold * scale};
+                  usual.fold * scale,
+                  usual.transform * scale};
 }
 
 static double search_ns(const Survey *survey, size_t trial, double n_samples, double sample_time_s,
                         const Pace *pace)
 {
+    /* The host whitens, transforms again and judges, whatever the device. */
+    if (survey->plan.in_stages)
+        return pace->transform * survey->stages.work +
+               (2 * CORE_PACE.whiten * n_samples + 1e8) / pow(survey->plan.caller->n_threads, 0.6);
     const SearchSettings settings =
         survey_search_settings(&survey->plan, trial, (uint32_t)n_samples, sample_time_s);
     return pace->trial + pace->whiten * n_samples +

@@ -131,6 +131,23 @@ Status survey_plan_learn_input(SurveyPlan *plan, Error *err)
     return (setting->value = checksum_text(plan, true, err)) ? STATUS_OK : STATUS_NO_MEMORY;
 }
 
+static Status note_stages(SurveyPlan *plan, Error *err)
+{
+    const StagedRequest *request = &plan->options->stages;
+    const OrbitSpace space =
+        staged_orbit_space(request, observation_duration_s(&plan->observation), 0);
+    TRY(note_deciding(
+        plan, "Orbits searched in stages",
+        format_text(
+            err,
+            "%speriods of %.6g to %.6g s, pulsar from %g and companion up to %g solar masses, "
+            "sine of the inclination up to %g, eccentricity up to %g",
+            request->is_space_alone ? "" : "the known kinds of binary; and, up to 400 Hz, ",
+            space.min_period_s, space.max_period_s, space.pulsar_mass, space.companion_mass,
+            space.alpha, space.max_eccentricity)));
+    return note_deciding(plan, "Depth", format_text(err, "%.12g", request->depth));
+}
+
 static Status note_clock(SurveyPlan *plan, Error *err)
 {
     const Observation *observation = &plan->observation;
@@ -174,6 +191,11 @@ static Status note_settings(SurveyPlan *plan, Error *err)
     if (options->bank_path)
         return note_list(plan, "Template bank", "templates as given", plan->given_bank.parameters,
                          plan->given_bank.count, bank_template_bytes(&plan->given_bank), err);
+    /* A flag that 1.0 lacks makes this another survey than one of its folders holds. */
+    plan->in_stages =
+        !options->no_orbits && (plan->format > 1 || options->orbit_flag || options->depth_flag);
+    if (plan->in_stages)
+        return note_stages(plan, err);
     return note_deciding(
         plan, "Template bank",
         format_text(err, "%s", options->no_orbits ? "no orbits" : "built for the observation"));

@@ -24,7 +24,9 @@ typedef struct {
     double f0_hz, padding;
     const char *bank_path, *zap_path; /* May be NULL. */
     bool no_orbits;
-    uint32_t memory_limit_mib; /* Of the host; 0 for half of what it has. */
+    StagedRequest stages;                /* For a survey with neither of those. */
+    const char *orbit_flag, *depth_flag; /* NULL unless one has changed it. */
+    uint32_t memory_limit_mib;           /* Of the host; 0 for half of what it has. */
     bool has_fold_count;
     uint32_t n_folds;
     FoldProducts products;
@@ -68,6 +70,7 @@ typedef struct {
     TierPlan tiers;
     int format;          /* Of the folder. */
     size_t batch_trials; /* In format 1. */
+    bool in_stages;      /* Format 1 builds a bank instead. */
     uint64_t input_digest;
     bool knows_input; /* The digest is complete, and is the folder's. */
     ZapList zaps;

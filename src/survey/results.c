@@ -118,7 +118,8 @@ Status survey_result_keep(const Survey *survey, size_t trial, Error *err)
     Result *result = survey_latest_result(survey, trial);
     const ResultOrigin origin = {.program_name = "periastron",
                                  .revision = survey->plan.options->revision,
-                                 .is_expendable = survey->bank.count <= MOST_EXPENDABLE_TEMPLATES};
+                                 .is_expendable = !survey->plan.in_stages &&
+                                                  survey->bank.count <= MOST_EXPENDABLE_TEMPLATES};
     char *path = result_path(survey, trial, err);
     Status status = path ? result_write(path, result, &origin, err) : STATUS_NO_MEMORY;
     if (status == STATUS_OK)

@@ -66,7 +66,8 @@ static Status make_job(SearchJob *job, Searching *self, size_t trial, const Call
                        Error *err)
 {
     const SurveyPlan *plan = &self->survey->plan;
-    *job = (SearchJob){.zaps = self->pass->zaps};
+    *job = (SearchJob){.zaps = self->pass->zaps,
+                       .stages = plan->in_stages ? &plan->options->stages : NULL};
     Observation facts;
     if (plan->reader) {
         series_batch_take(&self->batch, trial, job);

@@ -12,6 +12,7 @@
 #include "survey/search.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 /* Unless a count is given, every significant source is folded, within these limits. */
@@ -136,10 +137,13 @@ Status survey_run(Survey *survey, const SurveyOptions *options, const Caller *ca
     TRY(survey_read_catalogue(survey, err));
     TRY(survey_folder_open(&survey->folder, plan, err));
     TRY(survey_choose_bank(survey, err));
-    log_line(plan->caller, LOG_INFO, "%.4g s of %s. %s: %zu, from DM %g to %g. Templates: %zu",
+    char how[32] = "Orbits: in stages";
+    if (!plan->in_stages)
+        snprintf(how, sizeof how, "Templates: %zu", survey->bank.count);
+    log_line(plan->caller, LOG_INFO, "%.4g s of %s. %s: %zu, from DM %g to %g. %s",
              observation_duration_s(&plan->observation), data_format_name(plan->observation.format),
              plan->reader ? "Trials" : "Separate series", plan->n_trials, plan->trials[0].dm,
-             plan->trials[plan->n_trials - 1].dm, survey->bank.count);
+             plan->trials[plan->n_trials - 1].dm, how);
     TRY(survey_engines_open(survey, err));
     TRY(survey_search(survey, &(SearchPass){1, .zaps = survey_zaps(survey)}, err));
     const double reading_s = survey->beam ? beam_reading_s(survey->beam) : 0;
@@ -147,6 +151,8 @@ Status survey_run(Survey *survey, const SurveyOptions *options, const Caller *ca
         clock_monotonic_s() - survey->times.dedispersing_s - survey->times.searching_s;
     TRY(survey_sift_and_peel(survey, err));
     TRY(file_remove(survey->folder.checkpoint_path, err));
+    if (plan->in_stages)
+        TRY(survey_write_found_orbits(survey, err));
     const double sifted_s = clock_monotonic_s();
     TRY(fold_sources(survey, err));
     survey_vet(survey);

@@ -23,6 +23,7 @@ typedef struct {
     SurveyPlan plan;
     SurveyFolder folder;
     Bank bank;
+    StagedOutlook stages; /* For the first trial, or the longest series. */
     Searcher *searcher;
     unsigned n_lanes;   /* How many trials the CPU searches at once. */
     Beam *beam;         /* NULL if the inputs are series. */

@@ -303,18 +303,10 @@ def test_the_folder_that_dedisperse_wrote_is_surveyed(tmp_path, kind):
 
 
 def test_a_long_observation_gets_longer_orbits(tmp_path):
-    periastron(
-        "simulate",
-        "--duration",
-        600,
-        "--sample-time-us",
-        100000,
-        "--spin",
-        1.1,
-        "-o",
-        tmp_path / "a.tim",
-    )
-    assert "31 to 127 minutes" in survey(tmp_path / "out", tmp_path / "a.tim", "--fold", 0).stderr
+    shape = ["--duration", 600, "--sample-time-us", 100000]
+    periastron("simulate", *shape, "--spin", 1.1, "-o", tmp_path / "a.tim")
+    survey(tmp_path / "out", tmp_path / "a.tim", "--fold", 0)
+    assert "periods of 1866.76 to 7636.75 s" in (tmp_path / "out/survey.txt").read_text()
 
 
 def test_huge_interference_is_flagged_finite_and_ranked_below_a_pulsar(tmp_path):

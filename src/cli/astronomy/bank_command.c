@@ -1,8 +1,8 @@
 #include "bank/builder.h"
 #include "base/memory.h"
-#include "base/parse.h"
 #include "cli/command.h"
 #include "cli/engine_flags.h"
+#include "cli/orbit_flags.h"
 #include "formats/bank_file.h"
 #include "model/eccentric.h"
 #include "os/file.h"
@@ -21,21 +21,6 @@ typedef struct {
     const char *output_path, *check_path;
     uint32_t n_test_signals;
 } Options;
-
-static Status parse_periods(void *field, const char *text, Error *err)
-{
-    OrbitSpace *space = field;
-    const char *colon = strchr(text, ':');
-    if (!colon)
-        return fail(err, STATUS_BAD_VALUE, "--period: '%s' is not LOW:HIGH", text);
-    char *low = format_text(err, "%.*s", (int)(colon - text), text);
-    if (!low)
-        return STATUS_NO_MEMORY;
-    const Status status = parse_real(&space->min_period_s, low, "--period", 1, 1e8, err);
-    free(low);
-    TRY(status);
-    return parse_real(&space->max_period_s, colon + 1, "--period", space->min_period_s, 1e8, err);
-}
 
 static const Flag flags[] = {
     {"output", 'o', "FILE", "write a new bank", TEXT_AT(Options, output_path)},
@@ -57,15 +42,6 @@ static const Flag space_flags[] = {
      REAL_AT(OrbitSpace, duration_s, 1e-6, 1e7)},
     {"f0", 'f', "HZ", "the highest frequency at which the mismatch holds (400)",
      REAL_AT(OrbitSpace, f0_hz, 1e-6, 1e6)},
-    {"period", 0, "LOW:HIGH", "orbital periods in seconds (660:2700)", PARSED_BY(parse_periods)},
-    {"pulsar-mass", 0, "M", "the lightest pulsar, in solar masses (1.2)",
-     REAL_AT(OrbitSpace, pulsar_mass, 0.1, 100)},
-    {"companion-mass", 0, "M", "the heaviest companion (1.6)",
-     REAL_AT(OrbitSpace, companion_mass, 0, 1e7)},
-    {"alpha", 0, "A", "the largest sine of the inclination (0.5)",
-     REAL_AT(OrbitSpace, alpha, 0, 1)},
-    {"eccentricity", 0, "E", "the largest eccentricity, up to 0.99 (0)",
-     REAL_AT(OrbitSpace, max_eccentricity, 0, MAX_ECCENTRICITY)},
     {"spread", 0, "NAME",
      "how signals are drawn: uniform (default), in angular frequency, radius and phase; or "
      "metric, evenly in the metric",
@@ -75,6 +51,7 @@ static const Flag space_flags[] = {
 static const FlagGroup groups[] = {
     {.flags = flags},
     {"The signals to cover", space_flags, .offset = OFFSET_AS(OrbitSpace, Options, request.space)},
+    {ORBIT_SPACE_FLAGS(Options, request.space)},
     {THREAD_FLAGS},
     {0}};
 

@@ -4,6 +4,7 @@
 #include "cli/astronomy/timing_flags.h"
 #include "cli/command.h"
 #include "cli/engine_flags.h"
+#include "cli/orbit_flags.h"
 #include "model/circular.h"
 #include "os/folder.h"
 #include "os/process.h"
@@ -30,7 +31,8 @@ static const Flag survey_flags[] = {
      REAL_AT(SurveyOptions, f0_hz, 1e-3, 16000)},
     {"padding", 'P', "FACTOR", "the least padded length over the series' own, 1 to 10 (2)",
      REAL_AT(SurveyOptions, padding, 1, 10)},
-    {"template-bank-file", 't', "FILE", "the orbits to try (default: built for the observation)",
+    {"template-bank-file", 't', "FILE",
+     "try each orbit of this bank, in place of the search in stages",
      TEXT_AT(SurveyOptions, bank_path)},
     {"no-orbits", 0, NULL, "search for isolated pulsars only", SWITCH_AT(SurveyOptions, no_orbits)},
     {"zaplist-file", 'l', "FILE", "known interference, to remove and to flag",
@@ -45,16 +47,20 @@ static const Flag survey_flags[] = {
      SWITCH_AT(SurveyOptions, overwrite)},
     {0}};
 
-static const FlagGroup groups[] = {{.flags = survey_flags},
-                                   {CATALOGUE_FLAGS(SurveyOptions, known)},
-                                   {PRODUCT_FLAGS(SurveyOptions, products)},
-                                   {READING_FLAGS(SurveyOptions, reading)},
-                                   {ZAP_FORMAT_FLAGS(SurveyOptions, reading)},
-                                   {MASKING_FLAGS(SurveyOptions, cleaning)},
-                                   {DOWNSAMPLING_FLAGS(SurveyOptions, cleaning)},
-                                   {THREAD_FLAGS},
-                                   {ENGINE_FLAGS(SurveyOptions, engine)},
-                                   {0}};
+static const FlagGroup groups[] = {
+    {.flags = survey_flags},
+    {"The search in stages, which covers the orbits of known pulsars unless a range is named",
+     DEPTH_FLAGS(SurveyOptions, stages), LAST_GIVEN_AT(SurveyOptions, depth_flag)},
+    {ORBIT_SPACE_FLAGS(SurveyOptions, stages.space), LAST_GIVEN_AT(SurveyOptions, orbit_flag)},
+    {CATALOGUE_FLAGS(SurveyOptions, known)},
+    {PRODUCT_FLAGS(SurveyOptions, products)},
+    {READING_FLAGS(SurveyOptions, reading)},
+    {ZAP_FORMAT_FLAGS(SurveyOptions, reading)},
+    {MASKING_FLAGS(SurveyOptions, cleaning)},
+    {DOWNSAMPLING_FLAGS(SurveyOptions, cleaning)},
+    {THREAD_FLAGS},
+    {ENGINE_FLAGS(SurveyOptions, engine)},
+    {0}};
 
 static const Syntax syntax = {
     .usage = "survey FILE... [--dm LOW:HIGH] -o DIR [FLAG]...",
@@ -79,6 +85,11 @@ static Status parse_options(SurveyOptions *options, int argc, char **argv, Error
         return fail(err, STATUS_BAD_VALUE, "name the folder to write with -o DIR");
     if (options->bank_path && options->no_orbits)
         return fail(err, STATUS_BAD_VALUE, "give either -t FILE or --no-orbits, not both");
+    const char *staged_flag = options->orbit_flag ? options->orbit_flag : options->depth_flag;
+    if (staged_flag && (options->bank_path || options->no_orbits))
+        return fail(err, STATUS_BAD_VALUE, "--%s is for the search in stages, so not for %s",
+                    staged_flag, options->no_orbits ? "--no-orbits" : "-t");
+    options->stages.is_space_alone = options->orbit_flag != NULL;
     engine_options_for_user(&options->engine);
     return STATUS_OK;
 }
@@ -191,6 +202,7 @@ static int run(int argc, char **argv)
     Error err;
     SurveyOptions options = {.f0_hz = 1000,
                              .padding = 2,
+                             .stages = staged_default_request(),
                              .engine = DEFAULT_ENGINE_OPTIONS,
                              .version = program_version,
                              .revision = program_revision};

@@ -110,7 +110,7 @@ static void load_ahead(Pair *pair, bool host_is_idle)
     if (pair->index == flags->n_pairs || !(host_is_idle || has_spare_thread))
         return;
     pair->loader.n_threads -= has_spare_thread;
-    pair->whitens_ahead = !host_is_idle;
+    pair->whitens_ahead = !host_is_idle && !flags->in_stages;
     pair->is_loading_ahead = thread_start(&pair->thread, load_pair, pair);
 }
 
@@ -156,10 +156,15 @@ static Status search_pair(Bundle *bundle, Pair *pair, Error *err)
     const TaskHost *host = bundle->host;
     const FilePair *files = &flags->pairs[pair->index];
     SearchInput *input = &pair->input;
-    result_facts_describe_search(&pair->input.facts, &input->geometry, bundle->bank.count);
-    log_line(&console, LOG_INFO, "Searching %s: %u samples, %zu templates", files->input,
-             input->geometry.n_samples, bundle->bank.count);
-    if (flags->debug)
+    result_facts_describe_search(&pair->input.facts, &input->geometry,
+                                 flags->in_stages ? 1 : bundle->bank.count);
+    if (flags->in_stages)
+        log_line(&console, LOG_INFO, "Searching %s: %u samples, in stages", files->input,
+                 input->geometry.n_samples);
+    else
+        log_line(&console, LOG_INFO, "Searching %s: %u samples, %zu templates", files->input,
+                 input->geometry.n_samples, bundle->bank.count);
+    if (flags->debug && !flags->in_stages)
         log_thresholds(input);
     search_warn_if_idle(&input->job, &input->geometry, files->input, &console);
 
@@ -228,7 +233,8 @@ static Status search_unfinished(Bundle *bundle, Error *err)
         TRY(file_check_writable(flags->checkpoint_path, err));
     /* Before any input is read, since a driver takes long to wake. */
     TRY(searcher_open(&bundle->searcher, &flags->engine, &console, err));
-    TRY(bank_read(&bundle->bank, flags->bank_path, &console, err));
+    if (flags->bank_path)
+        TRY(bank_read(&bundle->bank, flags->bank_path, &console, err));
     TRY(search_zaps_read(&bundle->zaps, flags, err));
     return search_pairs(bundle, first, err);
 }

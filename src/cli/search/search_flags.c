@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "cli/engine_flags.h"
+#include "cli/orbit_flags.h"
 
 #ifndef PERIASTRON_SLIM
 #include "cli/astronomy/data_flags.h"
@@ -64,6 +65,13 @@ static const Flag setting_flags[] = {
      COUNT_AT(SearchFlags, settings.box, 1, 250000), GIVEN_AT(SearchFlags, box_given)},
     {0}};
 
+static const Flag stage_flags[] = {
+    {"stages", 0, NULL,
+     "search coarsely, then refine thousands of candidates. The next flags replace the orbits of "
+     "known pulsars by another range",
+     SWITCH_AT(SearchFlags, in_stages)},
+    {0}};
+
 #ifndef PERIASTRON_SLIM
 static const Flag series_flags[] = {
     {"dm", 0, "DM", "dispersion measure in pc/cm^3, for a file with channels",
@@ -75,6 +83,9 @@ static const FlagGroup groups[] = {
     {.flags = general_flags},
     {"Files", .flags = file_flags},
     {"The search", .flags = setting_flags},
+    {"In place of a bank", .flags = stage_flags},
+    {ORBIT_SPACE_FLAGS(SearchFlags, stages.space), LAST_GIVEN_AT(SearchFlags, orbit_flag)},
+    {DEPTH_FLAGS(SearchFlags, stages), LAST_GIVEN_AT(SearchFlags, depth_flag)},
     {THREAD_FLAGS, LAST_GIVEN_AT(SearchFlags, thread_flag)},
     {ENGINE_FLAGS(SearchFlags, engine)},
 #ifndef PERIASTRON_SLIM
@@ -88,6 +99,7 @@ static const FlagGroup groups[] = {
 
 const Syntax search_syntax = {
     .usage = "[search] -i INPUT -o RESULT -t BANK [FLAG]...\n"
+             "[search] -i INPUT -o RESULT --stages [FLAG]...\n"
              "COMMAND --help",
     .about = "Searches a time series for pulsars in binary orbits."
 #ifndef PERIASTRON_SLIM
@@ -106,6 +118,7 @@ Status search_flags_parse(SearchFlags *flags, int argc, char **argv, Error *err)
     *flags = (SearchFlags){
         .pairs = allocate((size_t)argc, sizeof *flags->pairs, err),
         .settings = DEFAULT_SEARCH_SETTINGS,
+        .stages = staged_default_request(),
         .engine = DEFAULT_ENGINE_OPTIONS,
         .checkpoint_interval_s = DEFAULT_CHECKPOINT_INTERVAL_S,
     };
@@ -123,7 +136,13 @@ Status search_flags_parse(SearchFlags *flags, int argc, char **argv, Error *err)
     if (flags->n_outputs != flags->n_pairs)
         return fail(err, STATUS_BAD_VALUE, "each -i needs its own -o, but there are %zu and %zu",
                     flags->n_pairs, flags->n_outputs);
-    if (!flags->bank_path)
+    flags->stages.is_space_alone = flags->orbit_flag != NULL;
+    if (flags->bank_path && flags->in_stages)
+        return fail(err, STATUS_BAD_VALUE, "give either -t FILE or --stages, not both");
+    if (!flags->in_stages && (flags->orbit_flag || flags->depth_flag))
+        return fail(err, STATUS_BAD_VALUE, "--%s needs --stages",
+                    flags->orbit_flag ? flags->orbit_flag : flags->depth_flag);
+    if (!flags->bank_path && !flags->in_stages)
         return fail(err, STATUS_BAD_VALUE, "no template bank (-t) is given; see --help");
     return STATUS_OK;
 }

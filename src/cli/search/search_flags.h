@@ -17,7 +17,10 @@ typedef struct {
 typedef struct {
     FilePair *pairs;           /* Released with free(), whether or not parsing succeeds. */
     size_t n_pairs, n_outputs; /* Equal once parsing has succeeded. */
-    const char *bank_path;
+    const char *bank_path;     /* NULL for a search in stages. */
+    bool in_stages;
+    StagedRequest stages;
+    const char *orbit_flag, *depth_flag;    /* NULL unless one is given. */
     const char *zap_path, *checkpoint_path; /* May be NULL. */
     SearchSettings settings; /* But for their noise estimate, which depends on the input too. */
     bool whiten;

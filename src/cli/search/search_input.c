@@ -5,8 +5,9 @@
 #include "formats/workunit.h"
 #include "formats/zap_file.h"
 
-#ifndef PERIASTRON_SLIM
 #include "search/telescope_settings.h"
+
+#ifndef PERIASTRON_SLIM
 #include "telescope/interference.h"
 #endif
 
@@ -138,7 +139,7 @@ static Status read_series(Loading *loading, ResultFacts *facts, Error *err)
         TRY(read_telescope_file(loading, facts, err));
     if (flags->whiten && flags->zap_path && !lists_plain_ranges(flags))
         TRY(read_presto_zaps(loading, err));
-    if (loading->is_workunit)
+    if (loading->is_workunit || flags->in_stages)
         return STATUS_OK;
     SearchSettings *settings = &loading->settings;
     Series *series = &loading->series;
@@ -173,6 +174,14 @@ Status search_input_load(SearchInput *input, const char *path, const SearchFlags
     input->job = (SearchJob){loading.series, .settings = loading.settings,
                              .zaps = loading.zaps == zaps ? zaps : &input->own_zaps};
     TRY(status);
+    if (flags->in_stages) {
+        SearchSettings asked = DEFAULT_SEARCH_SETTINGS;
+        asked.f0_hz = flags->settings.f0_hz;
+        asked.padding = 2; /* As in a survey. It only sets the lowest spin and the count of bins. */
+        input->job.settings = telescope_settings(&asked, false, loading.series.n_samples,
+                                                 loading.series.sample_time_s);
+        input->job.stages = &flags->stages;
+    }
     if (loading.is_workunit && flags->whiten && !flags->zap_path)
         return fail(err, STATUS_UNKNOWN_INPUT,
                     "%s: -W on a work unit needs a zap list (-l), which may be empty", path);

@@ -1,0 +1,26 @@
+#ifndef PERIASTRON_SEARCH_STAGES_H
+#define PERIASTRON_SEARCH_STAGES_H
+
+#include "search/ladder.h"
+
+/* Runs searches in stages for a Searcher, which keeps the plan and the workers for the next series
+ * of the same shape. */
+typedef struct Stages Stages;
+
+typedef struct {
+    const StagedRequest *request;
+    PreparedSeries *series; /* Its samples are released as soon as they have served. */
+    const char *checkpoint_path;
+    const SearchHost *host;
+    Ladder *ladder;
+    const Caller *caller;
+} StagedRun;
+
+/* *stages may be NULL at first. The plan lasts until one for another request or shape is made. */
+Status stages_plan(Stages **stages, StagedOutlook *outlook, const StagedRequest *request,
+                   const Geometry *geometry, const Caller *caller, Error *err);
+Status stages_search(Stages **stages, const StagedRun *run, RowList *rows, Error *err);
+/* Accepts NULL. */
+void stages_close(Stages *stages);
+
+#endif

@@ -1,0 +1,47 @@
+#ifndef PERIASTRON_STAGED_TRACK_H
+#define PERIASTRON_STAGED_TRACK_H
+
+#include "staged/plan.h"
+
+#include <complex.h>
+
+/* A pulse phase over the whole series, in double precision, and what the spectrum holds along it.
+ */
+
+typedef struct {
+    /* In radians rms along each Legendre order. The first holds the mean frequency. */
+    double orders_rad[N_ORDERS];
+} Track;
+
+Track track_of_survivor(const Survivor *survivor);
+Track track_times(const Track *track, double factor);
+
+static inline double track_mean_bin(const Track *track)
+{
+    return track->orders_rad[0] / BIN_RAD;
+}
+
+/* At a share of the way through the series: the phase in radians, and the frequency in bins. */
+double track_phase_rad(const Track *track, double share);
+double track_bin(const Track *track, double share);
+
+/* CMPLX, which glibc keeps from clang. */
+static inline double complex complex_of(double re, double im)
+{
+    return __builtin_complex(re, im);
+}
+
+enum { ECHO_BLOCKS = 64 };
+
+/* Each harmonic with the track's phase undone, in blocks of time. In noise, the sum of a harmonic's
+ * blocks has a mean power of 1. */
+typedef struct {
+    Track track;
+    size_t n_harmonics; /* Those below the Nyquist frequency. */
+    double complex blocks[MOST_HARMONICS][ECHO_BLOCKS];
+} Echo;
+
+Status echo_measure(Echo *echo, const Track *track, const Phasor *spectrum, size_t n_bins,
+                    Error *err);
+
+#endif
