@@ -156,10 +156,9 @@ static Status settle_input(const SurveyFolder *folder, SurveyPlan *plan, Error *
     return compare_or_write_record(folder, plan, err);
 }
 
-static bool lacks_its_bank(const SurveyFolder *folder, const SurveyPlan *plan)
+static bool lacks_its_bank(const SurveyFolder *folder, const SurveyOptions *options)
 {
-    const SurveyOptions *options = plan->options;
-    return !plan->in_stages && !options->bank_path && !options->no_orbits &&
+return !options->bank_path && !options->no_orbits &&
            !file_exists(folder->bank_path);
 }
 
@@ -178,7 +177,7 @@ Status survey_folder_open(SurveyFolder *folder, SurveyPlan *plan, Error *err)
         TRY(remove_leftovers(folder, options, err));
     TRY(compare_or_write_record(folder, plan, err));
     /* Or a bank built for another input would stay in this survey's folder. */
-    if (folder->record && !plan->knows_input && lacks_its_bank(folder, plan))
+    if (folder->record && !plan->knows_input && lacks_its_bank(folder, options))
         TRY(settle_input(folder, plan, err));
     TRY(remove_scratch(options->folder, err));
     return folder_create(folder->results, err);

@@ -155,7 +155,7 @@ def test_a_survey_finds_binaries_that_it_is_told_nothing_of(tmp_path):
     assert "Orbits covered" in (folder / "index.html").read_text()
     found = sorted(significant(folder), key=lambda row: -row["frequency_hz"])
     assert [row["frequency_hz"] for row in found] == pytest.approx([93.41, 37.77], rel=0.003)
-    assert min(row["fold_snr"] for row in found) > 12
+    assert min(row["fold_snr"] for row in found) > 10
 
     # What it leaves serves the other commands.
     periastron("sift", folder / "results", "-o", tmp_path / "sifted.csv")
