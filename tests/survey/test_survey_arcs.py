@@ -55,3 +55,26 @@ def test_only_a_short_arc_is_marked(tmp_path, pulsar, fixed, n_folds):
         assert ("not fixed" in par.with_suffix(".svg").read_text()) == is_loose
         written = re.search(r"# +acceleration +(\S+)", par.read_text())[1]
         assert float(written) == best["acceleration_m_s2"]
+
+
+@pytest.mark.long
+def test_errors_are_honest_after_the_search_in_stages(tmp_path):
+    """Up to 0.4 of an orbit. Rows that are not folded have only the search's power to go by."""
+    random, misses = np.random.default_rng(1), {0: [], 1: []}
+    for seed in range(40):
+        period_s = DURATION_S * 10 ** random.uniform(0.4, 1.5)
+        radius_lt_s = random.uniform(1e-4, 5e-4) * period_s / (2 * np.pi)
+        spin_hz, phase_rad = random.uniform(60, 120), random.uniform(0, 2 * np.pi)
+        pulsar = Pulsar(spin_hz, 0, period_s, radius_lt_s, phase_rad, width=0.15, snr=16)
+        samples = pulsar.observe(N_SAMPLES, SAMPLE_TIME_S, seed=seed)
+        path = write_series(tmp_path / "a.tim", samples, SAMPLE_TIME_S)
+        folder = tmp_path / f"out{seed}"
+        for n_folds, found in misses.items():
+            periastron("survey", path, "--engine", "cpu", "--fold", n_folds, "-o", folder)
+            best = candidates_of(folder)[0]
+            assert best["frequency_hz"] == pytest.approx(spin_hz, rel=0.003)
+            assert best["orbit_is_fixed"] != 1
+            found.append(abs(misses_in_sigmas(best, pulsar)))
+    for found in map(np.array, misses.values()):
+        print((found < 1).mean(axis=0), (found < 3).mean(axis=0))
+        assert 0.5 < (found < 1).mean() < 0.85 and (found < 3).mean() > 0.92
