@@ -1,7 +1,7 @@
 """What a task costs, and the bounds that BOINC is given for it.
 
 The plan classes, the work generator and the sizing in docs/boinc-operators.md all come from the
-two tables below. Run this file to print that page's sizing.
+tables below. Run this file to print that page's sizing.
 """
 
 from __future__ import annotations
@@ -22,6 +22,12 @@ HOST_MIB_PER_FURTHER_THREAD = 80
 DEVICE_LEAST_MIB = 48
 DEVICE_LEAST_UNWHITENED_MIB = 96
 DEVICE_MOST_MIB = 850
+
+# ---- Measured on the search in stages, at depth 1 ----
+STAGED_CORE_S_PER_S = 3 / 275  # For each second of data.
+STAGED_WIDEST_RANGE = 10  # Times that, at most, for a range of orbits that the operator names.
+STAGED_HOST_BYTES_PER_SAMPLE, STAGED_HOST_MIB = 40, 60
+STAGED_DEVICE_BYTES_PER_SAMPLE, STAGED_DEVICE_MIB = 13, 100
 
 # ---- Assumed ----
 CORE_FLOPS = 5e9  # The measured core, as BOINC's benchmark would rate it.
@@ -72,9 +78,30 @@ class Size:
     def core_seconds(self, n_templates: int) -> float:
         return self.work_share() * (CORE_START_S + n_templates * CORE_TEMPLATE_S)
 
+    def host_mib(self) -> float:
+        return HOST_MIB * self.memory_share()
+
     def least_device_mib(self, whitened: bool) -> int:
         least = DEVICE_LEAST_MIB if whitened else DEVICE_LEAST_UNWHITENED_MIB
         return math.ceil(least * self.memory_share())
+
+
+@dataclass(frozen=True)
+class StagedSize(Size):
+    """Of a series that is searched in stages."""
+
+    duration_s: float
+    effort: float  # 1 for the usual orbits at depth 1.
+
+    def core_seconds(self, n_templates: int) -> float:
+        start_s = CORE_START_S * self.n_samples / PRODUCTION_SAMPLES
+        return start_s + STAGED_CORE_S_PER_S * self.duration_s * self.effort
+
+    def host_mib(self) -> float:
+        return STAGED_HOST_MIB + STAGED_HOST_BYTES_PER_SAMPLE * self.n_samples / MIB
+
+    def least_device_mib(self, whitened: bool) -> int:
+        return math.ceil(STAGED_DEVICE_MIB + STAGED_DEVICE_BYTES_PER_SAMPLE * self.n_samples / MIB)
 
 
 def job_bounds(sizes: Sequence[Size], n_templates: int, file_bytes: int) -> dict[str, int]:
@@ -85,7 +112,7 @@ def job_bounds(sizes: Sequence[Size], n_templates: int, file_bytes: int) -> dict
     # when the task falls back. So the slowest core must fit in the fastest GPU's allowance.
     fallback = FASTEST_GPU * PRODUCTION_TASK_S / GPU_TASK_S * SLOWEST_CORE
     # One bound serves every plan class: several threads, or one thread and a driver.
-    memory_mib = HOST_MIB * share + max(
+    memory_mib = max(size.host_mib() for size in sizes) + max(
         HOST_MIB_PER_FURTHER_THREAD * (MAX_THREADS - 1) * share, DRIVER_MIB
     )
     memory_mib = max(memory_mib, LEAST_BOUND_MIB)

@@ -13,15 +13,14 @@ import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
-from costs import Size
+from costs import Size, StagedSize
 from project import PROGRAM, Refused, digest, plain_name, run
 from results import Facts, read_result
 
 HEADER = struct.Struct("<15d3I1036x")
 SAMPLE_BITS = {".binary": 8, ".bin4": 4}
 MAX_SAMPLES = 1 << 27
-
-
+LEAST_DEPTH, GREATEST_DEPTH = 0.01, 1000
 NUMBER = re.compile(r"[+-]?\.?[0-9]")
 
 
@@ -52,24 +51,36 @@ def plain_lines(table: Path, n_columns: int) -> list[str]:
 class Search:
     id: str
     flags: list[str]
-    templates: list[str]
+    templates: list[str]  # Empty for a search in stages.
     zap_list: str | None  # None: no whitening.
+    effort: float = 1  # Of a search in stages: see costs.StagedSize.
+
+    def n_templates(self) -> int:
+        """As results state it."""
+        return len(self.templates) or 1
 
 
-def read_search(bank: Path, zap_list: Path | None, flags: list[str]) -> Search:
+def quickly(bank: Path | None) -> list[object]:
+    """The flags of a trial, to come last."""
+    return ["-t", bank.absolute()] if bank else ["--depth", LEAST_DEPTH]
+
+
+def read_search(
+    bank: Path | None, zap_list: Path | None, flags: list[str], effort: float
+) -> Search:
     """The program checks the tables and the flags on a scrap of noise."""
-    tables = ["-t", bank.absolute(), *(["-W", "-l", zap_list.absolute()] if zap_list else [])]
+    tables = [*quickly(bank), *(["-W", "-l", zap_list.absolute()] if zap_list else [])]
     n_samples = 256
     header = HEADER.pack(64.0, *[0.0] * 13, 1.0, 0, 0, n_samples)
     with tempfile.TemporaryDirectory() as folder:
         noise = Path(folder, "noise.binary")
         noise.write_bytes(header + random.Random(1).randbytes(n_samples))
-        n_templates = int(trial_search(noise, *tables, *flags, "-B", 16)["templates"])
-    templates = plain_lines(bank, 3)
-    if len(templates) != n_templates:
+        n_templates = int(trial_search(noise, *flags, *tables, "-B", 16)["templates"])
+    templates = plain_lines(bank, 3) if bank else []
+    if bank and len(templates) != n_templates:
         raise Refused(f"{bank}: has {n_templates} templates, but {len(templates)} lines of numbers")
     zaps = "".join(plain_lines(zap_list, 2)) if zap_list else None
-    return Search(digest("".join(templates), zaps, *flags)[:12], flags, templates, zaps)
+    return Search(digest("".join(templates), zaps, *flags)[:12], flags, templates, zaps, effort)
 
 
 def type_of(path: Path) -> str | None:
@@ -126,11 +137,12 @@ class UnitReader:
     def try_search(self, path: Path) -> Facts:
         with tempfile.TemporaryDirectory() as folder:
             bank, zaps = Path(folder, "bank"), Path(folder, "zap")
-            bank.write_text(self.search.templates[0])
+            bank.write_text("".join(self.search.templates[:1]))
             zaps.write_text(self.search.zap_list or "")
             whitening = [] if self.search.zap_list is None else ["-W", "-l", zaps]
+            last = quickly(bank if self.search.templates else None)
             try:
-                return trial_search(path.absolute(), "-t", bank, *whitening, *self.search.flags)
+                return trial_search(path.absolute(), *whitening, *self.search.flags, *last)
             except Refused as reason:
                 raise Refused(f"{path}: the search refuses it: {reason}") from reason
 
@@ -142,11 +154,14 @@ class UnitReader:
         mjd, ra, dec, dm = (fields[i] if math.isfinite(fields[i]) else 0 for i in (2, 5, 6, 13))
         own = {"dm": dm, "start_mjd": mjd, "ra_hhmmss": ra, "dec_ddmmss": dec}
         facts = trial | {key: f"{value:.15g}" for key, value in own.items()}
-        facts["templates"] = str(len(self.search.templates))
+        facts["templates"] = str(self.search.n_templates())
         length = round(float(trial["padded_duration_s"]) / (sample_time_us * 1e-6))
         key = unit_id(self.search, path, data)
         # A folder for each pointing, which is what `periastron sift` takes.
         pointing = plain_name(f"mjd{mjd:.5f}_{ra:06.0f}{dec:+07.0f}")
         stem = plain_name(path.name[: path.name.lower().index(type_of(path) or "")])
         result_path = f"results/{self.search.id}/{pointing}/{stem}_{key[:8]}.cand"
-        return Unit(key, path, len(data), Size(n_samples, length), facts, result_path)
+        size = Size(n_samples, length)
+        if not self.search.templates:
+            size = StagedSize(n_samples, length, float(trial["duration_s"]), self.search.effort)
+        return Unit(key, path, len(data), size, facts, result_path)

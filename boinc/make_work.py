@@ -1,7 +1,7 @@
 """Creates BOINC jobs for the work units in a folder (*.bin4, *.binary, gzipped or not).
 
 Run it as often as you like: a work unit is known by its contents, and gets jobs only once for a
-bank, zap list and set of flags.
+bank or search in stages, zap list and set of flags.
 """
 
 from __future__ import annotations
@@ -21,7 +21,16 @@ from pathlib import Path
 
 import costs
 import staging
-from inputs import Search, Unit, UnitReader, read_search, type_of, unit_id
+from inputs import (
+    GREATEST_DEPTH,
+    LEAST_DEPTH,
+    Search,
+    Unit,
+    UnitReader,
+    read_search,
+    type_of,
+    unit_id,
+)
 from ledger import count_open_jobs, open_ledger, transaction
 from project import PROJECT, STATE, Refused
 from staging import Job, Terms
@@ -33,6 +42,8 @@ SETTINGS = (
     ("-P", "--padding", "padded length over the samples", 1.0),
     ("-B", "--box", "running-median width, bins", 1000),
 )
+
+ORBIT_FLAGS = ("--period", "--pulsar-mass", "--companion-mass", "--alpha", "--eccentricity")
 
 
 def read_config() -> str:
@@ -64,7 +75,7 @@ def longest_bundle(config: str) -> int:
 
 
 def split(search: Search, unit: Unit, job_s: float) -> list[Job]:
-    total = len(search.templates)
+    total = search.n_templates()
     n_parts = min(total, math.ceil(unit.size.core_seconds(total) / job_s))
     edges = [total * part // n_parts for part in range(n_parts + 1)]
     return [Job(search, [unit], edges[i], edges[i + 1] - edges[i], 0) for i in range(n_parts)]
@@ -72,7 +83,7 @@ def split(search: Search, unit: Unit, job_s: float) -> list[Job]:
 
 def plan(search: Search, units: Iterable[Unit], job_s: float, most: int) -> Iterator[list[Job]]:
     """Each list covers its units with the whole bank."""
-    total = len(search.templates)
+    total = search.n_templates()
     bundle: list[Unit] = []
     for unit in units:
         if unit.size.core_seconds(total) > job_s:
@@ -183,9 +194,10 @@ def describe(job: Job) -> str:
     bounds = job.bounds()
     whitened = job.search.zap_list is not None
     device_mib = max(unit.size.least_device_mib(whitened) for unit in job.units)
+    templates = f"templates {job.first_template + 1} to {job.first_template + job.n_templates}"
     return (
         f"{job.name()}: {len(job.units)} work unit(s),"
-        f" templates {job.first_template + 1} to {job.first_template + job.n_templates},"
+        f" {templates if job.search.templates else 'in stages'},"
         f" {bounds['rsc_fpops_est'] / costs.CORE_FLOPS / 60:.3g} core-minutes,"
         f" {bounds['rsc_memory_bound'] / costs.MIB:.0f} MiB of memory, {device_mib} MiB on a GPU"
         + " (more than the plan classes ask for)"
@@ -206,7 +218,13 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="periastron_make_work", description=__doc__)
     add = parser.add_argument
     add("folder", type=Path, help="the work units")
-    add("-t", "--template-bank-file", type=Path, required=True, metavar="BANK")
+    kind = parser.add_mutually_exclusive_group(required=True)
+    kind.add_argument("-t", "--template-bank-file", type=Path, metavar="BANK")
+    kind.add_argument("--stages", action="store_true", help="search in stages, without a bank")
+    depths = between(LEAST_DEPTH, GREATEST_DEPTH, float)
+    add("--depth", type=depths, metavar="FACTOR", help="multiplies the work of --stages")
+    for flag in ORBIT_FLAGS:
+        add(flag, dest=flag, metavar="X", help="as for `periastron search --stages`")
     add("-l", "--zaplist-file", type=Path, metavar="ZAP_LIST", help="goes with -W")
     add("-W", "--whitening", action="store_true", help="whiten and zap")
     for short, long, meaning, usual in SETTINGS:
@@ -240,11 +258,33 @@ def parse_options() -> argparse.Namespace:
     options = parser.parse_args()
     if options.whitening != bool(options.zaplist_file):
         parser.error("-W and -l go together")
+    if not options.stages and (options.depth or orbit_flags(options)):
+        parser.error("--depth and the flags for orbits need --stages")
     if not 0 < options.job_minutes < math.inf:
         parser.error("--job-minutes must be above 0")
     if not 1 <= options.max_bundle <= costs.MAX_BUNDLE:
         parser.error(f"--max-bundle must be from 1 to {costs.MAX_BUNDLE}")
     return options
+
+
+def orbit_flags(options: argparse.Namespace) -> list[str]:
+    """In one spelling, so that the same search is known again. The program checks the values."""
+    words = []
+    for flag in (flag for flag in ORBIT_FLAGS if vars(options)[flag] is not None):
+        try:
+            words += [flag, ":".join(str(float(part)) for part in vars(options)[flag].split(":"))]
+        except ValueError:
+            raise Refused(f"{flag}: '{vars(options)[flag]}' is not a number") from None
+    return words
+
+
+def search_of(options: argparse.Namespace) -> Search:
+    flags = [word for short, *_ in SETTINGS for word in (short, str(vars(options)[short]))]
+    depth, orbits = options.depth or 1.0, orbit_flags(options)
+    if options.stages:  # Of the settings, only -f then matters.
+        flags = ["-f", str(vars(options)["-f"]), "--stages", "--depth", str(depth), *orbits]
+    effort = depth * (costs.STAGED_WIDEST_RANGE if orbits else 1)
+    return read_search(options.template_bank_file, options.zaplist_file, flags, effort)
 
 
 def generate(options: argparse.Namespace) -> bool:
@@ -257,8 +297,7 @@ def generate(options: argparse.Namespace) -> bool:
     paths = [path for path in paths if not path.name.startswith(".")]  # As rsync's partial files.
     if not paths:
         raise Refused(f"{options.folder}: holds no file with .bin4 or .binary in its name")
-    flags = [word for short, *_ in SETTINGS for word in (short, str(vars(options)[short]))]
-    search = read_search(options.template_bank_file, options.zaplist_file, flags)
+    search = search_of(options)
     with ExitStack() as stack:
         if not options.dry_run:
             STATE.mkdir(exist_ok=True)

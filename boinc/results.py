@@ -15,6 +15,7 @@ MAX_BYTES = 65536  # As max_nbytes in templates/periastron_out.
 MAX_ROWS = 100
 COMMENTS = ("% User:", "% Host:", "% Date:", "% Exec:", "% ERP git id:", "% BOINC rev.:")
 FACTS_LINE = 4
+ORDER_SLACK = 0.003  # A search in stages orders its significances only to a thousandth.
 FIXED = r"[0-9]{1,38}\.[0-9]{12}"
 GENERAL = r"[0-9]{1,6}(?:\.[0-9]{1,9})?(?:e[+-][0-9]{2})?"
 # Narrower than what the program reads, so whatever passes here can be sifted.
@@ -59,7 +60,7 @@ def parse_rows(lines: Sequence[str], name: str) -> list[Row]:
         if not match:
             raise Refused(f"{name}: line {number} is not a row as the search writes one")
         row = Row(line, float(match[1]), float(match[2]), float(match[3]), int(match[4]))
-        if rows and row.significance > rows[-1].significance:
+        if rows and row.significance > rows[-1].significance + ORDER_SLACK:
             raise Refused(f"{name}: line {number} is more significant than the line before")
         if row.frequency_hz in frequencies:
             raise Refused(f"{name}: line {number} repeats a frequency")

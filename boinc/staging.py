@@ -37,7 +37,7 @@ class Terms:
         return {name: self.quorum + count for name, count in extra.items()}
 
     def options(self, job: Job) -> dict[str, float]:
-        n_searches = len(job.units) * job.n_templates / len(job.search.templates)
+        n_searches = len(job.units) * job.n_templates / job.search.n_templates()
         credit = None if self.credit is None else self.credit * n_searches
         options = {"credit": credit, "batch": self.batch, "priority": self.priority}
         return {name: value for name, value in options.items() if value is not None} | self.counts()
@@ -63,7 +63,8 @@ class Job:
     def tables(self) -> dict[str, bytes]:
         """By logical name, in the order of templates/periastron_in."""
         end = self.first_template + self.n_templates
-        tables = {"bank": "".join(self.search.templates[self.first_template : end]).encode()}
+        bank = "".join(self.search.templates[self.first_template : end])
+        tables = {"bank": bank.encode()} if bank else {}
         if self.search.zap_list is not None:
             tables["zap"] = self.search.zap_list.encode()
         return tables
@@ -71,7 +72,8 @@ class Job:
     def command_line(self) -> str:
         pairs = [f"-i in{slot} -o out{slot}" for slot in range(len(self.units))]
         whitening = [] if self.search.zap_list is None else ["-W -l zap"]
-        return " ".join([*pairs, "-t bank -c checkpoint", *whitening, *self.search.flags])
+        bank = ["-t bank"] if self.search.templates else []
+        return " ".join([*pairs, *bank, "-c checkpoint", *whitening, *self.search.flags])
 
     def bounds(self) -> dict[str, int]:
         file_bytes = sum(unit.n_bytes + 2 * MAX_BYTES for unit in self.units)
@@ -106,7 +108,7 @@ def input_template(job: Job, options: Iterable[str]) -> str:
             unit = re.sub(r"( *)(<number>.*\n)", r"\1\2\1<no_delete/>\n", unit)
             bank = re.sub(r" *<sticky/>\n", "", bank)
         wanted = [unit.replace(">in0<", f">in{slot}<") for slot in range(len(job.units))]
-        wanted += [bank] if job.search.zap_list is None else [bank, zaps]
+        wanted += [bank] * bool(job.search.templates) + [zaps] * (job.search.zap_list is not None)
         numbered = (re.sub("number>[0-9]+<", f"number>{i}<", text) for i, text in enumerate(wanted))
         template = template.replace("".join(found), "".join(numbered))
     return template

@@ -2,7 +2,7 @@
  * only adds and multiplies floats, never fused. A C file that includes it defines Lanes, as a
  * vector of floats, and the macros below. */
 
-#ifdef __OPENCL_VERSION__
+#if defined(__OPENCL_VERSION__) || defined(__OPENCL_C_VERSION__) /* Offline, only the second. */
 #pragma OPENCL FP_CONTRACT OFF
 typedef float Lanes;
 #define SHARED __attribute__((always_inline))

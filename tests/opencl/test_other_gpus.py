@@ -37,6 +37,7 @@ BEAM = "--spin 31 --snr 40 --dm 60 --samples 36000 --sample-time-us 256 --channe
 COMMANDS = [
     f"simulate {BEAM} -o beam.fil",
     "survey beam.fil --dm 60:460:200 -t bank --fold 1 -f 200 -P 1 -o survey {device}",
+    "-i beam.fil --dm 60 --stages --depth 0.01 -f 100 -o stages.cand {device}",
     f"simulate {BEAM} --bits 32 -o floats.fil",
     "dedisperse floats.fil --dm 60 -o trials {device}",
 ]

@@ -2,6 +2,8 @@
 #include "cli/checks/agreement.h"
 #include "cli/command.h"
 
+#include <string.h>
+
 enum { EXIT_AGREE, EXIT_DIFFER, EXIT_UNREADABLE };
 
 typedef struct {
@@ -26,6 +28,18 @@ static const Syntax syntax = {
         "Exit code: 0 they agree, 1 they differ, 2 one is unreadable or incomplete, 4 a bad flag.",
 };
 
+/* A search in stages states one template. Its significances do not follow from its powers, which
+ * the tolerant rules would hold against it. */
+static bool may_be_same_stages(const ComparedResult both[2])
+{
+    const Result *a = &both[0].result, *b = &both[1].result;
+    bool is_same =
+        a->facts.n_templates == 1 && b->facts.n_templates == 1 && a->rows.count == b->rows.count;
+    for (size_t i = 0; is_same && i < a->rows.count; i++)
+        is_same = strcmp(both[0].lines[i], both[1].lines[i]) == 0;
+    return is_same;
+}
+
 static int run(int argc, char **argv)
 {
     Error err;
@@ -45,8 +59,9 @@ static int run(int argc, char **argv)
         }
     }
     const Result *a = &both[0].result, *b = &both[1].result;
-    const bool agree = options.identical ? results_are_identical(&both[0], &both[1], stdout)
-                                         : results_agree(a, b, options.tolerance, stdout);
+    const bool agree = options.identical || may_be_same_stages(both)
+                           ? results_are_identical(&both[0], &both[1], stdout)
+                           : results_agree(a, b, options.tolerance, stdout);
     printf("The results %s (%zu and %zu rows).\n", agree ? "agree" : "differ", a->rows.count,
            b->rows.count);
     return agree ? EXIT_AGREE : EXIT_DIFFER;
