@@ -91,6 +91,15 @@ Status whiten_series(double **whitened, Series *series, const Geometry *geometry
     return status;
 }
 
+Status whiten_spectrum(Grid *grid, Series *series, const Geometry *geometry, const ZapList *zaps, const Caller *caller, Error *err)
+{
+    Whitening job = {.series = series, geometry, NULL, zaps, caller};
+    const Status status = flatten_by_curve(&job, err);
+    *grid = job.grid;
+    drop_samples(series);
+    return status;
+}
+
 uint32_t whitening_length(const Geometry *geometry, const SearchSettings *settings)
 {
     return settings->noise == NOISE_SMOOTH_CURVE ? red_spectrum_for(geometry).length

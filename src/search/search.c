@@ -475,10 +475,11 @@ static Status search_in_stages(Run *run, RowList *rows, Error *err)
     searcher->is_done = true;
     if (run->series.geometry.top <= run->series.geometry.edge)
         return STATUS_OK;
-    TRY(whiten_on_host(run, err));
-    if (run->series.mean_power == 0)
-        return STATUS_OK;
-    const StagedRun staged = {run->job->stages,     &run->series,
+    SearchJob *job = run->job;
+    resident_free(&searcher->resident);
+    TRY(bring_to_host(searcher, job, err));
+    prepared_series_identify(&run->series, job->series.samples, job->checksum, job->zaps, &searcher->caller);
+    const StagedRun staged = {job, &run->series.geometry, run->series.fingerprint,
                               run->checkpoint_path, run->host ? run->host : &no_host,
                               searcher->ladder,     &searcher->caller};
     const Status status = stages_search(&searcher->stages, &staged, rows, err);

@@ -86,7 +86,7 @@ Status stages_plan(Stages **stages, StagedOutlook *outlook, const StagedRequest 
 static void resume(Stages *self, const StagedRun *run)
 {
     StagedState *state = &self->state;
-    staged_state_begin(state, run->series->fingerprint, self->plan);
+    staged_state_begin(state, run->fingerprint, self->plan);
     Error err;
     if (!run->checkpoint_path || !file_exists(run->checkpoint_path))
         return;
@@ -183,7 +183,7 @@ static Status advance(Stages *self, const StagedRun *run, Error *err)
     close_worker(&self->gpu);
     /* The checks are by samples, so a device that is caught may have been wrong for a while. */
     if (status == STATUS_WRONG_ANSWER)
-        staged_state_begin(&self->state, run->series->fingerprint, self->plan);
+        staged_state_begin(&self->state, run->fingerprint, self->plan);
     if (self->state.n_done != self->n_saved)
         save(self, run);
     return ladder_leave_device(run->ladder, status, err);
@@ -193,11 +193,7 @@ static Status search(Stages *self, const StagedRun *run, RowList *rows, Error *e
 {
     const double started_s = clock_monotonic_s();
 
-    PreparedSeries *series = run->series;
-    TRY(staged_spectrum(&self->spectrum, series->samples, &series->geometry, self->plan,
-                        run->caller, err));
-    free_large(series->samples);
-    series->samples = NULL;
+    TRY(staged_spectrum(&self->spectrum, &run->job->series, run->job->zaps, run->geometry, self->plan, run->caller, err));
     TRY(self->cpu->take(self->cpu, self->spectrum, err));
     self->gpu_has_spectrum = false;
     self->progress = (SearchProgress){0};
@@ -224,7 +220,7 @@ static Status search(Stages *self, const StagedRun *run, RowList *rows, Error *e
 Status stages_search(Stages **stages, const StagedRun *run, RowList *rows, Error *err)
 {
     StagedOutlook outlook;
-    TRY(stages_plan(stages, &outlook, run->request, &run->series->geometry, run->caller, err));
+    TRY(stages_plan(stages, &outlook, run->job->stages, run->geometry, run->caller, err));
     const Status status = search(*stages, run, rows, err);
     free_large((*stages)->spectrum);
     (*stages)->spectrum = NULL;

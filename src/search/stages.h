@@ -8,8 +8,9 @@
 typedef struct Stages Stages;
 
 typedef struct {
-    const StagedRequest *request;
-    PreparedSeries *series; /* Its samples are released as soon as they have served. */
+    SearchJob *job; /* With its samples on the host. They are taken over. */
+const Geometry *geometry;
+uint64_t fingerprint;
     const char *checkpoint_path;
     const SearchHost *host;
     Ladder *ladder;

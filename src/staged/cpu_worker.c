@@ -71,7 +71,9 @@ static Status find_seeds(Worker *worker, Seed *seeds, const Stretch *stretch, co
     self->stretch = stretch;
     self->jobs = jobs;
     self->seeds = seeds;
-    parallel_for(self->caller, stretch->layout.row_length / CHANNEL_GROUP, make_seed_channels,
+    /* A spot check is over before threads could start. */
+    const Caller makers = caller_with_at_most(self->caller, stretch->n_jobs);
+parallel_for(&makers, stretch->layout.row_length / CHANNEL_GROUP, make_seed_channels,
                  self);
     parallel_for(self->caller, stretch->n_jobs, do_job, self);
     return STATUS_OK;

@@ -17,7 +17,7 @@
 enum {
     MOST_SEGMENTS = MOST_POINTS / (2 * SEED_POINTS),
     JOB_TRANSFORMS = 96,
-    STRETCH_FLOATS = 4 << 20,
+    STRETCH_FLOATS = 8 << 20,
     FEWEST_SEEDS = 64,
 };
 

@@ -17,7 +17,7 @@
 
 enum {
     BATCH = 16,
-    MOST_FAINT = 12, /* Unpromising sources, after which the rest are not looked at. */
+    MOST_FAINT = 8, /* Unpromising sources, after which the rest are not looked at. */
 
     MOST_SOURCES = MAX_ROWS + MOST_FAINT + BATCH,
     SUMS_PER_BIN = 31,
@@ -47,6 +47,17 @@ static void trace(Source *source, const Track *track)
         source->low_bin = fmin(source->low_bin, source->bins[j]);
         source->high_bin = fmax(source->high_bin, source->bins[j]);
     }
+}
+
+static bool is_promising(const Source *source)
+{
+    return source->verdict.significance >= PROMISING;
+}
+
+/* Two ways up one peak of noise. */
+static bool are_one_peak(const Source *a, const Source *b)
+{
+    return fabs(a->low_bin - b->low_bin) + fabs(a->high_bin - b->high_bin) < 8;
 }
 
 /* How far from its harmonic h a source's power can be felt, in bins; 0 if it has none there. */
@@ -99,6 +110,7 @@ static Status listen(Echo *echo, double *lost_share, const Track *track, const H
     double before[MOST_HARMONICS], after[MOST_HARMONICS], total = 1e-9, kept = 0;
     echo_powers(before, echo);
     for (size_t i = 0; i < hearing->n_sources; i++)
+        if (is_promising(&hearing->sources[i]))
         leave_out(echo, &own, echo->n_harmonics, &hearing->sources[i]);
     echo_powers(after, echo);
     for (size_t h = 0; h < MOST_HARMONICS; h++) {
@@ -210,14 +222,19 @@ static Status hear_batch(Hearing *hearing, size_t count, size_t *n_faint, const 
     const size_t n_known = hearing->n_sources;
     for (Source *source = hearing->batch; source < hearing->batch + count; source++) {
         bool crosses = false;
-        for (size_t i = n_known; i < hearing->n_sources && !source->is_shadow; i++)
-            crosses |= leave_out(NULL, source, MOST_HARMONICS, &hearing->sources[i]);
-        if (crosses)
+        for (size_t i = 0; i < hearing->n_sources && !source->is_shadow; i++) {
+            const Source *known = &hearing->sources[i];
+            if (!is_promising(known))
+                source->is_shadow = !is_promising(source) && are_one_peak(source, known);
+            else if (i >= n_known)
+                crosses |= leave_out(NULL, source, MOST_HARMONICS, known);
+        }
+        if (crosses && !source->is_shadow)
             TRY(judge_track(source, source->verdict.track, hearing, err));
         if (source->is_shadow)
             continue;
         hearing->sources[hearing->n_sources++] = *source;
-        *n_faint += source->verdict.significance < PROMISING;
+        *n_faint += !is_promising(source);
     }
     return STATUS_OK;
 }

@@ -229,9 +229,9 @@ static void teach_grade(Step *step, Grade *grade, School *school, Pupil *pupils,
         for (size_t n = 0; n < N_ORDERS; n++)
             seen[n] += (float)(lesson.noise_rad * jitter(pupils[i].draw, lesson.number, n));
         const Offset *taken = &offsets[nearest_offset(&square, offsets, grade->n_offsets, seen, 0)];
-        /* A pupil that chose its own error would do better than a real pulsar. */
+        /* A pupil's own error may be in the table, as no real pulsar's is. */
         for (size_t n = 0; n < N_ORDERS; n++)
-            pupils[i].guess[n] += taken->orders_rad[n];
+            pupils[i].guess[n] += taken->orders_rad[n] + 0.2 * lesson.radius_rad * jitter(pupils[i].draw, lesson.number + MOST_STEPS + 1, n);
     }
 }
 

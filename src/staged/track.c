@@ -47,6 +47,17 @@ double track_bin(const Track *track, double share)
     return along(track, basis.slopes) / PI;
 }
 
+/* From the series for a quarter of the angle. Good to 1e-8, and the same with any maths library. */
+static double complex root_at(double turns)
+{
+    const double whole = 0x1.8p52;
+    const double x = (turns - ((turns + whole) - whole)) * (PI / 2), square = x * x;
+    const double sine = x * (1 + square * (-1.0 / 6 + square * (1.0 / 120 + square * (-1.0 / 5040 + square * (1.0 / 362880)))));
+    const double cosine = 1 + square * (-0.5 + square * (1.0 / 24 + square * (-1.0 / 720 + square * (1.0 / 40320 - square * (1.0 / 3628800)))));
+    const double re = cosine * cosine - sine * sine, im = 2 * sine * cosine;
+    return complex_of(re * re - im * im, 2 * re * im);
+}
+
 /* The bins around one harmonic become a short series, whose samples start at the series' start. */
 static void measure_harmonic(double complex *blocks, double complex *band, size_t n_points,
                              int64_t centre, const double *phases_rad, size_t stride, double h,
@@ -66,9 +77,7 @@ static void measure_harmonic(double complex *blocks, double complex *band, size_
         const double carrier_turns =
             (double)((uint64_t)centre * (2 * j + 1) % (2 * n_points)) / (double)(2 * n_points);
         const double turns = carrier_turns - h * phases_rad[(2 * j + 1) * stride] / (2 * PI);
-        const double angle_rad = 2 * PI * (turns - (double)(int64_t)turns);
-        blocks[j / (n_points / ECHO_BLOCKS)] +=
-            band[j] * complex_of(cos(angle_rad), sin(angle_rad)) / (double)n_points;
+        blocks[j / (n_points / ECHO_BLOCKS)] += band[j] * root_at(turns) / (double)n_points;
     }
 }
 

@@ -14,7 +14,7 @@ enum {
     BYTES_PER_PADDED_SAMPLE = 4,
     /* A search in stages holds this much more, and on each thread only its scratch. */
     STAGED_BYTES_PER_SAMPLE = 8,
-    STAGED_BYTES = 40 << 20,
+    STAGED_BYTES = 56 << 20,
     STAGED_THREAD_BYTES = 2 << 20,
     /* Padded samples times templates that a core gets through in about a second. */
     LONGEST_LANE_WORK = 1 << 29,
