@@ -326,10 +326,21 @@ static Status count_trials(Survey *survey, Error *err)
     return STATUS_OK;
 }
 
+/* The search in stages has made these checks itself, with as many harmonics as a faint source has. */
+static bool needs_peeling(const Survey *survey)
+{
+    bool is_needed = !survey->plan.in_stages;
+    for (size_t i = 0; i < survey->sources.count; i++)
+        is_needed |= survey->sources.sources[i].single_trial_significance > BRIGHT;
+    for (size_t input = 0; input < survey->n_results; input++)
+        is_needed |= is_crowded(survey, input);
+    return is_needed && survey->plan.format > 1;
+}
+
 Status survey_sift_and_peel(Survey *survey, Error *err)
 {
     TRY(sift_all(survey, err));
-    if (survey->plan.format == 1)
+    if (!needs_peeling(survey))
         return STATUS_OK;
     Peeling self = {survey, allocate(MOST_CHECKS, sizeof(Check), err),
                     .is_wanted = allocate(survey->plan.n_trials, sizeof(bool), err)};
