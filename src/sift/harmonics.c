@@ -331,7 +331,8 @@ Status harmonics_list_lines(LineList *list, Spin spin, Error *err)
 Leakage lines_leak(const LineList *list, ZapRange sweep, uint32_t n_harmonics, double resolution_hz)
 {
     Leakage leak = {0};
-    for (const SpectralLine *line = list->lines; line < list->lines + list->count; line++) {
+    for (size_t i = 0; i < list->count; i++) {
+        const SpectralLine *line = &list->lines[i];
         for (uint32_t k = 1; k <= n_harmonics; k++) {
             const double low_hz = k * sweep.low_hz, high_hz = k * sweep.high_hz;
             const double gap_hz = fmax(low_hz - line->core.high_hz, line->core.low_hz - high_hz);
@@ -352,7 +353,8 @@ double lines_aliased_power(const LineList *list, const PowerSpectrum *spectrum, 
     for (uint32_t k = 1; k <= n_harmonics && k * frequency_hz < top_hz; k++) {
         const double power = power_at(spectrum, k * frequency_hz);
         bool is_alias = false;
-        for (const SpectralLine *line = list->lines; line < list->lines + list->count; line++) {
+        for (size_t i = 0; i < list->count; i++) {
+            const SpectralLine *line = &list->lines[i];
             const double centre_hz = (line->core.low_hz + line->core.high_hz) / 2;
             const double reach_hz = line->core.high_hz - centre_hz + 2 * spectrum->resolution_hz;
             is_alias |= centre_hz > top_hz && centre_hz < highest_hz && 2 * line->power > power &&
@@ -365,8 +367,8 @@ double lines_aliased_power(const LineList *list, const PowerSpectrum *spectrum, 
 
 void spectrum_empty_lines(PowerSpectrum *spectrum, const LineList *list)
 {
-    for (const SpectralLine *line = list->lines; line < list->lines + list->count; line++)
-        for (size_t bin = bin_of(spectrum, line->zone.low_hz);
-             bin <= bin_of(spectrum, line->zone.high_hz); bin++)
+    for (size_t i = 0; i < list->count; i++)
+        for (size_t bin = bin_of(spectrum, list->lines[i].zone.low_hz);
+             bin <= bin_of(spectrum, list->lines[i].zone.high_hz); bin++)
             spectrum->powers[bin] = 0;
 }
