@@ -12,7 +12,7 @@ static const double CONCENTRATED = 2.0 / 3;
 static const double CLEAR_SNR = 8, FAINT_SHARE = 0.5;
 
 /* Grids keep within this share of their frequency. Hum is strongest in the first harmonics. */
-static const double MAINS_WANDER = 2e-3;
+static const double MAINS_WANDER = 1e-3;
 enum { MAINS_HARMONICS = 3 };
 
 Status survey_take_findings(Survey *survey, Error *err)
@@ -73,9 +73,11 @@ static bool is_at_mains(const Survey *survey, const Source *source)
 {
     if (survey->plan.reader || survey->plan.format == 1 || source->significance < SIGNIFICANT)
         return false;
-    const double mains_hz = mains_hz_at(survey->results[source->input].result.facts.site);
+    const ResultFacts *facts = &survey->results[source->input].result.facts;
+    const double mains_hz = mains_hz_at(facts->site), hz = source->observed_frequency_hz;
+    const double reach = MAINS_WANDER + fmin(1 / (hz * facts->duration_s), MAINS_WANDER);
     for (int harmonic = 1; harmonic <= MAINS_HARMONICS && mains_hz > 0; harmonic++)
-        if (fabs(source->observed_frequency_hz / (harmonic * mains_hz) - 1) < MAINS_WANDER)
+        if (fabs(hz / (harmonic * mains_hz) - 1) < reach)
             return true;
     return false;
 }
