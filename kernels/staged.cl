@@ -173,9 +173,12 @@ KERNEL try_offsets(global uint *restrict answers, uint serial,
     atomic_max(&best, key);
     barrier(CLK_LOCAL_MEM_FENCE);
     if (lane == 0) {
-        uint seal = serial + best;
-        for (uint j = 0; j < SURVIVOR_WORDS; j++)
-            seal = SEAL_WITH(seal, ((global const uint *)survivor)[j]);
+        /* By name, since Mesa 22.3 misreads a structure that is cast to its words. */
+        uint seal = SEAL_WITH(SEAL_WITH(serial + best, survivor->bin), survivor->bin_fraction);
+        for (uint n = 0; n < N_TERMS; n++)
+            seal = SEAL_WITH(seal, survivor->terms[n]);
+        seal = SEAL_WITH(SEAL_WITH(seal, survivor->first_point), survivor->first_offset);
+        seal = SEAL_WITH(seal, survivor->n_offsets);
         answers[2 * get_group_id(0)] = best;
         answers[2 * get_group_id(0) + 1] = seal;
     }

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 from faults.rig import GPU, LAYER, pose
 from packages import conda_package, debian_package
-from search.test_same_rows import ON_THE_DEVICE, usual_rows
-from support import case_flags, periastron, rows_of
+from search.test_same_rows import ON_THE_CPU, ON_THE_DEVICE, search, usual_rows
+from support import TESTDATA, case_flags, periastron, rows_of
 
 pytestmark = pytest.mark.long
 
@@ -45,6 +45,12 @@ def test_identical_rows(driver, name, kernels, case, tmp_path):
     log = periastron(*case_flags(case), *flags, env=env).stderr
     assert f"{kernels} kernels" in log and "[WARN" not in log, log
     assert rows_of(tmp_path / "out") == usual_rows(case)
+
+
+@pytest.mark.parametrize("driver", [intel_cpu_runtime, rusticl])
+def test_identical_rows_in_stages(driver):
+    flags = ["-i", TESTDATA / "plain/input.binary", "--stages", "--depth", 0.01]
+    assert search(flags, *ON_THE_DEVICE, env=driver()) == search(flags, *ON_THE_CPU) != []
 
 
 def test_a_device_on_which_only_clfft_fails_is_sound():
