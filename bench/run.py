@@ -8,7 +8,7 @@ from pathlib import Path
 FOLDER = Path(__file__).resolve().parent
 SEARCH_PARTS = ["gpu", "cpu", "startup", "task"]
 # The other programs that may be given, and the parts that compare with each.
-OTHERS = {"baseline": ["beam", "survey_sensitivity"], "peasoup": ["beam"]}
+OTHERS = {"baseline": ["beam", "survey_sensitivity"], "peasoup": ["beam"], "riptide": ["slow"]}
 
 
 def main() -> int:
@@ -18,6 +18,7 @@ def main() -> int:
     parser.add_argument("--build", default="build", help="the build folder")
     parser.add_argument("--baseline", help="another periastron, to compare surveys with")
     parser.add_argument("--peasoup", help="peasoup, to time beside the surveys of a beam")
+    parser.add_argument("--riptide", help="a Python with riptide-ffa, to compare fast folding with")
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; all by default")
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - set(parts):

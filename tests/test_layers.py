@@ -16,7 +16,7 @@ LAYERS = [
     {"telescope", "screen", "staged", "bank"},
     {"search", "timing"},
     {"clean", "sift"},
-    {"dedisperse", "fold"},
+    {"dedisperse", "fold", "slow"},
     {"simulate", "survey", "archive"},
     {"report"},
     {"cli"},

@@ -6,7 +6,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* A group's outermost trials smear a subband by at most this share of its inherent smearing. */
+/* A group's outermost trials smear a subband by at most this share of its inherent smearing, or
+ * of the series' sample time. */
 #define SUBBAND_SMEARING 0.4
 /* Storing a subband's sample and fetching it again costs about as much as this many additions. */
 #define STORAGE_COST 24
@@ -69,7 +70,7 @@ static double dm_reach(const SubbandPlan *plan, const Observation *observation, 
             observation->sample_time_s;
         const double spread = plan->channel_delays[last] - plan->channel_delays[first];
         if (spread > 0)
-            reach = fmin(reach, SUBBAND_SMEARING * inherent / spread);
+            reach = fmin(reach, SUBBAND_SMEARING * fmax(inherent, plan->factor) / spread);
     }
     return reach;
 }

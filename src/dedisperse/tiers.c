@@ -77,6 +77,13 @@ Status tier_plan_make_batches(TierPlan *plan, const DmPlan *trials, const Observ
     return STATUS_OK;
 }
 
+Status tier_plan_make_coarse(TierPlan *plan, const DmPlan *trials, const Observation *observation,
+                             uint32_t factor, Error *err)
+{
+    *plan = (TierPlan){0};
+    return add_tier(plan, *trials, observation, factor, DEDISPERSE_DOWNSAMPLED, err);
+}
+
 const Tier *tier_of(const TierPlan *plan, size_t trial)
 {
     const Tier *tier = plan->tiers;

@@ -33,6 +33,10 @@ Status tier_plan_make(TierPlan *plan, const DmPlan *trials, const Observation *o
 Status tier_plan_make_batches(TierPlan *plan, const DmPlan *trials, const Observation *observation,
                               size_t batch_trials, Error *err);
 
+/* Likewise as one tier that is downsampled by `factor`, a power of two up to 256. */
+Status tier_plan_make_coarse(TierPlan *plan, const DmPlan *trials, const Observation *observation,
+                             uint32_t factor, Error *err);
+
 const Tier *tier_of(const TierPlan *plan, size_t trial);
 
 static inline size_t tier_end(const Tier *tier)

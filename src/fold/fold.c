@@ -164,12 +164,12 @@ static void refine_job(void *context, size_t index, unsigned worker)
         fold_cube_level(&pass->cubes[index]);
     Workbench *bench = &pass->benches[worker];
     const bool is_first = pass->number == 0;
-    const FoldReach reach = {.spin_turns = is_first ? job->spin_turns : SECOND_REACH_TURNS,
-                             .dm_turns =
-                                 fmin(job->dm_turns, is_first ? INFINITY : SECOND_REACH_TURNS),
-                             .orbit_period_s = circle_of(&job->start.orbit).period_s,
-                             .is_first_of_two = is_first,
-                             .is_second_of_two = !is_first};
+    const FoldReach reach = {
+        .spin_turns = fmin(job->spin_turns, is_first ? INFINITY : SECOND_REACH_TURNS),
+        .dm_turns = fmin(job->dm_turns, is_first ? INFINITY : SECOND_REACH_TURNS),
+        .orbit_period_s = circle_of(&job->start.orbit).period_s,
+        .is_first_of_two = is_first,
+        .is_second_of_two = !is_first};
     fold_spectra_init(&bench->spectra, &pass->cubes[index]);
     if (pass->beam)
         fold_notch(&bench->spectra, &beam_findings(pass->beam)->lines);

@@ -141,6 +141,13 @@ static void refine_spin(FoldFit *result, const FoldSpectra *spectra, const FoldR
                     .anchor = &cube->folded.model.orbit,
                     .home_period_s =
                         reach->orbit_period_s > 0 ? reach->orbit_period_s : 4 * duration_s};
+    double scatter, unused;
+    if (reach->spin_turns == 0) {
+        score_model(cube, stack, &result->model, &scatter);
+        orbit_fit_ranges(&fit, result, CHI_SQUARED_95 * scatter);
+        result->arc = measure_arc(cube, stack, &result->model, scatter);
+        return;
+    }
     SpinModel isolated = spin_model_without_orbit(&result->model, duration_s);
     SpinModel binary = result->model;
     orbit_fit_model(&fit, &binary, reach->spin_turns, true);
@@ -151,7 +158,6 @@ static void refine_spin(FoldFit *result, const FoldSpectra *spectra, const FoldR
         result->model.frequency_hz * duration_s * doppler_span(cube, &result->model.orbit);
     orbit_fit_model(&fit, &isolated, reach->spin_turns + doppler_turns, false);
 
-    double scatter, unused;
     const double binary_score = score_model(cube, stack, &binary, &scatter).score;
     const double isolated_score = score_model(cube, stack, &isolated, &unused).score;
     result->orbit_gain = fmax(binary_score - isolated_score, 0) / scatter;

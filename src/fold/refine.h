@@ -29,7 +29,7 @@ typedef struct {
 
 /* How far from the cube's model to look. */
 typedef struct {
-    double spin_turns; /* Gained or lost over the observation. */
+    double spin_turns; /* Gained or lost over the observation. 0 holds spin and orbit. */
     double dm_turns;   /* Of delay across the band. */
     /* Periods from a third of this to three times it are tried, and it is favoured where the data
      * cannot tell. 0 stands for four times the observation's length. */

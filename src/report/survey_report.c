@@ -43,7 +43,7 @@ static void write_table(FILE *stream, const Survey *survey)
           "search_frequency_hz,search_dm,search_orbit_period_s,search_orbit_radius_lt_s,"
           "search_orbit_phase_rad,single_trial_significance,trials_seen,result,"
           "orbit_eccentricity,orbit_periastron_rad,search_orbit_eccentricity,"
-          "search_orbit_periastron_rad" SOURCE_IDENTITY_TITLES ARC_TITLES "\n",
+          "search_orbit_periastron_rad" SOURCE_IDENTITY_TITLES ARC_TITLES ",fast_folding_snr\n",
           stream);
     for (size_t i = 0; i < survey->sources.count; i++) {
         const Source *source = &survey->sources.sources[i];
@@ -69,6 +69,7 @@ static void write_table(FILE *stream, const Survey *survey)
         write_ellipse(stream, &found);
         source_csv_write_identity(stream, source, best.frequency_hz, &survey->sources);
         write_arc(stream, survey_arc_of(survey, i), orbit_moves(&best.orbit));
+        csv_write_number(stream, source->slow_snr > 0 ? round(100 * source->slow_snr) / 100 : NAN);
         fputc('\n', stream);
     }
 }

@@ -73,6 +73,8 @@ typedef struct {
     size_t n_detections, n_dates;
     const KnownPulsar *known; /* Or NULL. */
     double known_harmonic;    /* The source's frequency over that pulsar's spin. */
+    /* From the search for slow pulsars, or 0. The width is 0 if the other facts are not its own. */
+    double slow_snr, slow_width_turns;
 } Source;
 
 static inline bool source_has_history(const Source *source)

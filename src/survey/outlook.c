@@ -93,7 +93,8 @@ static double beam_ns(const Survey *survey, const bool *is_done, const Pace *pac
     const BeamPlace place = beam_place(survey->beam);
     const double n_values = (double)observation->n_samples * observation->n_channels;
     double total_ns = pace->fold * n_values;
-    const double n_sweeps = place.is_read_once ? 1 : (double)count_sweeps(survey, is_done);
+    const double n_sweeps =
+        place.is_read_once ? 1 : (double)count_sweeps(survey, is_done) + (survey->slow != NULL);
     for (const Tier *tier = plan->tiers.tiers; tier < plan->tiers.tiers + plan->tiers.count;
          tier++) {
         log_tier(survey, tier);

@@ -26,7 +26,8 @@ typedef struct {
     bool no_orbits;
     StagedRequest stages;                /* For a survey with neither of those. */
     const char *orbit_flag, *depth_flag; /* NULL unless one has changed it. */
-    uint32_t memory_limit_mib;           /* Of the host; 0 for half of what it has. */
+    bool no_slow_search;
+    uint32_t memory_limit_mib; /* Of the host; 0 for half of what it has. */
     bool has_fold_count;
     uint32_t n_folds;
     FoldProducts products;

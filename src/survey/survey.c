@@ -10,6 +10,7 @@
 #include "survey/interference.h"
 #include "survey/peeling.h"
 #include "survey/search.h"
+#include "survey/slow.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -112,6 +113,7 @@ static Status fold_sources(Survey *survey, Error *err)
                                      survey->plan.trials[survey_trial_of(survey, source)].dm);
         job->spin_turns = SPIN_REACH_TURNS;
         job->dm_turns = DM_REACH_TURNS;
+        survey_restrain_fold(job, source);
         if (fold_products_need_parts(&survey->plan.options->products) &&
             !(job->parts = allocate(1, sizeof(FoldParts), err)))
             return STATUS_NO_MEMORY;
@@ -144,6 +146,7 @@ Status survey_run(Survey *survey, const SurveyOptions *options, const Caller *ca
              observation_duration_s(&plan->observation), data_format_name(plan->observation.format),
              plan->reader ? "Trials" : "Separate series", plan->n_trials, plan->trials[0].dm,
              plan->trials[plan->n_trials - 1].dm, how);
+    TRY(survey_plan_slow(survey, err));
     TRY(survey_engines_open(survey, err));
     TRY(survey_search(survey, &(SearchPass){1, .zaps = survey_zaps(survey)}, err));
     const double reading_s = survey->beam ? beam_reading_s(survey->beam) : 0;
@@ -154,21 +157,24 @@ Status survey_run(Survey *survey, const SurveyOptions *options, const Caller *ca
     if (plan->in_stages)
         TRY(survey_write_found_orbits(survey, err));
     const double sifted_s = clock_monotonic_s();
+    TRY(survey_search_slow(survey, err));
+    const double merged_s = clock_monotonic_s();
     TRY(fold_sources(survey, err));
     survey_vet(survey);
     survey_name_sources(survey);
     log_line(caller, LOG_INFO,
              "Times: reading and masking %.2f s, dedispersing %.2f s, searching %.2f s, sifting "
-             "%.2f s, folding %.2f s",
+             "%.2f s, folding %.2f s, fast folding %.2f s",
              reading_s, survey->times.dedispersing_s, survey->times.searching_s,
              sifted_s - searched_s - survey->times.dedispersing_s - survey->times.searching_s,
-             clock_monotonic_s() - sifted_s);
+             clock_monotonic_s() - merged_s, merged_s - sifted_s);
     return STATUS_OK;
 }
 
 void survey_free(Survey *survey)
 {
     survey_engines_close(survey);
+    survey_slow_free(survey);
     survey_folder_close(&survey->folder);
     survey_plan_free(&survey->plan);
     source_list_free(&survey->sources);

@@ -19,6 +19,8 @@ typedef struct {
     size_t trial, pass;
 } ResultPlace;
 
+typedef struct SlowSurvey SlowSurvey;
+
 typedef struct {
     SurveyPlan plan;
     SurveyFolder folder;
@@ -37,6 +39,7 @@ typedef struct {
     ResultPlace *places;
     size_t n_results;
     size_t *latest_result; /* Of each trial. */
+    SlowSurvey *slow;      /* NULL if slow pulsars are not searched for. */
     SourceList sources;
     FoldJob *folds; /* Of the first n_folds sources. */
     size_t n_folds;

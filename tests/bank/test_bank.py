@@ -111,7 +111,7 @@ def test_one_template_is_enough_where_orbits_do_not_show(tmp_path, flags):
         (["--duration", 274.6, "--f0", 1e6], "the limit is 2000000"),
         (["--duration", 100, "--eccentricity", 1], "--eccentricity"),
         (["--duration", 100, "--eccentricity", 0.5, "--spread", "metric"], "uniform spread"),
-        ("--duration 1800 --period 3600:86400 --alpha 1 --f0 600".split(), "the limit is 2000000"),
+        (["--duration", 1800, "--period", "3600:86400", "--alpha", 1, "--f0", 600], "2000000"),
         (["--duration", 1e6], "more than 16 orbits"),
         (["--duration", 100, "--companion-mass", 1e6], "speed of light"),
         (["--duration", 100, "--period", "2700:660"], "--period"),

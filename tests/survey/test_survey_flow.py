@@ -197,10 +197,10 @@ def results_in(folder):
 
 @pytest.mark.unsanitized
 def test_trials_of_all_tiers_share_a_reading(beam, whole, tmp_path):
-    limit = least_limit_mib("survey", beam, *ALL_TIERS, *ON_CPU, "-o", tmp_path / "out") + 12
+    limit = least_limit_mib("survey", beam, *ALL_TIERS, *ON_CPU, "-o", tmp_path / "out") + 14
     flags = [*ALL_TIERS, *ON_CPU, "--memory-limit", limit]
     n_readings, n_planned, _ = readings_of(beam, tmp_path / "out", *flags)
-    assert n_planned == 3 <= n_readings - 1 < 3.7  # One more is for the spectrum of the pulsar.
+    assert n_planned == 4 <= n_readings - 1 < 4.7  # One more is for the spectrum of the pulsar.
     assert candidates_of(tmp_path / "out") == whole[1]["table"]
 
 
@@ -228,7 +228,7 @@ def test_a_device_reads_as_seldom_as_its_memory_and_the_hosts_allow(tmp_path):
         count("on the host too", "--device-memory-limit", 125),
         count("on the device only", "--device-memory-limit", 125, "--memory-limit", 200),
     ]
-    assert [n_planned for _, n_planned in counts] == [1, 1, 3, 4]
+    assert [n_planned for _, n_planned in counts] == [1, 1, 4, 5]
     assert "as raw spectra" in (tmp_path / "raw spectra.log").read_text()
     others = counts[0][0] - 1
     assert others < 0.9

@@ -35,6 +35,8 @@ static const Flag survey_flags[] = {
      "try each orbit of this bank, in place of the search in stages",
      TEXT_AT(SurveyOptions, bank_path)},
     {"no-orbits", 0, NULL, "search for isolated pulsars only", SWITCH_AT(SurveyOptions, no_orbits)},
+    {"no-fast-folding", 0, NULL, "leave out the search for slow pulsars",
+     SWITCH_AT(SurveyOptions, no_slow_search)},
     {"zaplist-file", 'l', "FILE", "known interference, to remove and to flag",
      TEXT_AT(SurveyOptions, zap_path)},
     {"fold", 0, "N", "fold the best N (default: the significant ones, 8 to 64)",

@@ -1,0 +1,123 @@
+#include "slow/turns.h"
+
+#include "base/memory.h"
+
+#include <gsl/gsl_statistics_double.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* With more strong pulses than this, it may be a pulsar that is often off. */
+enum { MOST_BURSTS = 3, FEWEST_PULSES = 3 };
+
+/* In sigmas: how far a burst stands above the usual pulse, and how far odd and even ones differ. */
+static const double BURST_EXCESS = 4, ALTERNATION = 4;
+
+/* The variance of single pulses over that between them. */
+static const double VARYING = 1.2;
+
+static double first_peak(const PulseGuess *pulse)
+{
+    return pulse->peak - floor(pulse->peak / pulse->period) * pulse->period;
+}
+
+static size_t count_turns(const PulseGuess *pulse, const WhiteSeries *white)
+{
+    return (size_t)ceil((white->n_samples - first_peak(pulse)) / pulse->period);
+}
+
+typedef struct {
+    double peak;
+    size_t first, end;
+} Stretch;
+
+static Stretch stretch_of(const PulseGuess *pulse, double turn, const WhiteSeries *white)
+{
+    const double peak = first_peak(pulse) + turn * pulse->period;
+    const double reach = PULSE_REACH_WIDTHS * pulse->width + 1;
+    return (Stretch){peak, (size_t)fmin(fmax(ceil(peak - reach), 0), white->n_samples),
+                     (size_t)fmin(fmax(ceil(peak + reach), 0), white->n_samples)};
+}
+
+static double snr_of(Stretch stretch, double width, const WhiteSeries *white)
+{
+    double sum = 0, norm = 0;
+    for (size_t i = stretch.first; i < stretch.end; i++) {
+        const double widths = ((double)i - stretch.peak) / width,
+                     weight = exp2(-4 * widths * widths);
+        sum += weight * white->samples[i];
+        norm += weight * weight;
+    }
+    return norm > 0 ? sum / sqrt(norm) : 0;
+}
+
+/* Of the S/N at other phases: more than 1 if other pulsars are in the series. */
+static double variance_between(const PulseGuess *pulse, size_t n_turns, const WhiteSeries *white)
+{
+    enum { N_PHASES = 4 };
+    static const double phases[N_PHASES] = {0.27, 0.39, 0.61, 0.73};
+    double sum = 0;
+    for (size_t turn = 0; turn < n_turns; turn++)
+        for (size_t p = 0; p < N_PHASES; p++)
+            sum += pow(
+                snr_of(stretch_of(pulse, (double)turn + phases[p], white), pulse->width, white), 2);
+    return fmax(sum / (double)n_turns / N_PHASES, 1);
+}
+
+static bool alternates(const double *snrs, size_t count)
+{
+    if (count < 2 * (size_t)FEWEST_PULSES)
+        return false;
+    double means[2], variance = 0;
+    for (size_t odd = 0; odd < 2; odd++) {
+        means[odd] = gsl_stats_mean(snrs + odd, 2, count / 2);
+        variance += gsl_stats_variance_m(snrs + odd, 2, count / 2, means[odd]) / 2;
+    }
+    return fabs(means[0] - means[1]) * sqrt((double)count / fmax(variance, 1)) / 2 > ALTERNATION;
+}
+
+Status turns_examine(TurnFacts *facts, const PulseGuess *pulse, const WhiteSeries *white,
+                     Error *err)
+{
+    const size_t count = count_turns(pulse, white);
+    *facts = (TurnFacts){.burst_limit = INFINITY};
+    if (count < FEWEST_PULSES)
+        return STATUS_OK;
+    double *snrs = allocate(count, sizeof *snrs, err);
+    if (!snrs)
+        return STATUS_NO_MEMORY;
+    for (size_t turn = 0; turn < count; turn++)
+        snrs[turn] = snr_of(stretch_of(pulse, (double)turn, white), pulse->width, white);
+    facts->alternates = alternates(snrs, count);
+    facts->varies = gsl_stats_variance(snrs, 1, count) >
+                    (VARYING + 4 * sqrt(2 / (double)count)) * variance_between(pulse, count, white);
+    const double usual_snr =
+        gsl_stats_select(snrs, 1, count, MIN(count / 2, count - FEWEST_PULSES));
+    facts->burst_limit = fmax(usual_snr, 0) + BURST_EXCESS;
+    double usual_total = 0, burst_total = 0;
+    size_t n_bursts = 0;
+    for (size_t turn = 0; turn < count; turn++) {
+        *(snrs[turn] > facts->burst_limit ? &burst_total : &usual_total) += snrs[turn];
+        n_bursts += snrs[turn] > facts->burst_limit;
+    }
+    const double steady_total =
+        usual_total + (double)n_bursts * (n_bursts > MOST_BURSTS ? facts->burst_limit : usual_snr);
+    facts->steady_share = steady_total > 0 ? steady_total / (usual_total + burst_total) : 0;
+    free(snrs);
+    return STATUS_OK;
+}
+
+bool turns_blank(const PulseGuess *pulse, double least_snr, WhiteSeries *white)
+{
+    bool has_blanked = false;
+    /* Pulses that peak just outside the series reach into it. */
+    for (size_t turn = 0, count = count_turns(pulse, white) + 2; turn < count; turn++) {
+        const Stretch stretch = stretch_of(pulse, (double)turn - 1, white);
+        if (snr_of(stretch, pulse->width, white) > least_snr) {
+            memset(white->samples + stretch.first, 0,
+                   (stretch.end - stretch.first) * sizeof(float));
+            has_blanked = true;
+        }
+    }
+    return has_blanked;
+}

@@ -1,0 +1,229 @@
+#include "slow/white_series.h"
+
+#include "base/memory.h"
+#include "model/redness.h"
+#include "model/robust.h"
+
+#include <fftw3.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* With this much, a cubic between bins is right to about 1%. */
+enum { PADDING = 3 };
+
+/* Samples beyond BURST_SIGMAS raise the level that is measured. If they hold this share of the
+ * power, they are cut down and it is measured again. */
+static const float BURST_SIGMAS = 6, NOTABLE_SHARE = 0.01F;
+/* More of them than this may be a bright pulsar, and are put back. */
+enum { MOST_BURSTS_CUT = 8, MOST_CUTS = 4 };
+
+/* A second measurement raises no amplitude by more than this, or it would fill emptied ranges.
+ * It leaves the lowest bins alone, which the first has kept low on purpose. */
+static const double MOST_REGAINED = 3;
+enum { FIRST_BIN_REGAINED = 40 };
+
+Status real_transform(float complex *data, uint32_t length, bool is_forward, Error *err)
+{
+    fftwf_make_planner_thread_safe();
+    const fftwf_plan plan =
+        is_forward ? fftwf_plan_dft_r2c_1d((int)length, (float *)data, data, FFTW_ESTIMATE)
+                   : fftwf_plan_dft_c2r_1d((int)length, data, (float *)data, FFTW_ESTIMATE);
+    if (!plan)
+        return fail(err, STATUS_OTHER, "FFTW cannot plan for %u points", length);
+    fftwf_execute(plan);
+    fftwf_destroy_plan(plan);
+    return STATUS_OK;
+}
+
+static void measure_curve(GainCurve *curve, const GainCurve *rough, const WhiteSeries *white,
+                          const RedSpectrum *shape, double *powers)
+{
+    /* What float32 leaves in an empty bin, for samples of at most 1. */
+    const double negligible_power = 1e-14 * white->n_samples;
+    gain_curve_place_knots(curve, shape, rough);
+    for (Knot *knot = curve->knots; knot < curve->knots + curve->n_knots; knot++) {
+        for (size_t i = 0; i < knot->n_bins; i++) {
+            const float complex bin = white->spectrum[knot->first_bin + i];
+            powers[i] = crealf(bin) * crealf(bin) + cimagf(bin) * cimagf(bin);
+        }
+        knot_measure(knot, powers, negligible_power, shape, rough, powers + 2 * WIDEST_BLOCK);
+    }
+    gain_curve_finish(curve, rough);
+    for (size_t k = 0; !rough && k < shape->n_bins; k++)
+        white->gains[k] = 1;
+    gain_curve_apply(curve, white->gains, 0, shape->n_bins);
+}
+
+/* From the spectrum's first bins, which hold the series' transform of gain_length. */
+static Status measure_gains(WhiteSeries *white, Error *err)
+{
+    const RedSpectrum shape = {white->n_samples, white->gain_length, white->gain_length / 2 + 1, 1};
+    Knot *knots = allocate(2 * most_knots(&shape), sizeof *knots, err);
+    double *powers = allocate(4 * (size_t)WIDEST_BLOCK, sizeof *powers, err);
+    const Status status = knots && powers ? STATUS_OK : STATUS_NO_MEMORY;
+    if (status == STATUS_OK) {
+        GainCurve rough = {.knots = knots}, curve = {.knots = knots + most_knots(&shape)};
+        measure_curve(&rough, NULL, white, &shape, powers);
+        measure_curve(&curve, &rough, white, &shape, powers);
+    }
+    free(knots);
+    free(powers);
+    return status;
+}
+
+static void empty_zapped(WhiteSeries *white, const ZapList *zaps, double sample_time_s)
+{
+    const double bins_per_hz = white->gain_length * sample_time_s, last = white->gain_length / 2.0;
+    for (size_t z = 0; zaps && z < zaps->count; z++) {
+        const double low = fmax(round(zaps->ranges[z].low_hz * bins_per_hz), 0);
+        const double high = fmin(round(zaps->ranges[z].high_hz * bins_per_hz), last);
+        if (low <= high)
+            memset(white->gains + (size_t)low, 0, (size_t)(high - low + 1) * sizeof *white->gains);
+    }
+}
+
+static Status transform_samples(WhiteSeries *white, Error *err)
+{
+    const Baseline line = baseline_of(white->samples, white->n_samples);
+    float *values = (float *)white->spectrum;
+    for (uint32_t i = 0; i < white->gain_length; i++)
+        values[i] =
+            i < white->n_samples ? (float)(white->samples[i] - line.start - line.slope * i) : 0;
+    return real_transform(white->spectrum, white->gain_length, true, err);
+}
+
+/* Leaves the whitened samples at the start of the spectrum's memory. */
+static Status apply_gains(WhiteSeries *white, Error *err)
+{
+    const double scale = sqrt(white->n_samples) / white->gain_length;
+    for (uint32_t k = 0; k <= white->gain_length / 2; k++)
+        white->spectrum[k] *= (float)(white->gains[k] * scale);
+    return real_transform(white->spectrum, white->gain_length, false, err);
+}
+
+/* Returns how many separate bursts it has cut: none unless they are notable. */
+static size_t cut_bursts(WhiteSeries *white)
+{
+    enum { N_LOOKED_AT = 2048, BURST_GAP = 32 };
+    const float *whitened = (const float *)white->spectrum;
+    const size_t n_samples = white->n_samples, count = MIN(n_samples, N_LOOKED_AT);
+    float some[N_LOOKED_AT];
+    for (size_t i = 0; i < count; i++)
+        some[i] = whitened[i * n_samples / count];
+    const float most = BURST_SIGMAS * robust_spread(some, count).sigma;
+    double mean_gain = 0, power = 0;
+    size_t n_bursts = 0;
+    for (size_t i = 0, end = 0; i < n_samples; i++) {
+        if (fabsf(whitened[i]) > most) {
+            power += whitened[i] * whitened[i] - most * most;
+            n_bursts += i >= end;
+            end = i + BURST_GAP;
+        }
+    }
+    if (power <= NOTABLE_SHARE * (double)n_samples)
+        return 0;
+    for (uint32_t k = 0; k < white->gain_length / 2; k++)
+        mean_gain += 2 * white->gains[k] * sqrt((double)n_samples) / white->gain_length;
+    for (size_t i = 0; i < n_samples; i++)
+        white->samples[i] -=
+            (float)((whitened[i] - MAX(MIN(whitened[i], most), -most)) / mean_gain);
+    return n_bursts;
+}
+
+/* Within -1 to 1, so that no power overflows or is lost in a large mean. */
+static void copy_scaled(float *out, const Series *series)
+{
+    float least = series->samples[0], most = least;
+    for (size_t i = 0; i < series->n_samples; i++) {
+        least = MIN(least, series->samples[i]);
+        most = MAX(most, series->samples[i]);
+    }
+    const double scale = most > least ? 1 / ((double)most - least) : 0;
+    for (size_t i = 0; i < series->n_samples; i++)
+        out[i] = (float)(((double)series->samples[i] - least) * scale);
+}
+
+Status white_series_make(WhiteSeries *white, const Series *series, const ZapList *zaps, Error *err)
+{
+    const uint32_t n_samples = series->n_samples;
+    *white = (WhiteSeries){.n_samples = n_samples,
+                           .gain_length = next_tuned_length(n_samples),
+                           .padded_length = next_tuned_length(PADDING * n_samples)};
+    white->samples = allocate_large(n_samples, sizeof *white->samples, err);
+    white->gains = allocate_large(white->gain_length / 2 + 1, sizeof *white->gains, err);
+    white->spectrum = allocate_large(white->padded_length / 2 + 3, sizeof *white->spectrum, err);
+    if (!white->samples || !white->gains || !white->spectrum)
+        return STATUS_NO_MEMORY;
+    copy_scaled(white->samples, series);
+    size_t n_bursts = 0;
+    for (size_t round = 0, n_cut = 1; n_cut > 0; round++) {
+        TRY(transform_samples(white, err));
+        TRY(measure_gains(white, err));
+        empty_zapped(white, zaps, series->sample_time_s);
+        TRY(apply_gains(white, err));
+        n_cut = round < MOST_CUTS ? cut_bursts(white) : 0;
+        n_bursts = MAX(n_bursts, n_cut);
+    }
+    if (n_bursts > MOST_BURSTS_CUT) {
+        copy_scaled(white->samples, series);
+        TRY(transform_samples(white, err));
+        TRY(apply_gains(white, err));
+    }
+    memcpy(white->samples, white->spectrum, n_samples * sizeof *white->samples);
+    return white_series_transform(white, err);
+}
+
+Status white_series_remeasure(WhiteSeries *white, double kept_share, Error *err)
+{
+    const uint32_t n_bins = white->gain_length / 2 + 1;
+    WhiteSeries again = *white;
+    if (!(again.gains = allocate_large(n_bins, sizeof *again.gains, err)))
+        return STATUS_NO_MEMORY;
+    Status status = transform_samples(&again, err);
+    if (status == STATUS_OK)
+        status = measure_gains(&again, err);
+    for (uint32_t k = 0; k < n_bins && status == STATUS_OK; k++) {
+        again.gains[k] =
+            fmin(again.gains[k] * sqrt(kept_share),
+                 (k < FIRST_BIN_REGAINED ? 1 : MOST_REGAINED) / sqrt(white->n_samples));
+        white->gains[k] *= again.gains[k] * sqrt(white->n_samples);
+    }
+    if (status == STATUS_OK)
+        status = apply_gains(&again, err);
+    free_large(again.gains);
+    TRY(status);
+    memcpy(white->samples, white->spectrum, white->n_samples * sizeof *white->samples);
+    return white_series_transform(white, err);
+}
+
+Status white_series_transform(WhiteSeries *white, Error *err)
+{
+    const uint32_t length = white->padded_length, middle = white->n_samples / 2;
+    const float scale = (float)sqrt(2.0 / white->n_samples);
+    float *values = (float *)white->spectrum;
+    memset(values, 0, length * sizeof *values);
+    for (uint32_t i = 0; i < white->n_samples; i++)
+        values[i < middle ? length - middle + i : i - middle] = white->samples[i] * scale;
+    TRY(real_transform(white->spectrum, length, true, err));
+    for (uint32_t past = 1; past <= 2; past++)
+        white->spectrum[length / 2 + past] = conjf(white->spectrum[length / 2 - past]);
+    return STATUS_OK;
+}
+
+float complex white_series_amplitude(const WhiteSeries *white, double frequency)
+{
+    const double place = fmax(frequency * white->padded_length, 1);
+    const float complex *at = white->spectrum + (size_t)place;
+    const float x = (float)(place - (double)(size_t)place);
+    const float outer = x * (x - 1) / 6, inner = (x + 1) * (x - 2) / 2;
+    return outer * ((x + 1) * at[2] - (x - 2) * at[-1]) + inner * ((x - 1) * at[0] - x * at[1]);
+}
+
+void white_series_free(WhiteSeries *white)
+{
+    free_large(white->samples);
+    free_large(white->gains);
+    free_large(white->spectrum);
+    *white = (WhiteSeries){0};
+}
