@@ -32,6 +32,7 @@ PALFA_ORBITS = "--period 660:2700 --pulsar-mass 1.2 --companion-mass 1.6 --alpha
 BRP7_ORBITS = "--period 3600:86400 --pulsar-mass 1.1 --companion-mass 1.6 --alpha 1 -f 500"
 CURVE_SNRS = (7, 8, 9, 10, 11, 12)
 TIME_LIMIT_S = 3600
+NO_FOLDS = ("--fold", "0")  # They change no significance.
 
 
 class Population(NamedTuple):
@@ -91,7 +92,10 @@ class Bench:
             spins_hz = [float(row["spin_hz"]) for row in csv.DictReader(table)]
         candidates = surveys.candidates_of(output)
         seen_hz = [one.frequency_hz for one in candidates if one.significance >= SIGNIFICANT]
-        n_found = sum(any(abs(hz / spin - 1) < 0.003 for hz in seen_hz) for spin in spins_hz)
+        missed = [spin for spin in spins_hz if all(abs(hz / spin - 1) >= 0.003 for hz in seen_hz)]
+        n_found = len(spins_hz) - len(missed)
+        if self.options.verbose and (missed or len(seen_hz) > n_found):
+            print(f"  {series.name}: missed {missed}, saw {seen_hz}", flush=True)
         return Score(len(spins_hz), n_found, len(seen_hz) - n_found, time_s)
 
     def scores(self, population: Population, *flag_sets: Sequence[object]) -> list[list[Score]]:
@@ -122,22 +126,22 @@ class Bench:
         n_false = 0
         for making, flags in ((PALFA_SERIES, PALFA_ORBITS), ("--duration 600", "")):
             population = Population(f"{making} --pulsars 0", n_series, flags)
-            [scores] = self.scores(population, self.flags_of(population))
+            [scores] = self.scores(population, [*self.flags_of(population), *NO_FOLDS])
             n_false += sum(score.n_others > 0 for score in scores)
         print(f"noise     {n_false} of {2 * n_series} surveys gave a significant candidate")
         return bool(n_false <= max(0.04 * n_series, 2))
 
     def curve(self) -> bool:
         bank = self.options.arecibo / "stochastic_full.bank"
-        exhaustive = ["-t", bank, "-P", "3", "-f", "400"]
+        exhaustive = ["-t", bank, "-P", "3", "-f", "400", *NO_FOLDS]
         print("S/N   in stages   with the production bank")
-        for snr in CURVE_SNRS:
+        for snr in self.options.snrs:
             population = Population(f"{PALFA_SERIES} --snr {snr}", 24, PALFA_ORBITS)
-            sets = self.scores(population, self.flags_of(population), exhaustive)
+            sets = self.scores(population, [*self.flags_of(population), *NO_FOLDS], exhaustive)
             found = [sum(score.n_found for score in scores) for scores in sets]
             n_hidden = sum(score.n_hidden for score in sets[0])
             print(f"{snr:>3}{found[0]:>6} of {n_hidden}{found[1]:>6} of {n_hidden}", flush=True)
-        return found[0] > 0
+        return bool(found[0] >= found[1])
 
 
 def main() -> int:
@@ -150,6 +154,8 @@ def main() -> int:
     add("--cpu", action="store_true", help="use one core although there is a GPU")
     add("--most-series", type=int, default=1000, help="of each population")
     add("--noise-series", type=int, default=300)
+    add("--snrs", type=float, nargs="+", default=CURVE_SNRS, help="the curve's points")
+    add("--verbose", action="store_true", help="name each series with a miss or a stranger")
     options = parser.parse_args()
     if unknown := set(options.cases) - set(CASES):
         parser.error(f"no such case: {', '.join(sorted(unknown))}")
