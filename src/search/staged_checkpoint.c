@@ -14,7 +14,7 @@ enum {
 };
 static const char MAGIC[8] = {'P', 'E', 'R', 'I', 'S', 'T', 'A', 'G'};
 
-_Static_assert(HEADER_BYTES == 36 && sizeof(Finalist) == 52, "the format has no padding");
+_Static_assert(HEADER_BYTES == 40 && sizeof(Finalist) == 56, "the format has no padding");
 
 static uint32_t checksum_of(uint32_t before, const void *data, size_t size)
 {
@@ -41,6 +41,7 @@ void staged_state_begin(StagedState *state, uint64_t series_fingerprint, const S
         const uint32_t shape[] = {at->sweep, at->n_tiles, at->n_templates, at->n_seeds};
         state->plan_checksum = checksum_of(state->plan_checksum, shape, sizeof shape);
     }
+    state->n_points = plan->channels.n_points;
     state->n_stretches = (uint32_t)plan->n_stretches;
     state->n_done = state->n_finalists = 0;
 }
@@ -49,7 +50,7 @@ static int best_first(const void *left, const void *right)
 {
     const Finalist *a = left, *b = right;
     return a->score != b->score ? COMPARE(b->score, a->score)
-                                : memcmp(&a->survivor, &b->survivor, sizeof a->survivor);
+                                : memcmp(a, b, offsetof(Finalist, score));
 }
 
 void staged_state_add(StagedState *state, const Finalist *finalists, size_t count)
@@ -89,7 +90,9 @@ static const char *fault_in(Bytes file, const StagedState *own)
     for (size_t at = HEADER_BYTES; at < size; at += sizeof(Finalist)) {
         Finalist finalist;
         memcpy(&finalist, file.data + at, sizeof finalist);
-        if (!isfinite(finalist.score) || finalist.survivor.bin < 0)
+        if (!isfinite(finalist.score) || finalist.survivor.bin < 0 ||
+            finalist.n_points < SEED_POINTS || finalist.n_points > own->n_points ||
+            own->n_points % finalist.n_points != 0)
             return "damaged: a candidate is out of range";
     }
     return NULL;

@@ -10,7 +10,7 @@ enum { MOST_FINALISTS = 2048 };
 typedef struct {
     char magic[8];
     uint64_t series_fingerprint;
-    uint32_t version, plan_checksum, n_stretches, n_done, n_finalists;
+    uint32_t version, plan_checksum, n_points, n_stretches, n_done, n_finalists;
     Finalist finalists[MOST_FINALISTS + STRETCH_FINALISTS]; /* Best first. */
 } StagedState;
 

@@ -77,6 +77,7 @@ Status stages_plan(Stages **stages, StagedOutlook *outlook, const StagedRequest 
     *outlook = (StagedOutlook){plan->work,
                                plan->coverage,
                                plan->coherent_coverage,
+                               plan->fitting_share,
                                plan->scope.top_spin_hz,
                                plan->scope.duration_s / plan->sweeps[0].n_segments,
                                gpu_worker_bytes(plan)};
@@ -193,7 +194,8 @@ static Status search(Stages *self, const StagedRun *run, RowList *rows, Error *e
 {
     const double started_s = clock_monotonic_s();
 
-    TRY(staged_spectrum(&self->spectrum, &run->job->series, run->job->zaps, run->geometry, self->plan, run->caller, err));
+    TRY(staged_spectrum(&self->spectrum, &run->job->series, run->job->zaps, run->geometry,
+                        self->plan, run->caller, err));
     TRY(self->cpu->take(self->cpu, self->spectrum, err));
     self->gpu_has_spectrum = false;
     self->progress = (SearchProgress){0};

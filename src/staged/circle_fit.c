@@ -12,17 +12,17 @@
 
 enum { N_NODES = 32, N_ANGLES = 64, N_ZOOMS = 4, ZOOM = 6 };
 
-/* A pulse whose phase is `turned` of the whole series' arrives `early` before an even pace would
+/* A pulse whose phase is `turned` of the whole span's arrives `early` before an even pace would
  * bring it. Both are in durations, and `turned` counts from the middle. */
 typedef struct {
     double turned[N_NODES], early[N_NODES];
-    double first_turned, error;
+    double error;
 } Nodes;
 
 /* early = offset + slope * turned + sine * sin(angle * turned) + cosine * cos(angle * turned). That
  * is exact for a delay that is taken at the time of emission. */
 typedef struct {
-    double angle_rad, slope, sine, cosine, cost;
+    double angle_rad, offset, slope, sine, cosine, cost;
 } Fit;
 
 static double dot(const double *a, const double *b)
@@ -58,8 +58,9 @@ static Fit fit_at(const Nodes *nodes, double angle_rad)
     }
     const double speed = hypot(values[SINE], values[COSINE]) * angle_rad;
     const double misfit = dot(columns[WANTED], columns[WANTED]) / N_NODES / pow(nodes->error, 2);
-    return (Fit){angle_rad, values[SLOPE], values[SINE], values[COSINE],
-                 misfit + pow(speed / USUAL_SPEED, 2) + log(angle_rad)};
+    return (Fit){angle_rad,      values[OFFSET],
+                 values[SLOPE],  values[SINE],
+                 values[COSINE], misfit + pow(speed / USUAL_SPEED, 2) + log(angle_rad)};
 }
 
 static Fit best_fit(const Nodes *nodes)
@@ -87,17 +88,28 @@ static double tidy_hz(double frequency_hz)
     return round(frequency_hz * 1e8) / 1e8;
 }
 
-void fit_circle(double *spin_hz, Template *orbit, const Verdict *verdict, double duration_s)
+/* Of the pulse that arrives at this time. */
+static double turned_at(const Fit *fit, double arrival)
+{
+    double turned = arrival;
+    for (int round = 0; round < 8; round++)
+        turned = (arrival + fit->offset + fit->sine * sin(fit->angle_rad * turned) +
+                  fit->cosine * cos(fit->angle_rad * turned)) /
+                 (1 - fit->slope);
+    return turned;
+}
+
+void fit_circle(double *spin_hz, Template *orbit, const Verdict *verdict, double series_s)
 {
     Track bend = verdict->track;
-    const double mean_bin = track_mean_bin(&bend), whole_rad = 2 * PI * mean_bin;
+    const double duration_s = series_s * bend.span;
+    const double mean_bin = track_mean_bin(&bend) * bend.span, whole_rad = 2 * PI * mean_bin;
     *spin_hz = tidy_hz(mean_bin / duration_s);
     *orbit = circular_template(1000, 0, 0);
     if (verdict->n_orders == 1 || mean_bin < 1)
         return;
     bend.orders_rad[0] = 0;
-    Nodes nodes = {.first_turned = track_phase_rad(&bend, 0) / whole_rad - 0.5,
-                   .error = verdict->phase_error_rad / whole_rad};
+    Nodes nodes = {.error = verdict->phase_error_rad / whole_rad};
     for (size_t j = 0; j < N_NODES; j++) {
         const double share = ((double)j + 0.5) / N_NODES;
         nodes.early[j] = track_phase_rad(&bend, share) / whole_rad;
@@ -108,9 +120,10 @@ void fit_circle(double *spin_hz, Template *orbit, const Verdict *verdict, double
     const double radius = hypot(fit.sine, fit.cosine);
     if (radius * fit.angle_rad > 0.04)
         return;
-    const double phase_rad = fit.angle_rad * nodes.first_turned + atan2(fit.cosine, fit.sine);
+    const double phase_rad = fit.angle_rad * turned_at(&fit, -0.5 - bend.start / bend.span) +
+                             atan2(fit.cosine, fit.sine);
     *spin_hz = tidy_hz(mean_bin / (pace * duration_s));
-    /* Coarser than float32, for the same reason. */
+
     const double wrapped_rad = phase_rad - 2 * PI * floor(phase_rad / (2 * PI));
     *orbit = circular_template(2 * PI * pace * duration_s / fit.angle_rad, radius * duration_s,
                                wrapped_rad);

@@ -6,6 +6,6 @@
 
 /* A spin and a circular orbit, as the resampler takes them, that follow the track. Of the many that
  * fit a short arc, it takes one that is slow, so that the spin stays near the frequency seen. */
-void fit_circle(double *spin_hz, Template *orbit, const Verdict *verdict, double duration_s);
+void fit_circle(double *spin_hz, Template *orbit, const Verdict *verdict, double series_s);
 
 #endif

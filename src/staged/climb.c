@@ -16,6 +16,8 @@ enum {
     LOWEST_SCORE = -32,
     FEWEST_KEPT = 32,
     QUIET_FINALISTS = 8,
+    LOUD_FINALISTS = 88,
+    PART_FINALISTS = 6, /* For each length of span short of the whole. */
     /* Of the loud ones that share a span and have about one frequency. */
     LOUD_NEIGHBOURS = 4,
     NEIGHBOURHOOD_BINS = 256,
@@ -255,9 +257,36 @@ static void line_up(Climb *climb, const Step *step, size_t count)
     }
 }
 
+static Finalist finalist_of(const Survivor *survivor, const Step *step)
+{
+    const StepShape *shape = &step->shape;
+    float noise = 0;
+    for (size_t h = 0; h < shape->n_harmonics; h++)
+        noise += shape->weights[h] * (float)shape->n_points * (float)step->new_points;
+    Finalist finalist = {*survivor, step->new_points, score_of(survivor->first_offset) - noise};
+    finalist.survivor.first_offset = finalist.survivor.n_offsets = 0;
+    return finalist;
+}
+
+/* The best few as they are now, in case their orbits are too short to be followed further. */
+static size_t keep_parts(Finalist *finalists, Climb *climb, const Step *step, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        climb->louds[i] = (Ranked){score_of(climb->others[i].first_offset), (uint32_t)i};
+    rank_louds(climb, count);
+    size_t n_kept = 0;
+    for (size_t i = 0; i < count && n_kept < PART_FINALISTS; i++) {
+        const Survivor *survivor = &climb->others[climb->louds[i].number];
+        if (has_room_for_loud(climb, survivor, 1))
+            finalists[n_kept++] = finalist_of(survivor, step);
+    }
+    return n_kept;
+}
+
 Status climb_stretch(Climb *climb, Finalist *finalists, size_t *n_finalists, const Stretch *stretch,
                      Worker *worker, Error *err)
 {
+    *n_finalists = 0;
     const Steps *steps = &climb->plan->steps[stretch->sweep];
     stretch_jobs(climb->jobs, climb->plan, stretch);
     TRY(worker->find_seeds(worker, climb->seeds, stretch, climb->jobs, err));
@@ -272,19 +301,15 @@ Status climb_stretch(Climb *climb, Finalist *finalists, size_t *n_finalists, con
         count = s + 1 < steps->count
                     ? pick_survivors(climb, step, MAX((size_t)n_quiet, FEWEST_KEPT), count,
                                      LOUD_NEIGHBOURS)
-                    : pick_survivors(climb, step, QUIET_FINALISTS,
-                                     STRETCH_FINALISTS - QUIET_FINALISTS, 2);
+                    : pick_survivors(climb, step, QUIET_FINALISTS, LOUD_FINALISTS, 2);
+        const bool will_double = s + 1 < steps->count &&
+                                 step[1].new_points == step->new_points / 2 * 3 &&
+                                 step->new_points % 3 != 0;
+        if (will_double && climb->plan->fitting_share < NEARLY_ALL_FIT)
+            *n_finalists += keep_parts(finalists + *n_finalists, climb, step, count);
     }
-
-    const StepShape *last = &steps->steps[steps->count - 1].shape;
-    float noise = 0;
-    for (size_t h = 0; h < last->n_harmonics; h++)
-        noise += last->weights[h] * (float)last->n_points * (float)last->n_points;
-    for (size_t i = 0; i < count; i++) {
-        finalists[i] =
-            (Finalist){climb->others[i], score_of(climb->others[i].first_offset) - noise};
-        finalists[i].survivor.first_offset = finalists[i].survivor.n_offsets = 0;
-    }
-    *n_finalists = count;
+    for (size_t i = 0; i < count; i++)
+        finalists[(*n_finalists)++] =
+            finalist_of(&climb->others[i], &steps->steps[steps->count - 1]);
     return STATUS_OK;
 }

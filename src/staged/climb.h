@@ -5,13 +5,13 @@
 
 /* One stretch, from its seeds through all the steps. */
 
-/* A survivor over the whole series, and by how much its weighted powers exceed noise's mean. */
 typedef struct {
     Survivor survivor;
-    float score;
+    uint32_t n_points; /* Its span: nearly always the whole series. */
+    float score;       /* By how much its weighted powers exceed noise's mean. */
 } Finalist;
 
-enum { STRETCH_FINALISTS = 96 };
+enum { STRETCH_FINALISTS = 128 };
 
 typedef struct Climb Climb;
 

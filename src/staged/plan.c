@@ -142,7 +142,8 @@ static Stretch stretch_from(const StagedPlan *plan, uint32_t number, uint32_t fi
     const SpinBand *last = &sweep->bands[sweep->n_bands - 1];
     /* A deep search follows more seeds, though not in proportion. */
     const double usual_work = WORK_PER_S * plan->scope.duration_s;
-    const double all_seeds = (fmin(sweep->work, sqrt(sweep->work * usual_work)) + usual_work / 20) /
+    const double all_seeds = (fmin(sweep->work, sqrt(sweep->work * usual_work)) +
+                              usual_work * fmin(plan->request.depth, 1) / 20) /
                              WORK_PER_SEED * 2 / sweep->n_harmonics;
     Stretch stretch = {.sweep = number, .first_tile = first_tile};
     double n_seeds = FEWEST_SEEDS;
@@ -189,6 +190,8 @@ static Status cut_stretches(StagedPlan *plan, Error *err)
 }
 
 enum { N_CHECKS = 4096 };
+/* What the polynomial leaves out must be far less than a radian, for the steps to keep up. */
+#define FITTING_RAD 0.05
 #define FIRST_CHECK (UINT64_C(1) << 33)
 
 typedef struct {
@@ -217,6 +220,8 @@ static Status measure_coverage(StagedPlan *plan, Error *err)
                 lead.orders[n] *= 2 * PI * spin_hz;
             const double weight = spin_hz > orbit.top_spin_hz ? 0 : spin_density(spin_hz);
             total += s == 0 ? weight : 0;
+            if (s + 1 == plan->n_sweeps && 2 * PI * spin_hz * lead.remainder < FITTING_RAD)
+                plan->fitting_share += weight;
             if (!sweep_template_at(sweep, spin_hz, lead.orders))
                 continue;
             plan->coverage += audit->is_covered[i] ? 0 : weight;
@@ -226,6 +231,7 @@ static Status measure_coverage(StagedPlan *plan, Error *err)
         }
     }
     plan->coverage /= total;
+    plan->fitting_share /= total;
     plan->coherent_coverage /= total;
     for (size_t n = 0; n < N_TERMS; n++)
         plan->scales.terms_s[n] = gsl_stats_median(audit->terms_s[n], 1, N_CHECKS);

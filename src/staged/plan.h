@@ -40,9 +40,8 @@ typedef struct {
     size_t n_sweeps;
     Stretch *stretches;
     size_t n_stretches;
-    double work;     /* FFTs of SEED_POINTS in the first stage. */
-    double coverage; /* The share of expected pulsars that some sweep has a template for, */
-    double coherent_coverage; /* and that one over the whole series has. */
+    double work;                                       /* FFTs of SEED_POINTS in the first stage. */
+    double coverage, coherent_coverage, fitting_share; /* As in StagedOutlook. */
     TermScales scales;
     TermEffects seed_effects[SEED_POINTS];
     Phasor turns[N_TURNS], roots[2 * MOST_POINTS];

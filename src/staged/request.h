@@ -27,12 +27,16 @@ OrbitSpace staged_orbit_space(const StagedRequest *request, double duration_s, d
 /* STATUS_BAD_VALUE, with the reason, for orbits that cannot be searched in such a series. */
 Status staged_request_check(const StagedRequest *request, const Geometry *geometry, Error *err);
 
+/* With a lower fitting_share, parts of the series are judged too. */
+#define NEARLY_ALL_FIT 0.99
+
 /* What a request comes to, for one shape of series. */
 typedef struct {
     double work; /* Short FFTs in the first stage. */
     /* The share of the expected pulsars that the first stage has a template for: in segments of
      * any length, and over the whole series. */
     double coverage, coherent_coverage;
+    double fitting_share; /* Those whose orbit a polynomial follows for the whole series. */
     double top_spin_hz, shortest_segment_s;
     uint64_t device_bytes;
 } StagedOutlook;

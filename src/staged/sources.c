@@ -73,6 +73,26 @@ static double reach_of(const Source *source, double h)
     return 2 + fmin(0.7 * sqrt(power), 0.1 * source->low_bin);
 }
 
+static bool share_a_span(const Track *a, const Track *b)
+{
+    return a->start == b->start && a->span == b->span;
+}
+
+/* Tracks over different spans cannot be laid side by side, but an orbit shifts a spin only so far.
+ */
+static bool may_be_kin(const Source *a, const Source *b)
+{
+    const double ratio = (a->low_bin + a->high_bin) / (b->low_bin + b->high_bin);
+    const double slack =
+        2 * ((a->high_bin - a->low_bin) / a->high_bin + (b->high_bin - b->low_bin) / b->high_bin) +
+        1e-5;
+    for (int h = 1; h <= 4; h++)
+        if (fabs(round(h * ratio) / (h * ratio) - 1) < fmin(slack, 0.003) ||
+            fabs(round(h / ratio) / (h / ratio) - 1) < fmin(slack, 0.003))
+            return true;
+    return false;
+}
+
 /* Whether a harmonic of `own` comes within reach of one of the source's. Empties those blocks, if
  * there is an echo. */
 static bool leave_out(Echo *echo, const Source *own, size_t n_harmonics, const Source *source)
@@ -110,8 +130,9 @@ static Status listen(Echo *echo, double *lost_share, const Track *track, const H
     double before[MOST_HARMONICS], after[MOST_HARMONICS], total = 1e-9, kept = 0;
     echo_powers(before, echo);
     for (size_t i = 0; i < hearing->n_sources; i++)
-        if (is_promising(&hearing->sources[i]))
-        leave_out(echo, &own, echo->n_harmonics, &hearing->sources[i]);
+        if (is_promising(&hearing->sources[i]) &&
+            share_a_span(track, &hearing->sources[i].verdict.track))
+            leave_out(echo, &own, echo->n_harmonics, &hearing->sources[i]);
     echo_powers(after, echo);
     for (size_t h = 0; h < MOST_HARMONICS; h++) {
         total += before[h];
@@ -202,8 +223,8 @@ static Status judge_finalist(void *context, size_t task, unsigned worker, Error 
 {
     (void)worker;
     Hearing *hearing = context;
-    return judge_track(&hearing->batch[task], track_of_survivor(&hearing->finalists[task].survivor),
-                       hearing, err);
+    return judge_track(&hearing->batch[task],
+                       track_of_finalist(&hearing->finalists[task], hearing->plan), hearing, err);
 }
 
 /* In thousandths, so that one peak reached by two ways gives a tie. */
@@ -226,6 +247,8 @@ static Status hear_batch(Hearing *hearing, size_t count, size_t *n_faint, const 
             const Source *known = &hearing->sources[i];
             if (!is_promising(known))
                 source->is_shadow = !is_promising(source) && are_one_peak(source, known);
+            else if (!share_a_span(&source->verdict.track, &known->verdict.track))
+                source->is_shadow = may_be_kin(source, known);
             else if (i >= n_known)
                 crosses |= leave_out(NULL, source, MOST_HARMONICS, known);
         }

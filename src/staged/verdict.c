@@ -48,13 +48,17 @@ static double log_trials(const Court *court, const Track *track, size_t n_orders
     const double *scales_s = plan->scales.terms_s, *terms = track->orders_rad + 1;
     double trials = (N_WIDTHS + N_SUMS) / (n_orders > 1 ? ORBIT_SHARE : ISOLATED_SHARE) *
                     (1 + (plan->highest_bin - plan->lowest_bin) * BIN_RAD * peaks_per_rad);
+    /* All the parts that are judged, of any length, share a quarter as many false alarms again. */
+    if (track->span < 1)
+        trials *= 4 / track->span;
     /* How many times the population's typical size the terms so far have been. */
     double size = 2 * PI * fabs(track_mean_bin(track)) / plan->scope.duration_s;
     for (size_t n = 0; n + 1 < n_orders; n++) {
-        const double scale_rad = size * scales_s[n] + 1 / peaks_per_rad;
+        const double scale_s = scales_s[n] * pow(track->span, (double)n + 2);
+        const double scale_rad = size * scale_s + 1 / peaks_per_rad;
         trials *= 1 + peaks_per_rad * PI * (scale_rad + terms[n] * terms[n] / scale_rad);
-        if (scales_s[n] > 0)
-            size = (size + fabs(terms[n]) / scales_s[n]) / 2;
+        if (scale_s > 0)
+            size = (size + fabs(terms[n]) / scale_s) / 2;
     }
     return log10(trials);
 }

@@ -68,7 +68,8 @@ Status survey_choose_bank(Survey *survey, Error *err)
         TRY(build_or_take_up(survey, err));
     }
     if (plan->in_stages)
-        return file_exists(survey->folder.bank_path) ? STATUS_OK : survey_write_found_orbits(survey, err);
+        return file_exists(survey->folder.bank_path) ? STATUS_OK
+                                                     : survey_write_found_orbits(survey, err);
     return survey_plan_note(plan, "Templates", format_text(err, "%zu", survey->bank.count), false);
 }
 
@@ -88,7 +89,16 @@ Status survey_plan_stages(Survey *survey, const Geometry *geometry, Error *err)
         log_line(plan->caller, LOG_WARN,
                  "Many of those orbits are out of reach at this length. Raise --depth, or search "
                  "parts with --start and --length");
-    return survey_plan_note(plan, "Orbits covered", covered, false);
+    TRY(survey_plan_note(plan, "Orbits covered", covered, false));
+    if (stages->fitting_share >= NEARLY_ALL_FIT)
+        return STATUS_OK;
+    char *unfit = format_text(err,
+                              "%.0f%% of those pulsars go round too often to be followed for the "
+                              "whole length, and must show in a part of it",
+                              100 * (1 - stages->fitting_share));
+    if (unfit)
+        log_line(plan->caller, LOG_INFO, "Plan: %s", unfit);
+    return survey_plan_note(plan, "Short orbits", unfit, false);
 }
 
 Status survey_write_found_orbits(const Survey *survey, Error *err)

@@ -11,7 +11,7 @@ enum {
     /* The CPU's search holds about this much for each sample, and on each thread for each padded
      * one. */
     BYTES_PER_SAMPLE = 24,
-    BYTES_PER_PADDED_SAMPLE = 4,
+    BYTES_PER_PADDED_SAMPLE = 8, /* A bright pulsar needs float32 and many finalists. */
     /* A search in stages holds this much more, and on each thread only its scratch. */
     STAGED_BYTES_PER_SAMPLE = 8,
     STAGED_BYTES = 56 << 20,

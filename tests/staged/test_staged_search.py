@@ -175,6 +175,14 @@ def test_a_bright_binary_is_one_row_and_hides_no_faint_one(tmp_path):
     assert found == pytest.approx([41.3, 67.9], rel=0.003)
 
 
+def test_a_pulsar_that_goes_round_several_times_is_found_in_a_part(tmp_path):
+    series = series_with(tmp_path / "a.tim", 400, (23.3, 24, 0.15, "110:0.05:2"))
+    flags = ["--period", "90:200", "-f", 30, "--depth", 0.1, "--fold", 0]
+    assert "must show in a part" in survey(tmp_path / "out", series, *flags).stderr
+    found = [row["frequency_hz"] for row in significant(tmp_path / "out")]
+    assert found == pytest.approx([23.3], rel=0.003)
+
+
 def test_other_orbits_or_depth_make_another_survey(tmp_path):
     series = series_with(tmp_path / "a.tim", 20, (41.3, 15, 0.1, "900:0.1:2"))
     survey(tmp_path / "out", series, "--fold", 0)

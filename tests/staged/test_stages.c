@@ -133,7 +133,7 @@ TEST(stages_follow_a_curved_track_and_measure_its_power)
 {
     StagedPlan *plan = small_plan();
     for (int sign = -1; sign <= 1; sign += 2) {
-        const Track track = {{5000.3 * BIN_RAD, 3.1 * sign, -1.2 * sign, -0.2 * sign}};
+        const Track track = {{5000.3 * BIN_RAD, 3.1 * sign, -1.2 * sign, -0.2 * sign}, 0, 1};
         Phasor *spectrum = test_memory(plan->n_bins, sizeof *spectrum);
         add_harmonic(spectrum, &track, 1, 60);
         add_harmonic(spectrum, &track, 2, 40);
@@ -156,7 +156,7 @@ TEST(stages_follow_a_curved_track_and_measure_its_power)
                 first[i].score > best->score && fabs(survivor_bin(&first[i].survivor) - 5000) < 50
                     ? &first[i]
                     : best;
-        const Track found = track_of_survivor(&best->survivor);
+        const Track found = track_of_finalist(best, plan);
         CHECK_OK(echo_measure(&echo, &found, spectrum, plan->n_bins, &test_error));
         const Verdict verdict = judge_echo(&echo, plan);
         CHECK(verdict.significance > 15);
@@ -175,7 +175,7 @@ TEST(stages_count_enough_trials_for_the_peaks_of_noise)
     const Finalist *finalists = finalists_on_cpu(plan, spectrum, &test_caller, &count);
     for (size_t i = 0; i < count; i++) {
         Echo echo;
-        const Track track = track_of_survivor(&finalists[i].survivor);
+        const Track track = track_of_finalist(&finalists[i], plan);
         CHECK_OK(echo_measure(&echo, &track, spectrum, plan->n_bins, &test_error));
         const double significance = judge_echo(&echo, plan).significance;
         CHECK(significance < 2);
@@ -223,7 +223,7 @@ TEST(a_fitted_circle_follows_the_exact_delay_and_keeps_the_spin)
         const Template orbit =
             circular_template(period_s, speed * period_s / (2 * PI), test_uniform(0, 6.28));
         const SpinModel truth = spin_model_from_template(test_uniform(50, 700), &orbit, 0);
-        Verdict verdict = {.n_orders = N_ORDERS, .phase_error_rad = 0.02};
+        Verdict verdict = {.track.span = 1, .n_orders = N_ORDERS, .phase_error_rad = 0.02};
         const double mean_rad_per_s =
             2 * PI * (spin_model_turns(&truth, DURATION_S) - spin_model_turns(&truth, 0)) /
             DURATION_S;
