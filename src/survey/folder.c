@@ -158,8 +158,7 @@ static Status settle_input(const SurveyFolder *folder, SurveyPlan *plan, Error *
 
 static bool lacks_its_bank(const SurveyFolder *folder, const SurveyOptions *options)
 {
-return !options->bank_path && !options->no_orbits &&
-           !file_exists(folder->bank_path);
+    return !options->bank_path && !options->no_orbits && !file_exists(folder->bank_path);
 }
 
 Status survey_folder_open(SurveyFolder *folder, SurveyPlan *plan, Error *err)

@@ -309,14 +309,18 @@ static Status apply_checks(const Peeling *self, Error *err)
 static Status count_trials(Survey *survey, Error *err)
 {
     SourceList *list = &survey->sources;
-    size_t *seen_in = allocate(list->count, sizeof *seen_in, err); /* The latest result for which it was met in an earlier pass. */
+    size_t *seen_in =
+        allocate(list->count, sizeof *seen_in,
+                 err); /* The latest result for which it was met in an earlier pass. */
     if (!seen_in)
         return STATUS_NO_MEMORY;
     const size_t n_trials = survey->plan.n_trials;
     for (size_t later = n_trials; later < survey->n_results; later++) {
         const size_t trial = survey->places[later].trial;
         for (size_t input = trial; input <= later; input = MAX(input + 1, n_trials))
-            for (size_t row = 0; survey->places[input].trial == trial && row < result_of(survey, input)->rows.count; row++) {
+            for (size_t row = 0;
+                 survey->places[input].trial == trial && row < result_of(survey, input)->rows.count;
+                 row++) {
                 const uint32_t source = list->source_of_row[input * MAX_ROWS + row];
                 list->sources[source].n_results -= input == later && seen_in[source] == later;
                 seen_in[source] = input == later ? 0 : later;
@@ -326,7 +330,8 @@ static Status count_trials(Survey *survey, Error *err)
     return STATUS_OK;
 }
 
-/* The search in stages has made these checks itself, with as many harmonics as a faint source has. */
+/* The search in stages has made these checks itself, with as many harmonics as a faint source has.
+ */
 static bool needs_peeling(const Survey *survey)
 {
     bool is_needed = !survey->plan.in_stages;
@@ -347,8 +352,8 @@ Status survey_sift_and_peel(Survey *survey, Error *err)
     Status status = self.checks && self.is_wanted ? peel(&self, err) : STATUS_NO_MEMORY;
     if (status == STATUS_OK)
         status = apply_checks(&self, err);
-if (status == STATUS_OK)
-status = count_trials(survey, err);
+    if (status == STATUS_OK)
+        status = count_trials(survey, err);
     trial_view_free(&self.view);
     for (size_t i = 0; i < self.n_checks; i++)
         free(self.checks[i].lines.lines);
