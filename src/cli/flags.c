@@ -8,6 +8,32 @@
 
 /* getopt_long's codes are a flag's letter, or else its place in the list plus FIRST_LONG_CODE. */
 enum { MAX_FLAGS = 96, OPERAND_CODE = 1, FIRST_LONG_CODE = 256 };
+enum { MAX_KEPT_PREFIXES = 256, MAX_PREFIX_BYTES = 24 };
+
+#define READING_1_0 " beam flip-band sample-sign lag-window"
+#define MASKING_1_0 " no-mask ignore-mhz"
+#define ENGINE_1_0 " engine device nthreads device-memory-limit no-fallback kernels"
+
+/* Release 1.0's flags, by the first word of each command's usage. A prefix that was unique among
+ * them keeps its meaning, whatever flags have come since. */
+static const char *const FLAGS_1_0[][2] = {
+    {"[search]", " input-file output-file template-bank-file zaplist-file checkpoint-file"
+                 " checkpoint-interval overwrite f0 false-alarm padding whitening box dm downsample"
+                 " zap-format debug version" ENGINE_1_0 READING_1_0 MASKING_1_0},
+    {"devices", ""},
+    {"selftest", ENGINE_1_0},
+    {"validate", " tolerance identical"},
+    {"bank", " output check duration f0 period pulsar-mass companion-mass alpha mismatch coverage"
+             " spread seed trials nthreads"},
+    {"dedisperse", " dm output format name list nthreads downsample" READING_1_0 MASKING_1_0},
+    {"fold", " output frequency orbit dm result row nthreads" READING_1_0 MASKING_1_0},
+    {"info", " json join values skip zap-format" READING_1_0},
+    {"sift", " output members top zaplist-file zap-format workunit dm duration f0 templates"},
+    {"simulate", " output into seed nthreads spin duty snr orbit dm samples duration"
+                 " sample-time-us channels centre-mhz bandwidth-mhz bits levels"},
+    {"survey", " output dm f0 padding template-bank-file no-orbits zaplist-file fold scratch-limit"
+               " overwrite zap-format downsample" ENGINE_1_0 READING_1_0 MASKING_1_0},
+};
 
 const Flag help_flag = {"help", 'h', NULL, "show this text", .kind = FLAG_SWITCH};
 
@@ -15,9 +41,10 @@ const Flag help_flag = {"help", 'h', NULL, "show this text", .kind = FLAG_SWITCH
 typedef struct {
     const Flag *flags[MAX_FLAGS];
     const FlagGroup *groups[MAX_FLAGS];
-    struct option names[MAX_FLAGS + 1];
+    struct option names[MAX_FLAGS + MAX_KEPT_PREFIXES + 1]; /* The flags', then the prefixes. */
+    char prefixes[MAX_KEPT_PREFIXES][MAX_PREFIX_BYTES];
     char letters[2 * MAX_FLAGS + 3];
-    size_t count, n_letters;
+    size_t count, n_letters, n_prefixes;
 } FlagList;
 
 static void list_flag(FlagList *list, const Flag *flag, const FlagGroup *group)
@@ -36,6 +63,41 @@ static void list_flag(FlagList *list, const Flag *flag, const FlagGroup *group)
         list->letters[list->n_letters++] = ':';
 }
 
+static bool was_in_1_0(const Flag *flag, const char *usage)
+{
+    const size_t length = strlen(flag->name);
+    for (size_t c = 0; usage && c < COUNT_OF(FLAGS_1_0); c++) {
+        if (strncmp(usage, FLAGS_1_0[c][0], strlen(FLAGS_1_0[c][0])) != 0)
+            continue;
+        for (const char *at = FLAGS_1_0[c][1]; (at = strstr(at, flag->name)); at++)
+            if (at[-1] == ' ' && (at[length] == ' ' || !at[length]))
+                return true;
+    }
+    return flag == &help_flag;
+}
+
+/* Each prefix becomes a name of its own, since getopt_long prefers a whole name. */
+static void keep_prefixes_of_1_0(FlagList *list, const char *usage)
+{
+    bool is_old[MAX_FLAGS];
+    for (size_t i = 0; i < list->count; i++)
+        is_old[i] = was_in_1_0(list->flags[i], usage);
+    for (size_t i = 0; i < list->count; i++) {
+        const char *name = list->names[i].name;
+        for (size_t length = 1; is_old[i] && name[length]; length++) {
+            size_t n_old = 0, n_new = 0;
+            for (size_t k = 0; k < list->count; k++)
+                *(is_old[k] ? &n_old : &n_new) += strncmp(list->names[k].name, name, length) == 0;
+            if (n_old > 1 || n_new == 0)
+                continue;
+            assert(list->n_prefixes < MAX_KEPT_PREFIXES && length < MAX_PREFIX_BYTES);
+            struct option *prefix = &list->names[list->count + list->n_prefixes];
+            *prefix = list->names[i];
+            prefix->name = memcpy(list->prefixes[list->n_prefixes++], name, length);
+        }
+    }
+}
+
 static void list_flags(FlagList *list, const Syntax *syntax)
 {
     *list = (FlagList){0};
@@ -46,6 +108,7 @@ static void list_flags(FlagList *list, const Syntax *syntax)
         for (const Flag *flag = group->flags; flag->name; flag++)
             list_flag(list, flag, group);
     list_flag(list, &help_flag, NULL);
+    keep_prefixes_of_1_0(list, syntax->usage);
 }
 
 static Status refuse_word(int code, const char *word, Error *err)

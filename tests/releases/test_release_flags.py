@@ -229,3 +229,24 @@ def test_a_flag_does_what_it_did(release, inputs, command, case):
     assert set(now.files()) >= set(then.files()) - set(then.files("results/*"))
     if command in COMPARE:
         COMPARE[command](release, then, now)
+
+
+@pytest.mark.parametrize("command", CASES)
+def test_a_shortened_flag_keeps_its_meaning(release, inputs, command):
+    """Every prefix that the release accepted, and with which a newer flag starts too."""
+    old = flags_of(release, command)
+    new = {name for _, name in FLAG_ENTRY.findall(PRESENT.run(command, "--help").stdout)} - {*old}
+    for prefix in sorted({name[:end] for name in new for end in range(3, len(name) + 1)}):
+        meant = [name for name in old if name.startswith(prefix)]
+        if len(meant) != 1 or "unknown flag" in release.run(command, prefix, expect=None).stderr:
+            continue
+        assert prefix not in new
+        if meant == ["--help"]:
+            assert PRESENT.run(command, prefix).stdout == PRESENT.run(command, "--help").stdout
+            continue
+        case = next(case for case in CASES[command] if case.flag.split()[0] == meant[0])
+        short, whole = (
+            outcome_of(PRESENT, arguments_of(command, case, word), case.existing, inputs)
+            for word in (prefix, meant[0])
+        )
+        assert short.essence() == whole.essence(), f"{prefix}: {short.log}"
