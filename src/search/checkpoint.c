@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "os/file.h"
+#include "search/finalists.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -114,11 +115,13 @@ static const char *foreign_part(const Header *header, const SearchIdentity *iden
     return NULL;
 }
 
-/* Release 1.0 whitened a telescope's series in float32, and took the checksum of what came out. So
- * its sums are a little off, and only they can tell whether the input is the same. */
+/* Release 1.0 dedispersed and whitened a telescope's series in float32, and took the checksum of
+ * what came out. So its sums are a little off, and only they can tell whether the input is the
+ * same. */
 static bool is_from_float32(const Header *header, const SearchIdentity *identity)
 {
     return identity->float32_fingerprint != 0 && header->n_contenders > 0 &&
+           header->series_fingerprint != identity->series_fingerprint &&
            (uint32_t)header->series_fingerprint == identity->float32_fingerprint;
 }
 
@@ -173,6 +176,29 @@ Status checkpoint_load(SearchState *state, const char *path, const SearchIdentit
     TRY(file_read_all(&file, path, MAX_FILE_BYTES, err));
     const Status status = decode_state(state, file, path, identity, geometry, err);
     free(file.data);
+    return status;
+}
+
+Status checkpoint_prove(SearchState *state, const char *path, const PreparedSeries *series,
+                        const Caller *caller, Error *err)
+{
+    FinalistRound round = {.n_templates = 1, .screen_was_wrong = state->shortlist.count == 0};
+    while (round.n_templates > 0 && !round.screen_was_wrong)
+        TRY(finalists_refine(&round, &state->shortlist, series, caller, err));
+    return round.screen_was_wrong ? fail(err, STATUS_FILE, "%s: written for another input", path)
+                                  : STATUS_OK;
+}
+
+Status checkpoint_check(const char *path, const PreparedSeries *series, const Bank *bank,
+                        const Caller *caller, Error *err)
+{
+    const SearchIdentity identity = search_identity(series, bank);
+    SearchState state = {
+        .shortlist = shortlist_make(bank, series->settings.false_alarm, series->geometry.n_bins)};
+    Status status = checkpoint_load(&state, path, &identity, &series->geometry, err);
+    if (status == STATUS_OK && state.needs_proof)
+        status = checkpoint_prove(&state, path, series, caller, err);
+    shortlist_free(&state.shortlist);
     return status;
 }
 

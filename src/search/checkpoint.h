@@ -28,6 +28,15 @@ Status checkpoint_save(const char *path, const SearchIdentity *identity, const S
 Status checkpoint_load(SearchState *state, const char *path, const SearchIdentity *identity,
                        const Geometry *geometry, Error *err);
 
+/* Recomputes the contenders of a state that needs proof. STATUS_FILE if they are another input's.
+ */
+Status checkpoint_prove(SearchState *state, const char *path, const PreparedSeries *series,
+                        const Caller *caller, Error *err);
+
+/* STATUS_FILE unless a search of this series, which is on the host, would resume from the file. */
+Status checkpoint_check(const char *path, const PreparedSeries *series, const Bank *bank,
+                        const Caller *caller, Error *err);
+
 typedef struct {
     uint32_t version;
     SearchIdentity identity;

@@ -102,6 +102,8 @@ void prepared_series_identify(PreparedSeries *prepared, const float *samples, ui
     prepared->fingerprint = (uint64_t)high << 32 | low;
     if (settings->noise == NOISE_SMOOTH_CURVE)
         prepared->float32_fingerprint = settings_checksum(settings, NOISE_UNMEASURED);
+    else if (settings->noise == NOISE_RUNNING_MEDIAN && settings->padded_length > 0)
+        prepared->float32_fingerprint = (uint32_t)low;
 }
 
 static Status prepare(PreparedSeries *prepared, Series *series, uint32_t checksum,

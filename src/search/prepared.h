@@ -14,7 +14,7 @@ typedef struct {
     Geometry geometry;
     SearchSettings settings;
     uint64_t fingerprint; /* Of the input, the settings and the zap list. */
-    /* For the smooth curve: the fingerprint's lower half as release 1.0 had it. Otherwise 0. */
+    /* For a telescope's file: the fingerprint's lower half as release 1.0 had it. Otherwise 0. */
     uint32_t float32_fingerprint;
 } PreparedSeries;
 

@@ -150,16 +150,11 @@ static Status whiten(Run *run, Error *err)
 static Status prove_checkpoint(Run *run, Error *err)
 {
     Screening *screening = run->screening;
-    Shortlist *list = &screening->state.shortlist;
     /* So rare that it need not allow for a device's failures. */
     if (run->series.on_device)
         TRY(whiten_on_host(run, err));
-    FinalistRound round = {.screen_was_wrong = list->count == 0};
-    for (round.n_templates = 1; round.n_templates > 0 && !round.screen_was_wrong;)
-        TRY(finalists_refine(&round, list, screening->series, screening->caller, err));
-    if (round.screen_was_wrong)
-        return fail(err, STATUS_FILE, "%s: written for another input", run->checkpoint_path);
-    return STATUS_OK;
+    return checkpoint_prove(&screening->state, run->checkpoint_path, screening->series,
+                            screening->caller, err);
 }
 
 static Status resume(Run *run, Error *err)
@@ -478,10 +473,15 @@ static Status search_in_stages(Run *run, RowList *rows, Error *err)
     SearchJob *job = run->job;
     resident_free(&searcher->resident);
     TRY(bring_to_host(searcher, job, err));
-    prepared_series_identify(&run->series, job->series.samples, job->checksum, job->zaps, &searcher->caller);
-    const StagedRun staged = {job, &run->series.geometry, run->series.fingerprint,
-                              run->checkpoint_path, run->host ? run->host : &no_host,
-                              searcher->ladder,     &searcher->caller};
+    prepared_series_identify(&run->series, job->series.samples, job->checksum, job->zaps,
+                             &searcher->caller);
+    const StagedRun staged = {job,
+                              &run->series.geometry,
+                              run->series.fingerprint,
+                              run->checkpoint_path,
+                              run->host ? run->host : &no_host,
+                              searcher->ladder,
+                              &searcher->caller};
     const Status status = stages_search(&searcher->stages, &staged, rows, err);
     searcher->is_done = status == STATUS_OK;
     return status;

@@ -19,6 +19,7 @@ from boinc import stand_in_project
 pytestmark = pytest.mark.unsanitized
 
 ON_CPU = ("--engine", "cpu", "--nthreads", 1)
+MEDIAN = ["-W", "-B", 1000]
 
 
 def kill_at_first_checkpoint(release, flags, folder):
@@ -45,14 +46,14 @@ def test_a_checkpoint(release, tmp_path, case):
     assert not (tmp_path / "saved").exists()
 
 
-@pytest.mark.parametrize("name", ["a.tim", "a.fil"])
-def test_a_checkpoint_of_a_telescope_file(release, tmp_path, name):
+@pytest.mark.parametrize(("name", "more"), [("a.tim", []), ("a.fil", []), ("a.fil", MEDIAN)])
+def test_a_checkpoint_of_a_telescope_file(release, tmp_path, name, more):
     """Its sums came from other arithmetic, so only they can show that the input is the same."""
     for seed, path in enumerate([name, f"other-{name}"]):
         pulsar = ["--spin", 31, "--dm", 20, "--snr", 30, "--samples", 40000, "--channels", 16]
         PRESENT.run("simulate", *pulsar, "--seed", seed, "-o", tmp_path / path)
     (tmp_path / "a.bank").write_text("".join(f"9 0.002 {k / 10}\n" for k in range(40)))
-    flags = ["--dm", 20, "-t", "a.bank", *ON_CPU]
+    flags = ["--dm", 20, "-t", "a.bank", *more, *ON_CPU]
     saved = kill_at_first_checkpoint(release, ["-i", name, *flags, "-o", "out"], tmp_path)
     assert saved["templates_done"] < saved["templates"]
     checkpoint = (tmp_path / "saved").read_bytes()
@@ -62,6 +63,35 @@ def test_a_checkpoint_of_a_telescope_file(release, tmp_path, name):
         assert said in PRESENT.run(*search, "-o", "out", *CHECKPOINTING, cwd=tmp_path).stderr
         PRESENT.run(*search, "-o", "whole", cwd=tmp_path)
         assert rows_of(tmp_path / "out") == rows_of(tmp_path / "whole")
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(("name", "more"), [("a.tim", []), ("a.fil", MEDIAN)])
+def test_a_checkpoint_of_a_long_observation(release, tmp_path, name, more):
+    """The release left the Earth's turning in, so that search must be finished in the same way."""
+    pulsar = ["--samples", 1 << 20, "--sample-time-us", 1e6, "--spin", 0.123456, "--duty", 0.3]
+    for seed, path in enumerate([name, f"other-{name}"]):
+        PRESENT.run("simulate", *pulsar, "--channels", 2, "--seed", seed, "-o", tmp_path / path)
+    (tmp_path / "a.bank").write_text("".join(f"9e5 0.2 {k / 2}\n" for k in range(12)))
+    flags = ["-t", "a.bank", "--dm", 0, "--overwrite", "-P", 1, *more, *ON_CPU]
+    saved = kill_at_first_checkpoint(release, ["-i", name, *flags, "-o", "out"], tmp_path)
+    assert saved["templates_done"] < saved["templates"]
+    checkpoint = (tmp_path / "saved").read_bytes()
+
+    def search(path, *more):
+        log = PRESENT.run("-i", path, *flags, *more, "-o", "out", cwd=tmp_path).stderr
+        return "Resuming from checkpoint" in log, rows_of(tmp_path / "out")
+
+    _, as_recorded = search(name, "--site", "none")
+    assert search(name, *CHECKPOINTING) == (True, as_recorded)
+
+    # Stopped again, it leaves a checkpoint of our own, which is of the same samples.
+    kill_at_first_checkpoint(PRESENT, ["-i", name, *flags, "--site", "none", "-o", "out"], tmp_path)
+    assert search(name, *CHECKPOINTING) == (True, as_recorded)
+
+    (tmp_path / "saved").write_bytes(checkpoint)
+    other = search(f"other-{name}", *CHECKPOINTING)
+    assert other == search(f"other-{name}") != search(f"other-{name}", "--site", "none")
 
 
 def test_a_device_journal(release, tmp_path):

@@ -32,6 +32,7 @@ typedef struct Pair {
     size_t index;
     Caller loader;
     Thread thread;
+    bool is_first; /* Of this start, so the checkpoint may be its own. */
     bool is_loading_ahead, whitens_ahead;
     struct Pair *to_load; /* Once the search of this one is under way. */
     SearchInput input;
@@ -97,6 +98,10 @@ static void load_pair(void *argument)
     if (pair->status == STATUS_OK)
         pair->status = search_input_load(&pair->input, files->input, flags, &pair->bundle->zaps,
                                          &pair->loader, &pair->err);
+    if (pair->status == STATUS_OK && pair->is_first)
+        pair->status =
+            search_input_fit_checkpoint(&pair->input, files->input, flags, &pair->bundle->zaps,
+                                        &pair->bundle->bank, &pair->loader, &pair->err);
     if (pair->status == STATUS_OK && pair->whitens_ahead)
         pair->status = search_input_prepare(&pair->input, files->input, &pair->loader, &pair->err);
 }
@@ -195,7 +200,7 @@ static Status search_pairs(Bundle *bundle, size_t first, Error *err)
     /* The bar is the search's, and the loading may be on another thread. */
     Caller loader = console;
     loader.progress = (Progress){0};
-    Pair pairs[2] = {{bundle, first, .loader = loader}};
+    Pair pairs[2] = {{bundle, first, .loader = loader, .is_first = true}};
     Pair *current = &pairs[0], *next = &pairs[1];
     Status status = STATUS_OK;
     while (status == STATUS_OK && current->index < flags->n_pairs) {

@@ -5,6 +5,7 @@
 #include "formats/workunit.h"
 #include "formats/zap_file.h"
 
+#include "search/checkpoint.h"
 #include "search/telescope_settings.h"
 
 #ifndef PERIASTRON_SLIM
@@ -23,6 +24,7 @@ typedef struct {
     const ZapList *zaps;
     ZapList own_zaps; /* For a list that depends on the series. */
     bool is_workunit;
+    bool is_as_recorded, is_steadied; /* What is asked for, and what came of it. */
 } Loading;
 
 static void log_header(const char *path, const WorkunitHeader *header)
@@ -115,9 +117,10 @@ static Status read_telescope_file(Loading *loading, ResultFacts *facts, Error *e
 {
     Observation seen;
     SeriesChoice choice = loading->flags->choice;
-    choice.reading.clock = CLOCK_STEADY;
+    choice.reading.clock = loading->is_as_recorded ? CLOCK_AS_RECORDED : CLOCK_STEADY;
     TRY(series_load(&loading->series, &seen, &loading->path, 1, &choice, loading->caller, err));
     loading->is_workunit = seen.format == FORMAT_WORKUNIT;
+    loading->is_steadied = seen.is_steadied;
     *facts = (ResultFacts){.dm_pc_cm3 = seen.dm,
                            .start_mjd = mjd_to_days(seen.start),
                            .ra_hhmmss = sexagesimal_pack(seen.ra_deg / 15),
@@ -163,14 +166,17 @@ Status search_zaps_read(ZapList *zaps, const SearchFlags *flags, Error *err)
     return flags->zap_path && flags->whiten ? read_zaps(zaps, flags, err) : STATUS_OK;
 }
 
-Status search_input_load(SearchInput *input, const char *path, const SearchFlags *flags,
-                         const ZapList *zaps, const Caller *caller, Error *err)
+static Status load(SearchInput *input, Loading loading, Error *err)
 {
+    const SearchFlags *flags = loading.flags;
+    const ZapList *zaps = loading.zaps;
+    const char *path = loading.path;
     *input = (SearchInput){0};
-    Loading loading = {path, flags, caller, .settings = flags->settings, .zaps = zaps};
+    loading.settings = flags->settings;
     loading.settings.noise = flags->whiten ? NOISE_RUNNING_MEDIAN : NOISE_UNMEASURED;
     Status status = read_series(&loading, &input->facts, err);
     input->own_zaps = loading.own_zaps;
+    input->is_steadied = loading.is_steadied;
     input->job = (SearchJob){loading.series, .settings = loading.settings,
                              .zaps = loading.zaps == zaps ? zaps : &input->own_zaps};
     TRY(status);
@@ -187,6 +193,44 @@ Status search_input_load(SearchInput *input, const char *path, const SearchFlags
                     "%s: -W on a work unit needs a zap list (-l), which may be empty", path);
     status = search_job_check(&input->geometry, &input->job, err);
     return status == STATUS_OK ? status : fail(err, status, "%s: %s", path, err->text);
+}
+
+Status search_input_load(SearchInput *input, const char *path, const SearchFlags *flags,
+                         const ZapList *zaps, const Caller *caller, Error *err)
+{
+    return load(input, (Loading){path, flags, caller, .zaps = zaps}, err);
+}
+
+static bool has_others_checkpoint(const SearchInput *input, const char *path, const Caller *caller)
+{
+    CheckpointFacts saved;
+    Error ignored;
+    if (!path || checkpoint_describe(&saved, path, &ignored) != STATUS_OK)
+        return false;
+    PreparedSeries own = {.geometry = input->geometry, .settings = input->job.settings};
+    prepared_series_identify(&own, input->job.series.samples, 0, input->job.zaps, caller);
+    return own.fingerprint != saved.identity.series_fingerprint;
+}
+
+Status search_input_fit_checkpoint(SearchInput *input, const char *path, const SearchFlags *flags,
+                                   const ZapList *zaps, const Bank *bank, const Caller *caller,
+                                   Error *err)
+{
+    if (!input->is_steadied || flags->in_stages ||
+        !has_others_checkpoint(input, flags->checkpoint_path, caller))
+        return STATUS_OK;
+    search_input_free(input);
+    TRY(load(input, (Loading){path, flags, caller, .zaps = zaps, .is_as_recorded = true}, err));
+    TRY(search_input_prepare(input, path, caller, err));
+    const Status status =
+        checkpoint_check(flags->checkpoint_path, &input->prepared, bank, caller, err);
+    if (status == STATUS_OK)
+        log_line(caller, LOG_INFO, "%s: the Earth's turning is left in, as when this search began",
+                 path);
+    if (status != STATUS_FILE)
+        return status;
+    search_input_free(input);
+    return search_input_load(input, path, flags, zaps, caller, err);
 }
 
 Status search_input_prepare(SearchInput *input, const char *path, const Caller *caller, Error *err)

@@ -12,6 +12,7 @@ typedef struct {
     Geometry geometry;
     PreparedSeries prepared; /* Only if the host has whitened it ahead. */
     ResultFacts facts;       /* Those of the observation. */
+    bool is_steadied;
 } SearchInput;
 
 /* The list is empty unless the flags use one. */
@@ -21,6 +22,12 @@ Status search_zaps_read(ZapList *zaps, const SearchFlags *flags, Error *err);
 Status search_input_load(SearchInput *input, const char *path, const SearchFlags *flags,
                          const ZapList *zaps, const Caller *caller, Error *err);
 Status search_input_prepare(SearchInput *input, const char *path, const Caller *caller, Error *err);
+
+/* Release 1.0 searched a long file with the Earth's turning left in. If the checkpoint is of such a
+ * search, loads the input again in that way. For an input that is loaded, but not yet prepared. */
+Status search_input_fit_checkpoint(SearchInput *input, const char *path, const SearchFlags *flags,
+                                   const ZapList *zaps, const Bank *bank, const Caller *caller,
+                                   Error *err);
 
 /* After a failure too. */
 void search_input_free(SearchInput *input);
