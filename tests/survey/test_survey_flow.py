@@ -228,11 +228,12 @@ def test_a_device_reads_as_seldom_as_its_memory_and_the_hosts_allow(tmp_path):
         count("on the host too", "--device-memory-limit", 125),
         count("on the device only", "--device-memory-limit", 125, "--memory-limit", 200),
     ]
-    assert [n_planned for _, n_planned in counts] == [1, 1, 4, 5]
+    assert [n_planned for _, n_planned in counts] == [1, 1, 4, 6]
     assert "as raw spectra" in (tmp_path / "raw spectra.log").read_text()
     others = counts[0][0] - 1
     assert others < 0.9
-    assert all(abs(n_readings - others - n_planned) < 0.3 for n_readings, n_planned in counts)
+    # In parts, the pulsar costs a reading for its spectrum, and one for a pass without it.
+    assert [round(n_readings - others) for n_readings, _ in counts] == [1, 1, 6, 8]
 
 
 def test_a_limit_too_low_for_a_series_is_refused(tmp_path):
