@@ -114,8 +114,13 @@ $(BUILD)/slim/periastron$(EXE): $(SLIM_OWN:%=$(BUILD)/slim/%.o) \
 install: all ## Install the program under PREFIX (/usr/local)
 	install -D -m 755 $(BUILD)/periastron $(DESTDIR)$(PREFIX)/bin/periastron
 
-dist: slim ## Build the BOINC app version folders in build/dist
-	$(PYTHON) boinc/make_dist.py --program $(BUILD)/slim/periastron --output $(BUILD)/dist
+# Each other platform that was built is brought up to date, and shipped too.
+BUILT := $(patsubst $(BUILD)/%/sources.stamp,%,$(wildcard $(foreach platform,windows old-linux arm64,\
+	$(BUILD)/$(platform)/sources.stamp)))
+dist: slim ## Build the BOINC app version folders in build/dist; DIST_FLAGS=--help for choices
+	+@$(foreach platform,$(BUILT),$(MAKE) $(platform) CROSS_GOALS=slim &&) true
+	$(PYTHON) boinc/make_dist.py --program $(BUILD)/slim/periastron --output $(BUILD)/dist \
+		$(foreach platform,$(BUILT),--$(platform) $(BUILD)/$(platform)) $(DIST_FLAGS)
 
 clean: ## Remove everything that was built
 	rm -rf $(BUILD)

@@ -123,7 +123,7 @@ setup-arm64)
     install $HEADER_PACKAGES $ARM64_PACKAGES
     ;;
 setup-old-linux)
-    install $HEADER_PACKAGES zlib1g-dev
+    install $HEADER_PACKAGES zlib1g-dev patchelf
     ;;
 setup-emulators)
     install $TEST_PACKAGES $EMULATOR_PACKAGES

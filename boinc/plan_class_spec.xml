@@ -1,18 +1,18 @@
 <plan_classes>
     <plan_class>
-        <name>periastron_cpu</name>
+        <name>periastron_cpu$suffix</name>
         <min_libc_version>$libc_version</min_libc_version>
         <avg_ncpus>1</avg_ncpus>
     </plan_class>
     <plan_class>
-        <name>periastron_mt</name>
+        <name>periastron_mt$suffix</name>
         <min_libc_version>$libc_version</min_libc_version>
         <min_ncpus>2</min_ncpus>
         <max_threads>$max_threads</max_threads>
         <nthreads_cmdline/>
     </plan_class>
     <plan_class>
-        <name>periastron_opencl_nvidia</name>
+        <name>periastron_opencl_nvidia$suffix</name>
         <min_libc_version>$libc_version</min_libc_version>
         <gpu_type>nvidia</gpu_type>
         <opencl/>
@@ -23,7 +23,7 @@
         <avg_ncpus>0.5</avg_ncpus>
     </plan_class>
     <plan_class>
-        <name>periastron_opencl_amd</name>
+        <name>periastron_opencl_amd$suffix</name>
         <min_libc_version>$libc_version</min_libc_version>
         <gpu_type>amd</gpu_type>
         <opencl/>
@@ -34,7 +34,7 @@
         <avg_ncpus>0.5</avg_ncpus>
     </plan_class>
     <plan_class>
-        <name>periastron_opencl_intel_gpu</name>
+        <name>periastron_opencl_intel_gpu$suffix</name>
         <min_libc_version>$libc_version</min_libc_version>
         <gpu_type>intel</gpu_type>
         <opencl/>

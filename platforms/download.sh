@@ -44,8 +44,9 @@ else
     options="-o APT::Architecture=$kind -o APT::Architectures=$kind"
     update_lists
     own_apt install --download-only --no-install-recommends "$@" >/dev/null
+    mkdir -p .contents
     for archive in "$work"/archives/*.deb; do
-        dpkg-deb -x "$archive" .
+        dpkg-deb --vextract "$archive" . >".contents/${archive##*/}"
     done
     # A link from the root must stay inside the folder.
     find . -type l -lname '/*' -exec sh -c \

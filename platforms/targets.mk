@@ -40,6 +40,8 @@ old-linux: ## Build build/old-linux/periastron for glibc 2.17 with OLD_LINUX_CC 
 		'for glibc 2.17. docs/platforms.md says where to get one.' >&2; exit 1; }
 	@$(call remember,compiler,$(OLD_LINUX_CC))
 	$(call build_with_libraries,OLD_LINUX_BOINC)
+	@# conda-forge's compiler names its own folder, where no other machine should look for libraries.
+	@find $(BUILD)/$@ -name emulated -prune -o -name periastron -exec patchelf --remove-rpath {} ';'
 
 arm64: ## Build build/arm64/periastron
 	@./build.sh setup-arm64
@@ -49,10 +51,12 @@ arm64: ## Build build/arm64/periastron
 # ---- Testing ----
 
 # A script that runs one of a build's programs here. Each CROSS file says how, in EMULATOR.
+ifdef EMULATOR
 $(BUILD)/emulated/%: $(BUILD)/%$(EXE)
 	@mkdir -p $(@D)
 	@printf '#!/bin/sh\nexec %s %s "$$@"\n' '$(EMULATOR)' "'$(abspath $<)'" >$@
 	@chmod +x $@
+endif
 
 # The arguments are the programs to run for each platform, and then pytest's marks.
 emulated = CROSS_GOALS='$(addprefix $(BUILD)/$(1)/emulated/,$(2))'

@@ -2,10 +2,11 @@
 
 import re
 import subprocess
+import sys
 import time
 
 import pytest
-from support import BUILD, PROGRAM
+from support import BUILD, PROGRAM, ROOT
 
 
 def program_for(platform, name="slim/periastron"):
@@ -15,6 +16,23 @@ def program_for(platform, name="slim/periastron"):
     if platform == "old-linux" and not script.exists():
         pytest.skip("needs `make old-linux` (docs/platforms.md)")
     return script
+
+
+def has_boinc(platform):
+    choice = BUILD / platform / "boinc.choice"
+    return choice.exists() and bool(choice.read_text().strip())
+
+
+def needs_boinc(platform):
+    if not has_boinc(platform):
+        pytest.skip(f"needs `make {platform}` with BOINC's libraries (docs/platforms.md)")
+
+
+def dist_for(folder, platform):
+    flags = ["--program", BUILD / "slim/periastron", f"--{platform}", BUILD / platform]
+    script = [sys.executable, ROOT / "boinc/make_dist.py"]
+    subprocess.run([*script, *flags, "--output", folder / "dist"], check=True)
+    return folder / "dist"
 
 
 def long(*values):

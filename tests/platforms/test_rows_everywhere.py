@@ -61,10 +61,14 @@ def arecibo():
 
 @pytest.mark.long
 @pytest.mark.parametrize("platform", ["windows", "arm64", "old-linux"])
-def test_arecibo_work_unit(platform, arecibo):
+def test_arecibo_work_unit(platform, arecibo, tmp_path):
     flags, folder = arecibo
+    if platform == "arm64":  # Each template takes qemu several seconds.
+        templates = (folder / "top.bank").read_text().splitlines()
+        (tmp_path / "bank").write_text("\n".join(templates[::12]))
+        flags += ["-t", tmp_path / "bank"]
     rows = search(flags, *ON_THE_CPU, cwd=folder, program=program_for(platform), timeout=7200)
-    assert rows == search(flags, *ON_THE_CPU, cwd=folder)
+    assert rows and rows == search(flags, *ON_THE_CPU, cwd=folder)
 
 
 @pytest.mark.long
@@ -82,6 +86,6 @@ def test_neon_loops_against_their_plain_twins(prefix):
 @pytest.mark.long
 def test_old_linux_needs_only_glibc_2_17():
     program_for("old-linux")
-    needs = subprocess.check_output(["readelf", "-V", BUILD / "old-linux/periastron"], text=True)
+    needs = subprocess.check_output(["readelf", "-Vd", BUILD / "old-linux/periastron"], text=True)
     assert max(int(minor) for minor in re.findall(r"GLIBC_2\.(\d+)", needs)) <= 17
-    assert not re.search("GLIBCXX|GCC_", needs)
+    assert not re.search("GLIBCXX|GCC_|RPATH|RUNPATH", needs)

@@ -8,7 +8,7 @@ import subprocess
 import time
 
 import pytest
-from builds import program_for, templates_resumed
+from builds import has_boinc, program_for, templates_resumed
 from faults.rig import CHECKPOINTING, GPU, Rig, pose
 from small_task import BANK, Task
 from support import BUILD, TESTDATA, periastron, rows_of
@@ -39,7 +39,10 @@ def test_it_needs_only_the_libraries_of_windows():
     assert (
         {"kernel32.dll"}
         <= needs
-        <= {f"{name}.dll" for name in ["kernel32", "msvcrt", "advapi32", "user32", "psapi"]}
+        <= {
+            f"{name}.dll"
+            for name in ["kernel32", "msvcrt", "advapi32", "user32", "shell32", "psapi"]
+        }
     )
 
 
@@ -115,9 +118,8 @@ def test_a_device_that_is_too_small_falls_back_to_the_cpu(tmp_path, device):
 
 
 def test_a_build_without_boinc_says_so(tmp_path):
-    has_boinc = bool((BUILD / "windows/boinc.choice").read_text().strip())
-    assert ("without BOINC" in windows("--version").stdout) != has_boinc
-    if not has_boinc:
+    assert ("without BOINC" in windows("--version").stdout) != has_boinc("windows")
+    if not has_boinc("windows"):
         task = Task(tmp_path)
         task.write("init_data.xml", "<app_init_data>\n</app_init_data>\n")
         assert "without BOINC" in windows(*task.flags(), cwd=tmp_path, expect=5).stderr
