@@ -82,6 +82,9 @@ static Place write_place(FILE *stream, const FoldJob *job)
             "C TOPOCENTRIC: they cannot be barycentred, and fit only the topocentric ephemeris.\n",
             stream);
     }
+    if (job->observation.start.day == 0)
+        fprintf(stream, "C The data have no date: their first sample is put at MJD %d.\n",
+                place.line.start.day);
     return place;
 }
 

@@ -43,6 +43,9 @@ static Status check_for_folding(ParTerms *terms, Error *err)
     for (size_t k = 1; k < N_SPIN_TERMS; k++)
         if (model->spin[k] != 0 && model->spin_mjd == 0)
             return fail(err, STATUS_BAD_VALUE, "gives F%zu, but no PEPOCH", k);
+    for (size_t k = 1; k < N_DM_TERMS; k++)
+        if (model->dm[k] != 0 && model->dm_mjd == 0 && model->spin_mjd == 0)
+            return fail(err, STATUS_BAD_VALUE, "gives DM%zu, but neither DMEPOCH nor PEPOCH", k);
     if (!terms->is_binary && orbit->radius_lt_s == 0)
         return STATUS_OK;
     if (orbit->radius_lt_s == 0 || orbit->rates[0] == 0 ||

@@ -77,6 +77,9 @@ static const char HARMLESS[] =
     "DIST_DM DIST_A "
     "DIST_AMN DIST_AMX TAU_SC SURVEY ASSOC TYPE BINCOMP NGLT MASS_Q ";
 
+/* Each is BT, DD or ELL1, but for terms of its own that a warning names. */
+static const char ORBIT_MODELS[] = " BT BTX DD DDH DDK DDS DDGR ELL1 ELL1H ELL1K MSS T2 ";
+
 /* Whether `list`, which has a blank at each end, holds the word. */
 static bool is_among(const char *list, const char *word)
 {
@@ -194,7 +197,7 @@ static Status take_number(ParTerms *terms, const char *name, const char *value, 
     if (fabsl(number) > 1e-7 && (term->is_tiny || field == &terms->period_rate))
         number *= term->is_tiny ? 1e-12L : 1e-15L;
     if (*field != 0 && *field != number && (!terms->is_rough || field == terms->model.spin))
-        return fail(err, STATUS_BAD_VALUE, "%s is given twice", name);
+        return fail(err, STATUS_BAD_VALUE, "%s is given twice, perhaps by another name", name);
     *field = number;
     terms->model.has_dm |= field == terms->model.dm;
     terms->has_spin_rate |= field == &terms->model.spin[1] || field == &terms->period_rate;
@@ -203,13 +206,21 @@ static Status take_number(ParTerms *terms, const char *name, const char *value, 
     return STATUS_OK;
 }
 
+static const char *upper_case(char word[MAX_WORD_BYTES], const char *text)
+{
+    size_t i = 0;
+    for (; text[i] && i + 1 < MAX_WORD_BYTES; i++)
+        word[i] = (char)toupper((unsigned char)text[i]);
+    word[i] = '\0';
+    return word;
+}
+
 Status par_terms_take(ParTerms *terms, const char *any_case_name, const char *value,
                       const char *error, Error *err)
 {
     TimingModel *model = &terms->model;
-    char name[MAX_WORD_BYTES] = "";
-    for (size_t i = 0; any_case_name[i] && i + 1 < sizeof name; i++)
-        name[i] = (char)toupper((unsigned char)any_case_name[i]);
+    char name[MAX_WORD_BYTES], word[MAX_WORD_BYTES];
+    upper_case(name, any_case_name);
     if (is_among(" RAJ RA DECJ DEC ELONG LAMBDA ELAT BETA ", name))
         return take_angle(terms, name, value, error, err);
     if (is_among(" PSRJ PSR PSRB NAME ", name)) {
@@ -219,6 +230,8 @@ Status par_terms_take(ParTerms *terms, const char *any_case_name, const char *va
     } else if (strcmp(name, "BINARY") == 0) {
         terms->is_binary = true;
         model->orbit.omega_follows_time = strncasecmp(value, "BT", 2) == 0;
+        if (!is_among(ORBIT_MODELS, upper_case(word, value)))
+            note_ignored(terms, name, "");
     } else if (strcmp(name, "UNITS") == 0) {
         terms->has_units = true;
         model->is_tcb = strcasecmp(value, "TDB") != 0;
@@ -265,5 +278,15 @@ Status par_terms_finish(ParTerms *terms, Error *err)
     if (orbit->periastron_mjd != 0 && orbit->eps1 == 0 && orbit->eps2 == 0 &&
         orbit->eccentricity > 0)
         orbit->node_mjd = 0;
+    /* Or half of each. Without OM, T0 is the node. */
+    const bool has_eps = orbit->eps1 != 0 || orbit->eps2 != 0;
+    if (orbit->node_mjd != 0 && !has_eps) {
+        orbit->eps1 = orbit->eccentricity * sin((double)orbit->omega_deg * PI / 180);
+        orbit->eps2 = orbit->eccentricity * cos((double)orbit->omega_deg * PI / 180);
+    } else if (orbit->node_mjd == 0 && has_eps && orbit->eccentricity == 0) {
+        orbit->eccentricity = hypot((double)orbit->eps1, (double)orbit->eps2);
+        if (orbit->omega_deg == 0)
+            orbit->node_mjd = orbit->periastron_mjd;
+    }
     return STATUS_OK;
 }

@@ -2,6 +2,7 @@
 
 #include "model/dispersion.h"
 
+#include <erfa.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -58,6 +59,37 @@ static long double turns_at(const Predictor *predictor, double time_s)
                         timing_date(predictor->model, predictor->start_mjd + after_s / DAY_S));
 }
 
+/* Says why a fold at a sound ephemeris may show nothing. */
+static void warn_of_mismatch(const TimingModel *model, const Observation *observation,
+                             double top_mhz, const Caller *caller)
+{
+    static const double FARTHEST_DEG = 1, MOST_SMEAR_TURNS = 0.02;
+    const double mjd = mjd_to_days(observation->start);
+    if (model->has_position && (model->longitude_deg != 0 || model->latitude_deg != 0) &&
+        (observation->ra_deg != 0 || observation->dec_deg != 0)) {
+        double pulsar[3], pointing[3];
+        timing_direction(pulsar, model, mjd);
+        direction_make(pointing, observation->ra_deg, observation->dec_deg);
+        const double apart_deg = eraSepp(pulsar, pointing) * 180 / PI;
+        if (apart_deg > FARTHEST_DEG)
+            log_line(caller, LOG_WARN,
+                     "The ephemeris' position is %.1f degrees from where the telescope pointed",
+                     apart_deg);
+    }
+    const double bottom_mhz = top_mhz - fabs(observation->bandwidth_mhz),
+                 dm_pc_cm3 = timing_dm(model, mjd);
+    if (!observation->is_series || bottom_mhz <= 0)
+        return;
+    const double smear_turns =
+        (double)model->spin[0] *
+        dispersion_delay_s(fabs(dm_pc_cm3 - observation->dm), bottom_mhz, top_mhz);
+    if (smear_turns > MOST_SMEAR_TURNS)
+        log_line(caller, LOG_WARN,
+                 "The series is at DM %g and the ephemeris at %g, which smears the pulse by %.2g "
+                 "turns",
+                 observation->dm, dm_pc_cm3, smear_turns);
+}
+
 Status predictor_make(Predictor *predictor, const TimingModel *model,
                       const Observation *observation, double top_mhz, const Caller *caller,
                       Error *err)
@@ -83,6 +115,7 @@ Status predictor_make(Predictor *predictor, const TimingModel *model,
     if (lacks)
         return fail(err, STATUS_BAD_VALUE, "cannot be folded at an ephemeris: %s",
                     sightline_lacks_format(text, lacks));
+    warn_of_mismatch(model, observation, top_mhz, caller);
     TRY(delay_table_make(&predictor->delays, &line, duration_s, err));
     const double rate = delay_table_rate(&predictor->delays), dm_pc_cm3 = timing_dm(model, mjd);
     predictor->dispersion_s = dispersion_s(dm_pc_cm3, top_mhz / rate);

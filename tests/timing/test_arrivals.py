@@ -176,6 +176,38 @@ def test_a_wrong_ephemeris_still_gives_right_arrivals(eccentric, tmp_path):
     check_arrivals(name, 128)
 
 
+def test_half_of_each_form_of_an_orbit_is_the_same_orbit(eccentric, tmp_path):
+    def spin_and_peak(terms):
+        (tmp_path / "a.par").write_text(
+            re.sub(r"(?m)^(E|OM|T0|BINARY) .*\n", "", PLAIN_PAR) + terms
+        )
+        done, _ = fold(eccentric, "--par", tmp_path / "a.par")
+        assert "WARN" not in done.stderr
+        return fact(done, "Spin frequency"), fact(done, "Peak")
+
+    node = "59900.465625\n"  # 125 degrees before the periastron.
+    eps = f"EPS1 {0.6 * np.sin(np.radians(125))}\nEPS2 {0.6 * np.cos(np.radians(125))}\n"
+    whole = spin_and_peak(f"TASC {node}{eps}")
+    for terms in (f"TASC {node}ECC 0.6\nOM 125\n", f"T0 {node}{eps}"):
+        assert spin_and_peak(terms) == pytest.approx(whole, abs=1e-4)
+
+
+def test_an_ephemeris_that_does_not_suit_the_data_is_warned_of(tmp_path):
+    samples = Pulsar(50).observe(4096, 1e-3)
+    path = write_series(tmp_path / "a.tim", samples, 1e-3, dm=10, foff=-300.0, **GBT)
+    orbit = "BINARY BT2P\nA1 1\nPB 1\nT0 5e4\n"
+    (tmp_path / "a.par").write_text(f"F0 50\nDM 30\nRAJ 18:07:38\nDECJ -11:47:43\n{orbit}")
+    log = fold(path, "--par", tmp_path / "a.par")[0].stderr
+    assert "3.0 degrees" in log and "at DM 10 and the ephemeris at 30" in log
+    assert "shift the pulse: BINARY" in log
+
+
+def test_arrivals_without_a_date_say_so(tmp_path):
+    path = write_series(tmp_path / "a.tim", Pulsar(50.3).observe(4096, 1e-3), 1e-3, tstart=0.0)
+    _, name = fold(path, "--frequency", 50.3, "--toas", 1)
+    assert "C The data have no date" in name.with_suffix(".toa").read_text()
+
+
 def test_arrivals_refer_to_the_first_bin_of_a_given_profile(eccentric, tmp_path):
     flags = ["--par", eccentric.with_suffix(".par"), "--toas", "32:2"]
     values = np.loadtxt(fold(eccentric, *flags)[1].with_suffix(".profile"))[:, 1]
@@ -217,6 +249,7 @@ def test_noise_and_masked_bands_give_only_comments(tmp_path):
     [
         ("DM 3", [], "neither F0 nor P0"),
         ("F0 50\nF1 -1e-9\nDM 3", [], "no PEPOCH"),
+        ("F0 50\nDM 3\nDM1 1e-3", [], "neither DMEPOCH nor PEPOCH"),
         ("F0 50\nDM 3\nBINARY DD\nA1 1", [], "an orbit needs"),
         ("F0 50\nDM 3\nA1 1\nPB 1\nT0 5e4\nECC 1.2", [], "eccentricity"),
         ("F0 fifty", [], "line 1: F0: 'fifty' is not a number"),
