@@ -63,10 +63,14 @@ static void draw_source(FILE *stream, double top, size_t index, const SourceList
 {
     const Source *source = &list->sources[index];
     const double centre_hz = round(1e3 * source->observed_frequency_hz) / 1e3;
-    const double first_day = floor(detection_mjd(&source->detections[0], inputs));
+    double first_day = 0;
     for (size_t i = 0; i < source->n_detections; i++) {
         const Detection *detection = &source->detections[i];
-        points.days[points.count] = detection_mjd(detection, inputs) - first_day;
+        const double mjd = detection_mjd(detection, inputs);
+        if (mjd == 0)
+            continue;
+        first_day = first_day > 0 ? first_day : floor(mjd);
+        points.days[points.count] = mjd - first_day;
         points.offsets_mhz[points.count] =
             1e3 * (detection_barycentric_hz(detection, list) - centre_hz);
         points.accelerations[points.count] = detection->acceleration_m_s2;

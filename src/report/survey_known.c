@@ -60,7 +60,9 @@ static void write_pulsar(FILE *stream, const KnownPulsar *pulsar, const Outcome 
     fprintf(stream, "<tr class='%s'><td class='text'>%s</td>", outcome->rank ? "seen" : "unseen",
             pulsar->name);
     survey_field_write(stream, outcome->offset_rad * 180 / PI * 60, 1, true);
-    survey_field_write(stream, pulsar->spin_hz, 5, pulsar->spin_hz > 0);
+    double spread_hz;
+    const double mjd = survey->results[0].result.facts.start_mjd;
+    survey_field_write(stream, known_spin_hz(pulsar, mjd, &spread_hz), 5, pulsar->spin_hz > 0);
     survey_field_write(stream, pulsar->dm_pc_cm3, 2, !isnan(pulsar->dm_pc_cm3));
     if (outcome->rank)
         fprintf(stream, "<td class='text'>Candidate %zu</td></tr>\n", outcome->rank);
@@ -94,9 +96,10 @@ Status survey_known_write(FILE *stream, const Survey *survey, Error *err)
     fputs(n_listed > 0 ? "</tbody></table></div>\n" : "", stream);
     if (has_position)
         fprintf(stream,
-                "<p class='note'>Of the catalogue's %zu pulsars, %zu were seen or may lie within "
-                "%.3g′.</p>\n",
-                catalogue->count, n_listed, 60 * survey->field_radius_deg);
+                "<p class='note'>Pulsars that were seen or may lie within %.3g′: %zu of the "
+                "catalogue's %zu. Their frequencies are barycentric, and spun down to the data's "
+                "date if there is one.</p>\n",
+                60 * survey->field_radius_deg, n_listed, catalogue->count);
     else
         fputs("<p class='note'>The data have no position, so none can be looked up.</p>\n", stream);
     fputs("</section>\n", stream);

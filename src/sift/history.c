@@ -88,7 +88,11 @@ static void write_source(FILE *stream, size_t index, const SourceList *list,
     for (size_t i = 0; i < source->n_detections; i++) {
         const Detection *detection = &source->detections[i];
         const double spin_hz = detection_barycentric_hz(detection, list);
-        fprintf(stream, "%14.5f ", detection_mjd(detection, inputs));
+        const double mjd = detection_mjd(detection, inputs);
+        if (mjd > 0)
+            fprintf(stream, "%14.5f ", mjd);
+        else
+            fprintf(stream, "%14s ", "-");
         if (isnan(spin_hz))
             fprintf(stream, "%21s", "-");
         else

@@ -46,6 +46,8 @@ static Status check_for_folding(ParTerms *terms, Error *err)
     for (size_t k = 1; k < N_DM_TERMS; k++)
         if (model->dm[k] != 0 && model->dm_mjd == 0 && model->spin_mjd == 0)
             return fail(err, STATUS_BAD_VALUE, "gives DM%zu, but neither DMEPOCH nor PEPOCH", k);
+    if (model->zero_mjd < 0 || model->zero_mjd > 1e6)
+        return fail(err, STATUS_BAD_VALUE, "TZRMJD is not a modified Julian date");
     if (!terms->is_binary && orbit->radius_lt_s == 0)
         return STATUS_OK;
     if (orbit->radius_lt_s == 0 || orbit->rates[0] == 0 ||

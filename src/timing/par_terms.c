@@ -234,7 +234,9 @@ Status par_terms_take(ParTerms *terms, const char *any_case_name, const char *va
             note_ignored(terms, name, "");
     } else if (strcmp(name, "UNITS") == 0) {
         terms->has_units = true;
-        model->is_tcb = strcasecmp(value, "TDB") != 0;
+        model->is_tcb = is_among(" TCB SI ", upper_case(word, value));
+        if (!model->is_tcb && strcmp(word, "TDB") != 0)
+            return fail(err, STATUS_BAD_VALUE, "UNITS: '%.40s' is neither TDB nor TCB", value);
     } else if (strcmp(name, "EPHVER") == 0) {
         terms->is_tempo2 = strcmp(value, "5") == 0;
     } else if (strcmp(name, "TZRSITE") == 0) {
@@ -243,6 +245,17 @@ Status par_terms_take(ParTerms *terms, const char *any_case_name, const char *va
         return take_number(terms, name, value, err);
     }
     return STATUS_OK;
+}
+
+/* "18 07 38" would pass for 18 hours, with a flag and an error. A flag has one digit, and a
+ * catalogue's error is followed by a reference. */
+static bool is_spaced_angle(const char *name, const char *value, const char *second,
+                            const char *third)
+{
+    char word[MAX_WORD_BYTES];
+    long double number;
+    return is_among(" RAJ RA DECJ DEC ", upper_case(word, name)) && !strpbrk(value, ":.") &&
+           strlen(second) == 2 && parse_long_real(&number, third);
 }
 
 Status par_terms_take_line(ParTerms *terms, char *line, Error *err)
@@ -255,6 +268,9 @@ Status par_terms_take_line(ParTerms *terms, char *line, Error *err)
         return STATUS_OK;
     const char *value = strtok_r(NULL, " \t", &rest);
     const char *error = value ? strtok_r(NULL, " \t", &rest) : NULL;
+    const char *next = error ? strtok_r(NULL, " \t", &rest) : NULL;
+    if (next && is_spaced_angle(name, value, error, next))
+        return fail(err, STATUS_BAD_VALUE, "%s: write the angle with colons, as 12:34:56.7", name);
     return par_terms_take(terms, name, value ? value : "", error ? error : "", err);
 }
 

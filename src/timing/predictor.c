@@ -77,17 +77,15 @@ static void warn_of_mismatch(const TimingModel *model, const Observation *observ
                      apart_deg);
     }
     const double bottom_mhz = top_mhz - fabs(observation->bandwidth_mhz),
-                 dm_pc_cm3 = timing_dm(model, mjd);
-    if (!observation->is_series || bottom_mhz <= 0)
-        return;
-    const double smear_turns =
-        (double)model->spin[0] *
-        dispersion_delay_s(fabs(dm_pc_cm3 - observation->dm), bottom_mhz, top_mhz);
-    if (smear_turns > MOST_SMEAR_TURNS)
+                 dm_pc_cm3 = timing_dm(model, mjd), dm_error = fabs(dm_pc_cm3 - observation->dm);
+    const bool is_smeared =
+        bottom_mhz > 0 &&
+        model->spin[0] * dispersion_delay_s(dm_error, bottom_mhz, top_mhz) > MOST_SMEAR_TURNS;
+    /* A series' header need not give its band. */
+    if (observation->is_series && (is_smeared || dm_error > 0.1 * dm_pc_cm3 + 1))
         log_line(caller, LOG_WARN,
-                 "The series is at DM %g and the ephemeris at %g, which smears the pulse by %.2g "
-                 "turns",
-                 observation->dm, dm_pc_cm3, smear_turns);
+                 "The series is at DM %g and the ephemeris at %g, which may smear the pulse",
+                 observation->dm, dm_pc_cm3);
 }
 
 Status predictor_make(Predictor *predictor, const TimingModel *model,

@@ -162,3 +162,11 @@ def test_the_earths_doppler_shift_is_taken_out_of_the_history(tmp_path, sift):
     with open(tmp_path / "history.csv", newline="") as file:
         spins = [float(line["barycentric_frequency_hz"]) for line in csv.DictReader(file)]
     assert source["dates"] == "2" and spins == pytest.approx([500, 500], abs=1.5e-3)
+
+
+def test_the_history_shows_no_date_where_there_is_none(tmp_path, sift):
+    for mjd in (0, 60000):
+        write_result(tmp_path / f"results/{mjd}", [row(500, 200)], start_mjd=mjd, site="FAST")
+    sift("--history", tmp_path / "history")
+    assert ["-", "-", "0.00"] in [line.split() for line in sift.done.stdout.splitlines()]
+    assert "Days after MJD 60000" in (tmp_path / "history.svg").read_text()

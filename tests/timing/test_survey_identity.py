@@ -44,6 +44,7 @@ def test_the_report_lists_what_was_not_seen_and_links_each_folds_files(tmp_path)
     pulsars["outside"] = (44, 20, "01")  # The GBT's beam is 29 arcminutes wide here.
     for name, (spin_hz, dm, minutes) in pulsars.items():
         text = f"PSR {name}\nRAJ 18:07:38\nDECJ -08:{minutes}:00\nF0 {spin_hz:.6f}\nDM {dm}\n"
+        text += "F1 -1e-9\nPEPOCH 58313.25\n" * (name == "faint")
         (tmp_path / f"{name}.par").write_text(text)
     mhz = 430 - np.arange(8.0)
     spectra = Pulsar(50.3047, dm=20).observe(1 << 14, 1e-3, mhz)
@@ -55,6 +56,7 @@ def test_the_report_lists_what_was_not_seen_and_links_each_folds_files(tmp_path)
         "faint": "Not seen",
         "far": "Not seen: its DM was not searched",
     }
+    assert {row[0]: row[2] for row in known_rows(folder)}["faint"] == "70.91360"
     links = re.findall(r"href='(candidates/.*?)'", (folder / "index.html").read_text())
     assert len(links) == 6 and all((folder / link).is_file() for link in links)
     assert (folder / "candidates/candidate-001.toa").read_text().count(" gbt -snr") == 4
