@@ -49,7 +49,7 @@ static Status search(Series series, Error *err)
     printf("%.6f\n", clock_process_cpu_s() - started_s);
     for (size_t i = 0; i < list.count; i++)
         printf("%.9f %.3f\n", list.pulsars[i].frequency_hz,
-               slow_significance(list.pulsars[i].snr) - log10(n_trials));
+               list.pulsars[i].significance - log10(n_trials));
     free(list.pulsars);
     return status;
 }

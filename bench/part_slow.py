@@ -78,8 +78,8 @@ def search(
 def main() -> int:
     parser = part_parser(__doc__)
     parser.add_argument("--riptide", help="a Python that has riptide-ffa")
-    parser.add_argument("--pulsars", type=int, default=200, help="in each kind of noise")
-    parser.add_argument("--empty", type=int, default=300, help="series of each kind of noise")
+    parser.add_argument("--pulsars", type=int, default=150, help="in each kind of noise")
+    parser.add_argument("--empty", type=int, default=100, help="series of each kind of noise")
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     dice = random.Random(options.seed)

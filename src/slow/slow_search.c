@@ -18,7 +18,7 @@ static const double LONGEST_BIN_S = 5.5e-3;
 
 /* Fitting finds a higher S/N in noise than the screen's grid does. bench/part_slow.py checks this.
  */
-static const double TRIALS_PER_BIN = 8;
+static const double TRIALS_PER_BIN = 25;
 
 /* The screen sees at least the first share of nearly any pulsar's S/N. If all its peaks have the
  * second of what is needed, something bright has crowded others out. */
@@ -77,7 +77,7 @@ double slow_search_trials(uint32_t n_samples, double sample_time_s, double highe
     return TRIALS_PER_BIN * ffa_count_bins(&range);
 }
 
-double slow_significance(double snr)
+static double significance_of(double snr)
 {
     return (log(2) - gsl_sf_log_erfc(snr / sqrt(2))) / log(10);
 }
@@ -92,7 +92,10 @@ static Status add_pulsar(const Search *self, const PulseGuess *pulse, double snr
     list->pulsars = pulsars;
     SlowPulsar *pulsar = &pulsars[list->count++];
     *pulsar = (SlowPulsar){1 / (pulse->period * self->range.sample_time_s),
-                           pulse->width / pulse->period, snr, (uint32_t)pulse_harmonic_count(pulse),
+                           pulse->width / pulse->period,
+                           snr,
+                           significance_of(white_series_sure_snr(&self->white, snr, pulse->width)),
+                           (uint32_t)pulse_harmonic_count(pulse),
                            .n_powers = (uint32_t)fmin(pulse->period / 2, SLOW_KEPT_HARMONICS)};
     for (uint32_t k = 0; k < pulsar->n_powers; k++)
         pulsar->powers[k] =
@@ -109,7 +112,7 @@ static Status judge_peak(Search *self, PulseGuess peak, bool *was_real, Error *e
     TurnFacts turns;
     TRY(turns_examine(&turns, &peak, white, err));
     const double snr = fmin(peak.snr * turns.steady_share, pulse_snr_without_lines(&peak, white));
-    if (snr >= self->least_snr) {
+    if (snr > 0 && white_series_sure_snr(white, snr, peak.width) >= self->least_snr) {
         PulseGuess spin = peak;
         spin.period *= turns.alternates ? 2 : 1;
         const bool is_slow = spin.period >= 0.99 * self->range.shortest_period;

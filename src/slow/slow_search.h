@@ -14,6 +14,7 @@ enum { SLOW_KEPT_HARMONICS = 512, SLOW_BYTES_PER_SAMPLE = 64 };
 
 typedef struct {
     double frequency_hz, width_turns, snr;
+    double significance;  /* Minus log10 of the chance that one try in noise gives more. */
     uint32_t n_harmonics; /* That the S/N draws on. */
     /* Of the first n_powers harmonics, in units of the noise's. */
     float powers[SLOW_KEPT_HARMONICS];
@@ -35,9 +36,6 @@ void slow_search_downsample(Series *series, double smearing_s);
 /* How many independent tries the search of such a series amounts to, at most; 0 if it is too short.
  */
 double slow_search_trials(uint32_t n_samples, double sample_time_s, double highest_hz);
-
-/* Minus log10 of the chance that one try gives noise a higher S/N. */
-double slow_significance(double snr);
 
 /* Adds to `list` each pulsar that noise is not expected to match in n_trials tries: those of this
  * series, and of any others that are searched with it. It takes one thread. `zaps` may be NULL. */

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 
+#include <gsl/gsl_sort_double.h>
 #include <gsl/gsl_statistics_double.h>
 #include <math.h>
 #include <stdlib.h>
@@ -12,6 +13,9 @@ enum { MOST_BURSTS = 3, FEWEST_PULSES = 3 };
 
 /* In sigmas: how far a burst stands above the usual pulse, and how far odd and even ones differ. */
 static const double BURST_EXCESS = 4, ALTERNATION = 4;
+
+/* Noise hardly gives this in one try. */
+static const double SINGLY_SEEN_SNR = 4.5;
 
 /* The variance of single pulses over that between them. */
 static const double VARYING = 1.2;
@@ -76,6 +80,18 @@ static bool alternates(const double *snrs, size_t count)
     return fabs(means[0] - means[1]) * sqrt((double)count / fmax(variance, 1)) / 2 > ALTERNATION;
 }
 
+/* Whether the other pulses fail to bear out the few that are seen singly. Sorts them. */
+static bool rests_on_few(double *snrs, size_t count)
+{
+    gsl_sort(snrs, 1, count);
+    const size_t fewest = count - (count >= 2 * (size_t)MOST_BURSTS ? MOST_BURSTS : 2);
+    size_t n_others = count;
+    while (n_others > fewest && snrs[n_others - 1] > SINGLY_SEEN_SNR)
+        n_others--;
+    return n_others < count &&
+           gsl_stats_mean(snrs, 1, n_others) * sqrt((double)n_others) < SINGLY_SEEN_SNR;
+}
+
 Status turns_examine(TurnFacts *facts, const PulseGuess *pulse, const WhiteSeries *white,
                      Error *err)
 {
@@ -103,6 +119,8 @@ Status turns_examine(TurnFacts *facts, const PulseGuess *pulse, const WhiteSerie
     const double steady_total =
         usual_total + (double)n_bursts * (n_bursts > MOST_BURSTS ? facts->burst_limit : usual_snr);
     facts->steady_share = steady_total > 0 ? steady_total / (usual_total + burst_total) : 0;
+    if (rests_on_few(snrs, count))
+        *facts = (TurnFacts){.burst_limit = SINGLY_SEEN_SNR};
     free(snrs);
     return STATUS_OK;
 }

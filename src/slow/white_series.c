@@ -18,6 +18,10 @@ static const float BURST_SIGMAS = 6, NOTABLE_SHARE = 0.01F;
 /* More of them than this may be a bright pulsar, and are put back. */
 enum { MOST_BURSTS_CUT = 8, MOST_CUTS = 4 };
 
+/* The curve would allow for its own scatter as a lone harmonic needs, which costs a pulse with many
+ * far too much. Counting each bin as this many turns that off, for white_series_sure_snr(). */
+enum { TRUST = 64 };
+
 /* A second measurement raises no amplitude by more than this, or it would fill emptied ranges.
  * It leaves the lowest bins alone, which the first has kept low on purpose. */
 static const double MOST_REGAINED = 3;
@@ -58,7 +62,8 @@ static void measure_curve(GainCurve *curve, const GainCurve *rough, const WhiteS
 /* From the spectrum's first bins, which hold the series' transform of gain_length. */
 static Status measure_gains(WhiteSeries *white, Error *err)
 {
-    const RedSpectrum shape = {white->n_samples, white->gain_length, white->gain_length / 2 + 1, 1};
+    const RedSpectrum shape = {TRUST * white->n_samples, white->gain_length,
+                               white->gain_length / 2 + 1, 1};
     Knot *knots = allocate(2 * most_knots(&shape), sizeof *knots, err);
     double *powers = allocate(4 * (size_t)WIDEST_BLOCK, sizeof *powers, err);
     const Status status = knots && powers ? STATUS_OK : STATUS_NO_MEMORY;
@@ -218,6 +223,13 @@ float complex white_series_amplitude(const WhiteSeries *white, double frequency)
     const float x = (float)(place - (double)(size_t)place);
     const float outer = x * (x - 1) / 6, inner = (x + 1) * (x - 2) / 2;
     return outer * ((x + 1) * at[2] - (x - 2) * at[-1]) + inner * ((x - 1) * at[0] - x * at[1]);
+}
+
+double white_series_sure_snr(const WhiteSeries *white, double snr, double width)
+{
+    /* The bins that told the noise's level where such a pulse has its power. */
+    const double n_bins = fmax(0.3 * white->n_samples / width, 8);
+    return sqrt(2 * n_bins * log1p(snr * snr / (2 * n_bins)));
 }
 
 void white_series_free(WhiteSeries *white)

@@ -35,6 +35,9 @@ static inline double white_series_gain(const WhiteSeries *white, double frequenc
     return white->gains[(size_t)(frequency * white->gain_length + 0.5)];
 }
 
+/* The S/N that would be as rare in noise of known level, for pulses of this width in samples. */
+double white_series_sure_snr(const WhiteSeries *white, double snr, double width);
+
 /* In place and unnormalised, between `length` real values and length / 2 + 1 complex ones. */
 Status real_transform(float complex *data, uint32_t length, bool is_forward, Error *err);
 

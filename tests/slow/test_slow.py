@@ -111,6 +111,9 @@ NO_SLOW_PULSAR = {
     "steep red noise": lambda: noise(3, 3, 1.5),
     "a step": lambda: noise() + 3 * (TIMES_S > 50),
     "one burst": lambda: noise() + bursts(0.4),
+    "two faint bursts and a fainter": lambda: (
+        noise(4, 0) + bursts(0.3, 0.6, snr=6.5) + bursts(0.9, snr=3)
+    ),
     "five bursts": lambda: noise() + bursts(0.11, 0.27, 0.58, 0.66, 0.93),
     "a fast pulsar": lambda: noise() + pulses(0.0893, 300, 0.06),
     "one just too fast": lambda: noise() + pulses(0.31, 100, 0.03),
