@@ -91,7 +91,8 @@ Status whiten_series(double **whitened, Series *series, const Geometry *geometry
     return status;
 }
 
-Status whiten_spectrum(Grid *grid, Series *series, const Geometry *geometry, const ZapList *zaps, const Caller *caller, Error *err)
+Status whiten_spectrum(Grid *grid, Series *series, const Geometry *geometry, const ZapList *zaps,
+                       const Caller *caller, Error *err)
 {
     Whitening job = {.series = series, geometry, NULL, zaps, caller};
     const Status status = flatten_by_curve(&job, err);

@@ -17,7 +17,8 @@ Status whiten_series(double **whitened, Series *series, const Geometry *geometry
 
 /* The same by the smooth curve, but it stops at the spectrum, in which noise has a mean power of 1.
  * The grid must be freed, success or not. */
-Status whiten_spectrum(Grid *grid, Series *series, const Geometry *geometry, const ZapList *zaps, const Caller *caller, Error *err);
+Status whiten_spectrum(Grid *grid, Series *series, const Geometry *geometry, const ZapList *zaps,
+                       const Caller *caller, Error *err);
 
 /* The length of its transforms, and the factor after the unnormalised inverse one. */
 uint32_t whitening_length(const Geometry *geometry, const SearchSettings *settings);

@@ -9,8 +9,8 @@ typedef struct Stages Stages;
 
 typedef struct {
     SearchJob *job; /* With its samples on the host. They are taken over. */
-const Geometry *geometry;
-uint64_t fingerprint;
+    const Geometry *geometry;
+    uint64_t fingerprint;
     const char *checkpoint_path;
     const SearchHost *host;
     Ladder *ladder;

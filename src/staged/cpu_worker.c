@@ -73,8 +73,7 @@ static Status find_seeds(Worker *worker, Seed *seeds, const Stretch *stretch, co
     self->seeds = seeds;
     /* A spot check is over before threads could start. */
     const Caller makers = caller_with_at_most(self->caller, stretch->n_jobs);
-parallel_for(&makers, stretch->layout.row_length / CHANNEL_GROUP, make_seed_channels,
-                 self);
+    parallel_for(&makers, stretch->layout.row_length / CHANNEL_GROUP, make_seed_channels, self);
     parallel_for(self->caller, stretch->n_jobs, do_job, self);
     return STATUS_OK;
 }

@@ -4,8 +4,6 @@
 #include "base/parallel.h"
 #include "exact/whiten.h"
 
-
-
 enum { TASK_BINS = 1 << 16 };
 
 typedef struct {
@@ -32,8 +30,7 @@ static void copy_bins(void *context, size_t task, unsigned worker)
         for (size_t i = stretch.first; i < stretch.end; i++) {
             const size_t column = stretch.mirrored ? stretch.first + stretch.end - 1 - i : i;
             const Amplitude value = stretch.row[column_offset(column, stretch.n_woven_rows)];
-            job->spectrum[bin++] =
-                (Phasor){rounded(value.re), rounded(value.im * im_sign)};
+            job->spectrum[bin++] = (Phasor){rounded(value.re), rounded(value.im * im_sign)};
         }
     }
 }
@@ -45,15 +42,17 @@ static Status change_length(Grid *grid, uint32_t length, const Caller *caller, E
     double *samples, energy;
     TRY(grid_inverse(grid, 1 / (double)grid->length, &samples, err));
     grid_free(grid);
-    Status status = grid_init(grid, n_samples, length, grid_best_passes(length, caller->vectors), caller, err);
+    Status status =
+        grid_init(grid, n_samples, length, grid_best_passes(length, caller->vectors), caller, err);
     if (status == STATUS_OK)
         status = grid_forward(grid, (GridInput){.doubles = samples}, &energy, err);
     free_large(samples);
     return status;
 }
 
-Status staged_spectrum(Phasor **spectrum, Series *series, const ZapList *zaps, const Geometry *geometry,
-                       const StagedPlan *plan, const Caller *caller, Error *err)
+Status staged_spectrum(Phasor **spectrum, Series *series, const ZapList *zaps,
+                       const Geometry *geometry, const StagedPlan *plan, const Caller *caller,
+                       Error *err)
 {
     Copying job = {.n_bins = plan->n_bins};
     Status status = whiten_spectrum(&job.grid, series, geometry, zaps, caller, err);

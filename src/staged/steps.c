@@ -231,7 +231,9 @@ static void teach_grade(Step *step, Grade *grade, School *school, Pupil *pupils,
         const Offset *taken = &offsets[nearest_offset(&square, offsets, grade->n_offsets, seen, 0)];
         /* A pupil's own error may be in the table, as no real pulsar's is. */
         for (size_t n = 0; n < N_ORDERS; n++)
-            pupils[i].guess[n] += taken->orders_rad[n] + 0.2 * lesson.radius_rad * jitter(pupils[i].draw, lesson.number + MOST_STEPS + 1, n);
+            pupils[i].guess[n] +=
+                taken->orders_rad[n] +
+                0.2 * lesson.radius_rad * jitter(pupils[i].draw, lesson.number + MOST_STEPS + 1, n);
     }
 }
 
