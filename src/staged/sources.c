@@ -14,13 +14,15 @@
 #define PROMISING (-2.0)
 /* Minus log10 of a chance, at which some harmonics are taken to hold power. */
 #define PRESENT 3.7
+/* A fundamental may lie below the spins that are searched, if its harmonics are this far apart. */
+#define SLOWEST_FUNDAMENTAL_BINS 32.0
 
 enum {
     BATCH = 16,
     MOST_FAINT = 8, /* Unpromising sources, after which the rest are not looked at. */
-
     MOST_SOURCES = MAX_ROWS + MOST_FAINT + BATCH,
     SUMS_PER_BIN = 31,
+    MOST_MOVES = 26, /* Halvings from the highest bin of the longest series. */
 };
 
 typedef struct {
@@ -163,44 +165,53 @@ static double evidence_needed(const Verdict *verdict)
     return PRESENT + 0.003 * fmax(verdict->significance, 0);
 }
 
-static Status judge_multiple(Verdict *verdict, double factor, const Hearing *hearing, Error *err)
+/* A faint narrow pulse shows in no subset of its harmonics, so a move must cost it little. */
+static Status try_multiple(Verdict *verdict, double factor, const Hearing *hearing, Error *err)
 {
     const Track track = track_times(&verdict->track, factor);
     Echo echo;
     double lost_share;
     TRY(listen(&echo, &lost_share, &track, hearing, err));
-    *verdict = judge_echo(&echo, hearing->plan);
+    Verdict moved = judge_echo(&echo, hearing->plan);
+    /* Its trials count only the spins that were asked for. */
+    if (track_mean_bin(&moved.track) > hearing->plan->highest_bin)
+        moved.significance = fmin(moved.significance, verdict->significance);
+    if (moved.significance > verdict->significance - 1 - 0.1 * fmax(verdict->significance, 0))
+        *verdict = moved;
     return STATUS_OK;
 }
 
 static Status find_fundamental(Verdict *verdict, const Hearing *hearing, Error *err)
 {
     static const size_t DIVISORS[] = {2, 3, 5, 7, 11, 13};
+    const double first_bin = track_mean_bin(&verdict->track);
     for (size_t step = MOST_HARMONICS; step > 1; step--)
-        if ((double)step * track_mean_bin(&verdict->track) < hearing->plan->n_bins &&
+        if ((double)step * first_bin < hearing->plan->n_bins &&
             evidence_between(verdict->powers, step) < evidence_needed(verdict)) {
-            const double significance = verdict->significance;
-            TRY(judge_multiple(verdict, (double)step, hearing, err));
-            /* Its trials count only the spins that were asked for. */
-            if (track_mean_bin(&verdict->track) > hearing->plan->highest_bin)
-                verdict->significance = fmin(verdict->significance, significance);
-            break;
+            TRY(try_multiple(verdict, (double)step, hearing, err));
+            /* What noise makes in every series is worth one try. */
+            if (track_mean_bin(&verdict->track) != first_bin || verdict->significance < 0)
+                break;
         }
-    for (size_t d = 0; d < COUNT_OF(DIVISORS);) {
+    const double lowest_bin = fmin(hearing->plan->lowest_bin / 2, SLOWEST_FUNDAMENTAL_BINS);
+    /* The count is limited, since a climb could undo a division. */
+    for (size_t d = 0, n_moves = 0; d < COUNT_OF(DIVISORS) && n_moves < MOST_MOVES;) {
         const Track slower = track_times(&verdict->track, 1 / (double)DIVISORS[d]);
         Echo echo;
         double lost_share, powers[MOST_HARMONICS];
-        if (track_mean_bin(&slower) < hearing->plan->lowest_bin / 2)
+        if (track_mean_bin(&slower) < lowest_bin)
             break;
         TRY(listen(&echo, &lost_share, &slower, hearing, err));
         echo_powers(powers, &echo);
         /* A pulse has no harmonics that are far weaker than all their neighbours. */
         const double needed =
             evidence_needed(verdict) + (DIVISORS[d] > 2 ? (double)DIVISORS[d] / 2 : 0.5);
-        if (evidence_between(powers, DIVISORS[d]) > needed)
+        if (evidence_between(powers, DIVISORS[d]) > needed) {
             *verdict = judge_echo(&echo, hearing->plan);
-        else
+            n_moves++;
+        } else {
             d++;
+        }
     }
     return STATUS_OK;
 }
