@@ -281,6 +281,17 @@ Status ladder_leave_device(Ladder *ladder, Status cause, Error *err)
     return fall_back(ladder, cause, err);
 }
 
+Status ladder_give_up_kernels(Ladder *ladder, Status cause, Error *err)
+{
+    name_device(ladder, err);
+    if (guard_is_lost(ladder->session->guard))
+        return fall_back(ladder, cause, err);
+    if (cause == STATUS_DEVICE_MEMORY)
+        return meet_shortage(ladder, err);
+    program_forget(ladder->session);
+    return fall_back(ladder, cause, err);
+}
+
 /* Sets ladder->latest to the first engine on the device that applies. What does not is a matter of
  * this series alone, so the rung stays for the next. */
 static Status plan(Ladder *ladder, EngineRequest *request, Error *err)

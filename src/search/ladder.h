@@ -33,6 +33,10 @@ Status ladder_foresee_session(Ladder *ladder, Session **session, Error *err);
 /* Goes to the last rung at once, because the device failed as `cause` and err say. */
 Status ladder_leave_device(Ladder *ladder, Status cause, Error *err);
 
+/* The same for a failure in the middle of a search that has no humbler kernels. A shortage of
+ * memory may be waited out, and after any other failure the kernels are not kept in the cache. */
+Status ladder_give_up_kernels(Ladder *ladder, Status cause, Error *err);
+
 /* Whether the device may still whiten and sum the finalists. Does not wait for the driver. */
 bool ladder_allows_doubles(Ladder *ladder);
 

@@ -1,5 +1,6 @@
 #include "search/staged_checkpoint.h"
 
+#include "base/memory.h"
 #include "os/file.h"
 
 #include <math.h>
@@ -72,39 +73,67 @@ Status staged_checkpoint_save(const char *path, const StagedState *state, Error 
     return atomic_file_commit(&file, err);
 }
 
-static const char *fault_in(Bytes file, const StagedState *own)
+bool staged_checkpoint_recognise(const uint8_t *start, size_t size)
 {
-    uint32_t checksum, counts[2];
-    if (file.size < HEADER_BYTES + sizeof checksum || memcmp(file.data, MAGIC, sizeof MAGIC) != 0)
+    return size >= sizeof MAGIC && memcmp(start, MAGIC, sizeof MAGIC) == 0;
+}
+
+static bool is_in_range(const Finalist *finalist, uint32_t n_points)
+{
+    return isfinite(finalist->score) && finalist->survivor.bin >= 0 &&
+           finalist->n_points >= SEED_POINTS && finalist->n_points <= n_points &&
+           n_points % finalist->n_points == 0 &&
+           finalist->survivor.first_point <= n_points - finalist->n_points;
+}
+
+/* Returns the file's fault, or NULL. */
+static const char *decode(StagedState *state, Bytes file)
+{
+    uint32_t checksum;
+    if (file.size < HEADER_BYTES + sizeof checksum ||
+        !staged_checkpoint_recognise(file.data, file.size))
         return "not one of a search in stages, or a damaged one";
     const size_t size = file.size - sizeof checksum;
     memcpy(&checksum, file.data + size, sizeof checksum);
     if (checksum != checksum_of(0, file.data, size))
         return "damaged: its checksum is wrong";
-    if (memcmp(file.data, own, offsetof(StagedState, n_done)) != 0)
-        return "written for another input, other flags or another release";
-    memcpy(counts, file.data + offsetof(StagedState, n_done), sizeof counts);
-    if (counts[0] > own->n_stretches || counts[1] > MOST_FINALISTS ||
-        size != HEADER_BYTES + counts[1] * sizeof(Finalist))
+    memcpy(state, file.data, MIN(size, sizeof *state));
+    if (state->version != FORMAT_VERSION)
+        return "its format is from a later release";
+    if (state->n_done > state->n_stretches || state->n_finalists > MOST_FINALISTS ||
+        size != HEADER_BYTES + state->n_finalists * sizeof(Finalist))
         return "damaged: its counts disagree";
-    for (size_t at = HEADER_BYTES; at < size; at += sizeof(Finalist)) {
-        Finalist finalist;
-        memcpy(&finalist, file.data + at, sizeof finalist);
-        if (!isfinite(finalist.score) || finalist.survivor.bin < 0 ||
-            finalist.n_points < SEED_POINTS || finalist.n_points > own->n_points ||
-            own->n_points % finalist.n_points != 0)
+    for (size_t i = 0; i < state->n_finalists; i++)
+        if (!is_in_range(&state->finalists[i], state->n_points))
             return "damaged: a candidate is out of range";
-    }
     return NULL;
+}
+
+Status staged_checkpoint_read(StagedState **state, const char *path, Error *err)
+{
+    Bytes file;
+    *state = NULL;
+    TRY(file_read_all(&file, path, MAX_FILE_BYTES, err));
+    StagedState *found = allocate(1, sizeof *found, err);
+    const char *fault = found ? decode(found, file) : NULL;
+    free(file.data);
+    if (fault) {
+        free(found);
+        return fail(err, STATUS_FILE, "%s: %s", path, fault);
+    }
+    *state = found;
+    return found ? STATUS_OK : STATUS_NO_MEMORY;
 }
 
 Status staged_checkpoint_load(StagedState *state, const char *path, Error *err)
 {
-    Bytes file;
-    TRY(file_read_all(&file, path, MAX_FILE_BYTES, err));
-    const char *fault = fault_in(file, state);
-    if (!fault)
-        memcpy(state, file.data, file.size - sizeof(uint32_t));
-    free(file.data);
-    return fault ? fail(err, STATUS_FILE, "%s: %s", path, fault) : STATUS_OK;
+    StagedState *found;
+    TRY(staged_checkpoint_read(&found, path, err));
+    const bool is_own = memcmp(found, state, offsetof(StagedState, n_done)) == 0;
+    if (is_own)
+        *state = *found;
+    free(found);
+    return is_own ? STATUS_OK
+                  : fail(err, STATUS_FILE,
+                         "%s: written for another input, other flags or another release", path);
 }

@@ -25,4 +25,9 @@ Status staged_checkpoint_save(const char *path, const StagedState *state, Error 
  * state as it was. */
 Status staged_checkpoint_load(StagedState *state, const char *path, Error *err);
 
+/* Whether a file that starts with these bytes means to be such a checkpoint. */
+bool staged_checkpoint_recognise(const uint8_t *start, size_t size);
+/* Checks one without the search it belongs to. The state is for free(). */
+Status staged_checkpoint_read(StagedState **state, const char *path, Error *err);
+
 #endif

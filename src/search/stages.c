@@ -4,6 +4,7 @@
 #include "os/clock.h"
 #include "os/file.h"
 #include "search/staged_checkpoint.h"
+#include "staged/circle_fit.h"
 #include "staged/sources.h"
 #include "staged/spectrum.h"
 
@@ -23,6 +24,7 @@ struct Stages {
     StagedState state;
     size_t n_saved; /* Stretches in the checkpoint. */
     SearchProgress progress;
+    float sketched_score; /* Of the finalist whose orbit that shows. */
 };
 
 static void close_worker(Worker **worker)
@@ -116,15 +118,40 @@ static bool save(Stages *self, const StagedRun *run)
     return true;
 }
 
-static Status attend_to_host(Stages *self, const StagedRun *run, Error *err)
+/* For the screensaver: the best finalist's orbit, and the best score in each part of the spins. */
+static void sketch_finalists(Stages *self)
 {
-    const SearchHost *host = run->host;
+    const StagedPlan *plan = self->plan;
+    const Finalist *best = self->state.finalists, *end = best + self->state.n_finalists;
+    for (const Finalist *at = best; at < end; at++) {
+        const double part = SPECTRUM_SKETCH_PARTS * (at->survivor.bin / plan->highest_bin);
+        float *bar = &self->progress.spectrum_sketch[(size_t)MIN(part, SPECTRUM_SKETCH_PARTS - 1)];
+        *bar = MAX(*bar, at->score);
+    }
+    if (best == end || best->score == self->sketched_score)
+        return;
+    self->sketched_score = best->score;
+    const Verdict rough = {track_of_finalist(best, plan), N_ORDERS, .phase_error_rad = 0.1};
+    double spin_hz;
+    fit_circle(&spin_hz, &self->progress.orbit, &rough, plan->scope.duration_s);
+}
+
+static void update_progress(Stages *self)
+{
     const StagedState *state = &self->state;
     double work = 0;
     for (size_t i = 0; i < state->n_done; i++)
         work += self->plan->stretches[i].work;
     self->progress.fraction_done =
         fmax(self->progress.fraction_done, fmin(work / self->plan->work, 1));
+    sketch_finalists(self);
+}
+
+static Status attend_to_host(Stages *self, const StagedRun *run, Error *err)
+{
+    const SearchHost *host = run->host;
+    const StagedState *state = &self->state;
+    update_progress(self);
     if (host->keep_going && !host->keep_going(host->context, &self->progress))
         return fail(err, STATUS_STOPPED, "Stopped after %u of %u stretches%s", state->n_done,
                     state->n_stretches, save(self, run) ? "; the checkpoint is saved" : "");
@@ -181,24 +208,27 @@ static Status advance(Stages *self, const StagedRun *run, Error *err)
         status = climb_next(self, self->gpu, err);
     if (!status_blames_device(status))
         return status;
+    const bool is_too_small =
+        status == STATUS_DEVICE_MEMORY && !self->gpu && !gpu_worker_fits(self->plan, session);
     close_worker(&self->gpu);
     /* The checks are by samples, so a device that is caught may have been wrong for a while. */
     if (status == STATUS_WRONG_ANSWER)
         staged_state_begin(&self->state, run->fingerprint, self->plan);
     if (self->state.n_done != self->n_saved)
         save(self, run);
-    return ladder_leave_device(run->ladder, status, err);
+    return is_too_small ? ladder_leave_device(run->ladder, status, err)
+                        : ladder_give_up_kernels(run->ladder, status, err);
 }
 
 static Status search(Stages *self, const StagedRun *run, RowList *rows, Error *err)
 {
     const double started_s = clock_monotonic_s();
-
     TRY(staged_spectrum(&self->spectrum, &run->job->series, run->job->zaps, run->geometry,
                         self->plan, run->caller, err));
     TRY(self->cpu->take(self->cpu, self->spectrum, err));
     self->gpu_has_spectrum = false;
     self->progress = (SearchProgress){0};
+    self->sketched_score = 0;
     resume(self, run);
     self->n_saved = self->state.n_done;
     const double transformed_s = clock_monotonic_s();

@@ -294,7 +294,6 @@ Status climb_stretch(Climb *climb, Finalist *finalists, size_t *n_finalists, con
     double n_quiet = stretch->n_seeds;
     for (size_t s = 0; s < steps->count && count > 0; s++) {
         const Step *step = &steps->steps[s];
-
         line_up(climb, step, count);
         TRY(worker->try_offsets(worker, climb->keys, step, climb->survivors, count, err));
         n_quiet *= step->kept_share;

@@ -2,6 +2,7 @@
 #include "staged/worker.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 extern const char embedded_staged_records_cl[], embedded_staged_common_cl[], embedded_staged_cl[];
@@ -220,11 +221,22 @@ static uint32_t seal_of_seeds(const Seed *seeds, const SeedJob *job, uint32_t se
     return seal;
 }
 
+/* A seal does not show that the device's own arithmetic was sound, and a place is an index. */
+static bool seeds_are_possible(const Seed *seeds, const SeedJob *job, const SeedLayout *layout)
+{
+    bool are_possible = true;
+    for (const Seed *seed = seeds; seed < seeds + TILE_LANES; seed++)
+        are_possible &= isfinite(seed->score) && seed->place / KEY_NUMBERS < job->n_templates &&
+                        seed->place % KEY_NUMBERS < SEED_POINTS * layout->n_harmonics;
+    return are_possible;
+}
+
 static Status check_seeds(GpuWorker *self, const Seed *seeds, const uint32_t *seals,
                           const SeedJob *jobs, Error *err)
 {
     for (size_t i = 0; i < self->stretch.n_jobs; i++)
-        if (seals[i] != seal_of_seeds(seeds + i * TILE_LANES, &jobs[i], self->serial))
+        if (seals[i] != seal_of_seeds(seeds + i * TILE_LANES, &jobs[i], self->serial) ||
+            !seeds_are_possible(seeds + i * TILE_LANES, &jobs[i], &self->stretch.layout))
             return wrong(err, "seeds are missing or altered");
     const size_t spot = spot_among(self, self->stretch.n_jobs);
     SeedJob job = jobs[spot];
@@ -288,7 +300,8 @@ static Status try_offsets(Worker *worker, uint32_t *keys, const Step *step,
         memcpy(words, &survivors[i], sizeof words);
         for (size_t j = 0; j < SURVIVOR_WORDS; j++)
             seal = SEAL_WITH(seal, words[j]);
-        if (seal != answers[2 * i + 1] || keys[i] % KEY_NUMBERS >= survivors[i].n_offsets)
+        if (seal != answers[2 * i + 1] || keys[i] % KEY_NUMBERS >= survivors[i].n_offsets ||
+            keys[i] >= bits_of(INFINITY))
             return wrong(err, "refined orbits are missing or altered");
     }
     const size_t spot = spot_among(self, count);
@@ -321,6 +334,13 @@ static Status fit_in_memory(size_t *sizes, const StagedPlan *plan, const Session
     sizes[SCRATCH] = (size_t)MIN(MIN(free_bytes - least_bytes + LEAST_SCRATCH_BYTES, largest_bytes),
                                  MOST_SCRATCH_BYTES);
     return STATUS_OK;
+}
+
+bool gpu_worker_fits(const StagedPlan *plan, const Session *session)
+{
+    size_t sizes[N_BUFFERS];
+    Error ignored;
+    return fit_in_memory(sizes, plan, session, &ignored) == STATUS_OK;
 }
 
 Status gpu_worker_open(Worker **worker, const StagedPlan *plan, Session *session, Worker *checker,

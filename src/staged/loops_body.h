@@ -1,4 +1,4 @@
-/* The loops, for an includer that defines N_LANES, LOOPS and LARGER. Each lane is a channel or an
+/* The loops, for an includer that defines N_LANES, LOOPS and LARGER. Each lane is a channel or a
  * survivor of its own, so the width changes no result. Twins: kernels/staged.cl. */
 #include "staged/loops.h"
 

@@ -20,7 +20,6 @@ enum {
     MOST_SWEEPS = 10,
     MOST_JOBS = 8192,
     MOST_SEEDS = 1 << 16,
-
 };
 
 /* The typical size of each term in the population, in seconds rms. */

@@ -360,7 +360,7 @@ void steps_free(Steps *steps)
 
 void survivor_set_bin(Survivor *survivor, double bin)
 {
-    const int64_t fine = (int64_t)(fmax(bin, 0) * 65536);
+    const int64_t fine = (int64_t)(fmin(fmax(bin, 0), INT32_MAX) * 65536);
     survivor->bin = (int)(fine >> 16);
     survivor->bin_fraction = (int)(fine & 65535);
 }

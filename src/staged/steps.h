@@ -38,7 +38,7 @@ typedef struct {
     size_t count;
 } Steps;
 
-/* `channels` has the first three fields of each step's shape. Free them, success or not. */
+/* `channels` is what the shapes of all the steps share. Free them, success or not. */
 Status steps_plan(Steps *steps, const Sweep *sweep, const SweepScope *scope,
                   const StepShape *channels, Error *err);
 void steps_free(Steps *steps);

@@ -26,6 +26,8 @@ Status cpu_worker_open(Worker **worker, const StagedPlan *plan, const Caller *ca
 /* It has `checker` do some of its work again, and gives STATUS_WRONG_ANSWER if the two differ. */
 Status gpu_worker_open(Worker **worker, const StagedPlan *plan, Session *session, Worker *checker,
                        Error *err);
+/* If not, the device is too small, however idle it may be. */
+bool gpu_worker_fits(const StagedPlan *plan, const Session *session);
 bool gpu_worker_is_lost(const Worker *worker);
 /* Of the device's memory, to run well. It makes do with up to 60 MiB less. */
 uint64_t gpu_worker_bytes(const StagedPlan *plan);

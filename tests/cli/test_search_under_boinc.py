@@ -46,15 +46,15 @@ class Client:
             self.channels = mmap.mmap(file.fileno(), 0)
         self.app = None
 
-    def start(self, *flags, settings="", pid=None):
+    def start(self, *flags, settings="", pid=None, command=None):
         (self.slot / "init_data.xml").write_text(
             "<app_init_data>\n<shm_key>-1</shm_key>\n"
             f"<client_pid>{pid or os.getpid()}</client_pid>\n"
             f"<project_dir>{self.task.folder}</project_dir>\n{settings}\n</app_init_data>\n"
         )
         self.channels[:] = bytes(len(self.channels))
-        command = [PROGRAM, "-i", "in", "-o", "out", "-t", "bank", "-B", "100", *flags]
-        self.app = subprocess.Popen(command, cwd=self.slot)
+        command = command or [PROGRAM, "-i", "in", "-o", "out", "-t", "bank", "-B", "100"]
+        self.app = subprocess.Popen([*command, *flags], cwd=self.slot)
 
     def send(self, message):
         wait_for(lambda: self.channels[CONTROL] == 0)

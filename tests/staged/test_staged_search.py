@@ -1,16 +1,21 @@
 """The search in stages, as a work unit and in a survey."""
 
 import fcntl
+import json
+import os
 import re
 import signal
 import subprocess
 import time
+from unittest import mock
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 from pulsar_data import candidates_of
-from rig import Rig, every_call, fail_calls, fault, some_or_all
+from rig import FALLBACK, NO_MEMORY, Rig, every_call, fail_calls, fault, pose, some_or_all
 from support import BUILD, PROGRAM, ROOT, TESTDATA, periastron, rows_of, shared_file
+from test_search_under_boinc import Client
 
 FIVE = ["-i", TESTDATA / "five/input.bin4", "-W", "-l", TESTDATA / "five/rfi.zap", "-f", 400]
 ON_CPU = ["--stages", "--engine", "cpu", "--overwrite"]
@@ -99,6 +104,36 @@ def test_a_killed_work_unit_goes_on_to_the_same_rows(tmp_path, stopped, spoil, f
     assert flags or rows_of(tmp_path / "out") == rows
 
 
+def test_info_describes_the_checkpoint(tmp_path, stopped):
+    (tmp_path / "saved").write_bytes(stopped[2])
+    [facts] = json.loads(periastron("info", "--json", tmp_path / "saved").stdout)
+    assert (facts["kind"], facts["version"]) == ("checkpoint in stages", 1)
+    assert 0 < facts["stretches_done"] <= facts["stretches"] and facts["contenders"] > 0
+    (tmp_path / "saved").write_bytes(stopped[2][:-9])
+    done = periastron("info", tmp_path / "saved", expect=None)
+    assert done.returncode != 0 and "its checksum is wrong" in done.stderr
+
+
+def spins_in_unit(series, *flags, least_significance):
+    periastron("-i", series, *ON_CPU, "--depth", 0.1, *flags, "-o", series.with_suffix(".cand"))
+    rows = [row.split() for row in rows_of(series.with_suffix(".cand"))]
+    return [float(row[0]) for row in rows if float(row[5]) > least_significance]
+
+
+def test_a_pulsar_slower_than_the_search_is_one_row(tmp_path):
+    series = series_with(tmp_path / "a.tim", 270, (0.31, 100, 0.01, "3000:0:1"))
+    assert spins_in_unit(series, "-f", 30, least_significance=9) == pytest.approx([0.31], rel=0.001)
+
+
+@pytest.mark.parametrize("seed", [8, 13, 15])
+def test_a_faint_narrow_pulse_is_not_moved_to_a_harmonic_and_lost(tmp_path, seed):
+    pulsar = ["--spin", 7.3, "--snr", 7.5, "--duty", 0.04, "--seed", seed]
+    shape = ["--duration", 100, "--sample-time-us", 1000]
+    periastron("simulate", *pulsar, *shape, "-o", tmp_path / "a.tim")
+    found = spins_in_unit(tmp_path / "a.tim", "-f", 30, least_significance=7)
+    assert found == pytest.approx([7.3], rel=0.001)
+
+
 class StagedRig(Rig):
     def __init__(self, folder):
         super().__init__(folder, n_templates=1)
@@ -123,6 +158,23 @@ def rig(tmp_path_factory):
 def test_a_small_device_leaves_the_work_to_the_cpu(rig):
     rig.search({}, "--device-memory-limit", 2)
     assert rig.fell_back("the search in stages needs")
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("is_too_small", [False, True])
+def test_under_boinc_a_shortage_is_waited_out_if_it_may_pass(tmp_path, rig, is_too_small):
+    client = Client(tmp_path)
+    command = [PROGRAM, "-i", "in", "-o", "out", "--stages", "-f", "20", "--engine", "opencl"]
+    trouble = fault("error", "clCreateBuffer", count=0, code=NO_MEMORY)
+    settings = rig.environment(pose(memory=2 << 20) if is_too_small else trouble)
+    with mock.patch.dict(os.environ, settings):
+        client.start(command=command)
+    client.ends_with(0, finished=is_too_small)
+    assert (client.slot / "boinc_temporary_exit").exists() != is_too_small
+    assert (FALLBACK in client.log()) == is_too_small
+    if is_too_small:
+        shown = ElementTree.fromstring(client.screensaver())
+        assert shown.findtext("power_spectrum").strip("0") and float(shown.findtext("orb_period"))
 
 
 @pytest.mark.unsanitized

@@ -5,6 +5,7 @@
 #include "formats/result_file.h"
 #include "model/eccentric.h"
 #include "search/checkpoint.h"
+#include "search/staged_checkpoint.h"
 #include "telescope/interference.h"
 
 #include <inttypes.h>
@@ -185,5 +186,20 @@ Status describe_checkpoint(DetailList *list, const char *path, Error *err)
     describe_code(list, "series_fingerprint", "Series fingerprint",
                   facts.identity.series_fingerprint, 16);
     describe_code(list, "bank_checksum", "Bank checksum", facts.identity.bank_checksum, 8);
+    return STATUS_OK;
+}
+
+Status describe_staged_checkpoint(DetailList *list, const char *path, Error *err)
+{
+    StagedState *state;
+    TRY(staged_checkpoint_read(&state, path, err));
+    detail_text(list, "kind", "Kind", "checkpoint in stages");
+    detail_number(list, "version", "Version", state->version);
+    detail_number(list, "stretches", "Stretches", state->n_stretches);
+    detail_number(list, "stretches_done", "Stretches done", state->n_done);
+    detail_number(list, "contenders", "Candidates kept", state->n_finalists);
+    describe_code(list, "series_fingerprint", "Series fingerprint", state->series_fingerprint, 16);
+    describe_code(list, "plan_checksum", "Plan checksum", state->plan_checksum, 8);
+    free(state);
     return STATUS_OK;
 }

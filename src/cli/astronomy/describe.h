@@ -10,5 +10,6 @@ void describe_zaps(DetailList *list, const ZapList *zaps, ZapFormat format);
 Status describe_bank(DetailList *list, const char *path, Error *err);
 Status describe_result(DetailList *list, const char *path, Error *err);
 Status describe_checkpoint(DetailList *list, const char *path, Error *err);
+Status describe_staged_checkpoint(DetailList *list, const char *path, Error *err);
 
 #endif

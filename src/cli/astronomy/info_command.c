@@ -5,6 +5,7 @@
 #include "cli/command.h"
 #include "formats/result_file.h"
 #include "search/checkpoint.h"
+#include "search/staged_checkpoint.h"
 #include "telescope/data_file.h"
 #include "telescope/interference.h"
 
@@ -139,6 +140,8 @@ static Status show_file(Job *job, const char *path, Error *err)
         return show_observation(job, &path, 1, err);
     if (checkpoint_recognise((const uint8_t *)seen.head, seen.head_bytes))
         return show_summary(job, path, describe_checkpoint, err);
+    if (staged_checkpoint_recognise((const uint8_t *)seen.head, seen.head_bytes))
+        return show_summary(job, path, describe_staged_checkpoint, err);
     if (result_recognise(path) || path_has_extension(path, ".cand"))
         return show_summary(job, path, describe_result, err);
     if (path_has_extension(path, ".bank"))
