@@ -175,7 +175,8 @@ static char *without_label(RowLabels *labels, char *line, const TextTable *table
                        : line + (labels->title == LEAVES_ROOM ? after_cell(line) - line : 0);
         }
         labels->is_decided = true;
-        labels->is_present = starts_with_label(labels, line, table->least_columns);
+        labels->is_present = !(table->mark && cell_is(line, table->mark)) &&
+                             starts_with_label(labels, line, table->least_columns);
         if (labels->is_present)
             log_line(table->caller, LOG_INFO, "%s: the first column is taken for row numbers",
                      table->path);
@@ -339,7 +340,8 @@ Status text_table_read_two_forms(const TextTable *table, const char *const *name
 {
     assert(n_columns <= MAX_TABLE_COLUMNS && (!marked || marked->n_columns <= MAX_TABLE_COLUMNS));
     RowReader rows = {table, names, n_columns, .visit = visit, .marked = marked};
-    const TextTable lines = {table->path, table->if_unreadable, table->caller, &rows, n_columns};
+    const TextTable lines = {table->path, table->if_unreadable,        table->caller, &rows,
+                             n_columns,   marked ? marked->word : NULL};
     TRY(text_table_read_lines(&lines, take_row, err));
     if (!rows.has_rows && rows.n_titles > 0)
         return fail(err, STATUS_BAD_VALUE, "%s: holds words, but no row of numbers", table->path);

@@ -15,6 +15,7 @@ typedef struct {
     /* If not 0, rows have at least so many numbers, and a first column that only numbers the rows,
      * as R and pandas write it, is left out. */
     size_t least_columns;
+    const char *mark; /* A word that may start a row, and is no label. Or NULL. */
 } TextTable;
 
 /* Each stops at the first failure of `visit`. A STATUS_BAD_VALUE gets the file's name and the

@@ -287,8 +287,6 @@ static void rebuild(SourceList *list, const Merging *self, Source *sources, Fate
         for (size_t row = 0; row < self->inputs[i].result.rows.count; row++)
             entries[row] = fates[entries[row]].rank;
     }
-    for (size_t i = 0; i < list->n_detections; i++)
-        list->detections[i].source = fates[list->detections[i].source].rank;
 }
 
 /* Leaves only the leaders among the sightings. */
