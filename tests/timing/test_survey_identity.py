@@ -17,6 +17,7 @@ DAY_S, SPIN_HZ = 86400, 19.7654321
 
 
 def survey(path, folder, *flags, **options):
+    flags = ["--no-fast-folding", *flags]  # It takes seconds for a whole day.
     return periastron("survey", path, "--engine", "cpu", *flags, "-o", folder, **options)
 
 
