@@ -137,6 +137,6 @@ def candidates_of(folder: Path) -> list[Candidate]:
 
 def searched_dms(folder: Path) -> list[float]:
     """The DMs of a survey's finished results."""
-    texts = (path.read_text() for path in folder.glob("results/trial-*.cand"))
+    texts = (path.read_text() for path in folder.glob("results/trial-?????.cand"))
     found = (re.search(r"\bdm=(\S+)", text) for text in texts if "%DONE%" in text)
     return sorted(float(match[1]) for match in found if match)
