@@ -44,8 +44,8 @@ Status orbit_space_check(const OrbitSpace *space, Error *err)
     const double period_s = space->min_period_s;
     if (space->duration_s > MAX_ORBITS_OBSERVED * period_s)
         return fail(err, STATUS_BAD_VALUE,
-                    "an observation of %g s spans more than %d orbits of %g s, too many for a "
-                    "template bank; search a shorter part, or only longer periods",
+                    "an observation of %g s spans more than %d orbits of %g s, too many to "
+                    "cover; search a shorter part, or only longer periods",
                     space->duration_s, MAX_ORBITS_OBSERVED, period_s);
     const double speed_over_c =
         orbit_space_max_radius(space, period_s) * 2 * PI / period_s * sqrt((1 + e) / (1 - e));

@@ -10,6 +10,9 @@
 /* An orbit this fast, in units of c, counts as much against a fit as an error of one sigma. */
 #define USUAL_SPEED 4e-4
 
+/* Each e-fold of the mean Doppler shift beyond this counts twice as much. */
+#define SMALL_SHIFT 2e-6
+
 enum { N_NODES = 32, N_ANGLES = 64, N_ZOOMS = 4, ZOOM = 6 };
 
 /* A pulse whose phase is `turned` of the whole span's arrives `early` before an even pace would
@@ -58,9 +61,13 @@ static Fit fit_at(const Nodes *nodes, double angle_rad)
     }
     const double speed = hypot(values[SINE], values[COSINE]) * angle_rad;
     const double misfit = dot(columns[WANTED], columns[WANTED]) / N_NODES / pow(nodes->error, 2);
-    return (Fit){angle_rad,      values[OFFSET],
-                 values[SLOPE],  values[SINE],
-                 values[COSINE], misfit + pow(speed / USUAL_SPEED, 2) + log(angle_rad)};
+    return (Fit){angle_rad,
+                 values[OFFSET],
+                 values[SLOPE],
+                 values[SINE],
+                 values[COSINE],
+                 misfit + pow(speed / USUAL_SPEED, 2) + log(angle_rad) +
+                     log1p(pow(values[SLOPE] / SMALL_SHIFT, 2))};
 }
 
 static Fit best_fit(const Nodes *nodes)

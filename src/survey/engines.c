@@ -18,7 +18,8 @@ enum {
     STAGED_THREAD_BYTES = 2 << 20,
     /* Padded samples times templates that a core gets through in about a second. */
     LONGEST_LANE_WORK = 1 << 29,
-    SEARCH_SHARE_DIVISOR = 3, /* Of the limit, as far as the search can do with less. */
+    LONGEST_STAGED_LANE_S = 600, /* Of data at depth 1, likewise. */
+    SEARCH_SHARE_DIVISOR = 3,    /* Of the limit, as far as the search can do with less. */
     /* The program, its libraries, the reader, and what the allocator keeps. */
     OVERHEAD_BYTES = 20 << 20,
 };
@@ -80,9 +81,12 @@ Status survey_engines_open(Survey *survey, Error *err)
                                       : (uint64_t)BYTES_PER_PADDED_SAMPLE * geometry.padded_length;
     const Caller searchers = caller_with_at_most(
         plan->caller, (share_bytes - MIN(series_bytes, share_bytes)) / thread_bytes);
+    const double staged_s =
+        observation_duration_s(&plan->observation) * plan->options->stages.depth;
     const bool is_short =
-        !plan->in_stages &&
-        (uint64_t)geometry.padded_length * survey->bank.count <= LONGEST_LANE_WORK;
+        plan->in_stages
+            ? plan->n_trials >= plan->caller->n_threads && staged_s <= LONGEST_STAGED_LANE_S
+            : (uint64_t)geometry.padded_length * survey->bank.count <= LONGEST_LANE_WORK;
     survey->n_lanes = caller_with_at_most(
                           plan->caller, is_short ? share_bytes / (series_bytes + thread_bytes) : 1)
                           .n_threads;
