@@ -9,7 +9,10 @@
 #include <string.h>
 
 /* With more strong pulses than this, it may be a pulsar that is often off. */
-enum { MOST_BURSTS = 3, FEWEST_PULSES = 3 };
+enum { MOST_BURSTS = 3, FEWEST_PULSES = 3, FEW_TURNS = 6 };
+
+/* Noise gives a pulse this strong less than once in a series. */
+static const double CLEAR_BURST_SNR = 4;
 
 /* In sigmas: how far a burst stands above the usual pulse, and how far odd and even ones differ. */
 static const double BURST_EXCESS = 4, ALTERNATION = 4;
@@ -92,6 +95,21 @@ static bool rests_on_few(double *snrs, size_t count)
            gsl_stats_mean(snrs, 1, n_others) * sqrt((double)n_others) < SINGLY_SEEN_SNR;
 }
 
+/* Among many bursts, a few line up at some period. So a short train counts for less if the series
+ * holds more pulses as strong as its own than it has turns. */
+static double share_above_bursts(const PulseGuess *pulse, size_t n_turns, double usual_snr,
+                                 const WhiteSeries *white)
+{
+    const double step = 2 * PULSE_REACH_WIDTHS * pulse->width / pulse->period;
+    const size_t n_phases = (size_t)(1 / step);
+    size_t n_others = 0;
+    for (size_t turn = 0; turn <= n_turns; turn++)
+        for (size_t phase = 2; phase + 1 < n_phases; phase++)
+            n_others += snr_of(stretch_of(pulse, (double)turn - 1 + (double)phase * step, white),
+                               pulse->width, white) > usual_snr;
+    return n_others > n_turns ? (double)n_turns / (double)n_others : 1;
+}
+
 Status turns_examine(TurnFacts *facts, const PulseGuess *pulse, const WhiteSeries *white,
                      Error *err)
 {
@@ -121,6 +139,9 @@ Status turns_examine(TurnFacts *facts, const PulseGuess *pulse, const WhiteSerie
     facts->steady_share = steady_total > 0 ? steady_total / (usual_total + burst_total) : 0;
     if (rests_on_few(snrs, count))
         *facts = (TurnFacts){.burst_limit = SINGLY_SEEN_SNR};
+    if (count <= FEW_TURNS)
+        facts->steady_share *=
+            share_above_bursts(pulse, count, fmax(usual_snr, CLEAR_BURST_SNR), white);
     free(snrs);
     return STATUS_OK;
 }

@@ -29,6 +29,7 @@ typedef struct {
     Verdict verdict;
     double bins[ECHO_BLOCKS + 1]; /* Its frequency where blocks meet. */
     double low_bin, high_bin;
+    size_t number;  /* Its finalist's. */
     bool is_shadow; /* It has nothing to show, once stronger sources are left out. */
 } Source;
 
@@ -36,6 +37,7 @@ typedef struct {
     const StagedPlan *plan;
     const Phasor *spectrum;
     const Finalist *finalists;
+    size_t first; /* Of the batch. */
     Source sources[MOST_SOURCES], batch[BATCH];
     size_t n_sources;
 } Hearing;
@@ -234,16 +236,20 @@ static Status judge_finalist(void *context, size_t task, unsigned worker, Error 
 {
     (void)worker;
     Hearing *hearing = context;
-    return judge_track(&hearing->batch[task],
-                       track_of_finalist(&hearing->finalists[task], hearing->plan), hearing, err);
+    Source *source = &hearing->batch[task];
+    source->number = hearing->first + task;
+    return judge_track(source,
+                       track_of_finalist(&hearing->finalists[source->number], hearing->plan),
+                       hearing, err);
 }
 
 /* In thousandths, so that one peak reached by two ways gives a tie. */
 static int by_significance(const void *left, const void *right)
 {
-    const Verdict *a = left, *b = right;
-    const int order = COMPARE(round(1000 * b->significance), round(1000 * a->significance));
-    return order ? order : COMPARE((float)a->track.orders_rad[0], (float)b->track.orders_rad[0]);
+    const Source *a = left, *b = right;
+    const int order =
+        COMPARE(round(1000 * b->verdict.significance), round(1000 * a->verdict.significance));
+    return order ? order : COMPARE(a->number, b->number);
 }
 
 static Status hear_batch(Hearing *hearing, size_t count, size_t *n_faint, const Caller *caller,
@@ -293,7 +299,8 @@ static Status hear_all(Hearing *hearing, RowList *rows, const Finalist *finalist
     for (size_t first = 0;
          first < count && n_faint < MOST_FAINT && hearing->n_sources + BATCH <= MOST_SOURCES;
          first += BATCH) {
-        hearing->finalists = finalists + first;
+        hearing->finalists = finalists;
+        hearing->first = first;
         TRY(hear_batch(hearing, MIN(BATCH, count - first), &n_faint, caller, err));
     }
     qsort(hearing->sources, hearing->n_sources, sizeof(Source), by_significance);
