@@ -154,24 +154,19 @@ def test_the_astronomers_steps_give_what_they_give_on_linux(tmp_path):
     assert seen[0] == seen[1] and "43.7" in seen[0][0]
 
 
-def test_a_survey_finds_the_same_pulsar(tmp_path):
-    """The last digits of the search in stages differ between the systems."""
+def test_a_survey_finds_the_same_sources(tmp_path):
     flags = ["survey", WAPP, "--dm", "0:150", "--engine", "cpu", "-o"]
     periastron(*flags, tmp_path / "linux")
     windows(*flags, as_on_windows(tmp_path / FOREIGN) + "\\")
-
-    def outcome(folder):
-        results = sorted(folder.glob("results/*.cand"))
-        rows = [[float(word) for word in row.split()] for path in results for row in rows_of(path)]
-        names = [path.name for path in [*sorted(folder.iterdir()), *results]]
-        return names, max(rows, key=lambda row: row[5])
-
-    (our_names, ours), (their_names, theirs) = (
-        outcome(tmp_path / FOREIGN),
-        outcome(tmp_path / "linux"),
+    ours, theirs = (
+        sorted(path.relative_to(tmp_path / name) for path in (tmp_path / name).rglob("*"))
+        for name in (FOREIGN, "linux")
     )
-    assert our_names == their_names
-    assert ours[0] == pytest.approx(theirs[0], rel=1e-5) and ours == pytest.approx(theirs, rel=1e-2)
+    assert ours == theirs
+    results = [name for name in ours if name.suffix == ".cand"]
+    assert results
+    for name in results:
+        assert rows_of(tmp_path / FOREIGN / name) == rows_of(tmp_path / "linux" / name)
 
 
 def test_a_folder_is_one_surveys_until_that_is_killed(tmp_path):
