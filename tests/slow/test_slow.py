@@ -115,6 +115,9 @@ NO_SLOW_PULSAR = {
         noise(4, 0) + bursts(0.3, 0.6, snr=6.5) + bursts(0.9, snr=3)
     ),
     "five bursts": lambda: noise() + bursts(0.11, 0.27, 0.58, 0.66, 0.93),
+    "dozens of bursts, three of them in step": lambda: (
+        noise() + bursts(0.2, 0.5, 0.8, *np.random.default_rng(3).uniform(size=30), snr=7)
+    ),
     "a fast pulsar": lambda: noise() + pulses(0.0893, 300, 0.06),
     "one just too fast": lambda: noise() + pulses(0.31, 100, 0.03),
     "two tones": lambda: noise() + np.sin(2 * np.pi * 50 * TIMES_S) + np.sin(83.1 * TIMES_S),
