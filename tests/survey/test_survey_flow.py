@@ -197,9 +197,13 @@ def results_in(folder):
 
 @pytest.mark.unsanitized
 def test_trials_of_all_tiers_share_a_reading(beam, whole, tmp_path):
-    limit = least_limit_mib("survey", beam, *ALL_TIERS, *ON_CPU, "-o", tmp_path / "out") + 14
-    flags = [*ALL_TIERS, *ON_CPU, "--memory-limit", limit]
-    n_readings, n_planned, _ = readings_of(beam, tmp_path / "out", *flags)
+    least = least_limit_mib("survey", beam, *ALL_TIERS, *ON_CPU, "-o", tmp_path / "out")
+    # Down to the first limit at which the beam is in parts.
+    for limit in range(least + 20, least, -1):
+        flags = [*ALL_TIERS, *ON_CPU, "--memory-limit", limit, "--overwrite"]
+        n_readings, n_planned, _ = readings_of(beam, tmp_path / "out", *flags)
+        if n_planned > 1:
+            break
     assert n_planned == 4 <= n_readings - 1 < 4.7  # One more is for the spectrum of the pulsar.
     assert candidates_of(tmp_path / "out") == whole[1]["table"]
 
