@@ -65,7 +65,9 @@ class BeamRig(Rig):
             self.run({}, "--no-fallback")
         assert not self.warnings, self.log
         self.sound = self.trace
-        assert is_in_parts == (self.sound.sizes[WINDOW] < 2 * N_SAMPLES * N_CHANNELS)
+        # With a survey's margins, a part's window can be larger than so small a beam.
+        is_short = self.sound.sizes[WINDOW] < 2 * N_SAMPLES * N_CHANNELS
+        assert is_in_parts == (is_short or " parts, " in self.log)
 
     def least_device_mib(self):
         self.run({}, "--device-memory-limit", 16)

@@ -44,7 +44,8 @@ ENGINE = [
     Case("--kernels portable", changes=False),
     Case("--device 0", says="Engine: OpenCL", **ON_DEVICE),
     Case("--device-memory-limit 64", says="Engine: OpenCL", **ON_DEVICE),
-    Case("--kernels clfft", says="(?i)Engine: OpenCL.*clfft", **ON_DEVICE),
+    # The search in stages has only one set of kernels.
+    Case("--kernels clfft", says="(?i)Engine: OpenCL.*(clfft|in stages)", **ON_DEVICE),
 ]
 
 

@@ -186,16 +186,17 @@ def test_any_call_of_the_stages_may_fail(rig, choose):
 @pytest.mark.unsanitized
 @some_or_all("choose")
 def test_any_kernel_may_be_skipped_and_any_data_lost(rig, choose):
-    answers, spectrum, seed_rows, step_rows = range(9, 13)
+    jobs, survivors, spectrum, seed_rows, step_rows = 0, 2, 10, 11, 12
     cases = [fault("skip", kernel, k) for kernel in rig.sound.kernels for k in (1, 2, 3)]
-    for kernel in ("find_seeds", "try_offsets"):
-        cases += [fault(kind, kernel, 2, buffer=answers) for kind in ("zero", "garble")]
-    cases += [fault("zero", "make_channels", 2, buffer=n) for n in (spectrum, seed_rows, step_rows)]
+    inputs = {
+        "make_channels": [spectrum],
+        "find_seeds": [jobs, seed_rows],
+        "try_offsets": [survivors, step_rows],
+    }
+    cases += [fault("zero", kernel, 2, buffer=n) for kernel in inputs for n in inputs[kernel]]
     for settings in choose(cases, 4):
         rig.search(settings)
-        # A few garbled bytes may lie where no answer does.
-        is_harmless = settings["FAULT_KIND"] == "garble" and not rig.warnings
-        assert is_harmless or rig.fell_back("wrong numbers"), f"{settings}\n{rig.log}"
+        assert rig.fell_back("wrong numbers"), f"{settings}\n{rig.log}"
 
 
 def test_a_survey_finds_binaries_that_it_is_told_nothing_of(tmp_path):
