@@ -78,7 +78,7 @@ def test_arecibo_checkpoint_goes_from_each_platform_to_each_other(arecibo, tmp_p
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("prefix", ["narrowing", "cpu_sieve", "cpu_engine"])
+@pytest.mark.parametrize("prefix", ["narrowing", "cpu_sieve", "cpu_kernels_follow", "cpu_keeps"])
 def test_neon_loops_against_their_plain_twins(prefix):
     periastron(prefix, program=program_for("arm64", "unit_tests"), timeout=3600)
 
