@@ -67,7 +67,7 @@ all: $(BUILD)/periastron$(EXE) ## Build build/periastron
 slim: $(BUILD)/slim/periastron$(EXE) ## Build the volunteer's program, without the astronomer's tools
 
 help: ## List the targets
-	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile platforms/targets.mk | expand -t 16
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile platforms/targets.mk packaging/*.mk | expand -t 16
 
 # ---- Building ----
 
@@ -142,14 +142,14 @@ PYTEST = PERIASTRON_BUILD=$(1) $(PYTHON) -m pytest -n $(JOBS) $(PYTEST_FLAGS) -m
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 test: test-programs slim ## Run the quick tests
-	@$(call PYTEST,$(BUILD),'not long')
+	@$(call PYTEST,$(BUILD),'not long and not package')
 
 # Built by clang, so the tests that compare rows between builds also compare compilers.
 sanitized:
 	$(MAKE) BUILD=$(BUILD)/sanitized CC=clang CFLAGS='-O1 -gline-tables-only $(SANITIZE)' test-programs
 
 test-sanitized: all slim sanitized ## Run the quick tests under ASan and UBSan
-	@$(call PYTEST,$(BUILD)/sanitized,'not long and not unsanitized')
+	@$(call PYTEST,$(BUILD)/sanitized,'not long and not package and not unsanitized')
 
 test-long: test-programs slim ## Run the slow tests
 	@$(call PYTEST,$(BUILD),long); status=$$?; $(MAKE) test-platforms-long && exit $$status
@@ -209,5 +209,5 @@ lint: format-check tidy ## Run clang-format, clang-tidy, ruff and mypy
 	ruff format --check .
 	mypy $(wildcard boinc/*.py bench/*.py)
 
-include platforms/targets.mk
+include platforms/targets.mk $(wildcard packaging/*.mk)
 -include $(shell find $(BUILD)/obj $(BUILD)/slim $(BUILD)/shims -name '*.d' 2>/dev/null)
