@@ -12,7 +12,7 @@ OTHER_GPU_PACKAGES="clang-15 rocm-device-libs libigc1 libigdfcl1 libclc-15 libll
     libdrm-nouveau2 libexpat1 libsensors5"
 # The last four serve `make dist`, and the BOINC client that the tests unpack.
 TEST_PACKAGES="python3-pytest python3-pytest-xdist python3-numpy python3-venv pocl-opencl-icd
-    oclgrind git locales util-linux patchelf binutils libcurl4 libxss1"
+    oclgrind git locales util-linux groff-base zsh dpkg-dev patchelf binutils libcurl4 libxss1"
 CHECK_PACKAGES="clang clang-format clang-tidy libclang-rt-dev chromium"
 # For `make windows`, `make arm64` and `make old-linux`, and to run what they build.
 HEADER_PACKAGES="make xz-utils bzip2 gcc libgsl-dev opencl-headers libclfft-dev libicu-dev"

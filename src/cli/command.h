@@ -37,6 +37,8 @@ _Noreturn void command_exit(int exit_code);
 /* process_exit_now(), after the check for leaks in a build that has one. */
 _Noreturn void exit_without_teardown(int exit_code);
 
+extern const Command *const all_commands[]; /* Ends with NULL. */
+
 /* The list of commands, a line each. */
 void command_print_list(FILE *stream);
 

@@ -6,17 +6,17 @@
 #define LIST_COMMAND(name) &name##_command,
 
 EACH_COMMAND(DECLARE_COMMAND)
-static const Command *const commands[] = {EACH_COMMAND(LIST_COMMAND) NULL};
+const Command *const all_commands[] = {EACH_COMMAND(LIST_COMMAND) NULL};
 
 void command_print_list(FILE *stream)
 {
-    for (const Command *const *command = commands; *command; command++)
+    for (const Command *const *command = all_commands; *command; command++)
         fprintf(stream, "  %-11s %s\n", (*command)->name, (*command)->summary);
 }
 
 static const Command *find_command(const char *name)
 {
-    for (const Command *const *command = commands; *command; command++)
+    for (const Command *const *command = all_commands; *command; command++)
         if (strcmp((*command)->name, name) == 0)
             return *command;
     return NULL;
