@@ -66,19 +66,17 @@ static uint64_t search_share_bytes(const Survey *survey)
     return MIN(limit / SEARCH_SHARE_DIVISOR, limit - MIN(taken, limit));
 }
 
-Status survey_engines_open(Survey *survey, Error *err)
+SearchMemory survey_search_memory(const Survey *survey, const Geometry *geometry)
 {
     const SurveyPlan *plan = &survey->plan;
-    Geometry geometry;
-    TRY(survey_largest_geometry(&geometry, plan, err));
     const uint64_t share_bytes = search_share_bytes(survey);
-    const uint64_t n_samples = geometry.n_samples;
+    const uint64_t n_samples = geometry->n_samples;
     const uint64_t series_bytes =
         BYTES_PER_SAMPLE * n_samples +
         (plan->in_stages ? STAGED_BYTES_PER_SAMPLE * n_samples + STAGED_BYTES : 0);
     const uint64_t thread_bytes = plan->in_stages
                                       ? STAGED_THREAD_BYTES
-                                      : (uint64_t)BYTES_PER_PADDED_SAMPLE * geometry.padded_length;
+                                      : (uint64_t)BYTES_PER_PADDED_SAMPLE * geometry->padded_length;
     const Caller searchers = caller_with_at_most(
         plan->caller, (share_bytes - MIN(series_bytes, share_bytes)) / thread_bytes);
     const double staged_s =
@@ -86,34 +84,51 @@ Status survey_engines_open(Survey *survey, Error *err)
     const bool is_short =
         plan->in_stages
             ? plan->n_trials >= plan->caller->n_threads && staged_s <= LONGEST_STAGED_LANE_S
-            : (uint64_t)geometry.padded_length * survey->bank.count <= LONGEST_LANE_WORK;
-    survey->n_lanes = caller_with_at_most(
-                          plan->caller, is_short ? share_bytes / (series_bytes + thread_bytes) : 1)
-                          .n_threads;
-    const uint64_t least_mib = ((OVERHEAD_BYTES + series_bytes + thread_bytes) >> 20) + 1;
+            : (uint64_t)geometry->padded_length * survey->bank.count <= LONGEST_LANE_WORK;
+    const Caller lanes = caller_with_at_most(
+        plan->caller, is_short ? share_bytes / (series_bytes + thread_bytes) : 1);
+    return (SearchMemory){searchers.n_threads, lanes.n_threads,
+                          MAX(series_bytes + searchers.n_threads * thread_bytes,
+                              lanes.n_threads * (series_bytes + thread_bytes)),
+                          ((OVERHEAD_BYTES + series_bytes + thread_bytes) >> 20) + 1};
+}
+
+BeamOptions survey_reserving_options(const Survey *survey, const Geometry *geometry)
+{
+    const SurveyPlan *plan = &survey->plan;
+    BeamOptions options = search_beam_options(survey);
+    const uint64_t search_bytes = survey_search_memory(survey, geometry).bytes;
+    const EngineBytes batch = series_batch_bytes(&plan->tiers, plan->caller);
+    const EngineBytes folds = fold_bytes(plan->observation.n_channels);
+    const uint64_t device_bytes = plan->in_stages
+                                      ? survey->stages.device_bytes
+                                      : search_device_bytes(geometry, survey->bank.count);
+    options.reserved = (EngineBytes){MAX(batch.on_host + search_bytes, folds.on_host),
+                                     MAX(batch.on_device, folds.on_device) + device_bytes};
+    return options;
+}
+
+Status survey_engines_open(Survey *survey, Error *err)
+{
+    const SurveyPlan *plan = &survey->plan;
+    Geometry geometry;
+    TRY(survey_largest_geometry(&geometry, plan, err));
+    const SearchMemory memory = survey_search_memory(survey, &geometry);
+    survey->n_lanes = memory.n_lanes;
     const uint64_t limit_mib = plan->options->memory_limit_mib;
-    if (!plan->reader && limit_mib > 0 && limit_mib < least_mib)
+    if (!plan->reader && limit_mib > 0 && limit_mib < memory.least_limit_mib)
         return fail(err, STATUS_BAD_VALUE,
                     "the longest series and its search need %" PRIu64
                     " MiB of memory, and the limit is %" PRIu64
                     " MiB; downsample, or raise --memory-limit",
-                    least_mib, limit_mib);
+                    memory.least_limit_mib, limit_mib);
+    const Caller searchers = caller_with_at_most(plan->caller, memory.n_threads);
     TRY(searcher_open(&survey->searcher, &plan->options->engine, &searchers, err));
     if (plan->in_stages)
         TRY(survey_plan_stages(survey, &geometry, err));
     if (!plan->reader)
         return STATUS_OK;
-
-    BeamOptions options = search_beam_options(survey);
-    const uint64_t search_bytes = MAX(series_bytes + searchers.n_threads * thread_bytes,
-                                      survey->n_lanes * (series_bytes + thread_bytes));
-    const EngineBytes batch = series_batch_bytes(&plan->tiers, plan->caller);
-    const EngineBytes folds = fold_bytes(plan->observation.n_channels);
-    const uint64_t device_bytes = plan->in_stages
-                                      ? survey->stages.device_bytes
-                                      : search_device_bytes(&geometry, survey->bank.count);
-    options.reserved = (EngineBytes){MAX(batch.on_host + search_bytes, folds.on_host),
-                                     MAX(batch.on_device, folds.on_device) + device_bytes};
+    const BeamOptions options = survey_reserving_options(survey, &geometry);
     return beam_open(&survey->beam, plan->reader, &options, plan->caller, err);
 }
 
