@@ -2,6 +2,7 @@
 VERSION := 1.0.0
 BUILD ?= build
 PREFIX ?= /usr/local
+LIBDIR ?= $(PREFIX)/lib
 # The distribution's Python, which sees the packages that build.sh installs.
 PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
 PKG_CONFIG ?= pkg-config
@@ -21,7 +22,7 @@ PROCESSOR := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
 
 # The astronomer's folders, which the volunteer's slim build leaves out.
 ASTRONOMY := $(foreach folder,telescope clean dedisperse bank sift fold simulate survey report \
-	timing archive slow cli/astronomy cli/manual,src/$(folder)/%)
+	timing archive slow library cli/astronomy cli/manual,src/$(folder)/%)
 FOREIGN := $(if $(filter x86_64,$(PROCESSOR)),,%_avx2.c %_avx512.c) \
 	$(if $(filter aarch64,$(PROCESSOR)),,%_neon.c) \
 	$(filter-out src/os/$(OS_FOLDER)/%,src/os/posix/% src/os/windows/%) \
@@ -38,10 +39,11 @@ objects = $(patsubst %,$(BUILD)/obj/%.o,$(1))
 commands = $(patsubst %_command.c,X(%),$(notdir $(filter %_command.c,$(1))))
 
 # The resampler's roundings are part of the search's definition, so nothing may be fused unasked.
-# Symbols are hidden because CFITSIO has functions named like some of ours.
-LANGUAGE := -ffp-contract=off -fno-math-errno -fvisibility=hidden -pthread
+# Symbols are hidden because CFITSIO has functions named like some of ours. The program and the
+# shared library are made of the same objects.
+LANGUAGE := -ffp-contract=off -fno-math-errno -fvisibility=hidden -fPIC -pthread
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow $(if $(WERROR),-Werror)
-INCLUDES := -Isrc -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DCL_TARGET_OPENCL_VERSION=120 \
+INCLUDES := -Isrc -Iinclude -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DCL_TARGET_OPENCL_VERSION=120 \
 	$(or $(CROSS_FLAGS),$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags-only-I libxml-2.0)))
 AVX2 := -mavx2 -mfma -mf16c
 AVX512 := $(AVX2) -mavx512f -mavx512bw -mavx512dq -mavx512vl
@@ -50,20 +52,21 @@ file_flags = $(INCLUDES) $(LANGUAGE) $(WARNINGS) \
 	$(if $(filter %_avx2.c,$(1)),$(AVX2)) $(if $(filter %_avx512.c,$(1)),$(AVX512)) \
 	$(if $(filter tests/%,$(1)),-Itests/helpers) \
 	$(if $(filter src/cli/main.c,$(1)),'-DEACH_COMMAND(X)=$(call commands,$(or $(2),$(SOURCES)))') \
-	$(if $(filter src/cli/version.c,$(1)),\
+	$(if $(filter src/base/version.c,$(1)),\
 		'-DPERIASTRON_VERSION="$(VERSION)"' '-DPERIASTRON_REVISION="$(REVISION)"')
 SLIM_LIBS := $(or $(CROSS_LIBS),-lfftw3_threads -lfftw3f_threads -lfftw3 -lfftw3f -lgsl -lgslcblas -lxml2 -lz \
-	-lboinc_api -lboinc -lstdc++ -ldl -lm -pthread)
+	$(if $(HAS_BOINC),-lboinc_api -lboinc -lstdc++) -ldl -lm -pthread)
 LIBS := -lcfitsio -lerfa -ljansson -lpng $(SLIM_LIBS)
 LIBS := $(or $(CROSS_LIBS),$(LIBS))
 LINK = $(CC) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed -o $@ $^
 
-.PHONY: all slim test test-programs test-long test-sanitized sanitized lint format-check format \
+.PHONY: all library slim test test-programs test-long test-sanitized sanitized lint format-check format \
 	tidy bench soak fuzz dist install clean help FORCE
 .SECONDARY:
 .DELETE_ON_ERROR:
 
-all: $(BUILD)/periastron$(EXE) ## Build build/periastron
+all: $(BUILD)/periastron$(EXE) $(if $(CROSS),,library) ## Build build/periastron and the library
+library: $(BUILD)/libperiastron.so ## Build build/libperiastron.so
 slim: $(BUILD)/slim/periastron$(EXE) ## Build the volunteer's program, without the astronomer's tools
 
 help: ## List the targets
@@ -71,7 +74,7 @@ help: ## List the targets
 
 # ---- Building ----
 
-$(BUILD)/obj/%.c.o: %.c
+$(BUILD)/obj/%.c.o: %.c $(BUILD)/language.stamp
 	@mkdir -p $(@D)
 	$(CC) $(strip $(call file_flags,$<)) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 
@@ -86,11 +89,12 @@ $(call objects,$(EMBEDDED)): $(BUILD)/obj/%.o: %
 
 # Each is rewritten only when its text changes, so what depends on it is rebuilt only then.
 $(BUILD)/revision.stamp: STAMP = $(VERSION) $(REVISION)
+$(BUILD)/language.stamp: STAMP = $(LANGUAGE)
 $(BUILD)/sources.stamp: STAMP = $(SOURCES)
 $(BUILD)/%.stamp: FORCE
 	@mkdir -p $(@D)
 	@echo '$(STAMP)' | cmp -s - $@ || echo '$(STAMP)' >$@
-$(call objects,src/cli/version.c): $(BUILD)/revision.stamp
+$(call objects,src/base/version.c): $(BUILD)/revision.stamp
 $(call objects,src/cli/main.c) $(BUILD)/slim/src/cli/main.c.o: $(BUILD)/sources.stamp
 
 LIBRARY := $(BUILD)/libperiastron.a
@@ -101,18 +105,35 @@ $(LIBRARY): $(call objects,$(filter-out src/cli/main.c,$(SOURCES)) $(EMBEDDED)) 
 $(BUILD)/periastron$(EXE): $(call objects,src/cli/main.c) $(LIBRARY) $(CROSS_INPUTS)
 	$(LINK) $(LIBS)
 
+# It takes from the archive only what src/library needs, and so nothing of the commands or BOINC.
+SONAME := libperiastron.so.1
+$(BUILD)/$(SONAME): $(call objects,src/library/periastron.c) $(LIBRARY) src/library/exports.map
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -o $@ $(filter-out %.map,$^) \
+		-Wl,--as-needed,-soname,$(SONAME),-z,nodelete,--version-script=$(filter %.map,$^) \
+		$(LIBS)
+$(BUILD)/libperiastron.so: $(BUILD)/$(SONAME)
+	@ln -sf $(SONAME) $@
+
 # Only src/cli differs in the slim build.
 $(BUILD)/slim/%.c.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(strip $(call file_flags,$<,$(SLIM_SOURCES))) -DPERIASTRON_SLIM $(CPPFLAGS) $(CFLAGS) \
 		-MMD -MP -c $< -o $@
-SLIM_OWN := $(filter-out src/cli/version.c,$(filter src/cli/%.c,$(SLIM_SOURCES)))
+SLIM_OWN := $(filter src/cli/%.c,$(SLIM_SOURCES))
 $(BUILD)/slim/periastron$(EXE): $(SLIM_OWN:%=$(BUILD)/slim/%.o) \
 		$(call objects,$(filter-out $(SLIM_OWN),$(SLIM_SOURCES)) $(SLIM_KERNELS)) $(CROSS_INPUTS)
 	@$(LINK) $(SLIM_LIBS)
 
-install: all ## Install the program under PREFIX (/usr/local)
-	install -D -m 755 $(BUILD)/periastron $(DESTDIR)$(PREFIX)/bin/periastron
+install: all ## Install the program and the library under PREFIX (/usr/local) and LIBDIR
+	install -D -m 755 $(BUILD)/periastron "$(DESTDIR)$(PREFIX)/bin/periastron"
+	install -D -m 644 include/periastron.h "$(DESTDIR)$(PREFIX)/include/periastron.h"
+	install -D -m 644 $(BUILD)/$(SONAME) "$(DESTDIR)$(LIBDIR)/$(SONAME)"
+	ln -sf $(SONAME) "$(DESTDIR)$(LIBDIR)/libperiastron.so"
+	printf '%s\n' 'prefix=$(PREFIX)' 'libdir=$(LIBDIR:$(PREFIX)/%=$${prefix}/%)' \
+		'includedir=$${prefix}/include' '' 'Name: Periastron' \
+		'Description: A search for radio pulsars' 'Version: $(VERSION)' \
+		'Cflags: -I$${includedir}' 'Libs: -L$${libdir} -lperiastron' | \
+		install -D -m 644 /dev/stdin "$(DESTDIR)$(LIBDIR)/pkgconfig/periastron.pc"
 
 # Each other platform that was built is brought up to date, and shipped too.
 BUILT := $(patsubst $(BUILD)/%/sources.stamp,%,$(wildcard $(foreach platform,windows old-linux arm64,\
@@ -184,7 +205,7 @@ bench: bench-programs ## Measure speed and memory beside the yardsticks; BENCH_F
 # ---- Style ----
 
 C_FILES := $(shell find src tests bench -name '*.c' -o -name '*.cpp')
-FORMATTED := $(C_FILES) $(shell find src tests bench kernels -name '*.h' -o -name '*.cl' -o -name '*.cu')
+FORMATTED := $(C_FILES) $(shell find include src tests bench kernels -name '*.h' -o -name '*.cl' -o -name '*.cu')
 
 format: ## Format the C and OpenCL code
 	@clang-format -i $(FORMATTED)
@@ -194,7 +215,7 @@ format-check:
 
 # The analyser's own default of 225000 states a function takes five times as long.
 TIDY_NODES ?= 25000
-$(BUILD)/tidy/%.ok: % .clang-tidy $(wildcard src/*/*.h src/*/*/*.h)
+$(BUILD)/tidy/%.ok: % .clang-tidy $(wildcard include/*.h src/*/*.h src/*/*/*.h)
 	@mkdir -p $(@D)
 	@clang-tidy --quiet $< -- $(call file_flags,$<) $(TIDY_TARGET) \
 		-Xclang -analyzer-config -Xclang max-nodes=$(TIDY_NODES) >$@.log 2>&1 || { cat $@.log; exit 1; }

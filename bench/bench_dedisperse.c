@@ -4,9 +4,9 @@
  * bench/part_dedisperse.py runs it. */
 
 #include "base/parse.h"
-#include "cli/astronomy/data_flags.h"
 #include "cli/command.h"
 #include "dedisperse/dedisperse.h"
+#include "library/data_flags.h"
 #include "os/clock.h"
 #include "with_threads.h"
 

@@ -15,10 +15,11 @@ LAYERS = [
     {"exact", "formats"},
     {"telescope", "screen", "staged", "bank"},
     {"search", "timing"},
-    {"clean", "sift"},
+    {"clean", "sift", "flags"},
     {"dedisperse", "fold", "slow"},
     {"simulate", "survey", "archive"},
     {"report"},
+    {"library"},
     {"cli"},
 ]
 RANK = {subject: rank for rank, layer in enumerate(LAYERS) for subject in layer}
@@ -30,6 +31,7 @@ ANYWHERE = (
 )
 LIBRARY_USERS = {
     "boinc/.*|getopt": "cli/",
+    "periastron": "library/|cli/",
     "CL/.*|clFFT": "opencl/|screen/gpu/",
     "erfam?": "telescope/earth/|timing/",
     "fitsio": "telescope/psrfits/|archive/",
@@ -40,6 +42,8 @@ LIBRARY_USERS = {
     "unicode/utf8": "base/text.c",
     "fftw3|zlib": "(?!os/|base/|model/)",
 }
+# Sets up other libraries, once for the process.
+PREPARER = "library/other_libraries.c"
 
 
 def subject_of(path):
@@ -74,6 +78,8 @@ def test_subjects_depend_one_way():
 
 
 def may_include(path, header):
+    if path == PREPARER:
+        return header in {"erfa", "fftw3", "fitsio", "gsl/gsl_errno", "libxml/parser"}
     for pattern, users in LIBRARY_USERS.items():
         if re.fullmatch(pattern, header):
             return re.match(users, path)
@@ -84,8 +90,8 @@ def test_system_headers_stay_in_os_and_libraries_in_their_folders():
     assert [found for found in includes("<") if not may_include(*found)] == []
 
 
-# These serve the commands, which own the process.
-PROCESS_OWNERS = ("cli/", "os/posix/process.c")
+# These serve the commands, which own the process, or guard what other libraries share in it.
+PROCESS_OWNERS = ("cli/", "os/posix/process.c", PREPARER)
 NOT_FOR_A_LIBRARY = (
     "stdout|stderr|(__)?v?printf(_chk)?|puts|putchar|perror|_?exit|_Exit|atexit|signal|sigaction"
     "|setenv|putenv|mallopt|setlocale|gsl_set_error_handler.*|environment_suggest|process_exit_now"

@@ -26,6 +26,9 @@ typedef enum {
     STATUS_REMAKE,        /* The input was lost with a device's memory: make it again, and retry. */
 } Status;
 
+/* What a command exits with, and the library returns. */
+int status_exit_code(Status status);
+
 /* One line for the user: the file, the place and the cause. */
 typedef struct {
     char text[768];

@@ -1,10 +1,6 @@
 #include "cli/command.h"
 
-#include "os/file.h"
-#include "os/path.h"
 #include "os/process.h"
-
-enum { EXIT_INTERRUPTED = 130 };
 
 FileClaims command_files;
 
@@ -19,35 +15,17 @@ void exit_without_teardown(int exit_code)
     process_exit_now(exit_code);
 }
 
-bool command_passes_over(const char *path)
+void engine_options_for_user(EngineOptions *options)
 {
-    const bool is_partial = path_has_extension(path, PARTIAL_EXTENSION);
-    if (is_partial)
-        log_line(&console, LOG_WARN, "passing over %s, which a run has not finished writing", path);
-    return is_partial;
+    static char cache_folder[CACHE_FOLDER_BYTES];
+    engine_options_use_cache(options, cache_folder);
 }
 
 int command_finish(Status status, const Error *err)
 {
     if (status != STATUS_OK)
         log_line(&console, status == STATUS_STOPPED ? LOG_INFO : LOG_ERROR, "%s", err->text);
-    switch (status) {
-    case STATUS_OK:
-        return 0;
-    case STATUS_NO_MEMORY:
-    case STATUS_DEVICE_MEMORY:
-        return 1;
-    case STATUS_UNKNOWN_INPUT:
-        return 2;
-    case STATUS_FILE:
-        return 3;
-    case STATUS_BAD_VALUE:
-        return 4;
-    case STATUS_STOPPED:
-        return EXIT_INTERRUPTED;
-    default:
-        return 5;
-    }
+    return status_exit_code(status);
 }
 
 void command_exit(int exit_code)

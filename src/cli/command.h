@@ -2,8 +2,10 @@
 #define PERIASTRON_CLI_COMMAND_H
 
 #include "base/claims.h"
+#include "base/version.h"
 #include "cli/console.h"
 #include "cli/flags.h"
+#include "flags/engine_flags.h"
 
 #include <stdio.h>
 
@@ -21,8 +23,8 @@ typedef struct {
 /* A command that writes claims its inputs and outputs here first. They are held until the end. */
 extern FileClaims command_files;
 
-/* For a file that was found in a folder: true, with a warning, if a run left it half written. */
-bool command_passes_over(const char *path);
+/* Gives a run by hand the user's cache folder. Nothing needs releasing. */
+void engine_options_for_user(EngineOptions *options);
 
 /* flags_parse(), except that --help is answered here and ends the program. */
 Status command_parse(CommandLine *line, void *options, const Syntax *syntax, int argc, char **argv,
@@ -41,8 +43,5 @@ extern const Command *const all_commands[]; /* Ends with NULL. */
 
 /* The list of commands, a line each. */
 void command_print_list(FILE *stream);
-
-extern const char program_version[];  /* Such as 1.0.0. */
-extern const char program_revision[]; /* The git commit it was built from, or "unknown". */
 
 #endif

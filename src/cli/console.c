@@ -1,6 +1,7 @@
 #include "cli/console.h"
 
 #include "base/text.h"
+#include "flags/engine_flags.h"
 #include "os/clock.h"
 #include "os/process.h"
 #include "os/thread.h"
@@ -104,20 +105,6 @@ static bool show_progress(void *context, const char *stage, double fraction)
 
 Caller console = {.n_threads = 1, .log = {write_entry, NULL}, .progress = {show_progress, NULL}};
 
-static Status choose_vectors(Error *err)
-{
-    const char *name = getenv("PERIASTRON_VECTORS");
-    console.vectors = processor_vectors();
-    if (!name || !*name)
-        return STATUS_OK;
-    VectorLevel most;
-    if (!vector_level_parse(&most, name))
-        return fail(err, STATUS_BAD_VALUE,
-                    "PERIASTRON_VECTORS: '%s' is not plain, avx2, avx512 or neon", name);
-    console.vectors = MIN(console.vectors, most);
-    return STATUS_OK;
-}
-
 Status console_open(Error *err)
 {
     /* Loading Debian's libboinc turns on flush-to-zero, which results must not depend on. */
@@ -127,8 +114,7 @@ Status console_open(Error *err)
     heap_return_big_blocks();
     /* clFFT takes no build options, and PoCL would count its kernels' warnings on stderr. */
     environment_suggest("POCL_EXTRA_BUILD_FLAGS", "-w");
-    console.n_threads = MIN(thread_count_available(), MAX_THREADS);
-    return choose_vectors(err);
+    return caller_take_machine(&console, err);
 }
 
 void console_set_level(LogLevel level)

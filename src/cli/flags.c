@@ -1,6 +1,6 @@
 #include "cli/flags.h"
 
-#include "base/parse.h"
+#include "cli/console.h"
 
 #include <assert.h>
 #include <getopt.h>
@@ -120,64 +120,8 @@ static Status refuse_word(int code, const char *word, Error *err)
     return fail(err, STATUS_BAD_VALUE, "unknown flag %s; see --help", word);
 }
 
-static Status parse_choice(uint32_t *value, const Flag *flag, const char *text, Error *err)
-{
-    char listed[256] = "";
-    for (uint32_t i = 0; i < flag->n_choices; i++) {
-        if (!flag->choices[i])
-            continue;
-        if (strcmp(text, flag->choices[i]) == 0) {
-            *value = i;
-            return STATUS_OK;
-        }
-        const size_t length = strlen(listed);
-        const char *joint = i + 1 < flag->n_choices ? ", " : " or ";
-        snprintf(listed + length, sizeof listed - length, "%s%s", length > 0 ? joint : "",
-                 flag->choices[i]);
-    }
-    if (flag->blames_value)
-        return fail(err, STATUS_BAD_VALUE, "--%s: '%s' is not %s", flag->name, text, listed);
-    return fail(err, STATUS_BAD_VALUE, "--%s takes %s, not '%s'", flag->name, listed, text);
-}
-
-static Status parse_value(void *field, const Flag *flag, const char *text, Error *err)
-{
-    char name[64];
-    snprintf(name, sizeof name, "--%s", flag->name);
-    if (flag->refuses_empty && !*text)
-        return fail(err, STATUS_BAD_VALUE, "%s: the file name is empty",
-                    flag->letter ? (char[]){'-', flag->letter, '\0'} : name);
-    switch (flag->kind) {
-    case FLAG_SWITCH:
-        *(bool *)field = true;
-        return STATUS_OK;
-    case FLAG_TEXT:
-        *(const char **)field = text;
-        return STATUS_OK;
-    case FLAG_COUNT:
-        return parse_count(field, text, name, (uint32_t)flag->low, (uint32_t)flag->high, err);
-    case FLAG_REAL:
-        return parse_real(field, text, name, flag->low, flag->high, err);
-    case FLAG_CHOICE:
-        return parse_choice(field, flag, text, err);
-    default:
-        return flag->parse(field, text, err);
-    }
-}
-
-static Status store(char *options, const FlagGroup *group, const Flag *flag, const char *text,
-                    Error *err)
-{
-    char *part = options + group->offset;
-    if (flag->given_mark)
-        *(bool *)(part + flag->given_mark - 1) = true;
-    if (group->last_given_mark)
-        *(const char **)(options + group->last_given_mark - 1) = flag->name;
-    return parse_value(part + flag->offset, flag, text, err);
-}
-
-Status flags_parse(CommandLine *line, void *options, const Syntax *syntax, int argc, char **argv,
-                   Error *err)
+Status flags_hand_over(CommandLine *line, const FlagTaker *taker, const Syntax *syntax, int argc,
+                       char **argv, Error *err)
 {
     *line = (CommandLine){0};
     FlagList list;
@@ -185,7 +129,7 @@ Status flags_parse(CommandLine *line, void *options, const Syntax *syntax, int a
     optind = 0; /* Starts getopt_long afresh. */
     for (int code; (code = getopt_long(argc, argv, list.letters, list.names, NULL)) != -1;) {
         if (code == OPERAND_CODE && syntax->take_operand) {
-            syntax->take_operand(options, optarg);
+            taker->take_operand(taker->context, optarg);
             continue;
         }
         size_t i = 0;
@@ -196,13 +140,26 @@ Status flags_parse(CommandLine *line, void *options, const Syntax *syntax, int a
         if (list.flags[i] == &help_flag)
             line->wants_help = true;
         else
-            TRY(store(options, list.groups[i], list.flags[i], optarg, err));
+            TRY(taker->take_flag(taker->context, list.groups[i], list.flags[i], optarg, err));
         if (list.flags[i]->ends_parsing || (line->wants_help && syntax->help_ends_parsing))
             return STATUS_OK;
     }
     while (syntax->take_operand && optind < argc)
-        syntax->take_operand(options, argv[optind++]);
+        taker->take_operand(taker->context, argv[optind++]);
     line->operands = (const char *const *)argv + optind;
     line->n_operands = (size_t)(argc - optind);
     return STATUS_OK;
+}
+
+static Status store(void *options, const FlagGroup *group, const Flag *flag, const char *text,
+                    Error *err)
+{
+    return flag_store(options, &console, group, flag, text, err);
+}
+
+Status flags_parse(CommandLine *line, void *options, const Syntax *syntax, int argc, char **argv,
+                   Error *err)
+{
+    return flags_hand_over(line, &(FlagTaker){options, store, syntax->take_operand}, syntax, argc,
+                           argv, err);
 }

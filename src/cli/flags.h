@@ -1,84 +1,11 @@
 #ifndef PERIASTRON_CLI_FLAGS_H
 #define PERIASTRON_CLI_FLAGS_H
 
-#include "base/status.h"
+#include "flags/flag.h"
 
 #include <stdio.h>
 
-/* A command line, described by tables from which both its parsing and its --help come:
- *
- *     static const Flag flags[] = {
- *         {"output", 'o', "FILE", "where to write", TEXT_AT(Options, path)},
- *         {"dm", 0, "DM", "in pc/cm^3", REAL_AT(Options, dm, 0, 1e5), GIVEN_AT(Options, has_dm)},
- *         {0}};
- *     static const FlagGroup groups[] = {{.flags = flags}, {READING_FLAGS(Options, reading)}, {0}};
- *
- * A flag that is not given leaves its field alone, so the defaults are what the options held. */
-
-typedef enum { FLAG_SWITCH, FLAG_TEXT, FLAG_COUNT, FLAG_REAL, FLAG_CHOICE, FLAG_CUSTOM } FlagKind;
-
-typedef struct {
-    const char *name;       /* Without the dashes. Any prefix that no other shares will do. */
-    char letter;            /* Or 0. */
-    const char *value_name; /* NULL for a switch. */
-    const char *help;       /* One paragraph, with the default in it. */
-
-    /* Set by the macros below. */
-    FlagKind kind;
-    size_t offset;
-    double low, high;
-    const char *const *choices; /* Indexed by value; NULL for a value that cannot be typed. */
-    size_t n_choices;
-    Status (*parse)(void *field, const char *text, Error *err);
-    size_t given_mark; /* An offset plus 1, or 0. */
-
-    bool refuses_empty; /* For the name of a file. */
-    bool blames_value;  /* A wrong choice is "'x' is not a or b", not "takes a or b, not 'x'". */
-    bool ends_parsing;  /* What follows it is not read. */
-} Flag;
-
-/* offsetof() that compiles only for a member of the right type. An enum passes as uint32_t. */
-// NOLINTBEGIN(bugprone-macro-parentheses)
-#define OFFSET_AS(Wanted, Type, member)                                                            \
-    _Generic(((Type *)0)->member, Wanted : offsetof(Type, member))
-// NOLINTEND(bugprone-macro-parentheses)
-
-#define SWITCH_AT(Type, member) .kind = FLAG_SWITCH, .offset = OFFSET_AS(bool, Type, member)
-#define TEXT_AT(Type, member) .kind = FLAG_TEXT, .offset = OFFSET_AS(const char *, Type, member)
-#define COUNT_AT(Type, member, least, most)                                                        \
-    .kind = FLAG_COUNT, .offset = OFFSET_AS(uint32_t, Type, member), .low = (least), .high = (most)
-#define REAL_AT(Type, member, least, most)                                                         \
-    .kind = FLAG_REAL, .offset = OFFSET_AS(double, Type, member), .low = (least), .high = (most)
-#define CHOICE_AT(Type, member, names)                                                             \
-    .kind = FLAG_CHOICE, .offset = OFFSET_AS(uint32_t, Type, member), .choices = (names),          \
-    .n_choices = COUNT_OF(names)
-/* The parser gets the member's address, or with PARSED_BY that of the whole structure. */
-#define PARSED_AT(Type, member, parser) PARSED_BY(parser), .offset = offsetof(Type, member)
-#define PARSED_BY(parser) .kind = FLAG_CUSTOM, .parse = (parser)
-/* In addition to one of those: a bool to set when the flag is given. */
-#define GIVEN_AT(Type, member) .given_mark = (OFFSET_AS(bool, Type, member) + 1)
-
-/* A table as one command uses it. */
-typedef struct {
-    const char *heading; /* NULL goes on under the previous one. */
-    const Flag *flags;   /* Ends with {0}. */
-    size_t offset;       /* Of the structure that the table fills, within the command's options. */
-    size_t last_given_mark;
-} FlagGroup;
-
-/* A text among the command's options that gets the name of each flag given from the group. */
-#define LAST_GIVEN_AT(Type, member) .last_given_mark = (OFFSET_AS(const char *, Type, member) + 1)
-
-/* Every command also takes -h and --help. */
-typedef struct {
-    const char *usage;       /* What follows "periastron", with a line for each form. */
-    const char *about;       /* Paragraphs, a line each, to go before the flags. */
-    const FlagGroup *groups; /* Ends with {0}. */
-    const char *notes;       /* Paragraphs to go after them, or NULL. */
-    bool help_ends_parsing;  /* Otherwise a bad flag after --help is still refused. */
-    /* If set, gets the words that belong to no flag, each in its turn among the flags. */
-    void (*take_operand)(void *options, const char *word);
-} Syntax;
+/* A command line, read and explained by the tables of flags/flag.h. */
 
 /* What a command line holds besides the options. */
 typedef struct {
@@ -87,10 +14,21 @@ typedef struct {
     bool wants_help;
 } CommandLine;
 
-/* Stores each flag in *options, whose texts then point into argv. Reorders argv. A bad flag is
- * STATUS_BAD_VALUE, and those before it stay stored. For one thread at a time. */
+/* Stores each flag in *options, whose texts then point into argv, or in the console. Reorders argv.
+ * A bad flag is STATUS_BAD_VALUE, and those before it stay stored. For one thread at a time. */
 Status flags_parse(CommandLine *line, void *options, const Syntax *syntax, int argc, char **argv,
                    Error *err);
+
+/* The same, for one who stores them in another way. */
+typedef struct {
+    void *context;
+    Status (*take_flag)(void *context, const FlagGroup *group, const Flag *flag, const char *text,
+                        Error *err);
+    void (*take_operand)(void *context, const char *word); /* If the syntax has one. */
+} FlagTaker;
+
+Status flags_hand_over(CommandLine *line, const FlagTaker *taker, const Syntax *syntax, int argc,
+                       char **argv, Error *err);
 
 /* The caller checks the stream for errors. */
 void flags_print_help(FILE *stream, const Syntax *syntax);

@@ -6,6 +6,7 @@
 #include "model/harmonic.h"
 #include "os/clock.h"
 #include "os/file.h"
+#include "os/text_stream.h"
 #include "os/thread.h"
 
 #include <float.h>
@@ -126,12 +127,8 @@ static void write_ellipses(FILE *stream, const RowList *rows)
     plain_locale_end(&locale);
 }
 
-Status result_write(const char *path, const Result *result, const ResultOrigin *origin, Error *err)
+static void write_result(FILE *stream, const Result *result, const ResultOrigin *origin)
 {
-    AtomicFile file;
-    TRY(atomic_file_open(&file, path, err));
-    file.is_expendable = origin->is_expendable;
-    FILE *stream = file.stream;
     const struct tm now = clock_calendar(time(NULL), false);
     char date[32];
     strftime(date, sizeof date, "%Y-%m-%dT%H:%M:%S+00:00", &now);
@@ -155,6 +152,14 @@ Status result_write(const char *path, const Result *result, const ResultOrigin *
         fprintf(stream, "%s\n", text);
     }
     fprintf(stream, "%s\n", END_MARK);
+}
+
+Status result_write(const char *path, const Result *result, const ResultOrigin *origin, Error *err)
+{
+    AtomicFile file;
+    TRY(atomic_file_open(&file, path, err));
+    file.is_expendable = origin->is_expendable;
+    write_result(file.stream, result, origin);
     return atomic_file_commit(&file, err);
 }
 
@@ -292,6 +297,22 @@ Status result_read(Result *result, const char *path, Error *err)
 {
     char lines[MAX_ROWS][ROW_TEXT_BYTES];
     return result_read_verbatim(result, lines, path, err);
+}
+
+Status result_round(Result *result, Error *err)
+{
+    TextStream output;
+    TRY(text_stream_open(&output, err));
+    PlainLocale locale = plain_locale_begin();
+    write_result(output.stream, result, &(ResultOrigin){0});
+    plain_locale_end(&locale);
+    TRY(text_stream_close(&output, err));
+    char lines[MAX_ROWS][ROW_TEXT_BYTES];
+    *result = (Result){0};
+    const Status status =
+        parse_result(result, lines, (Bytes){(uint8_t *)output.text, output.size}, err);
+    free(output.text);
+    return status;
 }
 
 bool result_recognise(const char *path)

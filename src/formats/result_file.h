@@ -48,6 +48,9 @@ Status result_write(const char *path, const Result *result, const ResultOrigin *
  * that is not finite or a count of harmonics that no search gives is STATUS_FILE. */
 Status result_read(Result *result, const char *path, Error *err);
 
+/* Makes it what result_read() would give after result_write(). */
+Status result_round(Result *result, Error *err);
+
 /* Whether a file has the marks of a result, sound or not. */
 bool result_recognise(const char *path);
 

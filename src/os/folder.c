@@ -107,3 +107,11 @@ void folder_remove_if_empty(const char *path)
 {
     rmdir(path);
 }
+
+bool folder_passes_over(const char *path, const Caller *caller)
+{
+    const bool is_partial = path_has_extension(path, PARTIAL_EXTENSION);
+    if (is_partial)
+        log_line(caller, LOG_WARN, "passing over %s, which a run has not finished writing", path);
+    return is_partial;
+}

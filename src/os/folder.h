@@ -10,6 +10,9 @@ bool is_folder(const char *path);
 Status folder_walk(const char *path, Status (*visit)(void *context, const char *path, Error *err),
                    void *context, const Caller *caller, Error *err);
 
+/* For a file that was found so: true, with a warning, if a run left it half written. */
+bool folder_passes_over(const char *path, const Caller *caller);
+
 /* Keeps other processes that ask for the same lock out of a folder, until it is released or this
  * process ends in any way. A zeroed lock holds nothing. */
 typedef struct {

@@ -24,7 +24,8 @@ typedef struct {
 } Thread;
 
 /* Returns false if no thread can be made. *thread must stay in place until it is joined.
- * The new thread, and any it makes, leaves timer and terminal signals to the main thread. */
+ * The new thread, and any it makes, leaves timer and terminal signals to the main thread. It has
+ * the plain locale. */
 bool thread_start(Thread *thread, void (*run)(void *argument), void *argument);
 void thread_join(Thread *thread);
 /* For a thread that will never be joined. */

@@ -18,70 +18,81 @@ void source_flags_format(char text[SOURCE_FLAGS_BYTES], unsigned flags)
                                        length ? " " : "", names[bit]);
 }
 
-void csv_write_name(FILE *stream, const char *text)
+void table_put_circle(Table *table, const Orbit *orbit)
 {
-    fputs(*text && strchr("=+-@\t\r", *text) ? "\"'" : "\"", stream);
-    for (; *text; text++) {
-        if (*text == '"')
-            fputc('"', stream);
-        fputc(*text, stream);
-    }
-    fputc('"', stream);
+    const Circle circle = circle_of(orbit);
+    table_put(table, circle.period_s);
+    table_put(table, circle.radius_lt_s);
+    table_put(table, circle.phase_rad);
 }
 
-void csv_write_number(FILE *stream, double value)
+void table_put_ellipse(Table *table, const Orbit *orbit)
 {
-    fputc(',', stream);
-    if (!isnan(value))
-        fprintf(stream, "%.12g", value);
+    const Ellipse ellipse = ellipse_of(orbit);
+    table_put(table, ellipse.eccentricity);
+    table_put(table, ellipse.periastron_rad);
 }
 
-void source_csv_write_identity(FILE *stream, const Source *source, double frequency_hz,
-                               const SourceList *list)
+void table_put_identity(Table *table, const Source *source, double frequency_hz,
+                        const SourceList *list)
 {
-    csv_write_number(stream, source_list_barycentre(list, source->input, frequency_hz));
-    fprintf(stream, ",%s", source->known ? source->known->name : "");
-    csv_write_number(stream, source->known ? source->known_harmonic : NAN);
+    table_put(table, source_list_barycentre(list, source->input, frequency_hz));
+    table_put_text(table, source->known ? source->known->name : "");
+    table_put(table, source->known ? source->known_harmonic : NAN);
 }
 
-/* With its comma. An unknown value is an empty field. */
-static void write_csv_dm(FILE *stream, double dm_pc_cm3)
-{
-    if (!isnan(dm_pc_cm3))
-        fprintf(stream, "%.9g", dm_pc_cm3);
-    fputc(',', stream);
-}
+static const Column source_columns[] = {
+    {INTEGERS("rank")},
+    {DIGITS("frequency_hz", 10)},
+    {DIGITS("dm", 9)},
+    {DIGITS("significance", 6)},
+    {INTEGERS("harmonics")},
+    CIRCLE_COLUMNS(""),
+    {TEXTS("flags")},
+    {DIGITS("single_trial_significance", 6)},
+    {DIGITS("observed_frequency_hz", 10)},
+    {DIGITS("dm_low", 9)},
+    {DIGITS("dm_high", 9)},
+    {INTEGERS("rows")},
+    {INTEGERS("results")},
+    {INTEGERS("beams")},
+    {TEXTS("best_result"), .is_quoted = true},
+    IDENTITY_COLUMNS,
+    {INTEGERS("dates")},
+    ELLIPSE_COLUMNS(""),
+};
 
-static void write_csv_source(FILE *stream, const Source *source, size_t rank)
+static void put_source(Table *table, const SourceList *list, size_t index, const SiftInput *inputs)
 {
+    const Source *source = &list->sources[index];
     char flags[SOURCE_FLAGS_BYTES];
     source_flags_format(flags, source->flags);
-    fprintf(stream, "%zu,%.10g,", rank, source->frequency_hz);
-    write_csv_dm(stream, source->dm_pc_cm3);
-    const Circle circle = circle_of(&source->orbit);
-    fprintf(stream, "%.6g,%u,%.9g,%.9g,%.9g,%s,%.6g,%.10g,", source->significance,
-            source->n_harmonics, circle.period_s, circle.radius_lt_s, circle.phase_rad, flags,
-            source->single_trial_significance, source->observed_frequency_hz);
-    write_csv_dm(stream, source->low_dm_pc_cm3);
-    write_csv_dm(stream, source->high_dm_pc_cm3);
-    fprintf(stream, "%zu,%zu,%zu,", source->n_rows, source->n_results, source->n_beams);
+    table_put(table, (double)index + 1);
+    table_put(table, source->frequency_hz);
+    table_put(table, source->dm_pc_cm3);
+    table_put(table, source->significance);
+    table_put(table, source->n_harmonics);
+    table_put_circle(table, &source->orbit);
+    table_put_text(table, flags);
+    table_put(table, source->single_trial_significance);
+    table_put(table, source->observed_frequency_hz);
+    table_put(table, source->low_dm_pc_cm3);
+    table_put(table, source->high_dm_pc_cm3);
+    table_put(table, (double)source->n_rows);
+    table_put(table, (double)source->n_results);
+    table_put(table, (double)source->n_beams);
+    table_put_text(table, inputs[source->input].name);
+    table_put_identity(table, source, source->frequency_hz, list);
+    table_put(table, (double)MAX(source->n_dates, 1));
+    table_put_ellipse(table, &source->orbit);
 }
 
-void source_csv_write(FILE *stream, const SourceList *list, const SiftInput *inputs)
+Status source_table_make(Table *table, const SourceList *list, const SiftInput *inputs, Error *err)
 {
-    fputs("rank,frequency_hz,dm,significance,harmonics,orbit_period_s,orbit_radius_lt_s,"
-          "orbit_phase_rad,flags,single_trial_significance,observed_frequency_hz,dm_low,dm_high,"
-          "rows,results,beams,best_result" SOURCE_IDENTITY_TITLES
-          ",dates,orbit_eccentricity,orbit_periastron_rad\n",
-          stream);
-    for (size_t i = 0; i < list->count; i++) {
-        write_csv_source(stream, &list->sources[i], i + 1);
-        csv_write_name(stream, inputs[list->sources[i].input].name);
-        source_csv_write_identity(stream, &list->sources[i], list->sources[i].frequency_hz, list);
-        const Ellipse ellipse = ellipse_of(&list->sources[i].orbit);
-        fprintf(stream, ",%zu,%.9g,%.9g\n", MAX(list->sources[i].n_dates, 1), ellipse.eccentricity,
-                ellipse.periastron_rad);
-    }
+    TRY(table_make(table, source_columns, COUNT_OF(source_columns), list->count, err));
+    for (size_t i = 0; i < list->count; i++)
+        put_source(table, list, i, inputs);
+    return table_finish(table, err);
 }
 
 void source_csv_write_members(FILE *stream, const SourceList *list, const SiftInput *inputs,

@@ -2,6 +2,7 @@
 #define PERIASTRON_SIFT_SIFT_H
 
 #include "formats/result_file.h"
+#include "formats/table.h"
 #include "model/series.h"
 #include "telescope/earth/barycentre.h"
 #include "timing/catalogue.h"
@@ -112,18 +113,24 @@ enum { SOURCE_FLAGS_BYTES = 96 };
 /* The flags' names with blanks between, such as "zero_dm listed_line"; "" for none. */
 void source_flags_format(char text[SOURCE_FLAGS_BYTES], unsigned flags);
 
-/* Quoted, and marked as text where a spreadsheet would take it for a formula. */
-void csv_write_name(FILE *stream, const char *text);
-/* After a comma. NAN is an empty field. */
-void csv_write_number(FILE *stream, double value);
+/* Columns that sift's table and a survey's share, and what fills them. A prefix is a literal. */
+// clang-format off
+#define CIRCLE_COLUMNS(prefix) \
+    {DIGITS(prefix "orbit_period_s", 9)}, {DIGITS(prefix "orbit_radius_lt_s", 9)}, \
+    {DIGITS(prefix "orbit_phase_rad", 9)}
+#define ELLIPSE_COLUMNS(prefix) \
+    {DIGITS(prefix "orbit_eccentricity", 9)}, {DIGITS(prefix "orbit_periastron_rad", 9)}
+#define IDENTITY_COLUMNS \
+    {DIGITS("barycentric_frequency_hz", 12)}, {TEXTS("known_pulsar")}, \
+    {DIGITS("known_harmonic", 12)}
+// clang-format on
+void table_put_circle(Table *table, const Orbit *orbit);
+void table_put_ellipse(Table *table, const Orbit *orbit);
+void table_put_identity(Table *table, const Source *source, double frequency_hz,
+                        const SourceList *list);
 
-/* The columns that sift's table and a survey's share, each after a comma. */
-#define SOURCE_IDENTITY_TITLES ",barycentric_frequency_hz,known_pulsar,known_harmonic"
-void source_csv_write_identity(FILE *stream, const Source *source, double frequency_hz,
-                               const SourceList *list);
-
-/* A CSV file with a line for each source. */
-void source_csv_write(FILE *stream, const SourceList *list, const SiftInput *inputs);
+/* A row for each source. The table is to be freed even after a failure. */
+Status source_table_make(Table *table, const SourceList *list, const SiftInput *inputs, Error *err);
 
 /* A CSV file with a line for each row of each input, which gives the rank of its source. */
 void source_csv_write_members(FILE *stream, const SourceList *list, const SiftInput *inputs,

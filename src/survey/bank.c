@@ -68,8 +68,9 @@ Status survey_choose_bank(Survey *survey, Error *err)
         TRY(build_or_take_up(survey, err));
     }
     if (plan->in_stages)
-        return file_exists(survey->folder.bank_path) ? STATUS_OK
-                                                     : survey_write_found_orbits(survey, err);
+        return !plan->options->folder || file_exists(survey->folder.bank_path)
+                   ? STATUS_OK
+                   : survey_write_found_orbits(survey, err);
     return survey_plan_note(plan, "Templates", format_text(err, "%zu", survey->bank.count), false);
 }
 

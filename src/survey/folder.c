@@ -92,6 +92,11 @@ Status survey_folder_remove_report(const SurveyFolder *folder, Error *err)
     return folder_remove_matching(folder->candidates, "candidate-[0-9]*", err);
 }
 
+Status survey_folder_remove_checkpoint(const SurveyFolder *folder, Error *err)
+{
+    return folder->checkpoint_path ? file_remove(folder->checkpoint_path, err) : STATUS_OK;
+}
+
 /* A survey of format 1 that was killed has left series there. */
 static Status remove_scratch(const char *root, Error *err)
 {
@@ -165,6 +170,8 @@ Status survey_folder_open(SurveyFolder *folder, SurveyPlan *plan, Error *err)
 {
     const SurveyOptions *options = plan->options;
     *folder = (SurveyFolder){0};
+    if (!options->folder)
+        return survey_plan_settle(plan, SURVEY_FORMAT, 0, err);
     TRY(name_files(folder, options->folder, err));
     TRY(folder_create(options->folder, err));
     TRY(folder_lock(&folder->lock, options->folder, err));
@@ -184,7 +191,7 @@ Status survey_folder_open(SurveyFolder *folder, SurveyPlan *plan, Error *err)
 
 Status survey_folder_confirm_input(SurveyFolder *folder, SurveyPlan *plan, Error *err)
 {
-    if (!plan->knows_input)
+    if (!plan->knows_input && plan->options->folder)
         TRY(settle_input(folder, plan, err));
     plan->knows_input = true;
     return STATUS_OK;

@@ -24,7 +24,7 @@ typedef struct {
 
 /* Makes and locks the folder, and settles the plan in the format of the survey that it holds. One
  * that holds another survey is STATUS_BAD_VALUE, with the setting that differs, unless the options
- * say to overwrite it. To be closed even after a failure. */
+ * say to overwrite it. If they name none, it stays zeroed. To be closed even after a failure. */
 Status survey_folder_open(SurveyFolder *folder, SurveyPlan *plan, Error *err);
 
 /* Records the input's checksum, or compares it likewise. Before this no result may be written or
@@ -33,6 +33,8 @@ Status survey_folder_confirm_input(SurveyFolder *folder, SurveyPlan *plan, Error
 
 /* Removes the page, the table and the candidates' files, before new ones are written. */
 Status survey_folder_remove_report(const SurveyFolder *folder, Error *err);
+
+Status survey_folder_remove_checkpoint(const SurveyFolder *folder, Error *err);
 
 /* Accepts a zeroed folder. */
 void survey_folder_close(SurveyFolder *folder);

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "telescope/digest.h"
 #include "telescope/downsample.h"
+#include "telescope/lent_samples.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -57,7 +58,8 @@ static Status open_channels(SurveyPlan *plan, Error *err)
                     options->paths[0], plan->observation.n_channels);
     TRY(check_length(&plan->observation, options, options->paths[0], err));
     TRY(survey_inputs_plan_dms(plan, &plan->observation, err));
-    reader_begin_digest(plan->reader);
+    if (options->folder)
+        reader_begin_digest(plan->reader);
     return STATUS_OK;
 }
 
@@ -146,8 +148,9 @@ static Status open_series(SurveyPlan *plan, float *block, Error *err)
 static Status first_is_series(bool *is_series, const SurveyPlan *plan, Error *err)
 {
     const SurveyOptions *options = plan->options;
-    DataFormat format;
-    TRY(reader_identify(&format, options->paths[0], err));
+    DataFormat format = FORMAT_MEMORY;
+    if (!lent_samples_find(&options->reading, options->paths[0]))
+        TRY(reader_identify(&format, options->paths[0], err));
     *is_series = false;
     if (format == FORMAT_WAPP)
         return STATUS_OK;

@@ -14,8 +14,8 @@
 typedef struct {
     const char *const *paths;
     size_t n_paths;
-    const char *folder;
-    bool overwrite; /* Drop what the folder holds of another survey, or of this one. */
+    const char *folder; /* NULL writes nothing, and so resumes nothing. */
+    bool overwrite;     /* Drop what the folder holds of another survey, or of this one. */
 
     bool has_dms;
     DmRange dms;

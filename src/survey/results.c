@@ -66,6 +66,8 @@ Status survey_results_take_up(Survey *survey, const SearchPass *pass, bool *is_d
         const size_t index = survey->latest_result[trial] = survey->n_results++;
         survey->results[index] = (SiftInput){.name = input ? input : plan->options->paths[0]};
         survey->places[index] = (ResultPlace){trial, pass->number};
+        if (!plan->options->folder)
+            continue;
         char *path = result_path(survey, trial, err);
         if (!path)
             return STATUS_NO_MEMORY;
@@ -116,6 +118,8 @@ Status survey_result_begin(const Survey *survey, size_t trial, const SearchJob *
 Status survey_result_keep(const Survey *survey, size_t trial, Error *err)
 {
     Result *result = survey_latest_result(survey, trial);
+    if (!survey->plan.options->folder)
+        return result_round(result, err);
     const ResultOrigin origin = {.program_name = "periastron",
                                  .revision = survey->plan.options->revision,
                                  .is_expendable = !survey->plan.in_stages &&

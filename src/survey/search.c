@@ -5,7 +5,6 @@
 #include "dedisperse/series_batch.h"
 #include "dedisperse/series_input.h"
 #include "os/clock.h"
-#include "os/file.h"
 #include "survey/interference.h"
 #include "survey/outlook.h"
 #include "survey/results.h"
@@ -171,7 +170,7 @@ static Status search_in_turn(Searching *self, size_t end_trial, Error *err)
         }
         /* Only now: a trial that was long enough for a checkpoint has just had its result kept. */
         if (is_wanted)
-            TRY(file_remove(self->survey->folder.checkpoint_path, err));
+            TRY(survey_folder_remove_checkpoint(&self->survey->folder, err));
     }
     return keep_results(self, end_trial, err);
 }

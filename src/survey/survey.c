@@ -3,7 +3,6 @@
 #include "base/caller.h"
 #include "base/memory.h"
 #include "os/clock.h"
-#include "os/file.h"
 #include "survey/bank.h"
 #include "survey/engines.h"
 #include "survey/identity.h"
@@ -153,8 +152,8 @@ Status survey_run(Survey *survey, const SurveyOptions *options, const Caller *ca
     const double searched_s =
         clock_monotonic_s() - survey->times.dedispersing_s - survey->times.searching_s;
     TRY(survey_sift_and_peel(survey, err));
-    TRY(file_remove(survey->folder.checkpoint_path, err));
-    if (plan->in_stages)
+    TRY(survey_folder_remove_checkpoint(&survey->folder, err));
+    if (plan->in_stages && options->folder)
         TRY(survey_write_found_orbits(survey, err));
     const double sifted_s = clock_monotonic_s();
     TRY(survey_search_slow(survey, err));

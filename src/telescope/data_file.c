@@ -139,11 +139,15 @@ static Status check_facts(DataFile *file, const ReaderOptions *options, Error *e
     return STATUS_OK;
 }
 
-Status data_file_open(DataFile *file, const char *path, const ReaderOptions *options,
-                      const Caller *caller, Error *err)
+static Status open_input(DataFile *file, const char *path, Error *err)
 {
-    *file = (DataFile){.caller = caller, .facts.beam = -1, .products.n_added = 1};
-    TRY(input_file_open(&file->input, path, err));
+    const LentSamples *lent = file->lent;
+    return lent ? input_file_lend(&file->input, path, lent->values, lent_samples_bytes(lent), err)
+                : input_file_open(&file->input, path, err);
+}
+
+static Status find_format(DataFile *file, const char *path, Error *err)
+{
     Recognition seen;
     TRY(recognise(&seen, &file->input, err));
     file->ops = seen.ops;
@@ -156,6 +160,21 @@ Status data_file_open(DataFile *file, const char *path, const ReaderOptions *opt
                     "%s: unknown format: it starts with no WAPP, SIGPROC or PSRFITS header, and is "
                     "not named .dat, .inf, .binary or .bin4",
                     path);
+    return STATUS_OK;
+}
+
+Status data_file_open(DataFile *file, const char *path, const ReaderOptions *options,
+                      const Caller *caller, Error *err)
+{
+    *file = (DataFile){.caller = caller,
+                       .facts.beam = -1,
+                       .products.n_added = 1,
+                       .lent = lent_samples_find(options, path)};
+    TRY(open_input(file, path, err));
+    if (file->lent)
+        file->ops = &lent_format;
+    else
+        TRY(find_format(file, path, err));
     file->facts.format = file->ops->format;
     TRY(file->ops->open(file, options, err));
     if (!(file->path = format_text(err, "%s", file->input.path)))
@@ -175,7 +194,7 @@ void data_file_rest(DataFile *file)
 
 Status data_file_wake(DataFile *file, Error *err)
 {
-    Status status = input_file_open(&file->input, file->path, err);
+    Status status = open_input(file, file->path, err);
     if (status == STATUS_OK && file->ops->wake)
         status = file->ops->wake(file, err);
     if (status != STATUS_OK)

@@ -5,8 +5,7 @@
 #include "os/path.h"
 #include "telescope/details.h"
 #include "telescope/digest.h"
-#include "telescope/observation.h"
-#include "telescope/reader_options.h"
+#include "telescope/lent_samples.h"
 
 /* One file of an observation, and what each format provides. Commands use reader.h instead. */
 
@@ -36,7 +35,9 @@ typedef struct {
     uint64_t bytes_offset; /* Where its samples start if each is just one unsigned byte, or 0. */
     bool is_digested;
     FileDigest digest;
-    void *state; /* The format's own. */
+    const LentSamples *lent; /* NULL for a file. */
+    uint64_t header_digest;  /* Of facts that `input` does not hold; or 0. */
+    void *state;             /* The format's own. */
 } DataFile;
 
 /* One read: at most data_file_chunk_samples() spectra, few enough to stay in the cache. */
@@ -67,7 +68,8 @@ struct FormatOps {
     Status (*wake)(DataFile *file, Error *err);
 };
 
-extern const FormatOps wapp_format, sigproc_format, psrfits_format, presto_format, workunit_format;
+extern const FormatOps wapp_format, sigproc_format, psrfits_format, presto_format, workunit_format,
+    lent_format;
 
 /* What a look at a file's start and name shows. */
 typedef struct {

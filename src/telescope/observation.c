@@ -9,8 +9,10 @@ static const double SECONDS_PER_DAY = 86400, LAST_DAY = 1e7;
 const char *data_format_name(DataFormat format)
 {
     static const char *const names[] = {
-        [FORMAT_UNKNOWN] = "unknown", [FORMAT_WAPP] = "raw WAPP",   [FORMAT_SIGPROC] = "SIGPROC",
-        [FORMAT_PRESTO] = "PRESTO",   [FORMAT_PSRFITS] = "PSRFITS", [FORMAT_WORKUNIT] = "work unit",
+        [FORMAT_UNKNOWN] = "unknown",          [FORMAT_WAPP] = "raw WAPP",
+        [FORMAT_SIGPROC] = "SIGPROC",          [FORMAT_PRESTO] = "PRESTO",
+        [FORMAT_PSRFITS] = "PSRFITS",          [FORMAT_WORKUNIT] = "work unit",
+        [FORMAT_MEMORY] = "samples in memory",
     };
     return names[format];
 }

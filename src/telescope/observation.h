@@ -12,6 +12,7 @@ typedef enum {
     FORMAT_PRESTO,
     FORMAT_PSRFITS,
     FORMAT_WORKUNIT,
+    FORMAT_MEMORY,
 } DataFormat;
 
 /* A date in two parts, since one double is too coarse for sample times. Day 0 means unknown. */

@@ -267,7 +267,7 @@ static FileDigest digest_of_span(const Layout *layout, const Tile *tile)
                             file->facts.start.day,
                             file->facts.start.fraction,
                             file->channel_mhz[0]};
-    FileDigest digest = {.value = digest_bytes(0, facts, sizeof facts)};
+    FileDigest digest = {.value = digest_bytes(file->header_digest, facts, sizeof facts)};
     if (end > 0 && first < n_samples) {
         digest.n_bytes_done = (uint64_t)fmax(first / n_samples * size - SPARE_BYTES, 0);
         digest.n_bytes_wanted = (uint64_t)fmin(end / n_samples * size + SPARE_BYTES, size);
@@ -280,8 +280,9 @@ void reader_begin_digest(Reader *reader)
     const Layout *layout = &reader->layout;
     for (const Tile *tile = layout->tiles; tile < layout->tiles + layout->n_tiles; tile++) {
         DataFile *file = tile->file;
-        file->digest = reader->is_partial ? digest_of_span(layout, tile)
-                                          : (FileDigest){.n_bytes_wanted = file->size};
+        file->digest = reader->is_partial
+                           ? digest_of_span(layout, tile)
+                           : (FileDigest){file->header_digest, .n_bytes_wanted = file->size};
         file->is_digested = true;
     }
 }

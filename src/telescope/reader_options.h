@@ -46,6 +46,9 @@ typedef struct {
     LagWindow lag_window;
     ZapFormat zap_format;  /* For interference_read(). */
     bool header_is_enough; /* Open a header whose samples are missing, only to describe it. */
+    /* Inputs in memory, which must outlive the reader. */
+    const struct LentSamples *lent;
+    size_t n_lent;
 } ReaderOptions;
 
 #endif

@@ -6,6 +6,7 @@ import pytest
 from support import ROOT, periastron
 
 CLI = ROOT / "src/cli"
+FOLDERS = ("cli", "flags", "library")
 COMMANDS = sorted(path.stem.removesuffix("_command") for path in CLI.glob("*/*_command.c"))
 TABLE_ROW = re.compile(r"""\{"([a-z][\w-]*)",\s+(?:0|'(\w)'),\s+(?:NULL|"([^"]+)"),""")
 HELP_ENTRY = re.compile(r"^  (?:-(\w),|   ) --(\S+)(?: (\S+))?", re.MULTILINE)
@@ -21,7 +22,7 @@ def test_every_flag_in_a_table_shows_in_help():
     listed = {command: set(listed_flags(command)) for command in COMMANDS}
     anywhere = set().union(*listed.values())
     in_tables = set()
-    for path in CLI.glob("**/*.c"):
+    for path in (path for name in FOLDERS for path in ROOT.glob(f"src/{name}/**/*.c")):
         rows = set(TABLE_ROW.findall(path.read_text()))
         assert rows <= listed.get(path.stem.partition("_")[0], anywhere), path
         in_tables |= rows

@@ -1,9 +1,9 @@
 #include "base/caller.h"
 #include "base/memory.h"
-#include "cli/astronomy/data_flags.h"
-#include "cli/astronomy/timing_flags.h"
 #include "cli/command.h"
 #include "formats/workunit.h"
+#include "library/data_flags.h"
+#include "library/timing_flags.h"
 #include "model/bank.h"
 #include "os/file.h"
 #include "os/folder.h"
@@ -177,7 +177,7 @@ static Status keep_result(Collection *collection, const Result *result, const ch
 static Status collect_from_folder(void *context, const char *path, Error *err)
 {
     Collection *collection = context;
-    if (command_passes_over(path))
+    if (folder_passes_over(path, &console))
         return STATUS_OK;
     Result result;
     const Status status = result_read(&result, path, err);
@@ -218,7 +218,10 @@ static Status write_files(const Collection *collection, const SourceList *list, 
     AtomicFile file;
     if (options->csv_path) {
         TRY(atomic_file_open(&file, options->csv_path, err));
-        source_csv_write(file.stream, list, collection->inputs);
+        Table table;
+        TRY(source_table_make(&table, list, collection->inputs, err));
+        table_write_csv(file.stream, &table);
+        table_free(&table);
         TRY(atomic_file_commit(&file, err));
     }
     if (options->members_path) {

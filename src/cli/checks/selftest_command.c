@@ -3,7 +3,7 @@
 #include "cli/checks/inventory.h"
 #include "cli/checks/known_search.h"
 #include "cli/command.h"
-#include "cli/engine_flags.h"
+#include "flags/engine_flags.h"
 #include "formats/result_file.h"
 #include "os/clock.h"
 #include "os/machine.h"

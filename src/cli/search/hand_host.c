@@ -1,7 +1,7 @@
 #include "base/memory.h"
 #include "cli/command.h"
-#include "cli/engine_flags.h"
 #include "cli/search/hosts.h"
+#include "flags/engine_flags.h"
 #include "model/eccentric.h"
 #include "os/clock.h"
 #include "os/process.h"

@@ -1,11 +1,11 @@
 #include "cli/search/search_flags.h"
 
 #include "base/memory.h"
-#include "cli/engine_flags.h"
-#include "cli/orbit_flags.h"
+#include "flags/engine_flags.h"
+#include "flags/orbit_flags.h"
 
 #ifndef PERIASTRON_SLIM
-#include "cli/astronomy/data_flags.h"
+#include "library/data_flags.h"
 #include "telescope/file_claims.h"
 #endif
 

@@ -9,7 +9,9 @@
 static void *trampoline(void *argument)
 {
     const Thread *thread = argument;
+    PlainLocale locale = plain_locale_begin();
     thread->run(thread->argument);
+    plain_locale_end(&locale);
     return NULL;
 }
 

@@ -1,5 +1,5 @@
-#ifndef PERIASTRON_CLI_ASTRONOMY_ORBIT_FLAG_H
-#define PERIASTRON_CLI_ASTRONOMY_ORBIT_FLAG_H
+#ifndef PERIASTRON_LIBRARY_ORBIT_FLAG_H
+#define PERIASTRON_LIBRARY_ORBIT_FLAG_H
 
 #include "base/status.h"
 #include "model/delay.h"

@@ -1,4 +1,4 @@
-#include "cli/orbit_flags.h"
+#include "flags/orbit_flags.h"
 
 #include "base/memory.h"
 #include "base/parse.h"

@@ -1,4 +1,4 @@
-#include "cli/astronomy/timing_flags.h"
+#include "library/timing_flags.h"
 
 #include "base/memory.h"
 

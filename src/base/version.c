@@ -1,4 +1,4 @@
-#include "cli/command.h"
+#include "base/version.h"
 
 const char program_version[] = PERIASTRON_VERSION;
 const char program_revision[] = PERIASTRON_REVISION;

@@ -1,7 +1,7 @@
-#ifndef PERIASTRON_CLI_ORBIT_FLAGS_H
-#define PERIASTRON_CLI_ORBIT_FLAGS_H
+#ifndef PERIASTRON_FLAGS_ORBIT_FLAGS_H
+#define PERIASTRON_FLAGS_ORBIT_FLAGS_H
 
-#include "cli/flags.h"
+#include "flags/flag.h"
 #include "staged/request.h"
 
 /* The flags that name a range of orbits, and those of a search in stages. */

@@ -1,4 +1,4 @@
-#include "cli/astronomy/data_flags.h"
+#include "library/data_flags.h"
 
 #include "base/memory.h"
 #include "base/parse.h"

@@ -1,4 +1,4 @@
-#include "cli/astronomy/orbit_flag.h"
+#include "library/orbit_flag.h"
 
 #include "base/parse.h"
 

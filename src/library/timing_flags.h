@@ -1,7 +1,7 @@
-#ifndef PERIASTRON_CLI_ASTRONOMY_TIMING_FLAGS_H
-#define PERIASTRON_CLI_ASTRONOMY_TIMING_FLAGS_H
+#ifndef PERIASTRON_LIBRARY_TIMING_FLAGS_H
+#define PERIASTRON_LIBRARY_TIMING_FLAGS_H
 
-#include "cli/flags.h"
+#include "flags/flag.h"
 #include "fold/fold.h"
 #include "sift/known.h"
 

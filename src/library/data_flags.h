@@ -1,8 +1,8 @@
-#ifndef PERIASTRON_CLI_ASTRONOMY_DATA_FLAGS_H
-#define PERIASTRON_CLI_ASTRONOMY_DATA_FLAGS_H
+#ifndef PERIASTRON_LIBRARY_DATA_FLAGS_H
+#define PERIASTRON_LIBRARY_DATA_FLAGS_H
 
 #include "clean/clean_options.h"
-#include "cli/flags.h"
+#include "flags/flag.h"
 #include "telescope/reader_options.h"
 
 /* The flags that every command takes alike for telescope data. Each macro fills a FlagGroup. */

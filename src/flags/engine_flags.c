@@ -1,19 +1,16 @@
-#include "cli/engine_flags.h"
+#include "flags/engine_flags.h"
 
 #include "base/parse.h"
-#include "cli/console.h"
 #include "os/path.h"
+#include "os/thread.h"
+
+#include <stdlib.h>
 
 enum { MAX_DEVICE_NUMBER = 1023, MAX_DEVICE_MEMORY_MIB = 1 << 30 };
 
-static Status parse_threads(void *unused, const char *text, Error *err)
-{
-    (void)unused;
-    return parse_count(&console.n_threads, text, "--nthreads", 1, MAX_THREADS, err);
-}
-
-const Flag thread_flags[] = {
-    {"nthreads", 0, "N", "CPU threads (default: all cores)", PARSED_BY(parse_threads)}, {0}};
+const Flag thread_flags[] = {{"nthreads", 0, "N", "CPU threads (default: all cores)",
+                              COUNT_AT(Caller, n_threads, 1, MAX_THREADS)},
+                             {0}};
 
 static Status parse_device(void *number, const char *text, Error *err)
 {
@@ -47,9 +44,23 @@ const Flag engine_flags[] = {
      TEXT_AT(EngineOptions, kernels)},
     {0}};
 
-void engine_options_for_user(EngineOptions *options)
+Status caller_take_machine(Caller *caller, Error *err)
 {
-    static char cache_folder[4096];
-    if (path_of_user_cache(cache_folder, sizeof cache_folder, "periastron"))
-        options->cache_folder = cache_folder;
+    caller->n_threads = MIN(thread_count_available(), MAX_THREADS);
+    const char *name = getenv("PERIASTRON_VECTORS");
+    caller->vectors = processor_vectors();
+    if (!name || !*name)
+        return STATUS_OK;
+    VectorLevel most;
+    if (!vector_level_parse(&most, name))
+        return fail(err, STATUS_BAD_VALUE,
+                    "PERIASTRON_VECTORS: '%s' is not plain, avx2, avx512 or neon", name);
+    caller->vectors = MIN(caller->vectors, most);
+    return STATUS_OK;
+}
+
+void engine_options_use_cache(EngineOptions *options, char folder[CACHE_FOLDER_BYTES])
+{
+    if (path_of_user_cache(folder, CACHE_FOLDER_BYTES, "periastron"))
+        options->cache_folder = folder;
 }
