@@ -15,14 +15,16 @@
  *
  * The tasks, and what each leaves. Nothing is written unless a setting such as "output" names it.
  *
- *   "read"        One observation. Besides the flags for reading, it takes "skip" and "samples":
+ *   "read"        One observation. Besides the flags for reading, it has "skip" and "samples":
  *                 how many spectra to pass over (0), and the most to give (all; 0 for the header).
- *       "header"      One row, with the keys of `periastron info --json`.
+ *       "header"      One row, with the keys of `periastron info --json`. A fact that is
+ *                     not known has no column.
  *       "channels"    frequency_mhz, from the highest down. A series has one row.
  *       "spectra"     A row for each sample. values: a float for each of those channels.
  *   "dedisperse"  One observation with channels, as the command. Needs "dm".
  *       "series"      A row for each trial: dm, sample_time_s and, without "output" or "list",
  *                     samples: the whole series as floats.
+ *       "header"      As above, of the observation.
  *   "survey"      One observation with channels, which needs "dm", or any number of series, as the
  *                 command. With "output" it writes the report, and resumes what the folder holds.
  *       "candidates"  The rows and columns of candidates.csv, best first.
@@ -33,6 +35,8 @@
  *   "fold"        One observation, as the command. Needs "frequency", "result" or "par".
  *       "fit"         One row: frequency_hz, dm, fold_snr and so on, named as in candidates.csv.
  *       "profile"     A row for each bin: phase in turns, and intensity in units of its noise.
+ *       "times"       A row for each slice of time, the earliest first. intensity: a float a bin.
+ *       "bands"       The same for each subband, the lowest first. A series has none.
  *       "figure"      A text: one <svg> element.
  *       "ephemeris"   A text: the .par file. Not with "par".
  *
@@ -116,7 +120,8 @@ PERIASTRON_API PeriastronStatus periastron_add_file(PeriastronJob *job, const ch
 /* Adds the caller's memory as an input, for any task but "sift": values[n_samples][n_channels], of
  * PERIASTRON_FLOAT or PERIASTRON_UINT8. It is read in place like a file, never changed, and must
  * stay as it is until the run returns. channel_mhz, which is copied, has each channel's centre,
- * rising or falling. A series has one channel, and its channel_mhz may be NULL. */
+ * rising or falling. A series has one channel, and its channel_mhz may be NULL. A value that is
+ * not finite counts as its channel's local mean, with a warning. */
 PERIASTRON_API PeriastronStatus periastron_add_samples(PeriastronJob *job, const void *values,
                                                        PeriastronType type, size_t n_samples,
                                                        size_t n_channels, const double *channel_mhz,
@@ -129,7 +134,8 @@ PERIASTRON_API PeriastronStatus periastron_describe_samples(PeriastronJob *job, 
 
 /* ---- Running it ----
  *
- * A callback may call periastron_cancel(), but nothing else on its job. NULL removes one. */
+ * A callback may call periastron_cancel(), but nothing else on its job. It runs in the "C" locale.
+ * NULL removes one. */
 
 /* Called on any of the job's threads, but never twice at once, nor after the run has returned. */
 typedef void PeriastronLog(void *context, PeriastronLogLevel level, const char *text);
@@ -166,7 +172,7 @@ PERIASTRON_API size_t periastron_row_count(const PeriastronTable *table);
 PERIASTRON_API const char *periastron_column_name(const PeriastronTable *table, size_t index);
 
 /* One array of rows times *width values of *type, row after row; or NULL if there is no such
- * column. The width is 1 but for "values" and "samples". `type` and `width` may be NULL. */
+ * column. The width is 1 but for floats. `type` and `width` may be NULL. */
 PERIASTRON_API const void *periastron_column(const PeriastronTable *table, const char *name,
                                              PeriastronType *type, size_t *width);
 

@@ -101,7 +101,7 @@ static void keep_prefixes_of_1_0(FlagList *list, const char *usage)
 static void list_flags(FlagList *list, const Syntax *syntax)
 {
     *list = (FlagList){0};
-    if (syntax->take_operand)
+    if (syntax->keeps_order)
         list->letters[list->n_letters++] = '-';
     list->letters[list->n_letters++] = ':';
     for (const FlagGroup *group = syntax->groups; group->flags; group++)
@@ -128,7 +128,7 @@ Status flags_hand_over(CommandLine *line, const FlagTaker *taker, const Syntax *
     list_flags(&list, syntax);
     optind = 0; /* Starts getopt_long afresh. */
     for (int code; (code = getopt_long(argc, argv, list.letters, list.names, NULL)) != -1;) {
-        if (code == OPERAND_CODE && syntax->take_operand) {
+        if (code == OPERAND_CODE && syntax->keeps_order) {
             taker->take_operand(taker->context, optarg);
             continue;
         }
@@ -144,7 +144,7 @@ Status flags_hand_over(CommandLine *line, const FlagTaker *taker, const Syntax *
         if (list.flags[i]->ends_parsing || (line->wants_help && syntax->help_ends_parsing))
             return STATUS_OK;
     }
-    while (syntax->take_operand && optind < argc)
+    while (syntax->keeps_order && optind < argc)
         taker->take_operand(taker->context, argv[optind++]);
     line->operands = (const char *const *)argv + optind;
     line->n_operands = (size_t)(argc - optind);
@@ -160,6 +160,7 @@ static Status store(void *options, const FlagGroup *group, const Flag *flag, con
 Status flags_parse(CommandLine *line, void *options, const Syntax *syntax, int argc, char **argv,
                    Error *err)
 {
-    return flags_hand_over(line, &(FlagTaker){options, store, syntax->take_operand}, syntax, argc,
-                           argv, err);
+    assert(!syntax->keeps_order);
+    return flags_hand_over(line, &(FlagTaker){options, .take_flag = store}, syntax, argc, argv,
+                           err);
 }

@@ -9,7 +9,7 @@
 
 /* What a command line holds besides the options. */
 typedef struct {
-    const char *const *operands; /* Within argv. None if the syntax takes them itself. */
+    const char *const *operands; /* Within argv. None if the syntax keeps their order. */
     size_t n_operands;
     bool wants_help;
 } CommandLine;
@@ -19,12 +19,12 @@ typedef struct {
 Status flags_parse(CommandLine *line, void *options, const Syntax *syntax, int argc, char **argv,
                    Error *err);
 
-/* The same, for one who stores them in another way. */
+/* The same, for one who stores them in another way, or needs the operands in their order. */
 typedef struct {
     void *context;
     Status (*take_flag)(void *context, const FlagGroup *group, const Flag *flag, const char *text,
                         Error *err);
-    void (*take_operand)(void *context, const char *word); /* If the syntax has one. */
+    void (*take_operand)(void *context, const char *word); /* If the syntax keeps their order. */
 } FlagTaker;
 
 Status flags_hand_over(CommandLine *line, const FlagTaker *taker, const Syntax *syntax, int argc,

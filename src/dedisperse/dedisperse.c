@@ -97,8 +97,9 @@ static Status dedisperse_part(void *context, const Part *part, Error *err)
 static Status attempt(void *context, Error *err)
 {
     Stream stream = *(const Stream *)context;
-    TRY(stream.sink->begin(stream.sink->context, beam_observation(stream.beam),
-                           spare_host_bytes(stream.beam) / 2, err));
+    if (stream.sink->begin)
+        TRY(stream.sink->begin(stream.sink->context, beam_observation(stream.beam),
+                               spare_host_bytes(stream.beam) / 2, err));
     Status status = beam_sweep(stream.beam, dedisperse_part, &stream, NULL, NULL, err);
     if (status == STATUS_OK && stream.gpu)
         status = gpu_sums_check_sweep(stream.gpu, err);

@@ -20,7 +20,8 @@ typedef struct {
 typedef struct {
     void *context;
     /* Called before the first block, and again if a device fails and all must start anew. The
-     * observation is that after downsampling. The sink's buffers may take room_bytes. */
+     * observation is that after downsampling. The sink's buffers may take room_bytes. May be NULL.
+     */
     Status (*begin)(void *context, const Observation *observation, uint64_t room_bytes, Error *err);
     /* Called from several threads at once, but for each trial in order of time and never twice at
      * once. The blocks are the same on every engine. A failure ends the run. */

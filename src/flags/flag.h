@@ -76,8 +76,7 @@ typedef struct {
     const FlagGroup *groups; /* Ends with {0}. */
     const char *notes;       /* Paragraphs to go after them, or NULL. */
     bool help_ends_parsing;  /* Otherwise a bad flag after --help is still refused. */
-    /* If set, gets the words that belong to no flag, each in its turn among the flags. */
-    void (*take_operand)(void *options, const char *word);
+    bool keeps_order;        /* Of the flags and the words that belong to none. */
 } Syntax;
 
 /* Parses a flag's value into the command's options or, if its group says so, into the caller. Texts

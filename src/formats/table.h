@@ -24,6 +24,7 @@ typedef struct {
 #define DIGITS(name, count) (name), COLUMN_REAL, .digits = (count)
 #define INTEGERS(name) (name), .type = COLUMN_INTEGER
 #define TEXTS(name) (name), .type = COLUMN_TEXT
+#define FLOATS(name, count) (name), COLUMN_FLOATS, .width = (count)
 
 typedef struct PeriastronTable {
     Column *columns;
@@ -36,7 +37,8 @@ typedef struct PeriastronTable {
 /* All cells start as zeros. The table is to be freed even after a failure. */
 Status table_make(Table *table, const Column *columns, size_t n_columns, size_t n_rows, Error *err);
 
-/* Each fills the next cell, row by row. Texts are copied, and floats are left to their array. */
+/* Each fills the next cell, row by row. Texts are copied. A table with floats is filled through its
+ * arrays instead. */
 void table_put(Table *table, double number);
 void table_put_text(Table *table, const char *text);
 /* After the last cell. */

@@ -16,17 +16,17 @@ typedef struct {
     const char *name;
     const Syntax *syntax;
     size_t options_bytes;
-    void (*set_defaults)(PeriastronJob *job); /* In options that are zeroed. */
+    void (*set_defaults)(PeriastronJob *job); /* In options that are zeroed. May be NULL. */
     /* Leaves its results in the job, and holds nothing else when it returns. */
     Status (*run)(PeriastronJob *job, Error *err);
     /* For a task whose flags describe the files that follow them: called as each is added. */
     Status (*note_input)(PeriastronJob *job, Error *err);
 } Task;
 
-extern const Task survey_task, search_task;
-extern const Syntax survey_syntax;
+extern const Task read_task, dedisperse_task, search_task, sift_task, fold_task, survey_task;
+extern const Syntax dedisperse_syntax, sift_syntax, fold_syntax, survey_syntax;
 
-enum { MAX_JOB_RESULTS = 6 };
+enum { MAX_JOB_RESULTS = 12 };
 
 /* A table, or else a text. */
 typedef struct {

@@ -17,7 +17,8 @@ _Static_assert((int)PERIASTRON_DOUBLE == COLUMN_REAL && (int)PERIASTRON_INT64 ==
                    (int)PERIASTRON_TEXT == COLUMN_TEXT && (int)PERIASTRON_FLOAT == COLUMN_FLOATS,
                "the types are the same");
 
-static const Task *const tasks[] = {&survey_task, &search_task};
+static const Task *const tasks[] = {&read_task, &dedisperse_task, &search_task,
+                                    &sift_task, &fold_task,       &survey_task};
 
 const char *periastron_version(void)
 {
@@ -113,7 +114,8 @@ static Status begin(PeriastronJob *job, const char *task, Error *err)
     TRY(caller_take_machine(&job->caller, err));
     if (!(job->options = job_own(job, allocate(1, job->task->options_bytes, err), err)))
         return STATUS_NO_MEMORY;
-    job->task->set_defaults(job);
+    if (job->task->set_defaults)
+        job->task->set_defaults(job);
     const Status status =
         list_settings(job_add_table(job, "settings"), job->task->syntax->groups, err);
     job_drop_results(job, status == STATUS_OK);

@@ -75,6 +75,13 @@ static Status write_entry(const Entry *entry, const void *value, size_t size, Er
     return atomic_file_commit(&file, err);
 }
 
+static void note_failure(const Session *session, const Error *err)
+{
+    /* A thread that was given up on may have outlived the caller's log. */
+    if (!guard_is_lost(session->guard))
+        log_line(&session->caller, LOG_DEBUG, "Kernel cache: %s", err->text);
+}
+
 void cache_store(const Session *session, const char *subject, const void *value, size_t size)
 {
     Entry entry;
@@ -83,7 +90,7 @@ void cache_store(const Session *session, const char *subject, const void *value,
         return;
     if (folder_create(session->cache_folder, &err) != STATUS_OK ||
         write_entry(&entry, value, size, &err) != STATUS_OK)
-        log_line(&session->caller, LOG_DEBUG, "Kernel cache: %s", err.text);
+        note_failure(session, &err);
     free(entry.path);
 }
 
@@ -94,6 +101,6 @@ void cache_remove(const Session *session, const char *subject)
     if (!entry_locate(&entry, session, subject))
         return;
     if (file_remove(entry.path, &err) != STATUS_OK)
-        log_line(&session->caller, LOG_DEBUG, "Kernel cache: %s", err.text);
+        note_failure(session, &err);
     free(entry.path);
 }

@@ -1,5 +1,7 @@
 #include "opencl/device.h"
 
+#include "opencl/process_wide.h"
+
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
@@ -112,7 +114,7 @@ static void add_platform(DeviceList *list, cl_platform_id platform, Error *err)
     }
 }
 
-Status device_list_fill(DeviceList *list, Error *err)
+static Status list_devices(DeviceList *list, Error *err)
 {
     list->count = 0;
     const OpenclApi *cl = &list->cl;
@@ -127,6 +129,14 @@ Status device_list_fill(DeviceList *list, Error *err)
         add_platform(list, platforms[p], err);
     return list->count > 0 ? STATUS_OK
                            : fail(err, STATUS_DEVICE, "no OpenCL device (%s)", err->text);
+}
+
+Status device_list_fill(DeviceList *list, Error *err)
+{
+    mutex_lock(&device_listing_lock);
+    const Status status = list_devices(list, err);
+    mutex_unlock(&device_listing_lock);
+    return status;
 }
 
 Status device_check(const Device *device, Error *err)

@@ -5,6 +5,7 @@
 #include "os/clock.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static Status open_context(Session *session, Error *err)
 {
@@ -31,14 +32,16 @@ static Status find_and_open(void *argument, Error *err)
 Status session_open(Session **session, const DeviceRequest *request, const char *cache_folder,
                     const Caller *caller, Error *err)
 {
-    Session *fresh = allocate(1, sizeof *fresh, err);
+    /* With its own copy of the name, since a thread that is given up on outlives the caller's. */
+    const size_t name_bytes = cache_folder ? strlen(cache_folder) + 1 : 0;
+    Session *fresh = allocate(1, sizeof *fresh + name_bytes, err);
     *session = NULL;
     if (!fresh)
         return STATUS_NO_MEMORY;
     fresh->request = *request;
     fresh->cl = &fresh->list.cl;
     fresh->caller = *caller;
-    fresh->cache_folder = cache_folder;
+    fresh->cache_folder = cache_folder ? memcpy(fresh + 1, cache_folder, name_bytes) : NULL;
     const Status status = guard_open(&fresh->guard, err);
     if (status != STATUS_OK) {
         free(fresh);

@@ -36,7 +36,7 @@ typedef struct {
     bool is_suspect;             /* The next kit gets a new context, and the others become void. */
 } Session;
 
-/* Starts to look for the device and to open it. The strings must outlive the session. */
+/* Starts to look for the device and to open it. The request's strings must outlive the session. */
 Status session_open(Session **session, const DeviceRequest *request, const char *cache_folder,
                     const Caller *caller, Error *err);
 /* Waits, but not long, until the device is known. If so, the session can be planned for while its

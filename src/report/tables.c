@@ -3,6 +3,7 @@
 #include "survey/arcs.h"
 
 #include <math.h>
+#include <string.h>
 
 // clang-format off
 #define FIT_COLUMNS \
@@ -125,14 +126,22 @@ Status fold_table_make(Table *table, const FoldJob *job, Error *err)
     return table_finish(table, err);
 }
 
-Status profile_table_make(Table *table, const FoldJob *job, Error *err)
+Status profile_table_make(Table *table, const PhaseView *view, Error *err)
 {
     static const Column columns[] = {{DIGITS("phase", 9)}, {DIGITS("intensity", 9)}};
-    const PhaseView *view = &job->views.by_time;
     TRY(table_make(table, columns, COUNT_OF(columns), view->n_bins, err));
     for (uint32_t bin = 0; bin < view->n_bins; bin++) {
         table_put(table, (double)bin / view->n_bins);
         table_put(table, view->profile[bin]);
     }
     return table_finish(table, err);
+}
+
+Status view_table_make(Table *table, const PhaseView *view, Error *err)
+{
+    TRY(table_make(table, &(Column){FLOATS("intensity", view->n_bins)}, 1, view->n_rows, err));
+    float *values = table->arrays[0];
+    for (size_t row = 0; row < view->n_rows; row++)
+        memcpy(values + row * view->n_bins, view->rows[row], view->n_bins * sizeof *values);
+    return STATUS_OK;
 }

@@ -62,6 +62,12 @@ static const Syntax plain = {"try FILE\ntry --last", "Tries.\nAgain.", groups, .
 static Options options;
 static CommandLine line;
 
+static Status store(void *context, const FlagGroup *group, const Flag *flag, const char *text,
+                    Error *err)
+{
+    return flag_store(context, &test_caller, group, flag, text, err);
+}
+
 /* Words are parted by single spaces, and '' is an empty one. */
 static Status parse(const Syntax *syntax, const char *command_line)
 {
@@ -72,6 +78,9 @@ static Status parse(const Syntax *syntax, const char *command_line)
         argv[argc++] = strcmp(word, "''") == 0 ? word + 2 : word;
     argv[argc] = NULL;
     options = (Options){.count = 7, .part.width = 0.5};
+    if (syntax->keeps_order)
+        return flags_hand_over(&line, &(FlagTaker){&options, store, note_operand}, syntax, argc,
+                               argv, &test_error);
     return flags_parse(&line, &options, syntax, argc, argv, &test_error);
 }
 
@@ -100,7 +109,7 @@ TEST(flags_may_be_shortened_repeated_and_mixed_with_operands)
 
 TEST(flags_reach_a_taker_of_operands_in_order)
 {
-    const Syntax ordered = {.groups = groups, .take_operand = note_operand};
+    const Syntax ordered = {.groups = groups, .keeps_order = true};
     CHECK_OK(parse(&ordered, "a --count 1 b --count 2 -- -c"));
     CHECK(options.n_operands == 3 && line.n_operands == 0);
     CHECK(memcmp(options.count_at_operand, (uint32_t[]){7, 1, 2}, 3 * sizeof(uint32_t)) == 0);

@@ -23,6 +23,8 @@ def test_every_flag_in_a_table_shows_in_help():
     anywhere = set().union(*listed.values())
     in_tables = set()
     for path in (path for name in FOLDERS for path in ROOT.glob(f"src/{name}/**/*.c")):
+        if path.name == "read_task.c":  # No command has its settings.
+            continue
         rows = set(TABLE_ROW.findall(path.read_text()))
         assert rows <= listed.get(path.stem.partition("_")[0], anywhere), path
         in_tables |= rows

@@ -1,19 +1,17 @@
 #include "screen/gpu/library_fft.h"
 
+#include "opencl/process_wide.h"
 #include "os/shared_library.h"
 
 /* clFFT's codes extend OpenCL's. */
 #define CLFFT(err, name, ...) opencl_status((cl_int)fft->api.name(__VA_ARGS__), "clfft" #name, err)
 
-Status library_fft_open(LibraryFft *fft, const Session *session, uint32_t n_points, Error *err)
+static Status make_plan(LibraryFft *fft, const Session *session, uint32_t n_points, Error *err)
 {
-#define LIST_FUNCTION(name) {"clfft" #name, offsetof(LibraryFft, api.name)},
-    static const LibraryFunction functions[] = {EACH_CLFFT_FUNCTION(LIST_FUNCTION)};
-    *fft = (LibraryFft){0};
-    if (shared_library_load(fft, "clFFT", 2, functions, COUNT_OF(functions), err) != STATUS_OK)
-        return STATUS_DEVICE;
     const clfftSetupData setup = {clfftVersionMajor, clfftVersionMinor, clfftVersionPatch, 0};
-    TRY(CLFFT(err, Setup, &setup));
+    if (n_clfft_users == 0)
+        TRY(CLFFT(err, Setup, &setup));
+    n_clfft_users++;
     fft->is_set_up = true;
     /* The default plan is what we want: float32, interleaved, in place, and unscaled forwards. */
     const size_t length = n_points;
@@ -29,6 +27,19 @@ Status library_fft_open(LibraryFft *fft, const Session *session, uint32_t n_poin
     return CLFFT(err, GetTmpBufSize, fft->plan, &fft->scratch_bytes);
 }
 
+Status library_fft_open(LibraryFft *fft, const Session *session, uint32_t n_points, Error *err)
+{
+#define LIST_FUNCTION(name) {"clfft" #name, offsetof(LibraryFft, api.name)},
+    static const LibraryFunction functions[] = {EACH_CLFFT_FUNCTION(LIST_FUNCTION)};
+    *fft = (LibraryFft){0};
+    if (shared_library_load(fft, "clFFT", 2, functions, COUNT_OF(functions), err) != STATUS_OK)
+        return STATUS_DEVICE;
+    mutex_lock(&clfft_lock);
+    const Status status = make_plan(fft, session, n_points, err);
+    mutex_unlock(&clfft_lock);
+    return status;
+}
+
 Status library_fft_enqueue(const LibraryFft *fft, cl_command_queue queue, cl_mem points,
                            cl_mem scratch, Error *err)
 {
@@ -38,10 +49,14 @@ Status library_fft_enqueue(const LibraryFft *fft, cl_command_queue queue, cl_mem
 
 void library_fft_close(LibraryFft *fft, const Session *session)
 {
+    if (!fft->is_set_up)
+        return;
+    mutex_lock(&clfft_lock);
     if (fft->has_plan)
         session_note_teardown(session, (cl_int)fft->api.DestroyPlan(&fft->plan),
                               "clfftDestroyPlan");
-    if (fft->is_set_up)
+    if (--n_clfft_users == 0)
         session_note_teardown(session, (cl_int)fft->api.Teardown(), "clfftTeardown");
+    mutex_unlock(&clfft_lock);
     *fft = (LibraryFft){0};
 }

@@ -1,0 +1,4 @@
+#include "opencl/process_wide.h"
+
+Mutex device_listing_lock = MUTEX_INITIALIZER, clfft_lock = MUTEX_INITIALIZER;
+unsigned n_clfft_users;
