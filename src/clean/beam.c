@@ -11,8 +11,6 @@
 
 #include <stdlib.h>
 
-/* Other programs may hold some of a device's memory, which shows only once we touch ours. */
-static const double FIRST_DEVICE_SHARE = 0.8;
 enum { MOST_SHORTAGES = 6 };
 
 struct Beam {
@@ -107,20 +105,11 @@ static Status find_place(Beam *beam, Error *err)
     uint64_t room = options->host_limit_bytes;
     if (session)
         room = MIN(MIN(session_free_bytes(session), beam->device_room_bytes),
-                   (uint64_t)(FIRST_DEVICE_SHARE * (double)session->device->memory_bytes));
+                   (uint64_t)(BEAM_DEVICE_SHARE * (double)session->device->memory_bytes));
     TRY(beam_fit(&beam->fit, &beam->observation, options, has_bytes,
                  session ? session->device : NULL, room, err));
     const BeamFit *fit = &beam->fit;
-    const size_t longest_part = fit->n_part_batches * fit->shape.batch_length;
-    const bool is_whole =
-        (uint64_t)fit->shape.n_windows * longest_part >= beam->observation.n_samples;
-    beam->place = (BeamPlace){session,
-                              is_whole,
-                              is_whole || fit->shape.n_stores > 0,
-                              longest_part,
-                              fit->bytes,
-                              fit->spare_bytes,
-                              fit->spare_host_bytes};
+    beam->place = beam_fit_place(fit, &beam->observation, session);
     return session ? gpu_passes_open(&beam->passes, &fit->shape, session, err)
                    : cpu_passes_open(&beam->passes, &fit->shape, beam->caller, err);
 }

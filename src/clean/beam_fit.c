@@ -162,3 +162,16 @@ Status beam_fit(BeamFit *fit, const Observation *observation, const BeamOptions 
         store_spectra_if_they_fit(fit, observation, device);
     return STATUS_OK;
 }
+
+BeamPlace beam_fit_place(const BeamFit *fit, const Observation *observation, Session *session)
+{
+    const size_t longest_part = fit->n_part_batches * fit->shape.batch_length;
+    const bool is_whole = (uint64_t)fit->shape.n_windows * longest_part >= observation->n_samples;
+    return (BeamPlace){session,
+                       is_whole,
+                       is_whole || fit->shape.n_stores > 0,
+                       longest_part,
+                       fit->bytes,
+                       fit->spare_bytes,
+                       fit->spare_host_bytes};
+}

@@ -4,6 +4,9 @@
 #include "clean/beam.h"
 #include "clean/passes.h"
 
+/* Other programs may hold some of a device's memory, which shows only once we touch ours. */
+#define BEAM_DEVICE_SHARE 0.8
+
 /* How much of a beam a window holds. */
 typedef struct {
     PassesShape shape;
@@ -16,5 +19,7 @@ typedef struct {
  * fit: STATUS_DEVICE_MEMORY, or STATUS_BAD_VALUE. */
 Status beam_fit(BeamFit *fit, const Observation *observation, const BeamOptions *options,
                 bool has_bytes, const Device *device, uint64_t room_bytes, Error *err);
+
+BeamPlace beam_fit_place(const BeamFit *fit, const Observation *observation, Session *session);
 
 #endif

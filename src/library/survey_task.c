@@ -1,14 +1,46 @@
+#include "base/memory.h"
+#include "base/parse.h"
 #include "library/job.h"
 #include "library/survey_flags.h"
 #include "model/circular.h"
 #include "report/survey_report.h"
 #include "report/tables.h"
 #include "survey/arcs.h"
+#include "survey/estimate.h"
 #include "survey/file_claims.h"
+#include "survey/share.h"
 
-enum { MAX_PRINTED = 10 };
+#include <inttypes.h>
+#include <math.h>
 
-static const FlagGroup survey_groups[] = {SURVEY_GROUPS, {0}};
+enum { MAX_PRINTED = 10, MAX_SHARES = 1000000 };
+
+static Status parse_share(void *field, const char *text, Error *err)
+{
+    const char *end;
+    const double number = parse_leading_real(text, &end);
+    const double count = *end == '/' ? parse_leading_real(end + 1, &end) : 0;
+    if (*end || !(1 <= number && number <= count && count <= MAX_SHARES) ||
+        number != floor(number) || count != floor(count))
+        return fail(err, STATUS_BAD_VALUE,
+                    "--share takes K/N, whole numbers with K from 1 to N and N up to %d, not '%s'",
+                    MAX_SHARES, text);
+    *(SurveyShare *)field = (SurveyShare){.number = (uint32_t)number, .count = (uint32_t)count};
+    return STATUS_OK;
+}
+
+static const Flag cluster_flags[] = {
+    {"estimate", 0, NULL,
+     "only print the trials, memory and time as JSON: for the CPU, or with --engine opencl for an "
+     "H100",
+     SWITCH_AT(SurveyOptions, only_estimates)},
+    {"share", 0, "K/N",
+     "only search the Kth of N ranges of DM. The same command without it then finishes the survey",
+     PARSED_AT(SurveyOptions, share, parse_share)},
+    {0}};
+
+static const FlagGroup survey_groups[] = {
+    SURVEY_GROUPS, {"On a cluster", .flags = cluster_flags}, {0}};
 static const FlagGroup search_groups[] = {
     {.flags = survey_flags}, SURVEY_AIM_GROUPS, SURVEY_DATA_GROUPS, {0}};
 
@@ -61,6 +93,37 @@ static Status write_summary(FILE *stream, const void *subject, Error *err)
     return STATUS_OK;
 }
 
+static Status write_estimate(FILE *stream, const void *subject, Error *err)
+{
+    (void)err;
+    const SurveyEstimate *estimate = subject;
+    const SurveyOutlook *times = &estimate->times;
+    fprintf(stream,
+            "{\n  \"engine\": \"%s\",\n  \"trials\": %zu,\n  \"host_memory_mib\": %" PRIu32
+            ",\n  \"device_memory_mib\": %" PRIu64 ",\n",
+            estimate->is_on_gpu ? "opencl" : "cpu", estimate->n_trials, estimate->host_mib,
+            estimate->device_mib);
+    fprintf(stream,
+            "  \"seconds\": %.3f,\n  \"reading_seconds\": %.3f,\n  \"searching_seconds\": %.3f,\n"
+            "  \"finishing_seconds\": %.3f\n}\n",
+            times->reading_s + times->searching_s + times->finishing_s, times->reading_s,
+            times->searching_s, times->finishing_s);
+    return STATUS_OK;
+}
+
+static Status write_share_summary(FILE *stream, const void *subject, Error *err)
+{
+    (void)err;
+    const Survey *survey = subject;
+    const SurveyShare *share = &survey->plan.options->share;
+    const TrialRange range = survey_share_trials(survey);
+    fprintf(stream,
+            "Share %u of %u is searched: %zu of %zu trials. After the last, run the same command "
+            "without --share\n",
+            share->number, share->count, range.end - range.first, survey->plan.n_trials);
+    return STATUS_OK;
+}
+
 static Status add_found_path(void *context, const char *path, Error *err)
 {
     PeriastronJob *job = context;
@@ -86,12 +149,40 @@ static Status expand_folders(PeriastronJob *job, SurveyOptions *options, Error *
     return STATUS_OK;
 }
 
+static Status estimate_survey(PeriastronJob *job, Error *err)
+{
+    SurveyEstimate estimate;
+    TRY(survey_estimate(&estimate, job->options, &job->caller, err));
+    return job_add_text(job, "summary", write_estimate, &estimate, err);
+}
+
+static Status search_share(PeriastronJob *job, Survey *survey, Error *err)
+{
+    SurveyOptions *options = job->options;
+    SurveyShare *share = &options->share;
+    if (!options->folder)
+        return fail(err, STATUS_BAD_VALUE, "--share needs --output");
+    if (options->overwrite)
+        return fail(err, STATUS_BAD_VALUE,
+                    "a share cannot --overwrite what the others use; to start again, remove %s",
+                    options->folder);
+    share->whole_folder = options->folder;
+    options->folder = job_own(
+        job, format_text(err, "%s/" SURVEY_SHARE, options->folder, share->number, share->count),
+        err);
+    if (!options->folder)
+        return STATUS_NO_MEMORY;
+    TRY(survey_claim_files(&job->claims, options, &job->caller, err));
+    TRY(survey_run_share(survey, options, &job->caller, err));
+    return job_add_text(job, "summary", write_share_summary, survey, err);
+}
+
 static Status survey_and_report(PeriastronJob *job, Survey *survey, Error *err)
 {
     SurveyOptions *options = job->options;
     if (job->n_paths == 0)
         return fail(err, STATUS_BAD_VALUE, "name the files to survey; see --help");
-    if (options->folder && !*options->folder)
+    if (options->folder && !*options->folder && !options->only_estimates)
         return fail(err, STATUS_BAD_VALUE, "name the folder to write with -o DIR");
     if (!options->folder && fold_products_need_parts(&options->products))
         return fail(err, STATUS_BAD_VALUE, "--toas, --pfd and --archive need --output");
@@ -99,6 +190,10 @@ static Status survey_and_report(PeriastronJob *job, Survey *survey, Error *err)
     engine_options_use_cache(&options->engine, job->cache_folder);
     job_lend_samples(job, &options->reading);
     TRY(expand_folders(job, options, err));
+    if (options->only_estimates)
+        return estimate_survey(job, err);
+    if (options->share.count > 0)
+        return search_share(job, survey, err);
     if (options->folder)
         TRY(survey_claim_files(&job->claims, options, &job->caller, err));
     TRY(survey_run(survey, options, &job->caller, err));

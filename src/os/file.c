@@ -75,6 +75,11 @@ Status file_remove(const char *path, Error *err)
     return STATUS_OK;
 }
 
+Status file_move(const char *from, const char *to, Error *err)
+{
+    return system_replace(from, to) ? STATUS_OK : system_failure(err, from, "move");
+}
+
 /* Succeeds too if another process has just made it. */
 static bool make_folder(const char *path)
 {

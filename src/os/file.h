@@ -22,6 +22,9 @@ Status file_read_all(Bytes *bytes, const char *path, size_t max_bytes, Error *er
 /* A file that is not there counts as removed. */
 Status file_remove(const char *path, Error *err);
 
+/* In one step, within one file system, whether or not `to` exists. */
+Status file_move(const char *from, const char *to, Error *err);
+
 /* The first bytes of a file, which is made or lengthened with zeros, as memory. It lasts as long as
  * the process, and what is stored there outlives a kill. NULL on failure. */
 void *file_map(const char *path, size_t size);

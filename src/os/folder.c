@@ -90,7 +90,8 @@ Status folder_walk(const char *path, Visit visit, void *context, const Caller *c
     return status;
 }
 
-Status folder_remove_matching(const char *path, const char *pattern, Error *err)
+Status folder_visit_matching(const char *path, const char *pattern, Visit visit, void *context,
+                             Error *err)
 {
     FileFacts facts;
     if (!system_describe(&facts, path) && errno == ENOENT)
@@ -98,9 +99,20 @@ Status folder_remove_matching(const char *path, const char *pattern, Error *err)
     Listing listing;
     Status status = list_folder(&listing, path, pattern, err);
     for (size_t i = 0; i < listing.count && status == STATUS_OK; i++)
-        status = file_remove(listing.paths[i], err);
+        status = visit(context, listing.paths[i], err);
     free_listing(&listing);
     return status;
+}
+
+static Status remove_one(void *unused, const char *path, Error *err)
+{
+    (void)unused;
+    return file_remove(path, err);
+}
+
+Status folder_remove_matching(const char *path, const char *pattern, Error *err)
+{
+    return folder_visit_matching(path, pattern, remove_one, NULL, err);
 }
 
 void folder_remove_if_empty(const char *path)

@@ -27,7 +27,11 @@ Status folder_lock(FolderLock *lock, const char *path, Error *err);
 bool folder_reserve(FolderLock *lock, const char *path, uint64_t first, uint64_t last);
 void folder_unlock(FolderLock *lock);
 
-/* Removes the files in a folder whose names match a shell pattern. A missing folder has none. */
+/* Visits, or removes, what a folder holds under names that match a shell pattern. A missing folder
+ * holds nothing. */
+Status folder_visit_matching(const char *path, const char *pattern,
+                             Status (*visit)(void *context, const char *path, Error *err),
+                             void *context, Error *err);
 Status folder_remove_matching(const char *path, const char *pattern, Error *err);
 
 /* Does nothing unless the folder is there and empty. */

@@ -93,6 +93,12 @@ SearchMemory survey_search_memory(const Survey *survey, const Geometry *geometry
                           ((OVERHEAD_BYTES + series_bytes + thread_bytes) >> 20) + 1};
 }
 
+uint64_t survey_search_device_bytes(const Survey *survey, const Geometry *geometry)
+{
+    return survey->plan.in_stages ? survey->stages.device_bytes
+                                  : search_device_bytes(geometry, survey->bank.count);
+}
+
 BeamOptions survey_reserving_options(const Survey *survey, const Geometry *geometry)
 {
     const SurveyPlan *plan = &survey->plan;
@@ -100,9 +106,7 @@ BeamOptions survey_reserving_options(const Survey *survey, const Geometry *geome
     const uint64_t search_bytes = survey_search_memory(survey, geometry).bytes;
     const EngineBytes batch = series_batch_bytes(&plan->tiers, plan->caller);
     const EngineBytes folds = fold_bytes(plan->observation.n_channels);
-    const uint64_t device_bytes = plan->in_stages
-                                      ? survey->stages.device_bytes
-                                      : search_device_bytes(geometry, survey->bank.count);
+    const uint64_t device_bytes = survey_search_device_bytes(survey, geometry);
     options.reserved = (EngineBytes){MAX(batch.on_host + search_bytes, folds.on_host),
                                      MAX(batch.on_device, folds.on_device) + device_bytes};
     return options;

@@ -18,6 +18,7 @@ typedef struct {
 } SearchMemory;
 
 SearchMemory survey_search_memory(const Survey *survey, const Geometry *geometry);
+uint64_t survey_search_device_bytes(const Survey *survey, const Geometry *geometry);
 
 /* Those of survey->beam, with the margins and all that its work reserves. */
 BeamOptions survey_reserving_options(const Survey *survey, const Geometry *geometry);

@@ -14,8 +14,9 @@ static const char ROLE[] = "one of the survey's own files";
 static const struct {
     const char *name, *beginning;
 } own_files[] = {
-    {.name = "survey.txt"}, {.name = SURVEY_PAGE},        {.name = SURVEY_TABLE},
-    {"results", "trial-"},  {"candidates", "candidate-"}, {"scratch", "batch"},
+    {.name = "survey.txt"},    {.name = SURVEY_PAGE},        {.name = SURVEY_TABLE},
+    {"results", "trial-"},     {"candidates", "candidate-"}, {"scratch", "batch"},
+    {SURVEY_SHARES, "trial-"}, {SURVEY_SHARES, "survey."},
 };
 
 typedef struct {

@@ -60,7 +60,7 @@ static const char *next_line(const char *text)
 static Status compare_records(const char *root, const char *found, const char *wanted, Error *err)
 {
     for (; *found || *wanted; found = next_line(found), wanted = next_line(wanted)) {
-        const size_t found_length = strcspn(found, "\r\n"), wanted_length = strcspn(wanted, "\n");
+        const size_t found_length = strcspn(found, "\r\n"), wanted_length = strcspn(wanted, "\r\n");
         if (!starts_with(wanted, UNKNOWN_INPUT) &&
             (found_length != wanted_length || memcmp(found, wanted, found_length) != 0))
             return fail(err, STATUS_BAD_VALUE,
@@ -72,15 +72,24 @@ static Status compare_records(const char *root, const char *found, const char *w
     return STATUS_OK;
 }
 
+static Status compare_with_plan(const char *root, const char *found, const SurveyPlan *plan,
+                                Error *err)
+{
+    char *wanted = compose_record(plan, err);
+    const Status status = wanted ? compare_records(root, found, wanted, err) : STATUS_NO_MEMORY;
+    free(wanted);
+    return status;
+}
+
 static Status compare_or_write_record(const SurveyFolder *folder, const SurveyPlan *plan,
                                       Error *err)
 {
+    if (folder->record)
+        return compare_with_plan(plan->options->folder, folder->record, plan, err);
     char *record = compose_record(plan, err);
     if (!record)
         return STATUS_NO_MEMORY;
-    const Status status =
-        folder->record ? compare_records(plan->options->folder, folder->record, record, err)
-                       : file_write_atomically(folder->record_path, record, strlen(record), err);
+    const Status status = file_write_atomically(folder->record_path, record, strlen(record), err);
     free(record);
     return status;
 }
@@ -131,6 +140,8 @@ static Status remove_leftovers(const SurveyFolder *folder, const SurveyOptions *
 /* A survey that never came to know its input has nothing to take up. */
 static Status read_record(SurveyFolder *folder, Error *err)
 {
+    if (!file_exists(folder->record_path))
+        return STATUS_OK;
     Bytes found;
     TRY(file_read_all(&found, folder->record_path, MAX_RECORD_BYTES, err));
     if (strstr((const char *)found.data, UNKNOWN_INPUT))
@@ -166,6 +177,100 @@ static bool lacks_its_bank(const SurveyFolder *folder, const SurveyOptions *opti
     return !options->bank_path && !options->no_orbits && !file_exists(folder->bank_path);
 }
 
+typedef struct {
+    SurveyFolder *folder;
+    const SurveyPlan *plan;
+} Gathering;
+
+static Status move_result(void *context, const char *path, Error *err)
+{
+    const SurveyFolder *folder = context;
+    char *to = format_text(err, "%s/%s", folder->results, path_base_name(path));
+    const Status status = to ? file_move(path, to, err) : STATUS_NO_MEMORY;
+    free(to);
+    return status;
+}
+
+/* The first share's record names the input for a survey that has not yet read it. */
+static Status take_results(const Gathering *self, SurveyFolder *share, const char *root, Error *err)
+{
+    SurveyFolder *folder = self->folder;
+    TRY(compare_with_plan(root, share->record, self->plan, err));
+    if (folder->record) {
+        TRY(compare_records(root, share->record, folder->record, err));
+    } else {
+        TRY(file_write_atomically(folder->record_path, share->record, strlen(share->record), err));
+        TRY(read_record(folder, err));
+    }
+    if (file_exists(share->bank_path) && !file_exists(folder->bank_path))
+        TRY(file_move(share->bank_path, folder->bank_path, err));
+    TRY(folder_create(folder->results, err));
+    return folder_visit_matching(share->results, "trial-*.cand", move_result, folder, err);
+}
+
+static Status empty_share(const Gathering *self, SurveyFolder *share, const char *root, Error *err)
+{
+    TRY(name_files(share, root, err));
+    TRY(folder_lock(&share->lock, root, err));
+    if (!self->plan->options->overwrite)
+        TRY(read_record(share, err));
+    if (share->record)
+        TRY(take_results(self, share, root, err));
+    TRY(folder_remove_matching(share->results, "trial-*", err));
+    folder_remove_if_empty(share->results);
+    return folder_remove_matching(root, "survey.*", err);
+}
+
+static Status gather_share(void *gathering, const char *root, Error *err)
+{
+    SurveyFolder share = {0};
+    const Status status = empty_share(gathering, &share, root, err);
+    survey_folder_close(&share);
+    folder_remove_if_empty(root);
+    return status;
+}
+
+static Status gather_shares(SurveyFolder *folder, const SurveyPlan *plan, Error *err)
+{
+    char *shares = format_text(err, "%s/" SURVEY_SHARES, plan->options->folder);
+    if (!shares)
+        return STATUS_NO_MEMORY;
+    const Status status = is_folder(shares)
+                              ? folder_visit_matching(shares, "[0-9]*-of-[0-9]*", gather_share,
+                                                      &(Gathering){folder, plan}, err)
+                              : STATUS_OK;
+    folder_remove_if_empty(shares);
+    free(shares);
+    return status;
+}
+
+/* A share only reads there. */
+static Status compare_with_whole(SurveyFolder *folder, const SurveyPlan *plan, Error *err)
+{
+    const char *root = plan->options->share.whole_folder;
+    SurveyFolder whole = {0};
+    Status status = name_files(&whole, root, err);
+    if (status == STATUS_OK)
+        status = read_record(&whole, err);
+    if (whole.record)
+        status = compare_with_plan(root, whole.record, plan, err);
+    folder->whole_has_begun = whole.record != NULL;
+    survey_folder_close(&whole);
+    return status;
+}
+
+Status survey_folder_whole_has(bool *has, const SurveyFolder *folder, const SurveyPlan *plan,
+                               size_t trial, Error *err)
+{
+    char *path =
+        format_text(err, "%s/" SURVEY_RESULT, plan->options->share.whole_folder, trial + 1);
+    if (!path)
+        return STATUS_NO_MEMORY;
+    *has = folder->whole_has_begun && file_exists(path);
+    free(path);
+    return STATUS_OK;
+}
+
 Status survey_folder_open(SurveyFolder *folder, SurveyPlan *plan, Error *err)
 {
     const SurveyOptions *options = plan->options;
@@ -175,12 +280,14 @@ Status survey_folder_open(SurveyFolder *folder, SurveyPlan *plan, Error *err)
     TRY(name_files(folder, options->folder, err));
     TRY(folder_create(options->folder, err));
     TRY(folder_lock(&folder->lock, options->folder, err));
-    if (file_exists(folder->record_path) && !options->overwrite)
+    if (!options->overwrite)
         TRY(read_record(folder, err));
     TRY(survey_plan_settle(plan, is_format_1(folder->record) ? 1 : SURVEY_FORMAT,
                            batch_trials_of(folder->record), err));
     if (!folder->record)
         TRY(remove_leftovers(folder, options, err));
+    TRY(options->share.count > 0 ? compare_with_whole(folder, plan, err)
+                                 : gather_shares(folder, plan, err));
     TRY(compare_or_write_record(folder, plan, err));
     /* Or a bank built for another input would stay in this survey's folder. */
     if (folder->record && !plan->knows_input && lacks_its_bank(folder, options))

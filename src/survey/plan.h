@@ -11,11 +11,19 @@
 
 /* What a survey is asked to do, and the trials that this comes to. See docs/survey.md. */
 
+/* One range of the trials, searched apart from the others. See survey/share.h. */
+typedef struct {
+    uint32_t number, count;   /* From 1. A count of 0 stands for the whole survey. */
+    const char *whole_folder; /* The survey's. The options' is then the share's own within it. */
+} SurveyShare;
+
 typedef struct {
     const char *const *paths;
     size_t n_paths;
     const char *folder; /* NULL writes nothing, and so resumes nothing. */
     bool overwrite;     /* Drop what the folder holds of another survey, or of this one. */
+    SurveyShare share;
+    bool only_estimates;
 
     bool has_dms;
     DmRange dms;

@@ -275,9 +275,9 @@ static Status search_all(Searching *self, Error *err)
     for (size_t trial = 0; self->pass->is_wanted && trial < survey->plan.n_trials; trial++)
         self->n_left_out += !self->pass->is_wanted[trial];
     self->n_searched = count_done(self);
-    if (self->n_searched > 0 && self->pass->number == 1)
+    if (self->n_searched > self->n_left_out && self->pass->number == 1)
         log_line(survey->plan.caller, LOG_INFO, "Resuming: %zu of %zu trials were searched before",
-                 count_done(self), survey->plan.n_trials);
+                 self->n_searched - self->n_left_out, survey->plan.n_trials - self->n_left_out);
     TRY(survey->beam ? beam_attempt(survey->beam, attempt_beam, self, err)
                      : search_series(self, err));
     return self->failure;

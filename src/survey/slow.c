@@ -106,6 +106,16 @@ Status survey_plan_slow(Survey *survey, Error *err)
                             false);
 }
 
+double survey_slow_tries(const Survey *survey)
+{
+    return survey->slow->n_trials;
+}
+
+const TierPlan *survey_slow_tiers(const Survey *survey)
+{
+    return &survey->slow->tiers;
+}
+
 static Status search_one(void *context, size_t task, unsigned worker, Error *err)
 {
     const SlowSurvey *self = context;

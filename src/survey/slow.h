@@ -7,6 +7,10 @@
  * to suit them. So it comes before the beam is opened. */
 Status survey_plan_slow(Survey *survey, Error *err);
 
+/* The work that was planned, if survey->slow is set. Series have no tiers. */
+double survey_slow_tries(const Survey *survey);
+const TierPlan *survey_slow_tiers(const Survey *survey);
+
 /* Makes those trials' series anew, searches them, and merges what it finds into the sifted sources.
  * Nothing of it is kept in the folder. */
 Status survey_search_slow(Survey *survey, Error *err);

@@ -130,7 +130,8 @@ static Status fold_sources(Survey *survey, Error *err)
     return status;
 }
 
-Status survey_run(Survey *survey, const SurveyOptions *options, const Caller *caller, Error *err)
+Status survey_prepare(Survey *survey, const SurveyOptions *options, const Caller *caller,
+                      Error *err)
 {
     *survey = (Survey){0};
     SurveyPlan *plan = &survey->plan;
@@ -146,14 +147,19 @@ Status survey_run(Survey *survey, const SurveyOptions *options, const Caller *ca
              plan->reader ? "Trials" : "Separate series", plan->n_trials, plan->trials[0].dm,
              plan->trials[plan->n_trials - 1].dm, how);
     TRY(survey_plan_slow(survey, err));
-    TRY(survey_engines_open(survey, err));
+    return survey_engines_open(survey, err);
+}
+
+Status survey_run(Survey *survey, const SurveyOptions *options, const Caller *caller, Error *err)
+{
+    TRY(survey_prepare(survey, options, caller, err));
     TRY(survey_search(survey, &(SearchPass){1, .zaps = survey_zaps(survey)}, err));
     const double reading_s = survey->beam ? beam_reading_s(survey->beam) : 0;
     const double searched_s =
         clock_monotonic_s() - survey->times.dedispersing_s - survey->times.searching_s;
     TRY(survey_sift_and_peel(survey, err));
     TRY(survey_folder_remove_checkpoint(&survey->folder, err));
-    if (plan->in_stages && options->folder)
+    if (survey->plan.in_stages && options->folder)
         TRY(survey_write_found_orbits(survey, err));
     const double sifted_s = clock_monotonic_s();
     TRY(survey_search_slow(survey, err));

@@ -51,6 +51,10 @@ typedef struct {
  * is to be freed even after a failure. */
 Status survey_run(Survey *survey, const SurveyOptions *options, const Caller *caller, Error *err);
 
+/* Its first steps: all that comes before the search. */
+Status survey_prepare(Survey *survey, const SurveyOptions *options, const Caller *caller,
+                      Error *err);
+
 static inline size_t survey_trial_of(const Survey *survey, const Source *source)
 {
     return survey->places[source->input].trial;
