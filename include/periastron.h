@@ -27,7 +27,8 @@
  *       "header"      As above, of the observation.
  *   "survey"      One observation with channels, which needs "dm", or any number of series, as the
  *                 command. With "output" it writes the report, and resumes what the folder holds.
- *       "candidates"  The rows and columns of candidates.csv, best first.
+ *       "candidates"  The rows and columns of candidates.csv, best first. Not with "estimate"
+ *                     or "share".
  *   "search"      The same without a folder, and so without the settings that are about files to
  *                 write. It finds what a survey finds, binaries included.
  *   "sift"        Files of results, or folders of them, as the command.

@@ -13,6 +13,7 @@ each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 LONG_FLAG = r"(?<![\w-])--[a-z][\w-]*"
 # Of programs that are not ours.
 FOREIGN_FLAGS = {
+    "library.md": {"--cflags", "--libs"},
     "boinc-operators.md": {"--init_script", "--compare_script", "--script", "--mod"}
     | {"--priority_order"},
 }
@@ -46,7 +47,7 @@ def test_the_readme_lists_every_page():
 
 @each_page
 def test_paths_exist(page):
-    folders = "src|tests|kernels|bench|boinc|testdata"
+    folders = "include|src|tests|kernels|bench|boinc|testdata"
     paths = re.findall(rf"(?<![\w/.-])(?:{folders})/[\w/.*-]*[\w*]", page.read_text())
     assert [path for path in paths if not any(ROOT.glob(path))] == []
 
@@ -54,7 +55,7 @@ def test_paths_exist(page):
 @each_page
 def test_source_files_named_without_their_folder_exist(page):
     names = re.findall(r"`([a-z][\w*]*\.(?:c|h|cl|py))`", page.read_text())
-    folders = [ROOT / folder for folder in ("src", "tests", "kernels", "bench", "boinc")]
+    folders = [ROOT / folder for folder in ("include", "src", "tests", "kernels", "bench", "boinc")]
     assert [name for name in names if not any(any(f.rglob(name)) for f in folders)] == []
 
 

@@ -52,5 +52,9 @@ void survey_name_sources(Survey *survey)
     if (survey->catalogue.count > 0)
         sources_name_known(&survey->sources, survey->results, &survey->catalogue,
                            survey->field_radius_deg);
-    source_list_warn_of_lacks(&survey->sources, survey->catalogue.count > 0, survey->plan.caller);
+    /* Nobody expects barycentric frequencies of a bare array. */
+    const Observation *observation = &survey->plan.observation;
+    if (observation->format != FORMAT_MEMORY || observation->start.day || survey->catalogue.count)
+        source_list_warn_of_lacks(&survey->sources, survey->catalogue.count > 0,
+                                  survey->plan.caller);
 }

@@ -233,6 +233,7 @@ Status survey_plan_settle(SurveyPlan *plan, int format, size_t batch_trials, Err
     plan->format = format;
     plan->batch_trials = batch_trials > 0 ? batch_trials : plan->n_trials;
     plan->reading = plan->options->reading;
+    plan->reading.has_warned = true; /* Each series has been read once. */
     plan->reading.clock = format > 1 ? CLOCK_STEADY : CLOCK_AS_RECORDED;
     if (plan->reader) {
         TRY(reader_set_clock(plan->reader, plan->reading.clock, err));

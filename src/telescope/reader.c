@@ -374,6 +374,7 @@ static Status open_files(Reader *reader, const char *const *paths, size_t n_path
     reader->files = allocate(n_paths, sizeof *reader->files, err);
     if (!reader->files)
         return STATUS_NO_MEMORY;
+    reader->has_warned = options->has_warned;
     ReaderOptions shared = *options;
     for (size_t i = 0; i < n_paths; i++) {
         if (is_inf_of_listed_dat(paths[i], paths, n_paths))

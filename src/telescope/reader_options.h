@@ -46,6 +46,7 @@ typedef struct {
     LagWindow lag_window;
     ZapFormat zap_format;  /* For interference_read(). */
     bool header_is_enough; /* Open a header whose samples are missing, only to describe it. */
+    bool has_warned;       /* Of missing values, when these inputs were read before. */
     /* Inputs in memory, which must outlive the reader. */
     const struct LentSamples *lent;
     size_t n_lent;

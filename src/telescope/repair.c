@@ -73,7 +73,8 @@ static Status find_overall_means(Repairer *repairer, Error *err)
     }
     if (repairer->has_overall_means)
         return STATUS_OK;
-    return fail(err, STATUS_FILE, "%s: no valid samples were found: %s", repairer->path,
+    return fail(err, repairer->facts->format == FORMAT_MEMORY ? STATUS_BAD_VALUE : STATUS_FILE,
+                "%s: no valid samples were found: %s", repairer->path,
                 repairer->facts->format == FORMAT_WAPP
                     ? "lag 0 is impossible throughout, so the header does not fit the data"
                     : "they are NaN or infinite throughout");

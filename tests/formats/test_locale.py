@@ -13,5 +13,8 @@ def test_files_have_decimal_points_in_a_german_host(tmp_path):
         pytest.skip("needs the package locales")
     subprocess.run(["localedef", "-i", "de_DE", "-f", "ISO-8859-1", tmp_path / "de_DE"], check=True)
     german = {"LOCPATH": str(tmp_path), "PERIASTRON_COMMA_LOCALE": "de_DE"}
-    test = "formats_ignore_the_hosts_locale"
-    periastron("--exactly", test, program=BUILD / "unit_tests", env=german)
+    for test in (
+        "formats_ignore_the_hosts_locale",
+        "library_neither_heeds_nor_changes_the_callers_modes",
+    ):
+        periastron("--exactly", test, program=BUILD / "unit_tests", env=german)

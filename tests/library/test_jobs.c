@@ -4,6 +4,7 @@
 
 #include <fenv.h>
 #include <gsl/gsl_errno.h>
+#include <locale.h>
 #include <periastron.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -119,6 +120,12 @@ static void check_refused(PeriastronJob *job, PeriastronStatus status, const cha
     periastron_free(job);
 }
 
+static void count_warning(void *count, PeriastronLogLevel level, const char *text)
+{
+    (void)text;
+    *(int *)count += level <= PERIASTRON_LOG_WARNING;
+}
+
 TEST(library_searches_a_series_in_memory_and_leaves_it_alone)
 {
     float *series = make_series(), *before = test_memory(N_SAMPLES, sizeof *before);
@@ -126,7 +133,10 @@ TEST(library_searches_a_series_in_memory_and_leaves_it_alone)
     memcpy(before, series, N_SAMPLES * sizeof *series);
     PeriastronJob *job = on_series("search", "engine=cpu fold=1", series);
     periastron_describe_samples(job, "dm", "12.5");
+    int n_warnings = 0;
+    periastron_on_log(job, count_warning, &n_warnings);
     CHECK_RUN(job);
+    CHECK(n_warnings == 1); /* Of the NaN. */
     CHECK_CLOSE(first_of(job, "candidates", "frequency_hz"), SPIN_HZ, 0.01);
     CHECK(first_of(job, "candidates", "significance") > 20 &&
           first_of(job, "candidates", "dm") == 12.5);
@@ -217,7 +227,7 @@ TEST(library_names_what_is_wrong_and_keeps_the_first_failure)
 
 TEST(library_refuses_arrays_that_make_no_sense)
 {
-    static const float values[4];
+    static const float values[4], missing[] = {NAN, INFINITY, NAN, NAN};
     static const double same_mhz[] = {1400, 1400};
     static const struct {
         const float *values;
@@ -235,6 +245,7 @@ TEST(library_refuses_arrays_that_make_no_sense)
         {values, PERIASTRON_FLOAT, 2, 2, NULL, 1e-3, "needs their frequencies"},
         {values, PERIASTRON_FLOAT, 2, 2, same_mhz, 1e-3, "neither rise nor fall"},
         {values, PERIASTRON_FLOAT, 4, 1, NULL, NAN, "the sample time"},
+        {missing, PERIASTRON_FLOAT, 4, 1, NULL, 1e-3, "no valid samples"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         PeriastronJob *job = make_job("search", "engine=cpu");
@@ -372,6 +383,8 @@ TEST(library_neither_heeds_nor_changes_the_callers_modes)
 {
     const float *series = make_series();
     gsl_set_error_handler(callers_handler);
+    const char *comma_locale = getenv("PERIASTRON_COMMA_LOCALE");
+    CHECK(!comma_locale || setlocale(LC_ALL, comma_locale));
     PeriastronJob *jobs[2];
     for (int i = 0; i < 2; i++) {
         const int rounding = i == 0 ? FE_UPWARD : FE_TONEAREST;
@@ -381,6 +394,9 @@ TEST(library_neither_heeds_nor_changes_the_callers_modes)
         CHECK(fegetround() == rounding);
     }
     CHECK(gsl_set_error_handler_off() == callers_handler);
+    CHECK(strstr(periastron_text(jobs[0], "summary"), " 23.") &&
+          strstr(periastron_text(jobs[0], "ephemeris"), " 23."));
+    CHECK(*localeconv()->decimal_point == (comma_locale ? ',' : '.'));
     check_same_table(jobs[0], jobs[1], "fit");
     periastron_free(jobs[0]);
     periastron_free(jobs[1]);
