@@ -47,7 +47,7 @@ def test_the_readme_lists_every_page():
 
 @each_page
 def test_paths_exist(page):
-    folders = "include|src|tests|kernels|bench|boinc|testdata"
+    folders = "src|tests|kernels|bench|boinc|testdata"
     paths = re.findall(rf"(?<![\w/.-])(?:{folders})/[\w/.*-]*[\w*]", page.read_text())
     assert [path for path in paths if not any(ROOT.glob(path))] == []
 

@@ -159,9 +159,9 @@ TEST(library_reads_spectra_from_the_highest_channel_down)
     CHECK(first_of(job, "channels", "frequency_mhz") == spectra->mhz[N_CHANNELS - 1]);
     CHECK(periastron_row_count(periastron_table(job, "spectra")) == 4);
     const float *values = column_of(job, "spectra", "values", PERIASTRON_FLOAT);
-    for (int i = 0; i < 4 * N_CHANNELS; i++)
-        CHECK(values[i] ==
-              spectra->values[16380 + i / N_CHANNELS][N_CHANNELS - 1 - i % N_CHANNELS]);
+    for (int t = N_SAMPLES - 4; t < N_SAMPLES; t++)
+        for (int c = N_CHANNELS - 1; c >= 0; c--)
+            CHECK(*values++ == spectra->values[t][c]);
     periastron_free(job);
 }
 
