@@ -228,7 +228,7 @@ tidy: $(patsubst %,$(BUILD)/tidy/%.ok,$(filter-out $(OF_WINDOWS) $(OF_ARM64),$(C
 lint: format-check tidy ## Run clang-format, clang-tidy, ruff and mypy
 	ruff check .
 	ruff format --check .
-	mypy $(wildcard boinc/*.py bench/*.py)
+	mypy python/periastron $(wildcard python/*.py packaging/wheel/*.py boinc/*.py bench/*.py)
 
 include platforms/targets.mk $(wildcard packaging/*.mk)
 -include $(shell find $(BUILD)/obj $(BUILD)/slim $(BUILD)/shims -name '*.d' 2>/dev/null)

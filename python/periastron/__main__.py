@@ -1,0 +1,4 @@
+from _periastron_command import main
+
+if __name__ == "__main__":
+    main()
