@@ -22,7 +22,7 @@ const Device MEASURED_GPU = {.is_gpu = true, .n_compute_units = 132, .clock_mhz 
 static const double DEVICE_SHARE_OF_CLEANING = 0.05;
 
 /* On one of the host's cores, whatever the device. */
-static const double SLOW_TRY_NS = 5;
+static const double SLOW_TRY_NS = 0.1, FITTING_FOLDS_NS = 6e8;
 static const double START_S = 1;
 
 static double units_times_mhz(const Device *device)
@@ -121,7 +121,7 @@ static double finishing_ns(const Survey *survey, const Pace *pace)
     const SurveyPlan *plan = &survey->plan;
     if (plan->options->share.count > 0)
         return 0;
-    double total_ns = pace->fold * count_values(plan);
+    double total_ns = pace->fold * count_values(plan) + FITTING_FOLDS_NS * core_scale(plan->caller);
     if (!survey->slow)
         return total_ns;
     const TierPlan *tiers = survey_slow_tiers(survey);
