@@ -24,6 +24,12 @@ enum {
     OVERHEAD_BYTES = 20 << 20,
 };
 
+/* Every trial's result is held to the end, and the sift may take as much again. */
+static uint64_t overhead_bytes(const SurveyPlan *plan)
+{
+    return OVERHEAD_BYTES + 2 * (uint64_t)plan->n_trials * sizeof(SiftInput);
+}
+
 BeamOptions survey_beam_options(const Survey *survey)
 {
     const SurveyOptions *options = survey->plan.options;
@@ -31,7 +37,7 @@ BeamOptions survey_beam_options(const Survey *survey)
     return (BeamOptions){.cleaning = survey_cleaning(&survey->plan),
                          .host_limit_bytes = beam_host_limit_bytes(limit_bytes),
                          .has_limit_flag = true,
-                         .overhead_bytes = OVERHEAD_BYTES,
+                         .overhead_bytes = overhead_bytes(&survey->plan),
                          .searcher = survey->searcher,
                          .no_fallback = options->engine.no_fallback,
                          .may_start_on_host = true};
@@ -90,7 +96,7 @@ SearchMemory survey_search_memory(const Survey *survey, const Geometry *geometry
     return (SearchMemory){searchers.n_threads, lanes.n_threads,
                           MAX(series_bytes + searchers.n_threads * thread_bytes,
                               lanes.n_threads * (series_bytes + thread_bytes)),
-                          ((OVERHEAD_BYTES + series_bytes + thread_bytes) >> 20) + 1};
+                          ((overhead_bytes(plan) + series_bytes + thread_bytes) >> 20) + 1};
 }
 
 uint64_t survey_search_device_bytes(const Survey *survey, const Geometry *geometry)

@@ -15,7 +15,7 @@ typedef struct {
     double transform; /* For each FFT of a search in stages, with its share of the refinement. */
 } Pace;
 
-static const Pace CORE_PACE = {2.0, 0.12, 0.07, 14, 1.5, 2e5, 4, 20};
+static const Pace CORE_PACE = {2.0, 0.12, 0.07, 14, 1.5, 1e6, 4, 20};
 static const Pace DEVICE_PACE = {0.2, 0.0012, 0.0004, 0.15, 0.0045, 1e6, 0.08, 0.2};
 const Device MEASURED_GPU = {.is_gpu = true, .n_compute_units = 132, .clock_mhz = 1980};
 /* The rest is the host's and the bus's, and takes much the same time with any device. */
