@@ -12,6 +12,7 @@ QUICK = {"no_orbits": True, "no_fast_folding": True, "fold": 0, "engine": "cpu",
 
 
 def bytes_allocated(work):
+    work()  # NumPy imports some modules on first use.
     tracemalloc.start()
     try:
         work()

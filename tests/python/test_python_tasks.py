@@ -68,8 +68,9 @@ def test_reading_gives_the_files_bytes_and_header(periastron, beam):
     assert np.array_equal(read.values, stored) and read.values.dtype == np.float32
     assert read.channel_mhz == approx(1000 - (np.arange(16) - 7.5) * 100 / 16)
     (info,) = json.loads(support.periastron("info", "--json", beam).stdout)
-    for key in ("source", "samples", "sample_time_s", "start_mjd", "ra_deg", "highest_mhz"):
+    for key in ("samples", "sample_time_s", "start_mjd", "ra_deg", "highest_mhz"):
         assert read.header[key] == approx(info[key], rel=1e-13)
+    assert read.source == info["source"]
 
     part = periastron.read(str(beam), skip=8000, samples=10)
     assert np.array_equal(part.values, stored[8000:8010])
