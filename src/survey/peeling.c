@@ -17,6 +17,8 @@ enum { MOST_PASSES = 24, MOST_CHECKS = 512 };
 enum { MOST_VIEWS = 128, MOST_READINGS = 4 };
 /* The rows of a source this significant may have taken in those of a faint one. */
 static const double BRIGHT = 100;
+/* How many times over all lines may cover the spectrum. The search refuses twice that. */
+static const double MOST_COVERAGE = 4;
 static const size_t NONE = SIZE_MAX;
 
 /* What its spectrum has shown of a source of some sift. */
@@ -33,7 +35,8 @@ typedef struct {
     Survey *survey;
     Check *checks;
     size_t n_checks, n_views, n_readings;
-    ZapDraft zaps; /* The survey's, and then the lines of every check. */
+    ZapDraft zaps;   /* The survey's, and then the lines of every check. */
+    double coverage; /* Of those lines. */
     TrialView view;
     bool *is_wanted; /* For each trial: in the next pass. */
 } Peeling;
@@ -122,6 +125,35 @@ static bool has_vanished(const Peeling *self, const Tone *tone, double sum)
     return significance < SIGNIFICANT && sum - tone->n_harmonics < tone->excess / 2;
 }
 
+/* How many times over. */
+static double coverage_of(const LineList *list, const PowerSpectrum *spectrum)
+{
+    double width_hz = 0;
+    for (size_t i = 0; i < list->count; i++)
+        width_hz += list->lines[i].zone.high_hz - list->lines[i].zone.low_hz;
+    return width_hz / ((double)spectrum->n_bins * spectrum->bin_hz);
+}
+
+/* The fragments of a line that wanders can pass for the harmonics of a very slow spin, whose lines
+ * would then cover everything. The sift's frequency stands in that case. */
+static Status find_lines(Peeling *self, Check *check, const Tone *tone, const PowerSpectrum *steady,
+                         double sifted_hz, Error *err)
+{
+    const double spins_hz[] = {harmonics_find_spin(steady, sifted_hz, tone->n_harmonics),
+                               sifted_hz};
+    for (size_t i = 0; i < COUNT_OF(spins_hz) && check->lines.count == 0; i++) {
+        free(check->lines.lines);
+        check->lines.lines = NULL;
+        check->orbital_hz = spins_hz[i];
+        const Spin spin = {steady, &self->view.raw, spins_hz[i], sweep_of(tone, spins_hz[i])};
+        TRY(harmonics_list_lines(&check->lines, spin, err));
+        if (self->coverage + coverage_of(&check->lines, &self->view.raw) > MOST_COVERAGE)
+            check->lines.count = 0;
+    }
+    self->coverage += coverage_of(&check->lines, &self->view.raw);
+    return STATUS_OK;
+}
+
 /* `steady` lacks the lines of all earlier checks, but not their aliases in a downsampled tier. */
 static Status judge(Peeling *self, Check *check, const Tone *tone, const PowerSpectrum *steady,
                     Error *err)
@@ -139,12 +171,9 @@ static Status judge(Peeling *self, Check *check, const Tone *tone, const PowerSp
             return STATUS_OK;
         }
     }
-    check->orbital_hz = harmonics_find_spin(steady, hz, tone->n_harmonics);
+    TRY(find_lines(self, check, tone, steady, hz, err));
     check->spin_hz = check->orbital_hz * tone->mean_hz / tone->frequency_hz;
     check->owner = find_same_spin(self, check);
-    const Spin spin = {steady, &self->view.raw, check->orbital_hz,
-                       sweep_of(tone, check->orbital_hz)};
-    TRY(harmonics_list_lines(&check->lines, spin, err));
     spectrum_empty_lines(&self->view.raw, &check->lines);
     for (size_t i = 0; i < check->lines.count && self->zaps.list.count < MAX_ZAP_RANGES; i++)
         TRY(zap_draft_add(&self->zaps, check->lines.lines[i].zone, err));
