@@ -10,6 +10,8 @@ enum { TRACK_POINTS = 7 };
 
 /* Copies of a pulsar that no template fits can lie this far apart, relative to its frequency. */
 #define DOPPLER_WINDOW 5e-4
+/* From one side of the tightest known orbits to the other, a frequency changes by this share. */
+#define ORBIT_WINDOW 2.5e-3
 /* Mains and motors wander by up to this share of their frequency. */
 #define WANDER 5e-3
 

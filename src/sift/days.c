@@ -4,8 +4,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* From one side of the tightest known orbits to the other, a frequency changes by this share. */
-static const double ORBIT_WINDOW = 2.5e-3;
 /* For each source, so that the work stays linear. */
 enum { MAX_COMPARED = 1 << 12 };
 static const uint32_t NO_GROUP = UINT32_MAX;

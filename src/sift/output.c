@@ -5,17 +5,26 @@
 #include <math.h>
 #include <string.h>
 
+static const char *const flag_names[] = {"zero_dm",       "listed_line",    "many_beams",
+                                         "inferred_spin", "guessed_trials", "narrow_band",
+                                         "brief",         "faint_fold",     "mains"};
+
+unsigned source_flags_parse(const char *text)
+{
+    unsigned flags = 0;
+    for (size_t bit = 0; bit < COUNT_OF(flag_names); bit++)
+        flags |= strstr(text, flag_names[bit]) ? 1U << bit : 0;
+    return flags;
+}
+
 void source_flags_format(char text[SOURCE_FLAGS_BYTES], unsigned flags)
 {
-    static const char *const names[] = {"zero_dm",       "listed_line",    "many_beams",
-                                        "inferred_spin", "guessed_trials", "narrow_band",
-                                        "brief",         "faint_fold",     "mains"};
     size_t length = 0;
     text[0] = '\0';
-    for (size_t bit = 0; bit < COUNT_OF(names); bit++)
+    for (size_t bit = 0; bit < COUNT_OF(flag_names); bit++)
         if (flags >> bit & 1)
             length += (size_t)snprintf(text + length, SOURCE_FLAGS_BYTES - length, "%s%s",
-                                       length ? " " : "", names[bit]);
+                                       length ? " " : "", flag_names[bit]);
 }
 
 void table_put_circle(Table *table, const Orbit *orbit)

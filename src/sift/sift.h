@@ -113,6 +113,9 @@ enum { SOURCE_FLAGS_BYTES = 96 };
 /* The flags' names with blanks between, such as "zero_dm listed_line"; "" for none. */
 void source_flags_format(char text[SOURCE_FLAGS_BYTES], unsigned flags);
 
+/* Undoes that, and passes over words that are no flag. */
+unsigned source_flags_parse(const char *text);
+
 /* Columns that sift's table and a survey's share, and what fills them. A prefix is a literal. */
 // clang-format off
 #define CIRCLE_COLUMNS(prefix) \

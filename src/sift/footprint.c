@@ -1,0 +1,158 @@
+#include "sift/footprint.h"
+
+#include "sift/comb.h"
+#include "sift/sift.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* Beams that lie closer may overlap, and then see a pulsar alike. */
+static const double SAME_PLACE_RAD = PI / 180 / 60;
+/* A beam that saw nothing may have had this much. */
+static const double UNSEEN_EXCESS = 15;
+
+/* Ratios of Fourier power, which goes as the square of a beam's gain. Side lobes lie below the
+ * first. With less fall than the last, only noise sets the beams apart. */
+static const double STEEP_FALL = 30, CLEAR_FALL = 10, SLIGHT_FALL = 2;
+/* As a significance: chance puts the strong beams this near each other once in a thousand times. */
+static const double COMPACT = 3;
+
+typedef enum { DM_IS_ZERO, DMS_DIFFER, DM_SAYS_NOTHING, DMS_AGREE } DmEvidence;
+
+double dm_tolerance(double dm_pc_cm3, double spin_hz)
+{
+    return 5 + 0.15 * fabs(dm_pc_cm3) + 20 / spin_hz;
+}
+
+/* The chord, which is quick, and near enough to the angle. */
+static double distance_rad(const double a[3], const double b[3])
+{
+    const double x = a[0] - b[0], y = a[1] - b[1], z = a[2] - b[2];
+    return sqrt(x * x + y * y + z * z);
+}
+
+static int strongest_first(const void *left, const void *right)
+{
+    const Footstep *a = left, *b = right;
+    return a->excess != b->excess ? COMPARE(b->excess, a->excess) : COMPARE(a->beam, b->beam);
+}
+
+static int nearest_first(const void *left, const void *right)
+{
+    const Footstep *a = left, *b = right;
+    return a->distance != b->distance ? COMPARE(a->distance, b->distance)
+                                      : COMPARE(a->beam, b->beam);
+}
+
+/* Here and below, the strongest beam comes first. */
+static DmEvidence weigh_dms(const Footstep *steps, size_t count, double spin_hz, bool is_dispersed)
+{
+    if (is_dispersed)
+        return DMS_AGREE;
+    const SkyBeam *beam = steps->beam;
+    const double dm = steps->dm_pc_cm3, tolerance = dm_tolerance(dm, spin_hz);
+    if (!(beam->high_dm_pc_cm3 - beam->low_dm_pc_cm3 > 2 * tolerance))
+        return DM_SAYS_NOTHING;
+    if (dm < ZERO_DM_PC_CM3)
+        return DM_IS_ZERO;
+    double balance = 0;
+    for (size_t i = 1; i < count; i++)
+        balance += fabs(steps[i].dm_pc_cm3 - dm) <= tolerance ? steps[i].excess : -steps[i].excess;
+    if (balance < 0)
+        return DMS_DIFFER;
+    /* What has no dispersion is strongest at the lowest DM in every beam. */
+    return dm > beam->low_dm_pc_cm3 + 1 ? DMS_AGREE : DM_SAYS_NOTHING;
+}
+
+static bool is_in_many_places(const Footstep *steps, size_t count)
+{
+    const double *places[MANY_BEAMS];
+    size_t n_places = 0;
+    for (size_t i = 0; i < count && steps[i].excess > 0 && n_places < MANY_BEAMS; i++) {
+        bool is_new = true;
+        for (size_t p = 0; p < n_places; p++)
+            is_new &= distance_rad(places[p], steps[i].beam->direction) >= SAME_PLACE_RAD;
+        if (is_new)
+            places[n_places++] = steps[i].beam->direction;
+    }
+    return n_places == MANY_BEAMS;
+}
+
+/* The rest then come by their distance from it. */
+static void sort_around_strongest(Footstep *steps, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        steps[i].distance = distance_rad(steps->beam->direction, steps[i].beam->direction);
+    qsort(steps + 1, count - 1, sizeof *steps, nearest_first);
+}
+
+/* If strength had nothing to do with position, a strong beam's rank in distance would be uniform,
+ * and minus its logarithm would be distributed as a power of noise is. */
+static bool is_compact(const Footstep *steps, size_t count)
+{
+    static const double shares[] = {0.5, 0.1, 0};
+    for (size_t s = 0; s < COUNT_OF(shares); s++) {
+        double sum = 0;
+        uint32_t n_strong = 0;
+        for (size_t i = 1; i < count; i++) {
+            if (steps[i].excess > shares[s] * steps->excess) {
+                sum -= log(((double)i - 0.5) / (double)(count - 1));
+                n_strong++;
+            }
+        }
+        if (n_strong > 0 && terms_significance(sum, n_strong) >= COMPACT)
+            return true;
+    }
+    return false;
+}
+
+static double excess_at_most(const Footstep *step)
+{
+    return fmax(step->excess, UNSEEN_EXCESS);
+}
+
+/* The strongest beam over the geometric mean of the farther half. */
+static double measure_fall(const Footstep *steps, size_t count)
+{
+    const size_t first = (count + 1) / 2;
+    double sum = 0;
+    for (size_t i = first; i < count; i++)
+        sum += log(excess_at_most(&steps[i]));
+    return steps->excess / exp(sum / (double)(count - first));
+}
+
+/* No beam is much stronger than one that lies clearly nearer. */
+static bool falls_steadily(const Footstep *steps, size_t count)
+{
+    static const double CLEARLY_NEARER = 0.7;
+    double weakest_nearer = INFINITY;
+    for (size_t i = 1, nearer = 1; i < count; i++) {
+        for (; steps[nearer].distance < CLEARLY_NEARER * steps[i].distance; nearer++)
+            weakest_nearer = fmin(weakest_nearer, excess_at_most(&steps[nearer]));
+        if (steps[i].excess > SLIGHT_FALL * weakest_nearer)
+            return false;
+    }
+    return true;
+}
+
+bool footprint_is_interference(Footstep *steps, size_t count, double spin_hz, bool is_dispersed)
+{
+    qsort(steps, count, sizeof *steps, strongest_first);
+    if (count < MANY_BEAMS || steps[MANY_BEAMS - 1].excess == 0)
+        return false;
+    const DmEvidence dms = weigh_dms(steps, count, spin_hz, is_dispersed);
+    if (dms == DM_IS_ZERO)
+        return true;
+    if (steps->excess > STEEP_FALL * steps[MANY_BEAMS - 1].excess)
+        return false;
+    const bool may_overlap = !is_in_many_places(steps, count);
+    sort_around_strongest(steps, count);
+    if (is_compact(steps, count))
+        return false;
+    const double fall = measure_fall(steps, count);
+    if (may_overlap)
+        return dms == DMS_DIFFER && fall < SLIGHT_FALL;
+    if (dms == DMS_AGREE)
+        return fall < SLIGHT_FALL;
+    return dms == DMS_DIFFER || fall < CLEAR_FALL || !falls_steadily(steps, count);
+}

@@ -1,0 +1,223 @@
+#include "sift/sightings.h"
+
+#include "base/memory.h"
+#include "sift/comb.h"
+#include "timing/timing_model.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* Beams of different times count only if this share of all saw the signal, because in a big survey
+ * some pulsars have one frequency by chance. */
+static const double MANY_BEAMS_SHARE = 0.05;
+
+/* A line that is only near, or only related, must have this share of the suspect's power. A mere
+ * fraction must be within that factor of it. */
+static const double NEAR_SHARE = 0.5, ALIKE_FACTOR = 4;
+
+/* In one range of frequency, so that the work stays linear. */
+enum { MAX_COMPARED = 1 << 15 };
+
+bool beams_are_at_once(const SkyBeam *own, const SkyBeam *other)
+{
+    return fabs(other->start_mjd - own->start_mjd) * DAY_S < own->duration_s;
+}
+
+Status sightings_add(Sightings *sightings, Sighting sighting, Error *err)
+{
+    Sighting *items = grow_array(sightings->items, &sightings->capacity, sightings->count + 1,
+                                 sizeof *items, err);
+    if (!items)
+        return STATUS_NO_MEMORY;
+    sightings->items = items;
+    items[sightings->count++] = sighting;
+    return STATUS_OK;
+}
+
+static int compare_kinds(const Sighting *a, const Sighting *b)
+{
+    int order = COMPARE(a->beam, b->beam);
+    order = order ? order : COMPARE(a->is_on_a_line, b->is_on_a_line);
+    return order ? order : COMPARE(a->n_harmonics, b->n_harmonics);
+}
+
+static int by_frequency(const void *left, const void *right)
+{
+    const Sighting *a = left, *b = right;
+    int order = COMPARE(a->hz, b->hz);
+    order = order ? order : compare_kinds(a, b);
+    order = order ? order : COMPARE(b->excess, a->excess);
+    return order ? order : COMPARE(a->dm_pc_cm3, b->dm_pc_cm3);
+}
+
+static int by_kind(const void *left, const void *right)
+{
+    const int order = compare_kinds(left, right);
+    return order ? order : by_frequency(left, right);
+}
+
+/* Of a beam's rows in one bin, as from all its DMs, only the strongest stays. */
+static void thin_out(Sightings *sightings)
+{
+    Sighting *items = sightings->items;
+    qsort(items, sightings->count, sizeof *items, by_kind);
+    size_t n_kept = 0;
+    for (size_t i = 0; i < sightings->count; i++) {
+        const double duration_s = sightings->beams[items[i].beam].duration_s;
+        if (n_kept == 0 || compare_kinds(&items[n_kept - 1], &items[i]) != 0 ||
+            floor(items[n_kept - 1].hz * duration_s) != floor(items[i].hz * duration_s))
+            items[n_kept++] = items[i];
+        else if (items[i].excess > items[n_kept - 1].excess)
+            items[n_kept - 1] = items[i];
+    }
+    sightings->count = n_kept;
+}
+
+Status sightings_index(Sightings *sightings, Error *err)
+{
+    if (sightings->count > 0) {
+        thin_out(sightings);
+        qsort(sightings->items, sightings->count, sizeof(Sighting), by_frequency);
+    }
+    sightings->steps = allocate(sightings->n_beams, sizeof(Footstep), err);
+    sightings->footprint = allocate(sightings->n_beams, sizeof(Footstep), err);
+    sightings->seen = allocate(sightings->n_beams, sizeof(uint32_t), err);
+    return sightings->steps && sightings->footprint && sightings->seen ? STATUS_OK
+                                                                       : STATUS_NO_MEMORY;
+}
+
+static size_t first_from(const Sightings *sightings, double hz)
+{
+    size_t low = 0, high = sightings->count;
+    while (low < high) {
+        const size_t middle = low + (high - low) / 2;
+        if (sightings->items[middle].hz < hz)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static void note(Sightings *sightings, const Sighting *sighting)
+{
+    Footstep *step = &sightings->steps[sighting->beam];
+    if (step->excess == 0)
+        sightings->seen[sightings->n_seen++] = sighting->beam;
+    if (sighting->excess > step->excess)
+        *step = (Footstep){.excess = sighting->excess, .dm_pc_cm3 = sighting->dm_pc_cm3};
+}
+
+static void start_over(Sightings *sightings, const Suspect *suspect)
+{
+    while (sightings->n_seen > 0)
+        sightings->steps[sightings->seen[--sightings->n_seen]].excess = 0;
+    note(sightings, &suspect->head);
+}
+
+/* Which sightings are taken for the suspect's own signal. */
+typedef struct {
+    double low_hz, high_hz;
+    double least_share;   /* Of the suspect's power, for one on a line. */
+    bool takes_fractions; /* They lie too densely to count unless they are like its head. */
+    bool is_of_any_time;
+} Match;
+
+static bool matches(const Sighting *other, const Suspect *suspect, const Match *match)
+{
+    const Sighting *head = &suspect->head;
+    const double share = other->excess / head->excess;
+    if (suspect->is_dispersed &&
+        fabsf(other->dm_pc_cm3 - head->dm_pc_cm3) > dm_tolerance(head->dm_pc_cm3, suspect->spin_hz))
+        return false;
+    if (other->is_on_a_line)
+        return share >= match->least_share;
+    return match->takes_fractions && other->n_harmonics == head->n_harmonics &&
+           share < ALIKE_FACTOR && share > 1 / ALIKE_FACTOR;
+}
+
+static void collect(Sightings *sightings, const Suspect *suspect, Match match)
+{
+    const SkyBeam *own = &sightings->beams[suspect->head.beam];
+    const size_t first = first_from(sightings, match.low_hz);
+    const size_t end = MIN(sightings->count, first + MAX_COMPARED);
+    for (size_t i = first; i < end && sightings->items[i].hz <= match.high_hz; i++) {
+        const Sighting *other = &sightings->items[i];
+        if (matches(other, suspect, &match) &&
+            (match.is_of_any_time || beams_are_at_once(own, &sightings->beams[other->beam])))
+            note(sightings, other);
+    }
+}
+
+/* Judges what has been collected, beside the beams that saw nothing. */
+static bool is_interference(Sightings *sightings, const Suspect *suspect, bool is_of_any_time)
+{
+    if (sightings->n_seen < MANY_BEAMS)
+        return false;
+    const SkyBeam *beams = sightings->beams, *own = &beams[suspect->head.beam];
+    size_t first = suspect->head.beam, count = 0;
+    while (first > 0 && (is_of_any_time || beams_are_at_once(own, &beams[first - 1])))
+        first--;
+    for (size_t b = first;
+         b < sightings->n_beams && (is_of_any_time || beams_are_at_once(own, &beams[b])); b++) {
+        sightings->footprint[count] = sightings->steps[b];
+        sightings->footprint[count++].beam = &beams[b];
+    }
+    return footprint_is_interference(sightings->footprint, count, suspect->spin_hz,
+                                     suspect->is_dispersed);
+}
+
+static Match around(double hz, double reach_hz)
+{
+    return (Match){.low_hz = hz - reach_hz, .high_hz = hz + reach_hz};
+}
+
+/* A line that wanders leaves other fragments in each beam, on both sides of this one. */
+static bool lies_in_a_wandering_line(Sightings *sightings, const Suspect *suspect, double bin_hz)
+{
+    const double hz = suspect->head.hz, wander_hz = WANDER * hz + bin_hz;
+    const Match sides[] = {{hz - wander_hz, hz - bin_hz, .least_share = NEAR_SHARE},
+                           {hz + bin_hz, hz + wander_hz, .least_share = NEAR_SHARE}};
+    for (size_t s = 0; s < COUNT_OF(sides); s++) {
+        start_over(sightings, suspect);
+        collect(sightings, suspect, sides[s]);
+        if (!is_interference(sightings, suspect, false))
+            return false;
+    }
+    return true;
+}
+
+static bool is_seen_too_often(Sightings *sightings, const Suspect *suspect)
+{
+    Match match = around(suspect->spin_hz, suspect->reach_hz);
+    match.is_of_any_time = true;
+    start_over(sightings, suspect);
+    collect(sightings, suspect, match);
+    return (double)sightings->n_seen >=
+               fmin(MANY_BEAMS_SHARE * (double)sightings->n_beams, MAX_COMPARED / 8.0) &&
+           is_interference(sightings, suspect, true);
+}
+
+bool sightings_show_interference(Sightings *sightings, const Suspect *suspect)
+{
+    /* Noise decides which row heads a source in each beam, and at what spin. */
+    const double bin_hz = 1 / sightings->beams[suspect->head.beam].duration_s;
+    Match at_head = around(suspect->head.hz, bin_hz);
+    at_head.takes_fractions = true;
+    start_over(sightings, suspect);
+    collect(sightings, suspect, at_head);
+    collect(sightings, suspect, around(suspect->spin_hz, suspect->reach_hz));
+    if (sightings->n_seen >= MANY_BEAMS)
+        return is_interference(sightings, suspect, false);
+    return lies_in_a_wandering_line(sightings, suspect, bin_hz) ||
+           is_seen_too_often(sightings, suspect);
+}
+
+void sightings_free(Sightings *sightings)
+{
+    free(sightings->items);
+    free(sightings->steps);
+    free(sightings->footprint);
+    free(sightings->seen);
+    *sightings = (Sightings){0};
+}
