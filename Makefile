@@ -22,7 +22,7 @@ PROCESSOR := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
 
 # The astronomer's folders, which the volunteer's slim build leaves out.
 ASTRONOMY := $(foreach folder,telescope clean dedisperse bank sift fold simulate survey report \
-	timing archive slow library cli/astronomy cli/manual,src/$(folder)/%)
+	timing archive slow pointing library cli/astronomy cli/manual,src/$(folder)/%)
 FOREIGN := $(if $(filter x86_64,$(PROCESSOR)),,%_avx2.c %_avx512.c) \
 	$(if $(filter aarch64,$(PROCESSOR)),,%_neon.c) \
 	$(filter-out src/os/$(OS_FOLDER)/%,src/os/posix/% src/os/windows/%) \

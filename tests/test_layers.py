@@ -19,6 +19,7 @@ LAYERS = [
     {"dedisperse", "fold", "slow"},
     {"simulate", "survey", "archive"},
     {"report"},
+    {"pointing"},
     {"library"},
     {"cli"},
 ]

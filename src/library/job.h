@@ -25,6 +25,8 @@ typedef struct {
 
 extern const Task read_task, dedisperse_task, search_task, sift_task, fold_task, survey_task;
 extern const Syntax dedisperse_syntax, sift_syntax, fold_syntax, survey_syntax;
+extern const Task beams_task, merge_task;
+extern const Syntax beams_syntax, merge_syntax;
 
 enum { MAX_JOB_RESULTS = 12 };
 

@@ -17,8 +17,8 @@ _Static_assert((int)PERIASTRON_DOUBLE == COLUMN_REAL && (int)PERIASTRON_INT64 ==
                    (int)PERIASTRON_TEXT == COLUMN_TEXT && (int)PERIASTRON_FLOAT == COLUMN_FLOATS,
                "the types are the same");
 
-static const Task *const tasks[] = {&read_task, &dedisperse_task, &search_task,
-                                    &sift_task, &fold_task,       &survey_task};
+static const Task *const tasks[] = {&read_task, &dedisperse_task, &search_task, &sift_task,
+                                    &fold_task, &survey_task,     &beams_task,  &merge_task};
 
 const char *periastron_version(void)
 {

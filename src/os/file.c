@@ -68,6 +68,12 @@ Status file_read_all(Bytes *bytes, const char *path, size_t max_bytes, Error *er
     return status;
 }
 
+uint64_t file_version(const char *path)
+{
+    FileFacts facts;
+    return system_describe(&facts, path) ? facts.modified * 31 + facts.size : 0;
+}
+
 Status file_remove(const char *path, Error *err)
 {
     if (unlink(path) != 0 && errno != ENOENT)

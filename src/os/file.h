@@ -16,6 +16,9 @@ bool file_exists(const char *path);
 /* The size of a plain file. Anything else, such as a folder, is STATUS_FILE. */
 Status file_size(uint64_t *size, const char *path, Error *err);
 
+/* A number that changes when the file is written to, as a rule; 0 if it is not there. */
+uint64_t file_version(const char *path);
+
 /* Reads a whole file or pipe. One longer than max_bytes is STATUS_FILE. */
 Status file_read_all(Bytes *bytes, const char *path, size_t max_bytes, Error *err);
 

@@ -20,6 +20,10 @@ typedef struct {
 FileIdentity path_identity(const char *path);
 bool is_same_file(FileIdentity a, FileIdentity b);
 
+/* From the root, with / between the folders and without . or .. among them; released with free().
+ * NULL if there is no such file, or no memory. */
+char *path_resolve(const char *path);
+
 /* Where this user's programs keep what they can make again, with `program` added. The folder need
  * not exist. Returns false if there is no such place, or if it does not fit. */
 bool path_of_user_cache(char *folder, size_t size, const char *program);

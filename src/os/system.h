@@ -14,6 +14,7 @@ typedef struct {
     FileKind kind; /* Like the numbers, that of a link's target. */
     bool is_link;
     uint64_t size, device, inode;
+    uint64_t modified; /* A time, in the system's own unit. */
 } FileFacts;
 
 bool system_describe(FileFacts *facts, const char *path);

@@ -9,6 +9,7 @@
  * holds belongs to that file, and it holds no result until that file names the input. */
 
 /* Names within the folder. Those with a number take a size_t that counts from 1. */
+#define SURVEY_RECORD "survey.txt"
 #define SURVEY_PAGE "index.html"
 #define SURVEY_TABLE "candidates.csv"
 #define SURVEY_CANDIDATE "candidates/candidate-%03zu"

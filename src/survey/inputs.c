@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "telescope/digest.h"
 #include "telescope/downsample.h"
+#include "telescope/layout.h"
 #include "telescope/lent_samples.h"
 
 #include <inttypes.h>
@@ -50,8 +51,11 @@ Status survey_inputs_plan_dms(SurveyPlan *plan, const Observation *observation, 
 static Status open_channels(SurveyPlan *plan, Error *err)
 {
     const SurveyOptions *options = plan->options;
-    TRY(reader_open(&plan->reader, options->paths, options->n_paths, &options->reading,
-                    plan->caller, err));
+    const Status status = reader_open(&plan->reader, options->paths, options->n_paths,
+                                      &options->reading, plan->caller, err);
+    if (status == STATUS_BAD_VALUE && strstr(err->text, LAYOUT_MISMATCH))
+        error_set(err, "%s. For several beams, use `periastron beams`", err->text);
+    TRY(status);
     plan->observation = *reader_observation(plan->reader);
     if (!options->has_dms)
         return fail(err, STATUS_BAD_VALUE, "%s: has %u channels, so it needs --dm LOW:HIGH",

@@ -14,7 +14,7 @@ static const double SAME_POSITION_DEG = 0.04, MJD_ROUNDING_S = 2e-6;
 enum { MAX_MISSING_PER_SAMPLE = 10 };
 
 #define mismatch(a, b, err, format, ...)                                                           \
-    fail(err, STATUS_BAD_VALUE, "%s and %s do not belong together: " format, (a)->path, (b)->path, \
+    fail(err, STATUS_BAD_VALUE, "%s and %s " LAYOUT_MISMATCH ": " format, (a)->path, (b)->path,    \
          __VA_ARGS__)
 
 /* The frequency of a channel, counted from the highest. */
@@ -30,6 +30,11 @@ static double separation_deg(const Observation *a, const Observation *b)
     return hypot(east, a->dec_deg - b->dec_deg);
 }
 
+bool positions_are_alike(const Observation *a, const Observation *b)
+{
+    return separation_deg(a, b) <= SAME_POSITION_DEG;
+}
+
 static Status check_alike(const DataFile *one, const DataFile *other, Error *err)
 {
     const Observation *a = &one->facts, *b = &other->facts;
@@ -40,7 +45,7 @@ static Status check_alike(const DataFile *one, const DataFile *other, Error *err
         return mismatch(one, other, err, "their sources are '%s' and '%s'", a->source, b->source);
     if (a->beam != b->beam)
         return mismatch(one, other, err, "their beams are %d and %d", a->beam, b->beam);
-    if (separation_deg(a, b) > SAME_POSITION_DEG)
+    if (!positions_are_alike(a, b))
         return mismatch(one, other, err, "their positions are %.3g degrees apart",
                         separation_deg(a, b));
     if (fabs(a->sample_time_s / b->sample_time_s - 1) > 1e-9)

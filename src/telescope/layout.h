@@ -23,8 +23,12 @@ typedef struct {
     bool has_gaps;         /* In time. */
 } Layout;
 
-/* Refuses files that are not one observation, naming two of them and the cause. The files must
- * outlive the layout. Free it whether or not this succeeds. */
+/* As near as the pieces of one observation must be. */
+bool positions_are_alike(const Observation *a, const Observation *b);
+
+#define LAYOUT_MISMATCH "do not belong together"
+/* Refuses files that are not one observation, in those words, naming two of them and the cause. The
+ * files must outlive the layout. Free it whether or not this succeeds. */
 Status layout_files(Layout *layout, DataFile *files, size_t n_files, Error *err);
 
 /* Narrows the observation to a stretch of it. One that holds no sample is STATUS_BAD_VALUE. */

@@ -11,6 +11,7 @@
  *   FAULT_ROOM       bytes of memory that are really free; more shows at the next launch
  *   FAULT_SEATS      a file; as many processes can have buffers at once as it has bytes
  *   FAULT_INFO_1023  the answer to clGetDeviceInfo for that hexadecimal name, and so on
+ *   FAULT_DEVICE     part of a name; only threads with a context on such a device meet faults
  *   FAULT_TRACE      a file that gets a line for each call, fault and buffer */
 #include "opencl_layer.h"
 
@@ -25,7 +26,8 @@
 
 enum { MAX_BUFFERS = 1024 };
 
-/* The program makes all its calls on one thread. */
+/* The program makes all its calls to one device on one thread at a time. */
+static _Thread_local bool is_on_faulty_device;
 static int trace = -1;
 static long n_matches, n_launches_since_fault;
 static bool is_lost, never_completes;
@@ -52,8 +54,15 @@ static bool kind_is(const char *kind)
     return setting_is("FAULT_KIND", kind);
 }
 
+static bool is_spared(void)
+{
+    return getenv("FAULT_DEVICE") && !is_on_faulty_device;
+}
+
 static bool is_due(const char *call)
 {
+    if (is_spared())
+        return false;
     dprintf(trace, "call %s\n", call);
     if (!setting_is("FAULT_CALL", call))
         return false;
@@ -67,6 +76,8 @@ static bool is_due(const char *call)
 /* Returns the code with which the call fails, if it does. */
 static cl_int strike(bool is_now)
 {
+    if (is_spared())
+        return CL_SUCCESS;
     if (is_now) {
         while (kind_is("hang"))
             pause();
@@ -132,10 +143,6 @@ FALLIBLE(clReleaseKernel, (cl_kernel k), (k))
 FALLIBLE(clReleaseProgram, (cl_program p), (p))
 FALLIBLE(clReleaseCommandQueue, (cl_command_queue q), (q))
 FALLIBLE(clReleaseContext, (cl_context c), (c))
-FALLIBLE_MAKER(cl_context, clCreateContext,
-               (const cl_context_properties *properties, cl_uint n, const cl_device_id *ids,
-                ContextCallback call, void *data, cl_int *error),
-               (properties, n, ids, call, data, error))
 FALLIBLE_MAKER(cl_command_queue, clCreateCommandQueue,
                (cl_context c, cl_device_id id, cl_command_queue_properties flags, cl_int *error),
                (c, id, flags, error))
@@ -153,6 +160,20 @@ FALLIBLE_MAKER(void *, clEnqueueMapBuffer,
                 size_t size, WAITS, cl_int *error),
                (q, m, blocks, flags, at, size, n, waits, event, error))
 // clang-format on
+
+static cl_context own_clCreateContext(const cl_context_properties *properties, cl_uint n,
+                                      const cl_device_id *ids, ContextCallback call, void *data,
+                                      cl_int *error)
+{
+    const char *faulty = getenv("FAULT_DEVICE");
+    char name[256] = "";
+    next->clGetDeviceInfo(ids[0], CL_DEVICE_NAME, sizeof name - 1, name, NULL);
+    is_on_faulty_device = faulty && strstr(name, faulty);
+    const cl_int code = strike(is_due("clCreateContext"));
+    if (code && error)
+        *error = code;
+    return code ? NULL : next->clCreateContext(properties, n, ids, call, data, error);
+}
 
 static cl_int own_clGetDeviceInfo(cl_device_id id, cl_device_info name, ANSWER)
 {
@@ -204,6 +225,8 @@ static bool has_seat(void)
 static cl_mem own_clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void *host,
                                  cl_int *error)
 {
+    if (is_spared())
+        return next->clCreateBuffer(context, flags, size, host, error);
     cl_int code = strike(is_due("clCreateBuffer"));
     if (!code && (!has_seat() || n_buffers == MAX_BUFFERS))
         code = CL_MEM_OBJECT_ALLOCATION_FAILURE;
@@ -222,7 +245,7 @@ static cl_mem own_clCreateBuffer(cl_context context, cl_mem_flags flags, size_t 
 static cl_int own_clReleaseMemObject(cl_mem memory)
 {
     const cl_int code = strike(is_due("clReleaseMemObject"));
-    for (size_t b = 0; b < n_buffers; b++) {
+    for (size_t b = 0; !is_spared() && b < n_buffers; b++) {
         if (buffers[b].memory == memory) {
             held_bytes -= buffers[b].size;
             buffers[b].memory = NULL;

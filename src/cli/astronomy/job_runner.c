@@ -52,7 +52,11 @@ PeriastronJob *job_from_arguments(const Task *task, const char *output, int argc
 
 int job_run_and_print(PeriastronJob *job, const char *if_stopped)
 {
-    const PeriastronStatus status = periastron_run(job);
+    return job_print(job, periastron_run(job), if_stopped);
+}
+
+int job_print(PeriastronJob *job, PeriastronStatus status, const char *if_stopped)
+{
     console_clear_bar();
     if (status == PERIASTRON_OK)
         fputs(periastron_text(job, "summary"), stdout);
@@ -60,6 +64,10 @@ int job_run_and_print(PeriastronJob *job, const char *if_stopped)
         log_line(&console, LOG_INFO, "%s", if_stopped ? if_stopped : periastron_message(job));
     else
         log_line(&console, LOG_ERROR, "%s", periastron_message(job));
+    if (periastron_text(job, "gaps")) {
+        log_line(&console, LOG_ERROR, "%s", periastron_text(job, "gaps"));
+        status = PERIASTRON_BAD_FILE;
+    }
     periastron_free(job);
     return (int)status;
 }

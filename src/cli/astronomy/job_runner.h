@@ -13,5 +13,7 @@ PeriastronJob *job_from_arguments(const Task *task, const char *output, int argc
 /* Prints its summary or logs its failure, frees it, and returns the exit code. `if_stopped` is the
  * message after Ctrl-C, or NULL for the job's own. */
 int job_run_and_print(PeriastronJob *job, const char *if_stopped);
+/* The same for a job that has run. A report that lacks some beams is exit code 3. */
+int job_print(PeriastronJob *job, PeriastronStatus status, const char *if_stopped);
 
 #endif

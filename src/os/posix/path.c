@@ -10,6 +10,11 @@ const char *path_base_name(const char *path)
     return slash ? slash + 1 : path;
 }
 
+char *path_resolve(const char *path)
+{
+    return realpath(path, NULL);
+}
+
 bool path_of_user_cache(char *folder, size_t size, const char *program)
 {
     /* The XDG specification has a relative path ignored. */

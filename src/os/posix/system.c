@@ -20,7 +20,9 @@ bool system_describe(FileFacts *facts, const char *path)
     const FileKind kind = S_ISREG(about.st_mode)   ? FILE_PLAIN
                           : S_ISDIR(about.st_mode) ? FILE_FOLDER
                                                    : FILE_OTHER;
-    *facts = (FileFacts){kind, is_link, (uint64_t)about.st_size, about.st_dev, about.st_ino};
+    *facts =
+        (FileFacts){kind, is_link, (uint64_t)about.st_size, about.st_dev, .inode = about.st_ino};
+    facts->modified = (uint64_t)about.st_mtim.tv_sec * 1000000000 + (uint64_t)about.st_mtim.tv_nsec;
     return true;
 }
 

@@ -1,5 +1,7 @@
 #include "os/path.h"
 
+#include "os/system.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +12,16 @@ const char *path_base_name(const char *path)
     for (const char *slash; (slash = strpbrk(name, "/\\"));)
         name = slash + 1;
     return name;
+}
+
+char *path_resolve(const char *path)
+{
+    FileFacts facts;
+    char *whole = system_describe(&facts, path) ? _fullpath(NULL, path, 0) : NULL;
+    for (char *c = whole; c && *c; c++)
+        if (*c == '\\')
+            *c = c[1] ? '/' : '\0';
+    return whole;
 }
 
 bool path_of_user_cache(char *folder, size_t size, const char *program)

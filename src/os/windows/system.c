@@ -65,7 +65,9 @@ bool system_describe(FileFacts *facts, const char *path)
                              .is_link = GetFileAttributesA(path) & FILE_ATTRIBUTE_REPARSE_POINT,
                              .size = (uint64_t)about.nFileSizeHigh << 32 | about.nFileSizeLow,
                              .device = about.dwVolumeSerialNumber,
-                             .inode = (uint64_t)about.nFileIndexHigh << 32 | about.nFileIndexLow};
+                             .inode = (uint64_t)about.nFileIndexHigh << 32 | about.nFileIndexLow,
+                             .modified = (uint64_t)about.ftLastWriteTime.dwHighDateTime << 32 |
+                                         about.ftLastWriteTime.dwLowDateTime};
     CloseHandle(file);
     return true;
 }

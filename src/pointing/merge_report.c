@@ -1,0 +1,112 @@
+#include "pointing/merge_report.h"
+
+#include "base/memory.h"
+#include "os/file.h"
+#include "os/input_file.h"
+#include "survey/folder.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static void write_beams(FILE *stream, const MergeReport *report)
+{
+    table_write_csv(stream, report->beams);
+}
+
+static void write_sources(FILE *stream, const MergeReport *report)
+{
+    table_write_csv(stream, report->sources);
+}
+
+static void write_page(FILE *stream, const MergeReport *report)
+{
+    merge_page_write(stream, report->merge);
+}
+
+/* In the order of writing. The first marks the folder as a merge's. */
+static const struct {
+    const char *name;
+    void (*write)(FILE *stream, const MergeReport *report);
+} files[] = {
+    {MERGE_BEAM_TABLE, write_beams}, {SURVEY_TABLE, write_sources}, {SURVEY_PAGE, write_page}};
+
+static bool is_beam_table(const char *path)
+{
+    static const char start[] = "beam,status,";
+    char found[sizeof start] = "";
+    InputFile file;
+    Error ignored;
+    if (input_file_open(&file, path, &ignored) != STATUS_OK)
+        return false;
+    const Status status = input_file_read(&file, 0, found, sizeof start - 1, &ignored);
+    input_file_close(&file);
+    return status == STATUS_OK && strcmp(found, start) == 0;
+}
+
+static Status refuse_foreign_files(const char *folder, Error *err)
+{
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        char *path = format_text(err, "%s/%s", folder, files[i].name);
+        if (!path)
+            return STATUS_NO_MEMORY;
+        const bool is_there = file_exists(path), is_ours = i == 0 && is_beam_table(path);
+        free(path);
+        if (is_there)
+            return is_ours ? STATUS_OK
+                           : fail(err, STATUS_BAD_VALUE,
+                                  "%s/%s is there already, and no merge made it. Choose another "
+                                  "folder, or add --overwrite",
+                                  folder, files[i].name);
+    }
+    return STATUS_OK;
+}
+
+Status merge_folder_open(FolderLock *lock, const char *folder, bool overwrite, Error *err)
+{
+    *lock = (FolderLock){0};
+    TRY(folder_create(folder, err));
+    TRY(folder_lock(lock, folder, err));
+    char *record = format_text(err, "%s/" SURVEY_RECORD, folder);
+    if (!record)
+        return STATUS_NO_MEMORY;
+    const bool holds_survey = file_exists(record);
+    free(record);
+    if (holds_survey)
+        return fail(err, STATUS_BAD_VALUE,
+                    "%s holds one beam's survey, whose report would be lost. Choose another folder",
+                    folder);
+    return overwrite ? STATUS_OK : refuse_foreign_files(folder, err);
+}
+
+Status merge_spare_inputs(const FileClaims *claims, const char *folder, Error *err)
+{
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        char *path = format_text(err, "%s/%s", folder, files[i].name);
+        const Status status =
+            path ? claims_spare(claims, "one of the report's files", path, err) : STATUS_NO_MEMORY;
+        free(path);
+        TRY(status);
+    }
+    return STATUS_OK;
+}
+
+static Status write_file(const MergeReport *report, const char *folder, size_t kind, Error *err)
+{
+    char *path = format_text(err, "%s/%s", folder, files[kind].name);
+    AtomicFile file;
+    const Status status = path ? atomic_file_open(&file, path, err) : STATUS_NO_MEMORY;
+    free(path);
+    TRY(status);
+    files[kind].write(file.stream, report);
+    return atomic_file_commit(&file, err);
+}
+
+Status merge_report_write(const MergeReport *report, const char *folder, Error *err)
+{
+    char *page = format_text(err, "%s/" SURVEY_PAGE, folder);
+    Status status = page ? file_remove(page, err) : STATUS_NO_MEMORY;
+    free(page);
+    for (size_t kind = 0; kind < COUNT_OF(files) && status == STATUS_OK; kind++)
+        status = write_file(report, folder, kind, err);
+    return status;
+}

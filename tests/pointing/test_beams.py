@@ -1,0 +1,184 @@
+"""`beams`, on small simulated ones. Its two devices are PoCL's."""
+
+import re
+import shutil
+import signal
+import subprocess
+
+import numpy as np
+import pytest
+from faults.rig import LAYER, fault, host_fault
+from pulsar_data import Pulsar, write_channels
+from support import PROGRAM, periastron
+from survey_folders import table_of
+
+MHZ = np.linspace(1500, 1200, 8)
+FLAGS = ["--dm", "30:50:10", "--no-orbits", "--no-fast-folding", "--fold", 1, "-f", 100]
+TWO_DEVICES = {"POCL_DEVICES": "basic pthread"}
+ON_BOTH = ["--devices", "0,1", "--lanes", 1]
+REPORT = ["index.html", "candidates.csv", "beams.csv"]
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    """Four beams, of which two see the pulsar."""
+    folder = tmp_path_factory.mktemp("data")
+    for n, snr in enumerate([12, 25, 0, 0]):
+        spectra = Pulsar(37.3, dm=40, snr=snr).observe(8192, 1e-3, MHZ, seed=n)
+        keys = {"nbeams": 4, "ibeam": n, "src_raj": 60000.0, "src_dej": 200000.0 + 300 * n}
+        write_channels(folder / f"{n}.fil", spectra, 1e-3, MHZ, **keys)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def whole(data, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("whole")
+    periastron("beams", data, *FLAGS, "--devices", "none", "--nthreads", 2, "-o", folder)
+    return folder
+
+
+def contents(folder):
+    """Results hold the time of their writing."""
+    return {
+        path.relative_to(folder): re.sub(rb"% Date: .*", b"", path.read_bytes())
+        for path in folder.rglob("*")
+        if path.is_file() and ".finished" not in path.parts
+    }
+
+
+def places_of(log):
+    return re.findall(r"done on (device \d|the CPU)", log)
+
+
+def test_each_beam_is_a_lone_survey_and_the_report_their_merge(data, whole, tmp_path):
+    folders = sorted((whole / "beams").iterdir())
+    assert len(folders) == 4
+    periastron("survey", data / "1.fil", *FLAGS, "--engine", "cpu", "-o", tmp_path / "lone")
+    assert contents(tmp_path / "lone") == contents(folders[1])
+    shutil.copytree(whole / "beams", tmp_path / "beams")
+    periastron("merge", tmp_path / "beams", "-o", tmp_path)
+    assert all((tmp_path / name).read_text() == (whole / name).read_text() for name in REPORT)
+    best, *others = table_of(whole / "candidates.csv")
+    assert float(best["frequency_hz"]) == pytest.approx(37.3, abs=0.01)
+    assert best["beam_names"] == f"{folders[1].name};{folders[0].name}"
+    assert (best["flags"], float(best["dec_deg"])) == ("", pytest.approx(20.05))
+    assert float(best["fold_snr"]) > 18 and all(float(row["significance"]) < 2 for row in others)
+    links = re.findall(r"(?:href|src)='(beams/[^'#]*)", (whole / "index.html").read_text())
+    assert any(link.endswith(".svg") for link in links)
+    assert all((whole / link).is_file() for link in links)
+
+
+def test_a_damaged_beam_is_named_and_the_rest_go_on(data, tmp_path):
+    inputs, out = shutil.copytree(data, tmp_path / "in"), tmp_path / "in/out"
+    (inputs / "2.fil").write_bytes((data / "2.fil").read_bytes()[:90])
+    (inputs / "3.fil").write_bytes((data / "3.fil").read_bytes()[:600])
+    done = periastron("beams", inputs, *FLAGS, "-o", out, expect=3)
+    beams = table_of(out / "beams.csv")
+    assert [beam["status"] for beam in beams] == ["done", "done", "failed", "failed"]
+    assert "2.fil" in beams[3]["reason"] and "37.3" in done.stdout
+    for beam in beams[2:]:
+        assert beam["beam"] + ": " + beam["reason"].lstrip("'") in done.stderr
+        assert beam["beam"] in (out / "index.html").read_text()
+    periastron("merge", out / "beams", "-o", out, expect=3)
+    assert table_of(out / "beams.csv") == beams
+
+    shutil.copy(data / "3.fil", inputs)
+    shutil.copy(data / "2.fil", inputs)
+    log = periastron("beams", inputs, *FLAGS, "-o", out).stderr
+    assert "2 were finished before" in log and "passing over" not in log
+    periastron("merge", out / "beams", "-o", out)
+
+
+@pytest.mark.unsanitized
+def test_a_killed_run_goes_on_without_its_finished_beams(data, whole, tmp_path):
+    command = ["beams", data, *FLAGS, "--devices", "none", "--lanes", 1, "-o", tmp_path]
+    for operation in range(40, 2000, 40):
+        periastron(*command, env=host_fault("kill", operation), expect=-signal.SIGKILL)
+        if n_finished := len(list(tmp_path.glob(".finished/*.txt"))):
+            break
+    assert 0 < n_finished < 4
+    assert len(places_of(periastron(*command).stderr)) == 4 - n_finished
+    assert contents(tmp_path) == contents(whole)
+    assert places_of(periastron(*command).stderr) == []
+
+
+def test_finished_beams_stand_only_for_the_same_files_and_flags(data, tmp_path):
+    path, out = shutil.copy(data / "1.fil", tmp_path), tmp_path / "out"
+
+    def run(*more, expect=0):
+        return periastron("beams", path, *FLAGS, *more, "-o", out, expect=expect).stderr
+
+    run()
+    page = (out / "index.html").read_text()
+    assert "holds another survey" in run("-f", 90, expect=4)
+    assert (out / "index.html").read_text() == page
+    assert len(places_of(run("--fold", 0))) == 1 and not list(out.rglob("*.svg"))
+    with open(path, "r+b") as file:
+        file.seek(5000)
+        file.write(bytes(8))
+    assert "Input checksum" in run("--fold", 0, expect=4)
+    assert len(places_of(run("--overwrite"))) == 1
+
+
+def test_ctrl_c_stops_all_lanes_and_a_second_run_is_refused(data, tmp_path):
+    command = ["beams", data, "--dm", "0:90", "--depth", 1000, "--engine", "cpu", "-o", tmp_path]
+    with subprocess.Popen([PROGRAM, *map(str, command)], stderr=subprocess.PIPE, text=True) as run:
+        try:
+            assert any("Beams: 4" in line for line in run.stderr)
+            run.send_signal(signal.SIGSTOP)
+            assert "another run" in periastron(*command, expect=3).stderr
+        finally:
+            run.send_signal(signal.SIGINT)
+            run.send_signal(signal.SIGCONT)
+        assert "to resume" in run.stderr.read() and run.wait() == 130
+    assert not list(tmp_path.rglob("failure.txt"))
+
+
+@pytest.mark.parametrize(
+    ("flags", "complaint"),
+    [
+        (["--devices", "0,,1"], "is not all, none, or numbers"),
+        (["--devices", "0,9"], "devices here are 0 to 1"),
+        (["--devices", "0", "--engine", "cpu"], "contradict"),
+        (["--devices", "0", "-D", "0"], "not both"),
+    ],
+)
+def test_bad_devices(data, tmp_path, flags, complaint):
+    done = periastron("beams", data, *FLAGS, *flags, "-o", tmp_path, env=TWO_DEVICES, expect=4)
+    assert complaint in done.stderr
+
+
+def with_fault(data, folder, settings, *more, expect=0):
+    settings = TWO_DEVICES | settings | {"OPENCL_LAYERS": str(LAYER)}
+    return periastron(
+        "beams", data, *FLAGS, *more, "-o", folder, env=settings, expect=expect
+    ).stderr
+
+
+def test_the_cpu_takes_over_once_every_device_has_failed(data, whole, tmp_path):
+    settings = fault("error", "clCreateContext", count=0)
+    log = with_fault(data, tmp_path, settings, *ON_BOTH, "--no-fallback", expect=5)
+    assert "no device is left" in log and places_of(log) == []
+    log = with_fault(data, tmp_path, settings, *ON_BOTH)
+    assert places_of(log) == ["the CPU"] * 4 and log.count("gets no more beams") == 2
+    assert contents(tmp_path) == contents(whole)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("lanes", [1, 2])
+def test_two_devices_share_the_beams(data, whole, tmp_path, lanes):
+    flags = ["--devices", "0,1", "--lanes", lanes]
+    log = periastron("beams", data, *FLAGS, *flags, "-o", tmp_path, env=TWO_DEVICES).stderr
+    assert set(places_of(log)) == {"device 0", "device 1"} and "WARN" not in log
+    assert (tmp_path / "candidates.csv").read_text() == (whole / "candidates.csv").read_text()
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("kind", ["lose", "hang"])
+def test_a_device_that_fails_in_mid_beam_hands_it_to_the_other(data, whole, tmp_path, kind):
+    settings = fault(kind, "clEnqueueNDRangeKernel", first=12, count=0, device="basic")
+    if kind == "hang":
+        settings["PERIASTRON_DEVICE_DEADLINE"] = "20"
+    log = with_fault(data, tmp_path, settings, *ON_BOTH)
+    assert "device 0 failed" in log and places_of(log) == ["device 1"] * 4
+    assert (tmp_path / "candidates.csv").read_text() == (whole / "candidates.csv").read_text()
