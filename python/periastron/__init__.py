@@ -18,10 +18,10 @@ from ._errors import (
     UnknownFormatError,
 )
 from ._library import VERSION as __version__
-from ._results import Fold, Found, Trials
+from ._results import Fold, Found, Merged, Trials
 from ._samples import Samples
 from ._table import Table
-from ._tasks import dedisperse, fold, read, search, settings, sift, survey
+from ._tasks import beams, dedisperse, fold, merge, read, search, settings, sift, survey
 
 __all__ = [
     "BadValueError",
@@ -29,6 +29,7 @@ __all__ = [
     "FileError",
     "Fold",
     "Found",
+    "Merged",
     "MissingFileError",
     "OutOfMemoryError",
     "Samples",
@@ -36,8 +37,10 @@ __all__ = [
     "Trials",
     "UnknownFormatError",
     "__version__",
+    "beams",
     "dedisperse",
     "fold",
+    "merge",
     "read",
     "search",
     "settings",

@@ -25,7 +25,8 @@ def engine_for(keywords: Mapping[str, object]) -> object:
     if not has_inherited_driver or engine not in (None, "auto", "opencl"):
         return engine
     cause = "This process was forked from one that had opened OpenCL"
-    if engine == "opencl" or keywords.get("no_fallback"):
+    names_device = any(keywords.get(name) not in (None, "none") for name in ("device", "devices"))
+    if engine == "opencl" or names_device or keywords.get("no_fallback"):
         raise Error(f"{cause}, so it cannot use a device: {ADVICE}")
     LOGGER.warning("%s, so it works on the CPU. For a GPU, %s", cause, ADVICE)
     return "cpu"

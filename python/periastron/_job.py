@@ -66,6 +66,8 @@ class Job:
             flag = name.replace("_", "-").encode()
             if value is None or (isinstance(value, list) and not value):
                 continue
+            if value_names[name] == "LIST" and isinstance(value, list | tuple | range):
+                value = b",".join(text_of(name, part) for part in value)
             if value_names[name]:
                 self.check(library.periastron_set(self.handle, flag, text_of(name, value)))
             elif not is_truth_value(value):

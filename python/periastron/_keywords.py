@@ -93,11 +93,25 @@ class SearchKeywords(Dedispersing, Naming, total=False):
     eccentricity: float | None
 
 
-class SurveyKeywords(SearchKeywords, Timing, total=False):
+class Reporting(SearchKeywords, Timing, total=False):
     scratch_limit: int | None
     overwrite: bool
+
+
+class SurveyKeywords(Reporting, total=False):
     estimate: bool
     share: str | None
+
+
+class BeamsKeywords(Reporting, total=False):
+    devices: int | Sequence[int] | str | None
+    lanes: int | None
+    list: bool
+
+
+class MergeKeywords(Running, total=False):
+    output: File | None
+    overwrite: bool
 
 
 class SiftKeywords(Running, Naming, total=False):

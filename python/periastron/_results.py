@@ -35,6 +35,13 @@ class Found(Result):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
+class Merged(Found):
+    """`beams` has the columns of beams.csv, which tell of any beam that failed."""
+
+    beams: Table
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Fold(Result):
     """`fit` is named as a candidate is. `figure` is SVG, and `ephemeris` a .par file's text.
 

@@ -13,15 +13,18 @@ from numpy.typing import NDArray
 from ._errors import BadValueError
 from ._job import Job
 from ._keywords import (
+    BeamsKeywords,
     DedisperseKeywords,
     File,
     FoldKeywords,
+    MergeKeywords,
     ReadKeywords,
     SearchKeywords,
     SiftKeywords,
     SurveyKeywords,
 )
-from ._results import Fold, Found, Trials
+from ._results import Fold, Found, Merged, Trials
+from ._running import LOGGER
 from ._samples import Samples, facts_in
 from ._table import Table
 
@@ -128,6 +131,27 @@ def survey(data: Inputs, **keywords: Unpack[SurveyKeywords]) -> Found:
     and resumes what the folder holds.
     """
     return found_by(run("survey", data, keywords))
+
+
+def merged_by(job: Job) -> Merged:
+    if (listing := job.table("list")).columns:
+        return Merged(repr(listing), job.table("candidates"), listing)
+    if gaps := job.text("gaps"):
+        LOGGER.warning("%s", gaps)
+    return Merged(job.text("summary"), job.table("candidates"), job.table("beams"))
+
+
+def beams(files: File | Iterable[File], **keywords: Unpack[BeamsKeywords]) -> Merged:
+    """Surveys files or folders of many beams on all the GPUs, into one report in `output`.
+
+    A beam that fails is a warning, and the rest go on. `list=True` only fills in `beams`.
+    """
+    return merged_by(run("beams", files, keywords))
+
+
+def merge(surveys: File | Iterable[File], **keywords: Unpack[MergeKeywords]) -> Merged:
+    """Makes one report in `output` of the folders of many beams' surveys."""
+    return merged_by(run("merge", surveys, keywords))
 
 
 def sift(results: File | Iterable[File], **keywords: Unpack[SiftKeywords]) -> Found:

@@ -62,6 +62,25 @@ def test_sifting_is_the_commands(periastron, found, report, tmp_path):
     assert sifted.summary == printed
 
 
+def test_many_beams_go_on_past_a_damaged_one(periastron, beam, tmp_path, caplog):
+    data, report = tmp_path / "data", tmp_path / "report"
+    data.mkdir()
+    shutil.copy(beam, data)
+    (data / "cut.fil").write_bytes(beam.read_bytes()[:50])
+    assert len(periastron.beams(data, list=True).beams) == 2
+
+    merged = periastron.beams(data, dm=DMS, output=report, fold=1, **QUICK)
+    assert merged.candidates["frequency_hz"][0] == approx(43.7, abs=0.02)
+    assert "lacks 1 of 2 beams" in caplog.text and "cut.fil" in caplog.text
+    assert_holds(merged.candidates, report / "candidates.csv")
+    assert_holds(merged.beams, report / "beams.csv")
+
+    again = periastron.merge(report / "beams", output=tmp_path / "again")
+    assert np.array_equal(again.candidates["significance"], merged.candidates["significance"])
+    with pytest.raises(ValueError, match="'0,999' is not"):
+        periastron.beams(data, devices=(0, 999))
+
+
 def test_reading_gives_the_files_bytes_and_header(periastron, beam):
     read = periastron.read(beam)
     stored = np.frombuffer(beam.read_bytes()[-8192 * 16 :], np.uint8).reshape(8192, 16)
@@ -153,7 +172,9 @@ def test_results_outlive_their_job_and_can_be_pickled(periastron, beam, found):
     assert repr(pickle.loads(pickle.dumps(found)).candidates) == repr(found.candidates)
 
 
-@pytest.mark.parametrize("task", ["read", "dedisperse", "search", "survey", "sift", "fold"])
+@pytest.mark.parametrize(
+    "task", ["read", "dedisperse", "search", "survey", "beams", "merge", "sift", "fold"]
+)
 def test_the_typed_keywords_are_the_librarys_settings(periastron, task):
     """A new flag needs its line in python/periastron/_keywords.py."""
     typed = typing.get_type_hints(getattr(periastron._keywords, f"{task.title()}Keywords"))
