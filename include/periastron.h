@@ -18,7 +18,8 @@
  *   "read"        One observation. Besides the flags for reading, it has "skip" and "samples":
  *                 how many spectra to pass over (0), and the most to give (all; 0 for the header).
  *       "header"      One row, with the keys of `periastron info --json`. A fact that is
- *                     not known has no column.
+ *                     not known has no column. samples, channels, bits, beam and the switches are
+ *                     integers.
  *       "channels"    frequency_mhz, from the highest down. A series has one row.
  *       "spectra"     A row for each sample. values: a float for each of those channels.
  *   "dedisperse"  One observation with channels, as the command. Needs "dm".
@@ -47,7 +48,8 @@
  * Any number of jobs may run at once on different threads. One job is for one thread at a time,
  * except for periastron_cancel(). The library never prints, exits or handles a signal, and nothing
  * depends on the caller's locale or floating-point modes. Its first run turns off GSL's default
- * error handler, which would abort; a handler of the caller's stays, and must return. */
+ * error handler, which would abort; a handler of the caller's stays, and must return. After
+ * fork(), a child may use the library, but no OpenCL driver that its parent has used. */
 #ifndef PERIASTRON_H
 #define PERIASTRON_H
 

@@ -4,11 +4,21 @@
 #include "telescope/describe.h"
 
 #include <math.h>
+#include <string.h>
+
+static ColumnType type_of(const Detail *detail)
+{
+    static const char *const counts[] = {"samples", "channels", "bits", "beam"};
+    for (size_t i = 0; i < COUNT_OF(counts); i++)
+        if (strcmp(detail->key, counts[i]) == 0)
+            return COLUMN_INTEGER;
+    return detail->kind == DETAIL_TEXT   ? COLUMN_TEXT
+           : detail->kind == DETAIL_FLAG ? COLUMN_INTEGER
+                                         : COLUMN_REAL;
+}
 
 Status header_table_make(Table *table, const Reader *reader, Error *err)
 {
-    static const ColumnType types[] = {
-        [DETAIL_NUMBER] = COLUMN_REAL, [DETAIL_TEXT] = COLUMN_TEXT, [DETAIL_FLAG] = COLUMN_INTEGER};
     DetailList common = {0};
     describe_observation(&common, reader);
     const DetailList *own = reader_details(reader);
@@ -17,7 +27,7 @@ Status header_table_make(Table *table, const Reader *reader, Error *err)
     Column columns[2 * MAX_DETAILS];
     for (size_t i = 0; i < count; i++) {
         details[i] = i < common.count ? &common.items[i] : &own->items[i - common.count];
-        columns[i] = (Column){details[i]->key, .type = types[details[i]->kind]};
+        columns[i] = (Column){details[i]->key, .type = type_of(details[i])};
     }
     TRY(table_make(table, columns, count, 1, err));
     for (size_t i = 0; i < count; i++) {

@@ -152,7 +152,7 @@ TEST(library_reads_spectra_from_the_highest_channel_down)
     periastron_describe_samples(job, "source", "B0000+00");
     periastron_describe_samples(job, "dec_deg", "-8.5");
     CHECK_RUN(job);
-    CHECK(first_of(job, "header", "samples") == N_SAMPLES &&
+    CHECK(*(const int64_t *)column_of(job, "header", "samples", PERIASTRON_INT64) == N_SAMPLES &&
           first_of(job, "header", "dec_deg") == -8.5);
     CHECK(strcmp(*(const char *const *)column_of(job, "header", "source", PERIASTRON_TEXT),
                  "B0000+00") == 0);
