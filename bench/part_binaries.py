@@ -5,7 +5,7 @@ found if a significant candidate lies within 0.3% of its spin. On the CPU, the c
 time for a series, the whole command included. With a GPU it is the wall time.
 
 Besides the populations, `noise` counts the surveys of pure noise that give a significant
-candidate, and `curve` gives the share of `palfa` that is found at each S/N, in stages and with the
+candidate, and `curve` draws the share of `palfa` that is found at each S/N, in stages and with the
 production bank.
 """
 
@@ -23,16 +23,22 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
+import found_curves
 import surveys
 from flags import ARECIBO, part_parser
+from found_curves import Curve, Point
 from surveys import SIGNIFICANT
 
 PALFA_SERIES = "--population palfa --duration 274.62705 --sample-time-us 65.47619"
 PALFA_ORBITS = "--period 660:2700 --pulsar-mass 1.2 --companion-mass 1.6 --alpha 0.5 -f 400"
 BRP7_ORBITS = "--period 3600:86400 --pulsar-mass 1.1 --companion-mass 1.6 --alpha 1 -f 500"
+# `palfa` in 2^20 samples, and with more pulsars, so that a CPU can afford the whole bank.
+CURVE_SERIES = "--population palfa --duration 274.62705 --sample-time-us 261.90476 --pulsars 16"
 CURVE_SNRS = (7, 8, 9, 10, 11, 12)
+BANK_FLAGS = ("-P", "3", "-f", "400")
 TIME_LIMIT_S = 3600
 NO_FOLDS = ("--fold", "0")  # They change no significance.
+FOURIER_ONLY = (*NO_FOLDS, "--no-fast-folding")
 
 
 class Population(NamedTuple):
@@ -75,8 +81,9 @@ class Bench:
     def make(self, population: Population, numbers: Sequence[int]) -> list[Path]:
         sky = self.folder / "sky"
         shutil.rmtree(sky, ignore_errors=True)
-        command = [sys.executable, self.options.cluster, "make", sky, *population.making.split()]
+        command = [sys.executable, self.options.cluster, "make", sky]
         command += ["--series", str(population.n_series), "--seed", str(self.options.seed)]
+        command += population.making.split()
         with ThreadPoolExecutor() as pool:
             list(pool.map(lambda n: subprocess.check_call([*command, "--only", str(n)]), numbers))
         return [sky / f"s{number:02}.tim" for number in numbers]
@@ -112,13 +119,19 @@ class Bench:
     def flags_of(self, population: Population) -> list[str]:
         return [*population.flags.split(), "--depth", str(self.options.depth)]
 
-    def population(self, name: str) -> bool:
-        [scores] = self.scores(POPULATIONS[name], self.flags_of(POPULATIONS[name]))
+    def tell(self, label: str, scores: Sequence[Score]) -> Score:
+        """Prints and returns the total counts, and the median time."""
         n_hidden, n_found, n_others, _ = map(sum, zip(*scores, strict=True))
         time_s = statistics.median(score.time_s for score in scores)
         cost = f" of CPU, {time_s / self.yardstick_s:.1f} yardsticks" if self.on_cpu else ""
-        print(f"{name:<10}{n_found} of {n_hidden} found, {n_others} others; {time_s:.2f} s{cost}")
-        return bool(n_found >= 0.75 * n_hidden and n_others <= 2)
+        counts = f"{n_found} of {n_hidden} found, {n_others} others"
+        print(f"{label}{counts}; {time_s:.2f} s{cost}", flush=True)
+        return Score(n_hidden, n_found, n_others, time_s)
+
+    def population(self, name: str) -> bool:
+        [scores] = self.scores(POPULATIONS[name], self.flags_of(POPULATIONS[name]))
+        total = self.tell(f"{name:<10}", scores)
+        return total.n_found >= 0.75 * total.n_hidden and total.n_others <= 2
 
     def noise(self) -> bool:
         """Half as the palfa case is searched, and half with no flag."""
@@ -133,15 +146,27 @@ class Bench:
 
     def curve(self) -> bool:
         bank = self.options.arecibo / "stochastic_full.bank"
-        exhaustive = ["-t", bank, "-P", "3", "-f", "400", *NO_FOLDS]
-        print("S/N   in stages   with the production bank")
-        for snr in self.options.snrs:
-            population = Population(f"{PALFA_SERIES} --snr {snr}", 24, PALFA_ORBITS)
-            sets = self.scores(population, [*self.flags_of(population), *NO_FOLDS], exhaustive)
-            found = [sum(score.n_found for score in scores) for scores in sets]
-            n_hidden = sum(score.n_hidden for score in sets[0])
-            print(f"{snr:>3}{found[0]:>6} of {n_hidden}{found[1]:>6} of {n_hidden}", flush=True)
-        return bool(found[0] >= found[1])
+        searches: dict[str, Sequence[object]] = {
+            "In stages": [*self.flags_of(POPULATIONS["palfa"]), *FOURIER_ONLY],
+            "Every template of the production bank": ["-t", bank, *BANK_FLAGS, *FOURIER_ONLY],
+        }
+        points: dict[str, list[Point]] = {name: [] for name in searches}
+        for snr in sorted(self.options.snrs):
+            # Other pulsars and other noise at each S/N, so that the points are independent.
+            making = (
+                f"{CURVE_SERIES} --snr {snr} --seed {round(1e4 * self.options.seed + 10 * snr)}"
+            )
+            sets = self.scores(Population(making, self.options.curve_series), *searches.values())
+            for name, scores in zip(searches, sets, strict=True):
+                total = self.tell(f"S/N {snr:<5g}{name:<40}", scores)
+                points[name].append(Point(snr, total.n_found, total.n_hidden))
+        curves = [Curve(name, points[name]) for name in searches]
+        for curve in curves:
+            print(f"{curve.name}: half are found at S/N {curve.snr_for(0.5):.1f}")
+        self.options.figure.write_text(found_curves.draw(curves))
+        print(f"Drawn in {self.options.figure}")
+        staged, exhaustive = (sum(point.n_found for point in curve.points) for curve in curves)
+        return staged >= exhaustive > 0
 
 
 def main() -> int:
@@ -155,8 +180,13 @@ def main() -> int:
     add("--most-series", type=int, default=1000, help="of each population")
     add("--noise-series", type=int, default=300)
     add("--snrs", type=float, nargs="+", default=CURVE_SNRS, help="the curve's points")
+    add("--curve-series", type=int, default=2, help="for each of those points")
+    add(
+        "--figure", type=Path, help="the curve's SVG file; found.svg in the build folder by default"
+    )
     add("--verbose", action="store_true", help="name each series with a miss or a stranger")
     options = parser.parse_args()
+    options.figure = options.figure or options.build / "found.svg"
     if unknown := set(options.cases) - set(CASES):
         parser.error(f"no such case: {', '.join(sorted(unknown))}")
     if not options.cluster.exists():
