@@ -33,15 +33,17 @@ static size_t count_trials(const TierPlan *tiers)
     return tier_end(&tiers->tiers[tiers->count - 1]);
 }
 
-static uint64_t wanted_samples(const TierPlan *tiers, BeamPlace place, const Caller *caller)
+static uint64_t wanted_samples(const SeriesBatch *batch, BeamPlace place)
 {
+    const TierPlan *tiers = batch->tiers;
     const size_t end = MIN(count_trials(tiers), MOST_BATCH_TRIALS);
     uint64_t total = 0;
     for (const Tier *tier = tiers->tiers; tier <= tier_of(tiers, end - 1); tier++)
         total += tier->n_samples * (MIN(tier_end(tier), end) - tier->first_trial);
+    const size_t n_trials =
+        MAX(MAX(MAX_GROUP_TRIALS, 2 * batch->caller->n_threads), batch->n_wanted_trials);
     const uint64_t usual =
-        MAX(USUAL_BATCH_BYTES / sizeof(float),
-            tiers->tiers->n_samples * MAX(MAX_GROUP_TRIALS, 2 * caller->n_threads));
+        MAX(USUAL_BATCH_BYTES / sizeof(float), tiers->tiers->n_samples * n_trials);
     return place.is_whole ? MIN(total, usual) : total;
 }
 
@@ -62,9 +64,9 @@ static uint64_t size_buffers(GpuSumsRoom *room, uint64_t wanted, uint64_t longes
     return wanted;
 }
 
-static Room room_in(const TierPlan *tiers, BeamPlace place, const Caller *caller)
+static Room room_in(const SeriesBatch *batch, BeamPlace place)
 {
-    const uint64_t longest = tiers->tiers->n_samples, wanted = wanted_samples(tiers, place, caller);
+    const uint64_t longest = batch->tiers->tiers->n_samples, wanted = wanted_samples(batch, place);
     if (!place.session)
         return (Room){.host = MIN(wanted, longest + place.spare_bytes / sizeof(float))};
     const Device *device = place.session->device;
@@ -123,8 +125,8 @@ static void lay_out(SeriesBatch *batch, size_t end_trial, Room room)
 size_t series_batch_end(const TierPlan *tiers, size_t first_trial, BeamPlace place,
                         const Caller *caller)
 {
-    SeriesBatch batch = {.tiers = tiers, .first_trial = first_trial};
-    lay_out(&batch, count_trials(tiers), room_in(tiers, place, caller));
+    SeriesBatch batch = {.tiers = tiers, .caller = caller, .first_trial = first_trial};
+    lay_out(&batch, count_trials(tiers), room_in(&batch, place));
     return batch.end_trial;
 }
 
@@ -153,7 +155,7 @@ static Status make_host_rows(SeriesBatch *batch, Error *err)
 static Status begin_sweep(SeriesBatch *batch, const Window *window, Error *err)
 {
     if (window->kit && !batch->gpu) {
-        const Room room = room_in(batch->tiers, beam_place(batch->beam), batch->caller);
+        const Room room = room_in(batch, beam_place(batch->beam));
         TRY(gpu_sums_open(&batch->gpu, window, &room.device, err));
     }
     if (batch->gpu)
@@ -198,7 +200,7 @@ Status series_batch_fill(SeriesBatch *batch, size_t first_trial, size_t end_tria
         !(batch->kept = allocate(tiers->count + MAX_SERIES_BUFFERS, sizeof(KeptRows), err)))
         return STATUS_NO_MEMORY;
     const BeamPlace place = beam_place(batch->beam);
-    const Room room = room_in(tiers, place, batch->caller);
+    const Room room = room_in(batch, place);
     batch->first_trial = first_trial;
     lay_out(batch, end_trial, room);
     if (place.is_whole && batch->end_trial < end_trial)

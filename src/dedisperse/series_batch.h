@@ -7,11 +7,12 @@
 
 /* The whole series of as many neighbouring trials as memory allows, of any tiers, made in one
  * sweep. They lie where the beam does, and on the host what a device has no room for. For use
- * within one beam_attempt(). Start from zeros, but for the first three fields. */
+ * within one beam_attempt(). Start from zeros, but for the first three fields, or four. */
 typedef struct {
     Beam *beam;
     const TierPlan *tiers;
     const Caller *caller;
+    size_t n_wanted_trials; /* To hold at once if there is room, even where fewer usually do. */
     size_t first_trial, first_on_host, end_trial; /* What it holds. */
     GpuSums *gpu;
     KeptRows *kept; /* The trials before first_on_host, in order. */

@@ -49,6 +49,20 @@ void kit_close(Kit *kit)
         kit->is_closed = true;
 }
 
+static cl_command_queue queue_of(const Kit *kit)
+{
+    return kit->own_queue ? kit->own_queue : kit->session->queue;
+}
+
+Status kit_add_queue(Kit *kit, Error *err)
+{
+    const Session *session = kit->session;
+    cl_int code;
+    kit->own_queue =
+        session->cl->CreateCommandQueue(session->context, session->device->id, 0, &code);
+    return opencl_claim_status(code, "clCreateCommandQueue", err);
+}
+
 static Status add_buffer(cl_mem *buffer, Kit *kit, cl_mem_flags flags, size_t size, Error *err)
 {
     assert(kit->n_buffers < MAX_KIT_BUFFERS);
@@ -66,8 +80,8 @@ Status kit_add_buffer(cl_mem *buffer, Kit *kit, size_t size, const void *content
     TRY(add_buffer(buffer, kit, contents ? CL_MEM_READ_ONLY : CL_MEM_READ_WRITE, size, err));
     if (!contents)
         return STATUS_OK;
-    const cl_int code = kit->session->cl->EnqueueWriteBuffer(kit->session->queue, *buffer, CL_TRUE,
-                                                             0, size, contents, 0, NULL, NULL);
+    const cl_int code = kit->session->cl->EnqueueWriteBuffer(queue_of(kit), *buffer, CL_TRUE, 0,
+                                                             size, contents, 0, NULL, NULL);
     return opencl_claim_status(code, "clEnqueueWriteBuffer", err);
 }
 
@@ -77,8 +91,7 @@ Status kit_add_host_memory(void **memory, Kit *kit, size_t size, Error *err)
     TRY(add_buffer(&buffer, kit, CL_MEM_ALLOC_HOST_PTR, size, err));
     cl_int code;
     *memory = kit->buffers[kit->n_buffers - 1].mapped = kit->session->cl->EnqueueMapBuffer(
-        kit->session->queue, buffer, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, size, 0, NULL, NULL,
-        &code);
+        queue_of(kit), buffer, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, size, 0, NULL, NULL, &code);
     return opencl_claim_status(code, "clEnqueueMapBuffer", err);
 }
 
@@ -108,27 +121,27 @@ Status kit_launch(const Kit *kit, cl_kernel kernel, Launch launch, const Argumen
     TRY(kit_bind(kit, kernel, arguments, n_arguments, err));
     const size_t global[] = {launch.n_groups * launch.group_size, launch.n_rows};
     const size_t local[] = {launch.group_size, 1};
-    return CL(kit->session->cl, err, EnqueueNDRangeKernel, kit->session->queue, kernel, 2, NULL,
-              global, local, 0, NULL, NULL);
+    return CL(kit->session->cl, err, EnqueueNDRangeKernel, queue_of(kit), kernel, 2, NULL, global,
+              local, 0, NULL, NULL);
 }
 
 Status kit_write(const Kit *kit, cl_mem to, size_t offset, const void *from, size_t size,
                  Error *err)
 {
-    return CL(kit->session->cl, err, EnqueueWriteBuffer, kit->session->queue, to, CL_FALSE, offset,
-              size, from, 0, NULL, NULL);
+    return CL(kit->session->cl, err, EnqueueWriteBuffer, queue_of(kit), to, CL_FALSE, offset, size,
+              from, 0, NULL, NULL);
 }
 
 Status kit_read(const Kit *kit, void *to, cl_mem from, size_t offset, size_t size,
                 cl_event *arrival, Error *err)
 {
     const Session *session = kit->session;
-    TRY(CL(session->cl, err, EnqueueReadBuffer, session->queue, from, CL_FALSE, offset, size, to, 0,
+    TRY(CL(session->cl, err, EnqueueReadBuffer, queue_of(kit), from, CL_FALSE, offset, size, to, 0,
            NULL, arrival));
-    return arrival ? CL(session->cl, err, Flush, session->queue) : STATUS_OK;
+    return arrival ? CL(session->cl, err, Flush, queue_of(kit)) : STATUS_OK;
 }
 
-static void pause_between_polls(const Kit *kit, double waited_s, bool has_successor)
+void kit_pause(const Kit *kit, double waited_s, bool has_successor)
 {
     const double expected_s = fmax(waited_s, kit->last_wait_s);
     if (has_successor || expected_s > SHORT_WAIT_S) {
@@ -140,22 +153,28 @@ static void pause_between_polls(const Kit *kit, double waited_s, bool has_succes
         continue;
 }
 
+Status kit_look(bool *has_arrived, const Kit *kit, cl_event arrival, Error *err)
+{
+    cl_int state;
+    TRY(CL(kit->session->cl, err, GetEventInfo, arrival, CL_EVENT_COMMAND_EXECUTION_STATUS,
+           sizeof state, &state, NULL));
+    *has_arrived = state == CL_COMPLETE;
+    return state < 0 ? opencl_status(state, "a launch", err) : STATUS_OK;
+}
+
 static Status poll(Kit *kit, cl_event arrival, bool has_successor, Error *err)
 {
     const double started_s = clock_monotonic_s();
     while (!guard_is_lost(kit->session->guard)) {
-        cl_int state;
-        TRY(CL(kit->session->cl, err, GetEventInfo, arrival, CL_EVENT_COMMAND_EXECUTION_STATUS,
-               sizeof state, &state, NULL));
-        if (state < 0)
-            return opencl_status(state, "a launch", err);
+        bool has_arrived;
+        TRY(kit_look(&has_arrived, kit, arrival, err));
         const double waited_s = clock_monotonic_s() - started_s;
-        if (state == CL_COMPLETE) {
+        if (has_arrived) {
             kit->last_wait_s = waited_s;
             kit->has_run_kernels = true;
             break;
         }
-        pause_between_polls(kit, waited_s, has_successor);
+        kit_pause(kit, waited_s, has_successor);
     }
     return STATUS_OK;
 }
@@ -187,14 +206,15 @@ void kit_release(Kit *kit)
         if (kit->buffers[b].mapped)
             session_note_teardown(
                 session,
-                session->cl->EnqueueUnmapMemObject(session->queue, kit->buffers[b].buffer,
+                session->cl->EnqueueUnmapMemObject(queue_of(kit), kit->buffers[b].buffer,
                                                    kit->buffers[b].mapped, 0, NULL, NULL),
                 "clEnqueueUnmapMemObject");
-    session_note_teardown(session, session->cl->Finish(session->queue), "clFinish");
+    session_note_teardown(session, session->cl->Finish(queue_of(kit)), "clFinish");
     if (kit->release_more)
         kit->release_more(kit);
     for (size_t k = 0; k < kit->n_kernels; k++)
         CL_RELEASE(session, Kernel, kit->kernels[k]);
     for (size_t b = 0; b < kit->n_buffers; b++)
         CL_RELEASE(session, MemObject, kit->buffers[b].buffer);
+    CL_RELEASE(session, CommandQueue, kit->own_queue);
 }

@@ -10,6 +10,7 @@ enum { MAX_KIT_BUFFERS = 40, MAX_KIT_KERNELS = 24 };
 struct Kit {
     Session *session;
     Kit *next;
+    cl_command_queue own_queue; /* NULL if it uses the session's. */
     struct {
         cl_mem buffer;
         void *mapped;
@@ -37,6 +38,8 @@ void kit_close(Kit *kit);
 
 /* The rest is for jobs. What they make is released with the kit. */
 
+/* Lets its work run beside that of other kits. Call it first. */
+Status kit_add_queue(Kit *kit, Error *err);
 /* With `contents`, kernels may only read it. */
 Status kit_add_buffer(cl_mem *buffer, Kit *kit, size_t size, const void *contents, Error *err);
 /* Host memory that the driver can copy to and from without our help. */
@@ -77,6 +80,9 @@ Status kit_read(const Kit *kit, void *to, cl_mem from, size_t offset, size_t siz
  * rarely if the device has more work behind it. Only a short wait with nothing behind it is spun.
  */
 Status kit_await(Kit *kit, cl_event *arrival, bool has_successor, Error *err);
+/* The two parts of that wait. */
+Status kit_look(bool *has_arrived, const Kit *kit, cl_event arrival, Error *err);
+void kit_pause(const Kit *kit, double waited_s, bool has_successor);
 
 /* A read that waits, and so also awaits all that was enqueued before. After a failure or a hang the
  * driver may yet write to `to`, which should therefore belong to the kit. */

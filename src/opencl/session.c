@@ -38,6 +38,7 @@ Status session_open(Session **session, const DeviceRequest *request, const char 
     *session = NULL;
     if (!fresh)
         return STATUS_NO_MEMORY;
+    fresh->relay = (Relay)RELAY_INITIALIZER;
     fresh->request = *request;
     fresh->cl = &fresh->list.cl;
     fresh->caller = *caller;

@@ -3,7 +3,7 @@
 
 #include "base/caller.h"
 #include "opencl/device.h"
-#include "opencl/guard.h"
+#include "opencl/relay.h"
 
 #include <stdatomic.h>
 
@@ -14,12 +14,11 @@ typedef struct {
     char key[PROGRAM_KEY_SIZE]; /* Its texts' checksum and its options. */
 } BuiltProgram;
 
-typedef struct Kit Kit;
-
 /* One device, kept open for all the stages that use it, each through a Kit. The OpenCL objects
  * belong to the guard's thread. */
 typedef struct {
     Guard *guard;
+    Relay relay;
     Caller caller;
     DeviceRequest request;
     const char *cache_folder; /* NULL for none. */

@@ -481,7 +481,7 @@ static Status search_in_stages(Run *run, RowList *rows, Error *err)
                               run->checkpoint_path,
                               run->host ? run->host : &no_host,
                               searcher->ladder,
-                              &searcher->caller};
+                              .caller = &searcher->caller};
     const Status status = stages_search(&searcher->stages, &staged, rows, err);
     searcher->is_done = status == STATUS_OK;
     return status;

@@ -151,7 +151,8 @@ static Status attend_to_host(Stages *self, const StagedRun *run, Error *err)
 {
     const SearchHost *host = run->host;
     const StagedState *state = &self->state;
-    update_progress(self);
+    if (host->keep_going)
+        update_progress(self);
     if (host->keep_going && !host->keep_going(host->context, &self->progress))
         return fail(err, STATUS_STOPPED, "Stopped after %u of %u stretches%s", state->n_done,
                     state->n_stretches, save(self, run) ? "; the checkpoint is saved" : "");
@@ -164,7 +165,7 @@ static Status attend_to_host(Stages *self, const StagedRun *run, Error *err)
     return STATUS_OK;
 }
 
-static Status ready_device(Stages *self, Session *session, const StagedRun *run, Error *err)
+static Status open_device(Stages *self, Session *session, const Caller *caller, Error *err)
 {
     if (self->gpu && gpu_worker_is_lost(self->gpu))
         close_worker(&self->gpu);
@@ -173,8 +174,14 @@ static Status ready_device(Stages *self, Session *session, const StagedRun *run,
         TRY(gpu_worker_open(&self->gpu, self->plan, session, self->cpu, err));
     }
     if (!self->has_logged_gpu)
-        log_line(run->caller, LOG_INFO, "Engine: OpenCL, %s, in stages", session->device->name);
+        log_line(caller, LOG_INFO, "Engine: OpenCL, %s, in stages", session->device->name);
     self->has_logged_gpu = true;
+    return STATUS_OK;
+}
+
+static Status ready_device(Stages *self, Session *session, const StagedRun *run, Error *err)
+{
+    TRY(open_device(self, session, run->caller, err));
     if (!self->gpu_has_spectrum)
         TRY(self->gpu->take(self->gpu, self->spectrum, err));
     self->gpu_has_spectrum = true;
@@ -193,8 +200,9 @@ static Status climb_next(Stages *self, Worker *worker, Error *err)
 
 static Status advance(Stages *self, const StagedRun *run, Error *err)
 {
-    Session *session;
-    TRY(ladder_await_session(run->ladder, &session, err));
+    Session *session = run->session;
+    if (run->ladder)
+        TRY(ladder_await_session(run->ladder, &session, err));
     if (!session) {
         if (!self->has_logged_cpu)
             log_line(run->caller, LOG_INFO, "Engine: CPU, %u thread%s, %s, in stages",
@@ -206,7 +214,7 @@ static Status advance(Stages *self, const StagedRun *run, Error *err)
     Status status = ready_device(self, session, run, err);
     if (status == STATUS_OK)
         status = climb_next(self, self->gpu, err);
-    if (!status_blames_device(status))
+    if (!status_blames_device(status) || !run->ladder)
         return status;
     const bool is_too_small =
         status == STATUS_DEVICE_MEMORY && !self->gpu && !gpu_worker_fits(self->plan, session);
@@ -237,7 +245,7 @@ static Status search(Stages *self, const StagedRun *run, RowList *rows, Error *e
         TRY(advance(self, run, err));
     }
     TRY(attend_to_host(self, run, err));
-    if (self->gpu)
+    if (self->gpu && run->ladder)
         ladder_note_progress(run->ladder);
     const double climbed_s = clock_monotonic_s();
     TRY(rows_of_finalists(rows, self->state.finalists, self->state.n_finalists, self->plan,
@@ -256,5 +264,37 @@ Status stages_search(Stages **stages, const StagedRun *run, RowList *rows, Error
     const Status status = search(*stages, run, rows, err);
     free_large((*stages)->spectrum);
     (*stages)->spectrum = NULL;
+    return status;
+}
+
+static Status search_in_lane(Stages **stages, SearchJob *job, Session *session, RowList *rows,
+                             const Caller *caller, Error *err)
+{
+    Series *series = &job->series;
+    Geometry geometry;
+    TRY(geometry_init(&geometry, &job->settings, series->n_samples, series->sample_time_s, err));
+    rows->count = 0;
+    if (geometry.top <= geometry.edge)
+        return STATUS_OK;
+    StagedOutlook outlook;
+    TRY(stages_plan(stages, &outlook, job->stages, &geometry, caller, err));
+    TRY(open_device(*stages, session, caller, err));
+    if (!series->samples) {
+        if (!(series->samples = allocate_large(series->n_samples, sizeof(float), err)))
+            return STATUS_NO_MEMORY;
+        TRY(gpu_worker_download((*stages)->gpu, series->samples, series->n_samples, job->buffer,
+                                job->first_sample, err));
+    }
+    const StagedRun run = {job, &geometry, .host = &(SearchHost){0}, .session = session,
+                           .caller = caller};
+    return stages_search(stages, &run, rows, err);
+}
+
+Status stages_search_in_lane(Stages **stages, SearchJob *job, Session *session, RowList *rows,
+                             const Caller *caller, Error *err)
+{
+    const Status status = search_in_lane(stages, job, session, rows, caller, err);
+    free_large(job->series.samples);
+    job->series.samples = NULL;
     return status;
 }

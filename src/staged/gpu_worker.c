@@ -6,11 +6,14 @@
 #include <string.h>
 
 extern const char embedded_staged_records_cl[], embedded_staged_common_cl[], embedded_staged_cl[];
+static const ProgramSource SOURCE = {
+    .texts = {embedded_staged_records_cl, embedded_staged_common_cl, embedded_staged_cl}};
 
 enum {
     LEAST_SCRATCH_BYTES = 4 << 20,
     MOST_SCRATCH_BYTES = 64 << 20,
-    UPLOAD_BYTES = 4 << 20,
+    TRANSIT_BYTES = 4 << 20,
+    PAGE_BYTES = 4096,
 };
 
 /* The buffers. The host has memory for those before SPECTRUM, through which they come and go. */
@@ -34,6 +37,7 @@ typedef enum {
 
 typedef struct {
     Kit kit;
+    Errand errand;
     Worker worker;
     const StagedPlan *plan;
     Worker *checker;
@@ -47,12 +51,22 @@ typedef struct {
     Stretch stretch;
     StepShape channels;
     uint32_t n_bins;
+    cl_mem samples;
     size_t first_byte, count;
 } GpuWorker;
 
 static GpuWorker *gpu_of(const Worker *worker)
 {
     return (GpuWorker *)((char *)worker - offsetof(GpuWorker, worker));
+}
+
+/* The host's memory for all buffers is one block, since a driver is slow to pin each. */
+static size_t host_offset(const size_t *sizes, BufferName name)
+{
+    size_t offset = 0;
+    for (size_t i = 0; i < name; i++)
+        offset += (sizes[i] + PAGE_BYTES - 1) / PAGE_BYTES * PAGE_BYTES;
+    return offset;
 }
 
 static uint64_t fill_sizes(size_t *sizes, const StagedPlan *plan)
@@ -77,10 +91,10 @@ static uint64_t fill_sizes(size_t *sizes, const StagedPlan *plan)
     sizes[SEED_EFFECTS] = sizeof plan->seed_effects;
     sizes[TURNS] = sizeof plan->turns;
     sizes[ROOTS] = sizeof plan->roots;
-    sizes[ANSWERS] = MAX(n_jobs * (TILE_LANES * sizeof(Seed) + sizeof(uint32_t)), UPLOAD_BYTES);
+    sizes[ANSWERS] = MAX(n_jobs * (TILE_LANES * sizeof(Seed) + sizeof(uint32_t)), TRANSIT_BYTES);
     sizes[SPECTRUM] = plan->n_bins * sizeof(Phasor);
     sizes[STEP_ROWS] = channel_floats(&plan->channels) * sizeof(float);
-    uint64_t total = 0;
+    uint64_t total = host_offset(sizes, SPECTRUM);
     for (size_t i = 0; i < N_BUFFERS; i++)
         total += sizes[i];
     return total;
@@ -96,17 +110,18 @@ static Status open_on_device(void *argument, Error *err)
 {
     GpuWorker *self = argument;
     Kit *kit = &self->kit;
-    const ProgramSource source = {
-        .texts = {embedded_staged_records_cl, embedded_staged_common_cl, embedded_staged_cl}};
     cl_program program;
-    TRY(program_prepare(&program, kit->session, &source, err));
+    TRY(program_prepare(&program, kit->session, &SOURCE, err));
+    TRY(kit_add_queue(kit, err));
     TRY(kit_add_kernel(&self->channels_kernel, kit, program, "make_channels", err));
     TRY(kit_add_kernel(&self->seeds_kernel, kit, program, "find_seeds", err));
     TRY(kit_add_kernel(&self->offsets_kernel, kit, program, "try_offsets", err));
     for (size_t i = 0; i < N_BUFFERS; i++)
         TRY(kit_add_buffer(&self->buffers[i], kit, self->sizes[i], NULL, err));
-    for (size_t i = 0; i < SPECTRUM; i++)
-        TRY(kit_add_host_memory(&self->host[i], kit, self->sizes[i], err));
+    void *block;
+    TRY(kit_add_host_memory(&block, kit, host_offset(self->sizes, SPECTRUM), err));
+    for (BufferName name = 0; name < SPECTRUM; name++)
+        self->host[name] = (char *)block + host_offset(self->sizes, name);
     return STATUS_OK;
 }
 
@@ -126,9 +141,38 @@ static Status send_posted(GpuWorker *self, Error *err)
     return STATUS_OK;
 }
 
-static Status fetch_answers(GpuWorker *self, size_t n_bytes, Error *err)
+/* Ends an errand. */
+static Status ask_for(GpuWorker *self, BufferName to, cl_mem from, size_t offset, size_t n_bytes,
+                      Error *err)
 {
-    return kit_fetch(&self->kit, self->host[ANSWERS], self->buffers[ANSWERS], 0, n_bytes, err);
+    return kit_read(&self->kit, self->host[to], from, offset, n_bytes, &self->errand.arrival, err);
+}
+
+static Status ask_for_answers(GpuWorker *self, size_t n_bytes, Error *err)
+{
+    return ask_for(self, ANSWERS, self->buffers[ANSWERS], 0, n_bytes, err);
+}
+
+static Status download_on_device(void *argument, Error *err)
+{
+    GpuWorker *self = argument;
+    return ask_for(self, ANSWERS, self->samples, self->first_byte, self->count, err);
+}
+
+/* Through pinned memory, so that the copying falls to this thread and not to the guard's. */
+Status gpu_worker_download(Worker *worker, float *samples, size_t n_samples, cl_mem buffer,
+                           size_t first_sample, Error *err)
+{
+    GpuWorker *self = gpu_of(worker);
+    const size_t n_bytes = n_samples * sizeof(float);
+    self->samples = buffer;
+    for (size_t done = 0; done < n_bytes; done += TRANSIT_BYTES) {
+        self->first_byte = first_sample * sizeof(float) + done;
+        self->count = MIN(n_bytes - done, TRANSIT_BYTES);
+        TRY(relay_run(&self->errand, download_on_device, err));
+        memcpy((char *)samples + done, self->host[ANSWERS], self->count);
+    }
+    return STATUS_OK;
 }
 
 static Status make_channels(GpuWorker *self, BufferName rows, size_t n_planes, ChannelRun run,
@@ -151,7 +195,7 @@ static Status upload_on_device(void *argument, Error *err)
                   self->count, err));
     if (self->first_byte + self->count == self->sizes[SPECTRUM])
         TRY(make_channels(self, STEP_ROWS, 1, step_channels(&self->channels), err));
-    return kit_fetch(&self->kit, self->host[SHAPE], self->buffers[TURNS], 0, sizeof(Phasor), err);
+    return ask_for(self, SHAPE, self->buffers[TURNS], 0, sizeof(Phasor), err);
 }
 
 static Status take(Worker *worker, const Phasor *spectrum, Error *err)
@@ -161,11 +205,11 @@ static Status take(Worker *worker, const Phasor *spectrum, Error *err)
     post(self, SEED_EFFECTS, plan->seed_effects, sizeof plan->seed_effects);
     post(self, TURNS, plan->turns, sizeof plan->turns);
     post(self, ROOTS, plan->roots, sizeof plan->roots);
-    for (size_t done = 0; done < self->sizes[SPECTRUM]; done += UPLOAD_BYTES) {
+    for (size_t done = 0; done < self->sizes[SPECTRUM]; done += TRANSIT_BYTES) {
         self->first_byte = done;
-        self->count = MIN(self->sizes[SPECTRUM] - done, UPLOAD_BYTES);
+        self->count = MIN(self->sizes[SPECTRUM] - done, TRANSIT_BYTES);
         memcpy(self->host[ANSWERS], (const char *)spectrum + done, self->count);
-        TRY(kit_run(&self->kit, upload_on_device, err));
+        TRY(relay_run(&self->errand, upload_on_device, err));
     }
     return STATUS_OK;
 }
@@ -191,8 +235,8 @@ static Status find_on_device(void *argument, Error *err)
                                  BUFFER(buffers[SCRATCH]), BUFFER(buffers[SEED_EFFECTS]),
                                  BUFFER(buffers[TURNS])),
                        err));
-    return fetch_answers(self, stretch->n_jobs * (TILE_LANES * sizeof(Seed) + sizeof(uint32_t)),
-                         err);
+    return ask_for_answers(self, stretch->n_jobs * (TILE_LANES * sizeof(Seed) + sizeof(uint32_t)),
+                           err);
 }
 
 static Status wrong(Error *err, const char *what)
@@ -262,7 +306,7 @@ static Status find_seeds(Worker *worker, Seed *seeds, const Stretch *stretch, co
     post(self, JOBS, jobs, stretch->n_jobs * sizeof *jobs);
     post(self, TEMPLATES, self->plan->sweeps[stretch->sweep].templates + stretch->first_template,
          stretch->n_templates * sizeof(SeedTemplate));
-    TRY(kit_run(&self->kit, find_on_device, err));
+    TRY(relay_run(&self->errand, find_on_device, err));
     const Seed *answers = self->host[ANSWERS];
     memcpy(seeds, answers, n_seeds * sizeof *seeds);
     return check_seeds(self, seeds, (const uint32_t *)(answers + n_seeds), jobs, err);
@@ -279,7 +323,7 @@ static Status try_on_device(void *argument, Error *err)
                              BUFFER(buffers[STEP_ROWS]), BUFFER(buffers[STEP_EFFECTS]),
                              BUFFER(buffers[OFFSET_PHASES]), BUFFER(buffers[TURNS])),
                    err));
-    return fetch_answers(self, 2 * self->count * sizeof(uint32_t), err);
+    return ask_for_answers(self, 2 * self->count * sizeof(uint32_t), err);
 }
 
 static Status try_offsets(Worker *worker, uint32_t *keys, const Step *step,
@@ -293,7 +337,8 @@ static Status try_offsets(Worker *worker, uint32_t *keys, const Step *step,
     post(self, STEP_EFFECTS, step->effects, step->new_points * sizeof(TermEffects));
     post(self, OFFSET_PHASES, step->offset_phases,
          step->n_offsets * step->shape.n_blocks * sizeof(uint16_t));
-    TRY(kit_run(&self->kit, try_on_device, err));
+    TRY(relay_run(&self->errand, try_on_device, err));
+    self->kit.has_run_kernels = true; /* All three, by now. */
     const uint32_t *answers = self->host[ANSWERS];
     for (size_t i = 0; i < count; i++) {
         uint32_t words[SURVIVOR_WORDS], seal = self->serial + (keys[i] = answers[2 * i]);
@@ -312,7 +357,16 @@ static Status try_offsets(Worker *worker, uint32_t *keys, const Step *step,
 
 static void close_worker(Worker *worker)
 {
-    kit_close(&gpu_of(worker)->kit);
+    Kit *kit = &gpu_of(worker)->kit;
+    Relay *relay = &kit->session->relay;
+    relay_hold(relay);
+    kit_close(kit);
+    relay_let_go(relay);
+}
+
+void gpu_worker_forget_kernels(const Session *session)
+{
+    program_forget_source(session, &SOURCE);
 }
 
 bool gpu_worker_is_lost(const Worker *worker)
@@ -343,8 +397,8 @@ bool gpu_worker_fits(const StagedPlan *plan, const Session *session)
     return fit_in_memory(sizes, plan, session, &ignored) == STATUS_OK;
 }
 
-Status gpu_worker_open(Worker **worker, const StagedPlan *plan, Session *session, Worker *checker,
-                       Error *err)
+static Status open_worker(Worker **worker, const StagedPlan *plan, Session *session,
+                          Worker *checker, Error *err)
 {
     *worker = NULL;
     size_t sizes[N_BUFFERS];
@@ -354,6 +408,7 @@ Status gpu_worker_open(Worker **worker, const StagedPlan *plan, Session *session
     GpuWorker *self = (GpuWorker *)kit;
     if (status == STATUS_OK) {
         self->worker = (Worker){take, find_seeds, try_offsets, close_worker};
+        self->errand.kit = kit;
         self->plan = plan;
         self->checker = checker;
         self->channels = plan->channels;
@@ -365,5 +420,14 @@ Status gpu_worker_open(Worker **worker, const StagedPlan *plan, Session *session
         *worker = &self->worker;
     else
         kit_close(kit);
+    return status;
+}
+
+Status gpu_worker_open(Worker **worker, const StagedPlan *plan, Session *session, Worker *checker,
+                       Error *err)
+{
+    relay_hold(&session->relay);
+    const Status status = open_worker(worker, plan, session, checker, err);
+    relay_let_go(&session->relay);
     return status;
 }

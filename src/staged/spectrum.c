@@ -4,6 +4,8 @@
 #include "base/parallel.h"
 #include "exact/whiten.h"
 
+#include <math.h>
+
 enum { TASK_BINS = 1 << 16 };
 
 typedef struct {
@@ -15,8 +17,26 @@ typedef struct {
 /* The limit keeps every later sum of powers finite. */
 static float rounded(double value)
 {
-    const double whole = 0x1.8p42;
-    return (float)((MIN(MAX(value, -1e6), 1e6) + whole) - whole);
+    const double whole = 0x1.8p42, limit = 1e6;
+    if (!(fabs(value) < limit))
+        value = value > 0 ? limit : -limit;
+    return (float)((value + whole) - whole);
+}
+
+/* Goes through the columns in rising order, and asks for them early: the pieces lie too far apart
+ * for the processor to foresee. */
+static void copy_stretch(Phasor *bins, BinStretch stretch)
+{
+    enum { AHEAD = 8 * GRID_PIECE, LINE_BINS = 4 };
+    const ptrdiff_t step = stretch.mirrored ? -1 : 1;
+    Phasor *first = stretch.mirrored ? bins + (stretch.end - stretch.first - 1) : bins;
+    for (size_t column = stretch.first; column < stretch.end; column++) {
+        if (column % LINE_BINS == 0 && column + AHEAD < stretch.end)
+            __builtin_prefetch(stretch.row + column_offset(column + AHEAD, stretch.n_woven_rows));
+        const Amplitude value = stretch.row[column_offset(column, stretch.n_woven_rows)];
+        first[step * (ptrdiff_t)(column - stretch.first)] =
+            (Phasor){rounded(value.re), rounded(value.im * (double)step)};
+    }
 }
 
 static void copy_bins(void *context, size_t task, unsigned worker)
@@ -26,12 +46,8 @@ static void copy_bins(void *context, size_t task, unsigned worker)
     const size_t end = MIN((task + 1) * TASK_BINS, job->n_bins);
     for (size_t bin = task * TASK_BINS; bin < end;) {
         const BinStretch stretch = grid_bins(&job->grid, bin, end);
-        const double im_sign = stretch.mirrored ? -1 : 1;
-        for (size_t i = stretch.first; i < stretch.end; i++) {
-            const size_t column = stretch.mirrored ? stretch.first + stretch.end - 1 - i : i;
-            const Amplitude value = stretch.row[column_offset(column, stretch.n_woven_rows)];
-            job->spectrum[bin++] = (Phasor){rounded(value.re), rounded(value.im * im_sign)};
-        }
+        copy_stretch(job->spectrum + bin, stretch);
+        bin += stretch.end - stretch.first;
     }
 }
 

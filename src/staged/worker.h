@@ -23,9 +23,15 @@ struct Worker {
 /* The plan and the caller must outlive a worker. */
 Status cpu_worker_open(Worker **worker, const StagedPlan *plan, const Caller *caller, Error *err);
 
-/* It has `checker` do some of its work again, and gives STATUS_WRONG_ANSWER if the two differ. */
+/* It has `checker` do some of its work again, and gives STATUS_WRONG_ANSWER if the two differ.
+ * Several, each on a thread of its own, may share a session, as opencl/relay.h says. */
 Status gpu_worker_open(Worker **worker, const StagedPlan *plan, Session *session, Worker *checker,
                        Error *err);
+/* Copies float32 samples from a buffer of the same session, to which nothing is being written. */
+Status gpu_worker_download(Worker *worker, float *samples, size_t n_samples, cl_mem buffer,
+                           size_t first_sample, Error *err);
+/* They misbehaved, so the next start must not load them from the cache. */
+void gpu_worker_forget_kernels(const Session *session);
 /* If not, the device is too small, however idle it may be. */
 bool gpu_worker_fits(const StagedPlan *plan, const Session *session);
 bool gpu_worker_is_lost(const Worker *worker);

@@ -20,6 +20,9 @@ enum {
     LONGEST_LANE_WORK = 1 << 29,
     LONGEST_STAGED_LANE_S = 600, /* Of data at depth 1, likewise. */
     SEARCH_SHARE_DIVISOR = 3,    /* Of the limit, as far as the search can do with less. */
+    /* More lanes only wait for each other, and the beam has more use for a device's memory. */
+    MOST_DEVICE_LANES = 32,
+    LANES_SHARE_DIVISOR = 8,
     /* The program, its libraries, the reader, and what the allocator keeps. */
     OVERHEAD_BYTES = 20 << 20,
 };
@@ -112,10 +115,26 @@ BeamOptions survey_reserving_options(const Survey *survey, const Geometry *geome
     const uint64_t search_bytes = survey_search_memory(survey, geometry).bytes;
     const EngineBytes batch = series_batch_bytes(&plan->tiers, plan->caller);
     const EngineBytes folds = fold_bytes(plan->observation.n_channels);
-    const uint64_t device_bytes = survey_search_device_bytes(survey, geometry);
+    /* The searcher keeps its own besides, for a batch of one trial. */
+    const uint64_t n_searches = survey->n_device_lanes > 1 ? survey->n_device_lanes + 1 : 1;
+    const uint64_t device_bytes = n_searches * survey_search_device_bytes(survey, geometry);
     options.reserved = (EngineBytes){MAX(batch.on_host + search_bytes, folds.on_host),
                                      MAX(batch.on_device, folds.on_device) + device_bytes};
     return options;
+}
+
+/* The host does much of a search in stages, so one series at a time leaves a device mostly idle. */
+static Status count_device_lanes(Survey *survey, Error *err)
+{
+    Session *session = NULL;
+    if (survey->plan.in_stages && survey->n_lanes > 1)
+        TRY(searcher_device(&session, survey->searcher, err));
+    const uint64_t n_fitting =
+        session ? session_free_bytes(session) / LANES_SHARE_DIVISOR / survey->stages.device_bytes
+                : 1;
+    survey->n_device_lanes =
+        (unsigned)MIN(MIN(survey->n_lanes, MOST_DEVICE_LANES), MAX(n_fitting, 1));
+    return STATUS_OK;
 }
 
 Status survey_engines_open(Survey *survey, Error *err)
@@ -136,6 +155,7 @@ Status survey_engines_open(Survey *survey, Error *err)
     TRY(searcher_open(&survey->searcher, &plan->options->engine, &searchers, err));
     if (plan->in_stages)
         TRY(survey_plan_stages(survey, &geometry, err));
+    TRY(count_device_lanes(survey, err));
     if (!plan->reader)
         return STATUS_OK;
     const BeamOptions options = survey_reserving_options(survey, &geometry);

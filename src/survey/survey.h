@@ -27,10 +27,11 @@ typedef struct {
     Bank bank;
     StagedOutlook stages; /* For the first trial, or the longest series. */
     Searcher *searcher;
-    unsigned n_lanes;   /* How many trials the CPU searches at once. */
-    Beam *beam;         /* NULL if the inputs are series. */
-    Findings *findings; /* Likewise. Without the lines' ranges, which are among: */
-    ZapList zaps;       /* What the search leaves out. */
+    unsigned n_lanes;        /* How many trials the CPU searches at once, */
+    unsigned n_device_lanes; /* and how many a device does. */
+    Beam *beam;              /* NULL if the inputs are series. */
+    Findings *findings;      /* Likewise. Without the lines' ranges, which are among: */
+    ZapList zaps;            /* What the search leaves out. */
     struct {
         double dedispersing_s, searching_s;
     } times;
