@@ -177,6 +177,14 @@ static void row_set_init(RowSet *set, const Grid *grid, size_t first_row, double
         row_factors(set->in_stretch[k], grid, first_row, k, scale);
 }
 
+static inline Vector load_levelled(GridInput input, size_t first)
+{
+    static const double steps[] = {0, 1, 2, 3, 4, 5, 6, 7};
+    _Static_assert(LANES <= COUNT_OF(steps), "each lane has its step");
+    const Vector places = splat((double)first) + load(steps);
+    return widen(input.floats + first) - splat(input.start) - splat(input.slope) * places;
+}
+
 static inline Point load_samples(GridInput input, size_t first, size_t n_samples)
 {
     if (first + ROWS_AT_ONCE > n_samples) {
@@ -186,7 +194,7 @@ static inline Point load_samples(GridInput input, size_t first, size_t n_samples
         return (Point){load(last), load(last + LANES)};
     }
     if (input.floats)
-        return (Point){widen(input.floats + first), widen(input.floats + first + LANES)};
+        return (Point){load_levelled(input, first), load_levelled(input, first + LANES)};
     return (Point){load(input.doubles + first), load(input.doubles + first + LANES)};
 }
 

@@ -60,17 +60,11 @@ static Status flatten_by_curve(Whitening *job, Error *err)
 {
     const RedSpectrum spectrum = red_spectrum_for(job->geometry);
     const float *samples = job->series->samples;
-    double *levelled = allocate_large(spectrum.n_samples, sizeof *levelled, err), negligible_power;
-    if (!levelled)
-        return STATUS_NO_MEMORY;
     const Baseline baseline = baseline_of(samples, spectrum.n_samples);
-    for (uint32_t i = 0; i < spectrum.n_samples; i++)
-        levelled[i] = samples[i] - baseline.start - baseline.slope * i;
+    const GridInput levelled = {.floats = samples, .start = baseline.start, .slope = baseline.slope};
+    double negligible_power;
+    TRY(transform(job, &negligible_power, levelled, spectrum.length, err));
     drop_samples(job->series);
-    const Status status =
-        transform(job, &negligible_power, (GridInput){.doubles = levelled}, spectrum.length, err);
-    free_large(levelled);
-    TRY(status);
     TRY(grid_deredden(&job->grid, &spectrum, negligible_power, err));
     return zap_empty(job->zaps, spectrum.length, job->geometry->sample_time_s, set_bin, &job->grid,
                      err);

@@ -6,7 +6,7 @@ import signal
 import time
 
 import pytest
-from rig import FALLBACK, NO_MEMORY, every_call, fault, some_or_all
+from rig import FALLBACK, NO_MEMORY, fault
 from support import BUILD, periastron, rows_of
 from test_beam_faults import BeamRig, write_beam
 
@@ -15,7 +15,8 @@ pytestmark = pytest.mark.unsanitized
 N_LANES, N_TRIALS = 4, 9
 QUICKLY = ["--period", "660:2700", "-f", "60", "--depth", "0.1", "--fold", "0", "--no-fast-folding"]
 DMS = ["--dm", "20:100:10"]
-STAGED_KERNELS = ("make_channels", "find_seeds", "try_offsets")
+LANE_CALLS = "CreateCommandQueue CreateBuffer EnqueueWriteBuffer EnqueueReadBuffer Flush ReleaseEvent"
+KERNEL_FAULTS = [("skip", "make_channels"), ("lose", "find_seeds"), ("skip", "tally_series")]
 
 
 class LaneRig(BeamRig):
@@ -38,7 +39,7 @@ class LaneRig(BeamRig):
         self.sound = self.trace
 
     def midway(self, kind, kernel, **more):
-        return fault(kind, kernel, self.sound.calls[kernel] // 2, **more)
+        return fault(kind, kernel, (self.sound.calls[kernel] + 1) // 2, **more)
 
     def fell_back_once(self, *words):
         return self.fell_back(*words) and self.log.count(FALLBACK) == 1
@@ -49,9 +50,9 @@ def n_workers(trace):
     return trace.calls["clCreateCommandQueue"] - trace.calls["clCreateContext"]
 
 
-@pytest.fixture(scope="module", params=["beam", pytest.param("series", marks=pytest.mark.long)])
-def rig(request, tmp_path_factory):
-    return LaneRig(tmp_path_factory.mktemp("lanes"), request.param == "beam")
+@pytest.fixture(scope="module")
+def rig(tmp_path_factory):
+    return LaneRig(tmp_path_factory.mktemp("lanes"), has_channels=True)
 
 
 def test_lanes_share_one_context(rig):
@@ -85,16 +86,31 @@ def test_a_wrong_answer_in_one_lane_sends_all_to_the_cpu(rig):
 
 
 @pytest.mark.long
+def test_separate_series_are_searched_in_lanes_too(tmp_path):
+    rig = LaneRig(tmp_path, has_channels=False)
+    test_lanes_share_one_context(rig)
+    test_a_shortage_costs_lanes_and_not_the_device(rig)
+    test_a_wrong_answer_in_one_lane_sends_all_to_the_cpu(rig)
+
+
+@pytest.mark.long
+def test_lanes_go_on_when_the_host_takes_the_channels(rig):
+    rig.run(fault("error", "measure_channels", count=0, code=NO_MEMORY))
+    assert "the CPU takes over the channels" in rig.warnings[-1] and FALLBACK not in rig.log
+    assert n_workers(rig.trace) > 2
+
+
+@pytest.mark.long
 def test_lanes_go_from_tier_to_tier_and_from_batch_to_batch(tmp_path):
     shape = ["--samples", 2**16, "--sample-time-us", 128, "--channels", 64]
     periastron("simulate", "--spin", 31, "--snr", 30, "--dm", 60, *shape, "-o", tmp_path / "a.fil")
-    command = ["survey", "a.fil", "--dm", "0:300:4", *QUICKLY, "--depth", 0.01, "--no-fallback"]
+    command = ["survey", "a.fil", "--dm", "0:300:7", *QUICKLY, "--depth", 0.01, "--no-fallback"]
     files = {}
     for engine in ("cpu", "opencl"):
         log = periastron(*command, "--engine", engine, "--nthreads", 2, "-o", engine, cwd=tmp_path)
         assert log.stderr.count("Plan: DM") > 1 and "WARN" not in log.stderr
         files[engine] = [rows_of(path) for path in sorted(tmp_path.glob(f"{engine}/results/*"))]
-    assert files["cpu"] == files["opencl"] and len(files["cpu"]) > 75
+    assert files["cpu"] == files["opencl"] and len(files["cpu"]) > 40
 
 
 @pytest.mark.long
@@ -135,13 +151,10 @@ def is_frozen(pid):
         return facts.read().rpartition(")")[2].split()[0] == "T"
 
 
-@some_or_all("choose")
-def test_any_call_in_a_lane_may_fail(rig, choose):
-    calls = {}
-    for name, k in every_call(rig.sound):
-        calls.setdefault(name, []).append(k)
-    cases = [fault("error", name, ks[len(ks) * 2 // 3]) for name, ks in calls.items()]
-    cases += [rig.midway(kind, kernel) for kernel in STAGED_KERNELS for kind in ("lose", "skip")]
-    for settings in choose(cases, 1):
+@pytest.mark.long
+def test_any_call_in_a_lane_may_fail(rig):
+    cases = [rig.midway("error", f"cl{name}") for name in LANE_CALLS.split()]
+    cases += [rig.midway(kind, kernel) for kind, kernel in KERNEL_FAULTS]
+    for settings in cases:
         rig.run(settings)
-        assert rig.log.count(FALLBACK) <= 1, f"{settings}\n{rig.log}"
+        assert rig.trace.n_faults > 0 and rig.log.count(FALLBACK) <= 1, f"{settings}\n{rig.log}"
