@@ -29,7 +29,8 @@ typedef struct {
 
 static inline double grid_input_at(GridInput input, size_t i)
 {
-    return input.floats ? input.floats[i] - input.start - input.slope * (double)i : input.doubles[i];
+    return input.floats ? input.floats[i] - input.start - input.slope * (double)i
+                        : input.doubles[i];
 }
 
 /* Sample j of row r is at samples[j * stride + r], for each sample of the series before padding. */

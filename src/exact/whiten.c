@@ -61,7 +61,8 @@ static Status flatten_by_curve(Whitening *job, Error *err)
     const RedSpectrum spectrum = red_spectrum_for(job->geometry);
     const float *samples = job->series->samples;
     const Baseline baseline = baseline_of(samples, spectrum.n_samples);
-    const GridInput levelled = {.floats = samples, .start = baseline.start, .slope = baseline.slope};
+    const GridInput levelled = {
+        .floats = samples, .start = baseline.start, .slope = baseline.slope};
     double negligible_power;
     TRY(transform(job, &negligible_power, levelled, spectrum.length, err));
     drop_samples(job->series);

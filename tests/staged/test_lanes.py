@@ -15,7 +15,9 @@ pytestmark = pytest.mark.unsanitized
 N_LANES, N_TRIALS = 4, 9
 QUICKLY = ["--period", "660:2700", "-f", "60", "--depth", "0.1", "--fold", "0", "--no-fast-folding"]
 DMS = ["--dm", "20:100:10"]
-LANE_CALLS = "CreateCommandQueue CreateBuffer EnqueueWriteBuffer EnqueueReadBuffer Flush ReleaseEvent"
+LANE_CALLS = (
+    "CreateCommandQueue CreateBuffer EnqueueWriteBuffer EnqueueReadBuffer Flush ReleaseEvent"
+)
 KERNEL_FAULTS = [("skip", "make_channels"), ("lose", "find_seeds"), ("skip", "tally_series")]
 
 
