@@ -402,7 +402,7 @@ static Status search_series(Searching *self, Error *err)
 {
     const Survey *survey = self->survey;
     const bool is_after_fault = self->session != NULL;
-    if ((self->n_searched = count_done(self)) == survey->plan.n_trials)
+    if (self->n_searched == survey->plan.n_trials)
         return STATUS_OK;
     Session *session;
     TRY(searcher_device(&session, survey->searcher, err));
@@ -426,6 +426,7 @@ static Status search_all(Searching *self, Error *err)
                  self->n_searched - self->n_left_out, survey->plan.n_trials - self->n_left_out);
     do {
         self->failure = STATUS_OK;
+        self->n_searched = count_done(self);
         TRY(survey->beam ? beam_attempt(survey->beam, attempt_beam, self, err)
                          : search_series(self, err));
     } while (self->failure == STATUS_REMAKE);
