@@ -73,7 +73,7 @@ def draw(curves: Sequence[Curve]) -> str:
     for number, (curve, (colour, dashes, fill)) in enumerate(zip(curves, STYLES, strict=False)):
         aside = 4 * number - 2  # So that the bars do not hide each other.
         places = [(round(x_of(one.snr) + aside, 1), y_of(one.share())) for one in curve.points]
-        key_x, key_y = LEFT + 26, TOP + 24 + 22 * number
+        key_x, key_y = RIGHT - 290, BOTTOM - 48 + 22 * number
         way = "L".join(f"{x} {y}" for x, y in places)
         lines.append(f'<g stroke="{colour}" fill="{fill}" stroke-width="1.5">')
         lines.append(
