@@ -52,7 +52,7 @@ static Status measure(Reader *reader, const DmPlan *plan, DedisperseMethod metho
     const BeamOptions options = {.cleaning.no_mask = true};
     const double start_s = clock_monotonic_s();
     const Status status =
-        dedisperse(reader, plan, method, options, &(TrialSink){&fold, begin_fold, fold_block},
+        dedisperse(reader, plan, method, options, &(TrialSink){&fold, begin_fold, fold_block, NULL},
                    with_threads(n_threads), err);
     printf("%.6f %.6f\n", clock_monotonic_s() - start_s,
            folded_snr(&fold, reader_observation(reader)->n_samples));

@@ -3,7 +3,9 @@
 #include "base/status.h"
 #include "model/robust.h"
 
+#include <gsl/gsl_statistics_float.h>
 #include <math.h>
+#include <string.h>
 
 /* Levels follow the data this slowly, which leaves spins of 1 Hz and more untouched. */
 #define FOLLOW_TIME_S 2.0
@@ -11,6 +13,8 @@
 /* A change that lasts this long is the channel's new state, such as after a gain step. */
 #define SETTLING_TIME_S 0.5
 #define OUTLIER_SIGMAS 6.0F
+/* Over the range that pulses give three channels in four. */
+#define PULSE_LEEWAY 1.5F
 /* In variance, against the median of the nearest channels. */
 #define LOUDER_THAN_NEIGHBOURS 4.0F
 #define QUIETER_THAN_NEIGHBOURS 64.0F
@@ -111,7 +115,9 @@ static bool is_unlike_neighbours(const Bandpass *band, size_t c)
 void bandpass_begin_batch(Bandpass *band, const ChannelMoments *moments, size_t n_chunks,
                           MaskRule rule)
 {
+    memset(band->leeway, 0, sizeof band->leeway);
     for (size_t c = 0; c < band->n_channels; c++) {
+        band->channels[c].stood_out = false;
         if (band->channels[c].n_chunks == 0 && !band->channels[c].ignored)
             start_channel(&band->channels[c], moments + c, n_chunks, band->n_channels,
                           band->scratch);
@@ -121,9 +127,6 @@ void bandpass_begin_batch(Bandpass *band, const ChannelMoments *moments, size_t 
     for (size_t c = 0; c < band->n_channels; c++)
         band->channels[c].unlike_neighbours = is_unlike_neighbours(band, c);
 }
-
-/* The ways in which a chunk can differ from what its channel has been. */
-typedef enum { SIGN_OFFSET, SIGN_NOISE, SIGN_CORRELATION, N_SIGNS } Sign;
 
 /* Scaled so that white Gaussian noise scatters by 1 / sqrt(samples). */
 static float sign_value(Sign sign, const ChannelState *channel, const ChannelMoments *moments)
@@ -142,6 +145,47 @@ static bool is_live(const ChannelState *channel, const ChannelMoments *moments)
     return channel->n_chunks > 0 && moments->variance > 0;
 }
 
+bool bandpass_has_many_outliers(const Bandpass *band)
+{
+    size_t n_live = 0, n_outliers = 0;
+    for (size_t c = 0; c < band->n_channels; c++) {
+        n_live += band->channels[c].n_chunks > 0;
+        n_outliers += band->channels[c].stood_out;
+    }
+    return 8 * n_outliers > n_live;
+}
+
+/* From a channel's faintest chunk to its brightest. Lost data raise the variance too, but dim. */
+static float rise_of(Sign sign, const ChannelState *channel, const ChannelMoments *moments,
+                     size_t n_chunks, size_t stride)
+{
+    const ChannelMoments *faintest = NULL, *brightest = NULL;
+    for (size_t k = 0; k < n_chunks; k++) {
+        const ChannelMoments *chunk = &moments[k * stride];
+        if (!is_live(channel, chunk))
+            continue;
+        faintest = faintest && faintest->mean < chunk->mean ? faintest : chunk;
+        brightest = brightest && brightest->mean > chunk->mean ? brightest : chunk;
+    }
+    if (!faintest || !brightest || brightest->variance < faintest->variance)
+        return 0;
+    return fabsf(sign_value(sign, channel, brightest) - sign_value(sign, channel, faintest));
+}
+
+void bandpass_allow_for_pulses(Bandpass *band, const ChannelMoments *moments, size_t n_chunks)
+{
+    for (Sign sign = 0; sign < N_SIGNS; sign++) {
+        size_t count = 0;
+        for (size_t c = 0; c < band->n_channels; c++)
+            if (band->channels[c].n_chunks > 0)
+                band->scratch[count++] =
+                    rise_of(sign, &band->channels[c], moments + c, n_chunks, band->n_channels);
+        if (count > 0)
+            band->leeway[sign] =
+                PULSE_LEEWAY * gsl_stats_float_select(band->scratch, 1, count, count / 4);
+    }
+}
+
 /* What all channels do together is not one channel's fault, so they are judged against each other.
  * With too few of them, nothing is an outlier. */
 static RobustSpread usual_sign(const Bandpass *band, Sign sign, const ChannelMoments *moments,
@@ -155,17 +199,19 @@ static RobustSpread usual_sign(const Bandpass *band, Sign sign, const ChannelMom
     if (count < LEAST_CHANNELS_TO_COMPARE)
         return (RobustSpread){0, INFINITY};
     RobustSpread usual = robust_spread(band->scratch, count);
-    usual.sigma = fmaxf(usual.sigma, 1 / sqrtf((float)n_measured));
+    usual.sigma =
+        fmaxf(usual.sigma, 1 / sqrtf((float)n_measured)) + band->leeway[sign] / OUTLIER_SIGMAS;
     return usual;
 }
 
-static bool is_outlier(const RobustSpread usual[N_SIGNS], const ChannelState *channel,
+/* Notes it in the channel too. */
+static bool stands_out(const RobustSpread usual[N_SIGNS], ChannelState *channel,
                        const ChannelMoments *moments)
 {
     for (Sign sign = 0; sign < N_SIGNS; sign++) {
         const float deviation = fabsf(sign_value(sign, channel, moments) - usual[sign].centre);
         if (deviation > OUTLIER_SIGMAS * usual[sign].sigma)
-            return true;
+            return channel->stood_out = true;
     }
     return false;
 }
@@ -175,6 +221,14 @@ static bool is_wild(const ChannelState *channel, const ChannelMoments *moments)
 {
     const float ratio = moments->variance / channel->variance;
     return fabsf(sign_value(SIGN_OFFSET, channel, moments)) > 1 || ratio > 3 || ratio < 1.0F / 3;
+}
+
+static bool is_wild_by_a_pulse(const Bandpass *band, const ChannelState *channel,
+                               const ChannelMoments *moments)
+{
+    return fabsf(sign_value(SIGN_OFFSET, channel, moments)) < band->leeway[SIGN_OFFSET] &&
+           fabsf(sign_value(SIGN_NOISE, channel, moments)) < band->leeway[SIGN_NOISE] &&
+           is_wild(channel, moments);
 }
 
 static ChannelScale steady_scale(const ChannelState *channel)
@@ -220,17 +274,17 @@ bool bandpass_follow(Bandpass *band, ChannelScale *scales, const ChannelMoments 
         bool masked = channel->unlike_neighbours;
         if (channel->n_chunks == 0 || (judged && moments[c].variance == 0)) {
             masked = true;
-        } else if (!judged) {
+        } else if (!judged || is_wild_by_a_pulse(band, channel, &moments[c])) {
             scales[c] = steady_scale(channel);
         } else if (rule == MASK_NOTHING) {
             scales[c] = follow_channel(channel, &moments[c], band->chunk_s);
         } else if (is_wild(channel, &moments[c])) {
-            masked = masked || rule == MASK_ALL || is_outlier(usual, channel, &moments[c]);
+            masked = masked || rule == MASK_ALL || stands_out(usual, channel, &moments[c]);
             lenient |= !masked;
             scales[c] = steady_scale(channel);
             note_wild_chunk(channel, &moments[c], band->chunk_s);
         } else {
-            masked = masked || is_outlier(usual, channel, &moments[c]);
+            masked = masked || stands_out(usual, channel, &moments[c]);
             scales[c] = follow_channel(channel, &moments[c], band->chunk_s);
         }
         if (masked)

@@ -4,6 +4,7 @@
 #include "base/parallel.h"
 #include "clean/beam_fit.h"
 #include "clean/cleaner.h"
+#include "clean/diode.h"
 #include "clean/lines.h"
 #include "os/clock.h"
 #include "os/machine.h"
@@ -18,6 +19,7 @@ struct Beam {
     const Caller *caller;
     BeamOptions options;
     Observation observation;
+    Diode diode;
     bool stays_on_host;
     uint64_t device_room_bytes; /* At most. */
     unsigned n_shortages;
@@ -52,7 +54,12 @@ Status beam_open(Beam **beam, Reader *reader, const BeamOptions *options, const 
         return STATUS_NO_MEMORY;
     }
     **beam = fresh;
-    return STATUS_OK;
+    const Status status = diode_find(&(*beam)->diode, reader, &options->cleaning, caller, err);
+    if (status != STATUS_OK) {
+        beam_close(*beam);
+        *beam = NULL;
+    }
+    return status;
 }
 
 const Observation *beam_observation(const Beam *beam)
@@ -101,7 +108,8 @@ static Status find_place(Beam *beam, Error *err)
 {
     const BeamOptions *options = &beam->options;
     Session *session = beam->place.session;
-    const bool has_bytes = options->cleaning.downsample == 1 && reader_has_bytes(beam->reader);
+    const bool has_bytes = options->cleaning.downsample == 1 && beam->diode.n_channels == 0 &&
+                           reader_has_bytes(beam->reader);
     uint64_t room = options->host_limit_bytes;
     if (session)
         room = MIN(MIN(session_free_bytes(session), beam->device_room_bytes),
@@ -195,8 +203,10 @@ static Status read_batch(Reading *reading, Error *err)
         return STATUS_OK;
     if (beam->passes->takes_bytes)
         return reader_read_bytes(beam->reader, first, count, spectra, err);
-    return read_downsampled(beam->reader, beam->options.cleaning.downsample, first, count, spectra,
-                            err);
+    const uint32_t factor = beam->options.cleaning.downsample;
+    TRY(read_downsampled(beam->reader, factor, first, count, spectra, err));
+    diode_subtract(&beam->diode, spectra, count, factor);
+    return STATUS_OK;
 }
 
 static Status clean_or_read_ahead(void *context, size_t task, unsigned worker, Error *err)
@@ -303,7 +313,7 @@ static void log_findings(const Beam *beam)
 {
     const Lines *lines = &beam->findings->lines;
     cleaner_log_masked(beam->cleaner, beam->caller);
-    if (lines->ranges.count > 0)
+    if (lines->ranges.count > 0 && !beam->options.keeps_lines_quiet)
         log_line(
             beam->caller, LOG_INFO,
             "zapping %.3g Hz of periodic interference: %zu undispersed and %zu narrow-band lines",
@@ -371,6 +381,7 @@ void beam_close(Beam *beam)
     if (!beam)
         return;
     give_up_place(beam);
+    diode_free(&beam->diode);
     lines_free(&beam->findings->lines);
     free(beam->findings);
     free(beam);

@@ -22,6 +22,7 @@ typedef struct {
     size_t lead, reach;        /* How many samples a part needs before and after its own. */
     bool is_streamed;          /* In short parts, so that memory does not grow with its length. */
     bool finds_lines;          /* Count band_spectra_bytes() in the overhead. */
+    bool keeps_lines_quiet;    /* The log is not to say that they are zapped. */
     uint64_t host_limit_bytes; /* For the beam and all work on it; 0 for half of the machine's. */
     bool has_limit_flag;       /* Whether the user can set that. */
     EngineBytes reserved;      /* The least that this work needs. */
@@ -38,7 +39,7 @@ uint64_t beam_least_host_bytes(const Observation *observation, const BeamOptions
 /* What a host_limit_bytes comes to, be it 0 or not. */
 uint64_t beam_host_limit_bytes(uint64_t asked_bytes);
 
-/* Reads nothing yet. The reader and the caller must outlive the beam. */
+/* Reads only what diode_find() does. The reader and the caller must outlive the beam. */
 Status beam_open(Beam **beam, Reader *reader, const BeamOptions *options, const Caller *caller,
                  Error *err);
 

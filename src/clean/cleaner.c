@@ -20,14 +20,15 @@ typedef struct {
 
 struct Cleaner {
     const Observation *observation;
-    bool no_mask, pools_lags;
+    bool no_mask, spares_pulse_trains;
     LagPool pool, pool_before_batch;
     Bandpass band;
     ChannelState *band_before_batch;
     uint64_t n_done, n_in_bursts, n_in_bad_channels;
     int64_t total;
     CleanBatch batch;
-    ChannelMoments *moments;
+    ChannelMoments *moments, *first_moments;
+    const ChannelMoments *with_pulses; /* One of those, to allow for in this look; or NULL. */
     float *half_sums, *scratch;
     bool *in_burst;
     Decisions decisions;
@@ -70,6 +71,7 @@ static bool allocate_arrays(Cleaner *cleaner, Error *err)
     return (cleaner->band.channels = allocate(n_channels, sizeof(ChannelState), err)) &&
            (cleaner->band_before_batch = allocate(n_channels, sizeof(ChannelState), err)) &&
            (cleaner->moments = allocate(n_sums, sizeof(ChannelMoments), err)) &&
+           (cleaner->first_moments = allocate(n_sums, sizeof(ChannelMoments), err)) &&
            (cleaner->half_sums = allocate(2 * length, sizeof(float), err)) &&
            (cleaner->scratch = allocate(MAX(2 * length, n_channels), sizeof(float), err)) &&
            (cleaner->in_burst = allocate(length, sizeof(bool), err)) &&
@@ -86,7 +88,7 @@ static Status set_up(Cleaner *cleaner, const CleanOptions *options, bool remembe
         (remembers && !allocate_decisions(&cleaner->decisions, observation, err)))
         return STATUS_NO_MEMORY;
     cleaner->no_mask = options->no_mask;
-    cleaner->pools_lags = !options->judges_bursts_alone;
+    cleaner->spares_pulse_trains = !options->cleans_as_1_0;
     cleaner->mask.n_rows = MIN(observation->n_channels, MASK_MAP_ROWS);
     cleaner->mask.n_columns =
         (uint32_t)MIN(MAX(observation->n_samples / CHUNK_LENGTH, 1), MASK_MAP_COLUMNS);
@@ -142,6 +144,8 @@ static bool follow_band(Cleaner *cleaner, MaskRule rule)
             cleaner->moments[i] = channel_moments_of(&batch->sums[i], n_measured[k]);
     }
     bandpass_begin_batch(&cleaner->band, cleaner->moments, batch->n_chunks, rule);
+    if (cleaner->with_pulses)
+        bandpass_allow_for_pulses(&cleaner->band, cleaner->with_pulses, batch->n_chunks);
     bool is_lenient = false;
     for (size_t k = 0; k < batch->n_chunks; k++)
         is_lenient |= bandpass_follow(&cleaner->band, batch->scales + k * n_channels,
@@ -163,7 +167,7 @@ static size_t find_bursts(Cleaner *cleaner)
                               sqrtf((float)most_live)};
     cleaner->pool = cleaner->pool_before_batch;
     return bursts_find(cleaner->in_burst, batch->is_not_noise, &halves,
-                       cleaner->pools_lags ? &cleaner->pool : NULL, cleaner->scratch);
+                       cleaner->spares_pulse_trains ? &cleaner->pool : NULL, cleaner->scratch);
 }
 
 /* Normalises the batch, measured without the bursts and pulses flagged so far, and flags them
@@ -179,6 +183,17 @@ static Status look(Cleaner *cleaner, CleanPasses *passes, MaskRule rule, bool *i
     return STATUS_OK;
 }
 
+/* The second look measures without the parts of pulses that showed in the sum of all channels, so
+ * the first knows their size better, unless it has interference in it too. */
+static void expect_pulses(Cleaner *cleaner)
+{
+    const CleanBatch *batch = &cleaner->batch;
+    memcpy(cleaner->first_moments, cleaner->moments,
+           batch->n_chunks * cleaner->observation->n_channels * sizeof(ChannelMoments));
+    cleaner->with_pulses =
+        memchr(cleaner->in_burst, true, batch->count) ? cleaner->moments : cleaner->first_moments;
+}
+
 static Status clean_batch(Cleaner *cleaner, CleanPasses *passes, Error *err)
 {
     CleanBatch *batch = &cleaner->batch;
@@ -187,9 +202,12 @@ static Status clean_batch(Cleaner *cleaner, CleanPasses *passes, Error *err)
     memset(cleaner->in_burst, 0, batch->count * sizeof(bool));
     memcpy(cleaner->band_before_batch, cleaner->band.channels, band_bytes);
     cleaner->pool_before_batch = cleaner->pool;
+    cleaner->with_pulses = NULL;
     bool is_suspect;
     TRY(look(cleaner, passes, cleaner->no_mask ? MASK_NOTHING : MASK_NARROW, &is_suspect, err));
-    if (!is_suspect)
+    if (cleaner->spares_pulse_trains && bandpass_has_many_outliers(&cleaner->band))
+        expect_pulses(cleaner);
+    if (!is_suspect && !cleaner->with_pulses)
         return STATUS_OK;
     /* Bursts show only in normalised data, and would spoil the levels that normalise it. */
     memcpy(cleaner->band.channels, cleaner->band_before_batch, band_bytes);
@@ -320,18 +338,12 @@ void cleaner_close(Cleaner *cleaner)
 {
     if (!cleaner)
         return;
-    void *const arrays[] = {cleaner->band.channels,
-                            cleaner->band_before_batch,
-                            cleaner->moments,
-                            cleaner->half_sums,
-                            cleaner->scratch,
-                            cleaner->in_burst,
-                            cleaner->batch.is_not_noise,
-                            cleaner->batch.sums,
-                            cleaner->batch.scales,
-                            cleaner->batch.half_sums,
-                            cleaner->decisions.in_burst,
-                            cleaner->decisions.checksums};
+    void *const arrays[] = {
+        cleaner->band.channels,      cleaner->band_before_batch,  cleaner->moments,
+        cleaner->first_moments,      cleaner->half_sums,          cleaner->scratch,
+        cleaner->in_burst,           cleaner->batch.is_not_noise, cleaner->batch.sums,
+        cleaner->batch.scales,       cleaner->batch.half_sums,    cleaner->decisions.in_burst,
+        cleaner->decisions.checksums};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
     free_large(cleaner->decisions.scales);

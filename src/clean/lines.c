@@ -11,8 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* No pulsar is known below 2.3. */
-static const double NEAREST_PULSAR_DM = 2, DM_SIGMAS = 3;
+static const double DM_SIGMAS = 3;
 /* A chance peak costs little, since it must also pass a test. */
 static const double TOTAL_PEAK_CHANCE = 1e-5, BAND_PEAK_CHANCE = 1e-8;
 /* A line reaches as far as it adds this share to the noise. */

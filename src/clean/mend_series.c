@@ -11,20 +11,27 @@ static const float DROPOUT_SIGMAS = 7, SPIKE_SIGMAS = 8;
 /* A spike is cut to twice the height that so many blocks reach. */
 enum { FEWEST_PULSES = 8 };
 enum { BLOCK = 1024, N_DRAWN = 127, FEWEST_DRAWN = 16 };
+/* A narrow peak falls to half within so many samples, and is timed to about as many. Its rhythm is
+ * looked for among so many peaks on either side. */
+enum { NARROW_SAMPLES = 16, N_NEIGHBOURS = 4 };
 
 typedef struct {
     RobustSpread noise; /* Its sigma is 0 if too little of the block varies. */
     float lowest, highest;
+    size_t peak; /* Where in the series the highest sample is. */
 } Block;
 
 /* A dropout is often constant, and may fill most of a block. */
-static Block measure_block(const float *samples, size_t count)
+static Block measure_block(const float *series, size_t first, size_t count)
 {
-    Block block = {.lowest = samples[0], .highest = samples[0]};
+    const float *samples = series + first;
+    Block block = {.lowest = samples[0], .highest = samples[0], .peak = first};
     for (size_t t = 0; t < count; t++) {
         block.lowest = MIN(block.lowest, samples[t]);
         block.highest = MAX(block.highest, samples[t]);
     }
+    while (series[block.peak] < block.highest)
+        block.peak++;
     float drawn[N_DRAWN];
     size_t n_drawn = 0;
     for (size_t i = 0; i < N_DRAWN && count >= N_DRAWN + 3; i++) {
@@ -54,16 +61,84 @@ static float fill_in_noise(Block *blocks, size_t n_blocks, float *scratch)
     return median_of(scratch, n_live);
 }
 
-static size_t mend_blocks(float *samples, size_t count, Block *blocks, size_t n_blocks,
-                          float *scratch)
+typedef struct {
+    float *samples;
+    size_t count;
+    Block *blocks;
+    size_t n_blocks;
+    float *scratch; /* These two have room for each block. */
+    size_t *peaks;
+} Mending;
+
+static bool is_constant(const Block *block)
 {
-    const float usual_sigma = fill_in_noise(blocks, n_blocks, scratch);
+    return block->highest == block->lowest;
+}
+
+static float height_of(const Block *block)
+{
+    return is_constant(block) ? 0 : block->highest - block->noise.centre;
+}
+
+static bool is_narrow(const Mending *self, const Block *block)
+{
+    const float half = block->highest - height_of(block) / 2;
+    return self->samples[block->peak - MIN(block->peak, NARROW_SAMPLES)] < half &&
+           self->samples[MIN(block->peak + NARROW_SAMPLES, self->count - 1)] < half;
+}
+
+/* Whether it lies midway between two others. */
+static bool is_in_rhythm(const size_t *peaks, size_t n_peaks, size_t i)
+{
+    for (size_t before = i - MIN(i, N_NEIGHBOURS); before < i; before++)
+        for (size_t after = i + 1; after < MIN(i + 1 + N_NEIGHBOURS, n_peaks); after++)
+            if (fabs((double)(peaks[before] + peaks[after]) / 2 - (double)peaks[i]) <
+                NARROW_SAMPLES / 2.0)
+                return true;
+    return false;
+}
+
+/* Whether the peaks above a height are sparse, and mostly narrow and at random times, as no
+ * pulsar's are. */
+static bool are_strays(const Mending *self, float height)
+{
+    size_t n_peaks = 0, n_narrow = 0, n_in_rhythm = 0;
+    for (const Block *block = self->blocks; block < self->blocks + self->n_blocks; block++) {
+        if (height_of(block) > height) {
+            self->peaks[n_peaks++] = block->peak;
+            n_narrow += is_narrow(self, block);
+        }
+    }
+    for (size_t i = 0; i < n_peaks; i++)
+        n_in_rhythm += is_in_rhythm(self->peaks, n_peaks, i);
+    return 2 * n_peaks < self->n_blocks && 2 * n_narrow > n_peaks && 2 * n_in_rhythm < n_peaks;
+}
+
+/* The height that FEWEST_PULSES blocks reach, without those of strays. */
+static float find_pulse_height(const Mending *self, float sigma)
+{
+    for (float ceiling = INFINITY;;) {
+        size_t n_below = 0;
+        for (const Block *block = self->blocks; block < self->blocks + self->n_blocks; block++)
+            if (height_of(block) <= ceiling)
+                self->scratch[n_below++] = height_of(block);
+        const float height = gsl_stats_float_select(
+            self->scratch, 1, n_below, n_below - MIN(FEWEST_PULSES, (n_below + 1) / 2));
+        ceiling = height / 2;
+        if (!(height > SPIKE_SIGMAS * sigma && isfinite(height) && are_strays(self, ceiling)))
+            return height;
+    }
+}
+
+static size_t mend_blocks(const Mending *self)
+{
+    float *samples = self->samples;
+    Block *blocks = self->blocks;
+    const size_t count = self->count, n_blocks = self->n_blocks;
+    const float usual_sigma = fill_in_noise(blocks, n_blocks, self->scratch);
     if (!(usual_sigma > 0))
         return 0;
-    for (size_t b = 0; b < n_blocks; b++)
-        scratch[b] = blocks[b].highest - blocks[b].noise.centre;
-    const float pulse_height = gsl_stats_float_select(
-        scratch, 1, n_blocks, n_blocks - MIN(FEWEST_PULSES, (n_blocks + 1) / 2));
+    const float pulse_height = find_pulse_height(self, usual_sigma);
     size_t n_mended = 0;
     for (size_t b = 0; b < n_blocks; b++) {
         const float baseline = blocks[b].noise.centre,
@@ -78,7 +153,8 @@ static size_t mend_blocks(float *samples, size_t count, Block *blocks, size_t n_
             continue;
         for (size_t t = b * BLOCK; t < (b + 1 < n_blocks ? (b + 1) * BLOCK : count); t++) {
             n_mended += samples[t] < least || samples[t] > most;
-            samples[t] = samples[t] < least ? baseline : MIN(samples[t], most);
+            samples[t] =
+                samples[t] < least || is_constant(&blocks[b]) ? baseline : MIN(samples[t], most);
         }
     }
     return n_mended;
@@ -87,17 +163,22 @@ static size_t mend_blocks(float *samples, size_t count, Block *blocks, size_t n_
 Status mend_series(size_t *n_mended, float *samples, size_t count, Error *err)
 {
     const size_t n_blocks = MAX(count / BLOCK, 1);
-    Block *blocks = allocate(n_blocks, sizeof *blocks, err);
-    float *scratch = allocate(n_blocks, sizeof *scratch, err);
-    const Status status = blocks && scratch ? STATUS_OK : STATUS_NO_MEMORY;
+    const Mending self = {samples,
+                          count,
+                          allocate(n_blocks, sizeof(Block), err),
+                          n_blocks,
+                          allocate(n_blocks, sizeof(float), err),
+                          allocate(n_blocks, sizeof(size_t), err)};
+    const Status status = self.blocks && self.scratch && self.peaks ? STATUS_OK : STATUS_NO_MEMORY;
     *n_mended = 0;
     if (status == STATUS_OK && count > 0) {
         for (size_t b = 0; b < n_blocks; b++)
-            blocks[b] =
-                measure_block(samples + b * BLOCK, b + 1 < n_blocks ? BLOCK : count - b * BLOCK);
-        *n_mended = mend_blocks(samples, count, blocks, n_blocks, scratch);
+            self.blocks[b] =
+                measure_block(samples, b * BLOCK, b + 1 < n_blocks ? BLOCK : count - b * BLOCK);
+        *n_mended = mend_blocks(&self);
     }
-    free(blocks);
-    free(scratch);
+    free(self.blocks);
+    free(self.scratch);
+    free(self.peaks);
     return status;
 }

@@ -2,14 +2,18 @@
 
 #include "base/memory.h"
 #include "base/parallel.h"
+#include "clean/band_spectra.h"
 #include "clean/cleaner.h"
 #include "dedisperse/sums.h"
 #include "telescope/downsample.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 /* For the series of one part, so many trials at a time. */
 enum { ROWS_BYTES = 32 << 20 };
+/* Noise gives a bin so much in fewer than one spectrum of a million. */
+static const double CERTAIN_Z_OF_ONE_SEGMENT = 60;
 
 typedef struct {
     const TrialSink *sink;
@@ -109,6 +113,30 @@ static Status attempt(void *context, Error *err)
     return status;
 }
 
+static void look_for_lines(BeamOptions *options, const Tier *tier, const Observation *observation)
+{
+    BeamOptions looking = *options;
+    looking.finds_lines = looking.keeps_lines_quiet = true;
+    looking.overhead_bytes += band_spectra_bytes(tier->n_samples, tier->sample_time_s);
+    if (!options->cleaning.no_mask && beam_least_host_bytes(observation, &looking) <=
+                                          beam_host_limit_bytes(options->host_limit_bytes))
+        *options = looking;
+}
+
+/* Now and then noise passes for a line. Where that is all there is, the data count as clean. */
+static Status add_lines(ZapDraft *draft, const Beam *beam, Error *err)
+{
+    const Lines *lines = &beam_findings(beam)->lines;
+    const double n_segments =
+        fmax(observation_duration_s(beam_observation(beam)) * lines->bin_hz, 1);
+    bool is_certain = lines->n_narrow > 0;
+    for (size_t i = 0; i < lines->n_bins; i++)
+        is_certain |= lines->bins[i].z > CERTAIN_Z_OF_ONE_SEGMENT * sqrt(n_segments);
+    for (size_t i = 0; is_certain && i < lines->ranges.count; i++)
+        TRY(zap_draft_add(draft, lines->ranges.ranges[i], err));
+    return STATUS_OK;
+}
+
 static Status stream_tier(Reader *reader, const TierPlan *tiers, BeamOptions options,
                           const TrialSink *sink, const Caller *caller, Error *err)
 {
@@ -119,8 +147,12 @@ static Status stream_tier(Reader *reader, const TierPlan *tiers, BeamOptions opt
     options.is_streamed = true;
     options.reserved = (EngineBytes){cpu_sums_bytes(subbands, caller->n_threads),
                                      gpu_sums_bytes(subbands->n_channels)};
+    if (sink->lines)
+        look_for_lines(&options, tiers->tiers, reader_observation(reader));
     TRY(beam_open(&stream.beam, reader, &options, caller, err));
-    const Status status = beam_attempt(stream.beam, attempt, &stream, err);
+    Status status = beam_attempt(stream.beam, attempt, &stream, err);
+    if (status == STATUS_OK && sink->lines)
+        status = add_lines(sink->lines, stream.beam, err);
     beam_close(stream.beam);
     return status;
 }

@@ -3,6 +3,7 @@
 
 #include "clean/beam.h"
 #include "dedisperse/tiers.h"
+#include "formats/zap_file.h"
 
 /* Streams the series of all trial DMs to the host, in one reading of the files and in memory that
  * does not depend on their length. dedisperse/trial_files.h sends them to a folder. A survey keeps
@@ -26,6 +27,9 @@ typedef struct {
     /* Called from several threads at once, but for each trial in order of time and never twice at
      * once. The blocks are the same on every engine. A failure ends the run. */
     Status (*take)(void *context, const TrialBlock *block, Error *err);
+    /* If not NULL, the periodic interference that stays in the series is added to it at the end.
+     * None is looked for with no_mask, or under a memory limit that leaves no room for it. */
+    ZapDraft *lines;
 } TrialSink;
 
 /* Of the options, the margins and what is reserved are set here. The method must not downsample. */

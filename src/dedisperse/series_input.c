@@ -41,6 +41,8 @@ static Status load_stored(Series *series, Observation *facts, Reader *reader,
                     "a time series at DM %g, which cannot be changed to --dm %g", facts->dm,
                     choice->dm);
     TRY(series_allocate(series, facts, err));
+    if (choice->cleaning.mends_series)
+        reader_replace_padding(reader);
     TRY(read_downsampled(reader, factor, 0, series->n_samples, series->samples, err));
     return choice->cleaning.mends_series
                ? mend_series(n_mended, series->samples, series->n_samples, err)
@@ -81,7 +83,7 @@ static Status load_dedispersed(Series *series, Observation *facts, Reader *reade
     DmPlan plan;
     TRY(dm_plan_make(&plan, &(DmRange){choice->dm, choice->dm, 0}, raw, choice->cleaning.downsample,
                      err));
-    const TrialSink sink = {&(Loading){series, facts}, begin_series, keep_block};
+    const TrialSink sink = {&(Loading){series, facts}, begin_series, keep_block, choice->lines};
     const Status status =
         dedisperse(reader, &plan, DEDISPERSE_SUBBANDS, (BeamOptions){.cleaning = choice->cleaning},
                    &sink, caller, err);

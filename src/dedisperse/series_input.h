@@ -3,7 +3,7 @@
 
 #include "base/caller.h"
 #include "clean/clean_options.h"
-#include "model/series.h"
+#include "formats/zap_file.h"
 #include "telescope/reader.h"
 
 /* Which series to take from the files. All zeros are the defaults. */
@@ -12,6 +12,7 @@ typedef struct {
     double dm;
     ReaderOptions reading;
     CleanOptions cleaning;
+    ZapDraft *lines; /* As a TrialSink's, for a file with channels. */
 } SeriesChoice;
 
 /* Reads a series as it is stored, downsampled if asked, or dedisperses channels at choice->dm.

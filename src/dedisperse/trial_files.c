@@ -13,6 +13,7 @@ enum { TOTAL_BUFFER_BYTES = 128 << 20, MOST_BUFFER_BYTES = 128 << 10 };
 /* Waiting for the disk takes no processor, so more files do it at once than there are cores. */
 enum { FLUSHING_THREADS = 8 };
 enum { FEWEST_DECIMALS = 2, MOST_DECIMALS = 6 };
+static const char LIST_ROLE[] = "the list of interference";
 
 typedef struct {
     SeriesWriter *writer;
@@ -24,6 +25,8 @@ typedef struct {
     const DmPlan *plan;
     const Caller *caller;
     Output *outputs;
+    char *list_path; /* Of the periodic interference. */
+    ZapDraft lines;
 } Job;
 
 /* Enough to tell the closest two trials apart. */
@@ -42,6 +45,13 @@ static char *trial_path(const TrialFiles *files, double dm, int decimals, Error 
 {
     return format_text(err, "%s/%s_DM%.*f%s", files->folder, files->name, decimals, dm,
                        series_format_extension(files->format));
+}
+
+static char *list_path(const TrialFiles *files, const DmPlan *plan, Error *err)
+{
+    const int decimals = decimals_for(plan);
+    return format_text(err, "%s/%s_lines_DM%.*f-%.*f.zap", files->folder, files->name, decimals,
+                       plan->dms[0], decimals, plan->dms[plan->count - 1]);
 }
 
 /* Runs may share a folder and a name if their ranges of DM lie apart. */
@@ -86,6 +96,7 @@ static Status open_outputs(void *context, const Observation *observation, uint64
         (size_t)MIN(MIN(TOTAL_BUFFER_BYTES, room_bytes) / plan->count, MOST_BUFFER_BYTES);
     TRY(folder_create(job->files->folder, err));
     TRY(claim_outputs(files, plan, err));
+    TRY(claims_spare(files->claims, LIST_ROLE, job->list_path, err));
     Observation exported = *observation;
     exported.n_samples = series_format_usable_samples(files->format, observation->n_samples);
     for (size_t i = 0; i < plan->count; i++) {
@@ -136,14 +147,30 @@ static Status finish_output(void *context, size_t trial, unsigned worker, Error 
     return series_writer_finish(((Job *)context)->outputs[trial].writer, err);
 }
 
+/* An earlier run's list must not outlive its series. */
+static Status write_list(const Job *job, Error *err)
+{
+    const ZapList *lines = &job->lines.list;
+    if (lines->count == 0)
+        return file_remove(job->list_path, err);
+    TRY(claim_output(job->files->claims, LIST_ROLE, job->list_path, err));
+    TRY(zap_list_write(job->list_path, lines, err));
+    log_line(job->caller, LOG_INFO,
+             "%s lists the periodic interference in the series. A survey of the folder zaps it, "
+             "and so does a search with -W -l",
+             job->list_path);
+    return STATUS_OK;
+}
+
 static Status write_outputs(Job *job, Reader *reader, BeamOptions options, Error *err)
 {
     options.has_limit_flag = true;
     TRY(dedisperse(reader, job->plan, DEDISPERSE_SUBBANDS, options,
-                   &(TrialSink){job, open_outputs, take_block}, job->caller, err));
+                   &(TrialSink){job, open_outputs, take_block, &job->lines}, job->caller, err));
     Caller flushers = *job->caller;
     flushers.n_threads = FLUSHING_THREADS;
     TRY(parallel_try(&flushers, job->plan->count, finish_output, job, err));
+    TRY(write_list(job, err));
     for (size_t i = 0; i < job->plan->count; i++)
         TRY(series_writer_publish(job->outputs[i].writer, err));
     return STATUS_OK;
@@ -153,14 +180,18 @@ Status trial_files_write(BrightestSample *brightest, const TrialFiles *files, Re
                          const DmPlan *plan, const BeamOptions *options, const Caller *caller,
                          Error *err)
 {
-    Job job = {files, plan, caller, allocate(plan->count, sizeof(Output), err)};
+    Job job = {files, plan, caller, .outputs = allocate(plan->count, sizeof(Output), err)};
     if (!job.outputs)
         return STATUS_NO_MEMORY;
-    const Status status = write_outputs(&job, reader, *options, err);
+    job.list_path = list_path(files, plan, err);
+    const Status status =
+        job.list_path ? write_outputs(&job, reader, *options, err) : STATUS_NO_MEMORY;
     for (size_t i = 0; i < plan->count; i++)
         if (i == 0 || job.outputs[i].brightest.sigmas > brightest->sigmas)
             *brightest = job.outputs[i].brightest;
     close_outputs(&job);
     free(job.outputs);
+    free(job.list_path);
+    free(job.lines.list.ranges);
     return status;
 }

@@ -293,6 +293,8 @@ Status fold_files(FoldJob *const *jobs, size_t n_jobs, Reader *reader, BeamOptio
                   const Caller *caller, Error *err)
 {
     const Observation *observation = reader_observation(reader);
+    if (!options.cleaning.no_mask && !options.cleaning.cleans_as_1_0)
+        reader_replace_padding(reader);
     if (observation->is_series)
         return fold_jobs(jobs, n_jobs,
                          (Pass){.observation = observation,

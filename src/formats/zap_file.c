@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "formats/text_table.h"
+#include "os/file.h"
 
 #include <stdlib.h>
 
@@ -44,4 +45,13 @@ Status zap_list_read(ZapList *zaps, const char *path, const Caller *caller, Erro
     const TextTable table = {path, STATUS_UNKNOWN_INPUT, caller, .context = &draft};
     const Status status = text_table_read_rows(&table, names, COUNT_OF(names), add_range, err);
     return zap_draft_finish(zaps, &draft, status);
+}
+
+Status zap_list_write(const char *path, const ZapList *zaps, Error *err)
+{
+    AtomicFile file;
+    TRY(atomic_file_open(&file, path, err));
+    for (size_t i = 0; i < zaps->count; i++)
+        fprintf(file.stream, "%.10g %.10g\n", zaps->ranges[i].low_hz, zaps->ranges[i].high_hz);
+    return atomic_file_commit(&file, err);
 }

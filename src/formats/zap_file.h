@@ -11,6 +11,9 @@ enum { MAX_ZAP_RANGES = 1 << 20 };
  * reach outside any band. On failure *zaps is zeroed. */
 Status zap_list_read(ZapList *zaps, const char *path, const Caller *caller, Error *err);
 
+/* Whole or not at all, and as BRP4 reads it. */
+Status zap_list_write(const char *path, const ZapList *zaps, Error *err);
+
 /* A list being read, in any format. Start from a zeroed one. */
 typedef struct {
     ZapList list;

@@ -3,6 +3,7 @@
 #include "library/job.h"
 #include "library/survey_flags.h"
 #include "model/circular.h"
+#include "os/path.h"
 #include "report/survey_report.h"
 #include "report/tables.h"
 #include "survey/arcs.h"
@@ -124,9 +125,26 @@ static Status write_share_summary(FILE *stream, const void *subject, Error *err)
     return STATUS_OK;
 }
 
+/* `dedisperse` leaves one beside its series. */
+static Status take_found_list(PeriastronJob *job, const char *path, Error *err)
+{
+    SurveyOptions *options = job->options;
+    if (options->zap_path) {
+        if (!is_same_file(path_identity(path), path_identity(options->zap_path)))
+            log_line(&job->caller, LOG_WARN, "passing over %s, since the list in use is %s", path,
+                     options->zap_path);
+        return STATUS_OK;
+    }
+    log_line(&job->caller, LOG_INFO, "zapping the interference that %s lists", path);
+    options->zap_path = job_copy_text(job, path, err);
+    return options->zap_path ? STATUS_OK : STATUS_NO_MEMORY;
+}
+
 static Status add_found_path(void *context, const char *path, Error *err)
 {
     PeriastronJob *job = context;
+    if (path_has_extension(path, ".zap"))
+        return take_found_list(job, path, err);
     return folder_passes_over(path, &job->caller)
                ? STATUS_OK
                : job_add_path(job, job_copy_text(job, path, err), err);

@@ -15,7 +15,7 @@ static inline bool survey_cleans(const SurveyPlan *plan)
 static inline CleanOptions survey_cleaning(const SurveyPlan *plan)
 {
     CleanOptions cleaning = plan->options->cleaning;
-    cleaning.judges_bursts_alone = plan->format == 1;
+    cleaning.cleans_as_1_0 = plan->format == 1;
     cleaning.mends_series = survey_cleans(plan);
     return cleaning;
 }

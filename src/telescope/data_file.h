@@ -30,6 +30,8 @@ typedef struct {
     double *channel_mhz; /* Owns what facts.channel_mhz points to. */
     DetailList details;
     Products products;
+    bool has_padding;      /* By its header. */
+    bool omits_padding;    /* Reads give NaN for it. */
     bool lacks_data;       /* A header without its samples. */
     size_t scratch_bytes;  /* What reading one chunk needs. */
     uint64_t bytes_offset; /* Where its samples start if each is just one unsigned byte, or 0. */

@@ -34,7 +34,7 @@ struct Reader {
     Worker workers[MAX_READ_THREADS];
     Caller caller; /* With a thread for each worker. */
     Repairer repairer;
-    bool saw_missing, has_warned;
+    bool saw_missing, has_warned, is_peeking;
 };
 
 /* What one file adds to a read. */
@@ -153,7 +153,7 @@ static Status read_chunks(Share *share, Error *err)
         return STATUS_NO_MEMORY;
     Status status = parallel_try(&share->reader->caller, n_chunks,
                                  share->bytes ? read_chunk_of_bytes : read_chunk, share, err);
-    if (status == STATUS_OK && file->is_digested)
+    if (status == STATUS_OK && file->is_digested && !share->reader->is_peeking)
         status = digest_share(share, n_chunks, err);
     free(share->stretches);
     return status;
@@ -161,15 +161,18 @@ static Status read_chunks(Share *share, Error *err)
 
 static void note_missing(Reader *reader, const DataFile *file, uint64_t sample)
 {
-    if (!reader->has_warned)
+    const bool is_padded = file->has_padding && file->omits_padding;
+    if (!reader->has_warned && !reader->is_peeking)
         log_line(
-            file->caller, LOG_WARN,
+            file->caller, is_padded ? LOG_INFO : LOG_WARN,
             "%s: sample %" PRIu64 " %s; such values are replaced by their channel's local mean",
             file->path, sample,
             file->facts.format == FORMAT_WAPP ? "has an impossible lag 0 (a dropout or overflow)"
+            : is_padded                       ? "is padding, NaN or infinite"
             : file->facts.format == FORMAT_PSRFITS ? "is lost, NaN or infinite"
                                                    : "is NaN or infinite");
-    reader->saw_missing = reader->has_warned = true;
+    reader->has_warned |= !reader->is_peeking;
+    reader->saw_missing = true;
 }
 
 static Status read_share(Share *share, Error *err)
@@ -323,6 +326,14 @@ Status reader_read(Reader *reader, uint64_t first, size_t count, float *spectra,
     return STATUS_OK;
 }
 
+Status reader_peek(Reader *reader, uint64_t first, size_t count, float *spectra, Error *err)
+{
+    reader->is_peeking = true;
+    const Status status = reader_read(reader, first, count, spectra, err);
+    reader->is_peeking = false;
+    return status;
+}
+
 Status reader_set_clock(Reader *reader, SampleClock clock, Error *err)
 {
     retiming_free(&reader->retiming);
@@ -331,6 +342,12 @@ Status reader_set_clock(Reader *reader, SampleClock clock, Error *err)
     return status == STATUS_BAD_VALUE
                ? fail(err, status, "%s: %s", reader->files[0].path, err->text)
                : status;
+}
+
+void reader_replace_padding(Reader *reader)
+{
+    for (size_t i = 0; i < reader->n_files; i++)
+        reader->files[i].omits_padding = true;
 }
 
 /* A shell pattern such as name.* gives both files of a PRESTO pair. */

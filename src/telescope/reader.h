@@ -27,6 +27,9 @@ Status reader_open(Reader **reader, const char *const *paths, size_t n_paths,
 /* As ReaderOptions.clock, for a reader that was opened without one and has read nothing yet. */
 Status reader_set_clock(Reader *reader, SampleClock clock, Error *err);
 
+/* From now on, what an .inf declares to be padding is replaced as missing values are. */
+void reader_replace_padding(Reader *reader);
+
 /* Valid until the reader is closed. */
 const Observation *reader_observation(const Reader *reader);
 
@@ -41,6 +44,9 @@ bool reader_has_data(const Reader *reader);
  * All values are finite: missing and spoilt ones become their channel's local mean, with a warning.
  * Threads pay off from about a million values a call. */
 Status reader_read(Reader *reader, uint64_t first, size_t count, float *spectra, Error *err);
+
+/* The same for a look ahead, which leaves the checksums where they are. */
+Status reader_peek(Reader *reader, uint64_t first, size_t count, float *spectra, Error *err);
 
 /* Whether the files hold those values just so, each as an unsigned byte. They can then be read with
  * no work at all. */

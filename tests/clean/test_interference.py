@@ -5,7 +5,9 @@ import re
 import numpy as np
 import pytest
 from pulsar_data import Pulsar, candidates_of, write_channels, write_series
+from series_files import search
 from support import periastron, rows_of
+from telescope_files import write_presto, write_sigproc
 
 N_SAMPLES, SAMPLE_S = 1 << 15, 256e-6
 MHZ = 1500 - 6.0 * np.arange(32)
@@ -126,6 +128,72 @@ def test_a_scintillating_pulsar_is_not_narrow_in_band(tmp_path):
     check_leads(rows, pulsar, 45)
 
 
+def diode(hz, height, duty):
+    """It switches within a sample."""
+    edges = np.arange(N_SAMPLES + 1)[:, None] * SAMPLE_S * hz
+    turns_on = np.floor(edges) * duty + np.minimum(edges % 1, duty)
+    return height * SLOPE * np.diff(turns_on, axis=0) / (SAMPLE_S * hz)
+
+
+@pytest.mark.parametrize(
+    ("switching", "flags"), [((1, 3, 0.5), []), ((25, 8, 0.1), ["--downsample", 2])]
+)
+def test_a_strong_diode_is_subtracted(tmp_path, switching, flags):
+    log, rows = survey(beam_with(tmp_path, diode(*switching)), "--dm", "0:60:30", *flags)
+    percent_on = int(re.search(r"noise diode, that is on for (\d+)%", log)[1])
+    assert percent_on == pytest.approx(100 * switching[2], abs=3)
+    check_leads(rows, PULSAR, 27)
+    assert len(rows) == 1 and masked_percent(tmp_path) < 0.5
+
+
+def test_a_nearby_pulsar_with_square_pulses_is_no_diode(tmp_path):
+    turns = 3.9 * (SECONDS - Pulsar(1, dm=3).delays_s(MHZ))
+    path = beam_with(tmp_path, 2 * (turns % 1 < 0.15), Pulsar(1, snr=0))
+    log, rows = survey(path, "--dm", "3")
+    assert "Measuring a switched signal" in log and "subtracting" not in log
+    check_leads(rows, Pulsar(3.9), 100)
+
+
+@pytest.mark.parametrize(
+    "pulsar", [Pulsar(11.2, dm=68, width=0.02, snr=2500), Pulsar(5.1, dm=200, width=0.02, snr=1500)]
+)
+def test_bright_pulses_are_not_masked_channel_by_channel(tmp_path, pulsar):
+    _, rows = survey(beam_with(tmp_path, 0, pulsar), "--dm", pulsar.dm)
+    check_leads(rows, pulsar, 200)
+    assert len(rows) == 1 and masked_percent(tmp_path) < 0.5
+
+
+def test_dense_patches_are_still_masked(tmp_path):
+    cells = np.random.default_rng(3).random((N_SAMPLES // 256, len(MHZ))) < 0.01
+    _, rows = survey(beam_with(tmp_path, 3 * cells.repeat(256, 0)), "--dm", 60)
+    check_leads(rows, PULSAR, 27)
+    assert masked_percent(tmp_path) > 3
+
+
+def test_exports_come_with_a_list_of_their_lines(tmp_path):
+    path = beam_with(tmp_path, INTERFERENCE["mains"][0] + INTERFERENCE["tone"][0])
+    command = ["dedisperse", path, *ON_CPU, "--dm", "30:60:30", "-o", tmp_path / "units"]
+    periastron(*command)
+    listed = tmp_path / "units/a_lines_DM30.00-60.00.zap"
+    low, high = np.loadtxt(listed).T
+    assert all(any((low < hz) & (hz < high)) for hz in (50, 216.67))
+    _, rows = survey(tmp_path / "units")
+    check_leads(rows, PULSAR, 20)
+    assert len(rows) == 1
+    beam_with(tmp_path, 0)
+    periastron(*command)
+    assert not listed.exists()
+
+
+def test_a_search_of_channels_zaps_its_lines_and_the_users(tmp_path):
+    path = beam_with(tmp_path, 0.3 * np.sin(2 * np.pi * 50 * SECONDS))
+    (tmp_path / "zaps").write_text("1 45\n55 2000\n")
+    flags = ["-i", path, "--dm", 60]
+    assert search(tmp_path, *flags)[0, 0] == pytest.approx(37.3, abs=0.05)
+    assert search(tmp_path, *flags, "--no-mask")[0, 0] == pytest.approx(50, abs=0.05)
+    assert search(tmp_path, *flags, "-W", "-l", tmp_path / "zaps")[:, 5].max(initial=0) < 20
+
+
 def test_the_page_shows_where_channels_and_dropouts_were_masked(tmp_path):
     gone = (abs(SECONDS - 2) < 0.002) | (abs(SECONDS - 6) < 0.2)
     sky = PULSAR.observe(N_SAMPLES, SAMPLE_S, MHZ) * (1 + 9 * only(7))
@@ -137,7 +205,8 @@ def test_the_page_shows_where_channels_and_dropouts_were_masked(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("first", "length", "value"), [(70000, 10, 0), (50000, 9000, 0), (0, 3000, 0), (99, 2, 1e8)]
+    ("first", "length", "value"),
+    [(70000, 10, 0), (50000, 9000, 0), (0, 3000, 0), (99, 2, 1e8), (70000, 12000, 9e5)],
 )
 def test_a_series_is_mended(tmp_path, first, length, value):
     series = 445404 + 1894 * PULSAR.observe(1 << 17, SAMPLE_S)
@@ -145,6 +214,27 @@ def test_a_series_is_mended(tmp_path, first, length, value):
     log, rows = survey(write_series(tmp_path / "a.tim", series, SAMPLE_S, dm=60))
     assert f"mended {length} samples" in log and len(rows) == 1
     check_leads(rows, PULSAR, 25)
+
+
+def test_dozens_of_spikes_at_random_times_are_no_pulsar(tmp_path):
+    series, random = PULSAR.observe(1 << 17, SAMPLE_S), np.random.default_rng(4)
+    series[random.choice(len(series), 40, replace=False), 0] += np.geomspace(100, 5000, 40)
+    path = write_series(tmp_path / "a.tim", series, SAMPLE_S, dm=60)
+    log, rows = survey(path)
+    assert "mended 40 samples" in log and len(rows) == 1
+    check_leads(rows, PULSAR, 25)
+    assert search(tmp_path, "-i", path)[0][0] == pytest.approx(37.3, abs=0.05)
+
+
+def test_declared_gaps_count_for_nothing_whatever_they_hold(tmp_path):
+    series = 50 + PULSAR.observe(1 << 16, SAMPLE_S).reshape(8, -1)
+    series[:, 6000:] -= 3
+    series[3, 6000:] = np.random.default_rng(4).normal(0, 100, 2192)
+    pairs = [(first, first + 5999) for first in range(0, 1 << 16, 8192)] + [(65535, 65535)]
+    path = write_presto(tmp_path / "a.dat", series.ravel(), pairs, width=SAMPLE_S)
+    _, rows = survey(path)
+    assert len(rows) == 1
+    check_leads(rows, PULSAR, 22)
 
 
 @pytest.mark.parametrize(("spin_hz", "width"), [(1.1, 0.004), (1.1, 0.3), (150, 0.05)])
@@ -178,4 +268,16 @@ def test_a_device_zaps_the_same(tmp_path):
     on_cpu = results_in(tmp_path / "out")
     log, _ = survey(path, "--dm", "0:60:30", "--engine", "opencl", "--no-fallback", "--overwrite")
     assert "of device memory" in log and "zapping" in log
+    assert results_in(tmp_path / "out") == on_cpu
+
+
+@pytest.mark.long
+@pytest.mark.unsanitized
+def test_a_device_gets_bytes_without_their_diode(tmp_path):
+    sky = 80 + 12 * (PULSAR.observe(N_SAMPLES, SAMPLE_S, MHZ) + diode(10, 4, 0.5))
+    path = write_sigproc(tmp_path / "a.fil", sky.round(), tsamp=SAMPLE_S, foff=-6.0)
+    check_leads(survey(path, "--dm", 60)[1], PULSAR, 27)
+    on_cpu = results_in(tmp_path / "out")
+    log, _ = survey(path, "--dm", 60, "--engine", "opencl", "--no-fallback", "--overwrite")
+    assert "of device memory" in log and "noise diode" in log
     assert results_in(tmp_path / "out") == on_cpu

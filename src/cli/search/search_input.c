@@ -9,6 +9,7 @@
 #include "search/telescope_settings.h"
 
 #ifndef PERIASTRON_SLIM
+#include "clean/lines.h"
 #include "telescope/interference.h"
 #endif
 
@@ -23,8 +24,9 @@ typedef struct {
     SearchSettings settings;
     const ZapList *zaps;
     ZapList own_zaps; /* For a list that depends on the series. */
+    ZapDraft lines;   /* Found in its channels. */
     bool is_workunit;
-    bool is_as_recorded, is_steadied; /* What is asked for, and what came of it. */
+    bool is_as_in_1_0; /* The first release's clock and cleaning. */
 } Loading;
 
 static void log_header(const char *path, const WorkunitHeader *header)
@@ -113,14 +115,32 @@ static Status read_presto_zaps(Loading *loading, Error *err)
                              duration_s, &console, err);
 }
 
+static Status zap_lines_too(Loading *loading, Error *err)
+{
+    log_line(&console, LOG_INFO, "%s: zapping %zu lines of periodic interference", loading->path,
+             loading->lines.list.count);
+    for (size_t i = 0; i < loading->zaps->count; i++)
+        TRY(zap_draft_add(&loading->lines, loading->zaps->ranges[i], err));
+    free(loading->own_zaps.ranges);
+    loading->own_zaps = loading->lines.list;
+    loading->zaps = &loading->own_zaps;
+    loading->lines = (ZapDraft){0};
+    return STATUS_OK;
+}
+
 static Status read_telescope_file(Loading *loading, ResultFacts *facts, Error *err)
 {
     Observation seen;
     SeriesChoice choice = loading->flags->choice;
-    choice.reading.clock = loading->is_as_recorded ? CLOCK_AS_RECORDED : CLOCK_STEADY;
+    choice.reading.clock = loading->is_as_in_1_0 ? CLOCK_AS_RECORDED : CLOCK_STEADY;
+    choice.cleaning.cleans_as_1_0 = loading->is_as_in_1_0;
+    choice.cleaning.mends_series = !loading->is_as_in_1_0 && !choice.cleaning.no_mask &&
+                                   workunit_sample_bits(loading->path) == 0;
+    /* Whoever searches nearer than any pulsar wants what is undispersed. */
+    if (!loading->is_as_in_1_0 && choice.dm >= NEAREST_PULSAR_DM)
+        choice.lines = &loading->lines;
     TRY(series_load(&loading->series, &seen, &loading->path, 1, &choice, loading->caller, err));
     loading->is_workunit = seen.format == FORMAT_WORKUNIT;
-    loading->is_steadied = seen.is_steadied;
     *facts = (ResultFacts){.dm_pc_cm3 = seen.dm,
                            .start_mjd = mjd_to_days(seen.start),
                            .ra_hhmmss = sexagesimal_pack(seen.ra_deg / 15),
@@ -142,6 +162,8 @@ static Status read_series(Loading *loading, ResultFacts *facts, Error *err)
         TRY(read_telescope_file(loading, facts, err));
     if (flags->whiten && flags->zap_path && !lists_plain_ranges(flags))
         TRY(read_presto_zaps(loading, err));
+    if (loading->lines.list.count > 0)
+        TRY(zap_lines_too(loading, err));
     if (loading->is_workunit || flags->in_stages)
         return STATUS_OK;
     SearchSettings *settings = &loading->settings;
@@ -176,7 +198,8 @@ static Status load(SearchInput *input, Loading loading, Error *err)
     loading.settings.noise = flags->whiten ? NOISE_RUNNING_MEDIAN : NOISE_UNMEASURED;
     Status status = read_series(&loading, &input->facts, err);
     input->own_zaps = loading.own_zaps;
-    input->is_steadied = loading.is_steadied;
+    input->is_workunit = loading.is_workunit;
+    free(loading.lines.list.ranges);
     input->job = (SearchJob){loading.series, .settings = loading.settings,
                              .zaps = loading.zaps == zaps ? zaps : &input->own_zaps};
     TRY(status);
@@ -216,16 +239,18 @@ Status search_input_fit_checkpoint(SearchInput *input, const char *path, const S
                                    const ZapList *zaps, const Bank *bank, const Caller *caller,
                                    Error *err)
 {
-    if (!input->is_steadied || flags->in_stages ||
+    if (input->is_workunit || flags->in_stages ||
         !has_others_checkpoint(input, flags->checkpoint_path, caller))
         return STATUS_OK;
     search_input_free(input);
-    TRY(load(input, (Loading){path, flags, caller, .zaps = zaps, .is_as_recorded = true}, err));
+    TRY(load(input, (Loading){path, flags, caller, .zaps = zaps, .is_as_in_1_0 = true}, err));
     TRY(search_input_prepare(input, path, caller, err));
     const Status status =
         checkpoint_check(flags->checkpoint_path, &input->prepared, bank, caller, err);
     if (status == STATUS_OK)
-        log_line(caller, LOG_INFO, "%s: the Earth's turning is left in, as when this search began",
+        log_line(caller, LOG_INFO,
+                 "%s: read as when this search began, with the Earth's turning and periodic "
+                 "interference left in",
                  path);
     if (status != STATUS_FILE)
         return status;

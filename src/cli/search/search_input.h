@@ -12,7 +12,7 @@ typedef struct {
     Geometry geometry;
     PreparedSeries prepared; /* Only if the host has whitened it ahead. */
     ResultFacts facts;       /* Those of the observation. */
-    bool is_steadied;
+    bool is_workunit;
 } SearchInput;
 
 /* The list is empty unless the flags use one. */
@@ -23,8 +23,9 @@ Status search_input_load(SearchInput *input, const char *path, const SearchFlags
                          const ZapList *zaps, const Caller *caller, Error *err);
 Status search_input_prepare(SearchInput *input, const char *path, const Caller *caller, Error *err);
 
-/* Release 1.0 searched a long file with the Earth's turning left in. If the checkpoint is of such a
- * search, loads the input again in that way. For an input that is loaded, but not yet prepared. */
+/* Release 1.0 left the Earth's turning, lines and dropouts in a telescope's file. If the checkpoint
+ * is of such a search, loads the input again in that way. For an input that is loaded, but not yet
+ * prepared. */
 Status search_input_fit_checkpoint(SearchInput *input, const char *path, const SearchFlags *flags,
                                    const ZapList *zaps, const Bank *bank, const Caller *caller,
                                    Error *err);

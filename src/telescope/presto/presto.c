@@ -22,6 +22,16 @@ typedef struct {
     unsigned line_number;
 } Lines;
 
+/* The samples from `first` up to `end` that no on/off pair holds. */
+typedef struct {
+    uint64_t first, end;
+} Padding;
+
+typedef struct {
+    Padding *paddings; /* In order. */
+    size_t count, capacity;
+} Presto;
+
 static bool recognise(const char *head, const char *path)
 {
     (void)head;
@@ -111,11 +121,25 @@ static Status parse_pointing(DataFile *file, Lines *lines, Error *err)
     return STATUS_OK;
 }
 
-/* Between the stretches of real data PRESTO has already padded, so they are only counted. */
+static Status add_padding(DataFile *file, double first, double end, Error *err)
+{
+    Presto *presto = file->state;
+    if (end <= first)
+        return STATUS_OK;
+    Padding *grown =
+        grow_array(presto->paddings, &presto->capacity, presto->count + 1, sizeof *grown, err);
+    if (!grown)
+        return STATUS_NO_MEMORY;
+    presto->paddings = grown;
+    grown[presto->count++] = (Padding){(uint64_t)first, (uint64_t)end};
+    file->has_padding = true;
+    return STATUS_OK;
+}
+
 static Status parse_breaks(DataFile *file, Lines *lines, Error *err)
 {
     const double last_bin = (double)file->facts.n_samples - 1;
-    double on, off = -1, n_pairs = 0, n_real = 0;
+    double on, off = -1, n_pairs = 0, n_real = 0, real_end = 0;
     while (off < last_bin) {
         char *value;
         TRY(next_value(&value, lines, "last on/off pair", err));
@@ -127,9 +151,14 @@ static Status parse_breaks(DataFile *file, Lines *lines, Error *err)
         TRY(parse_real(&on, text_trim(value), "on bin", 0, MAX_BINS, err));
         TRY(parse_real(&off, text_trim(comma + 1), "off bin", 0, MAX_BINS, err));
         n_pairs++;
-        if (on < last_bin && off >= on)
+        if (on < last_bin && off >= on) {
             n_real += fmin(off, last_bin) - on + 1;
+            TRY(add_padding(file, real_end, on, err));
+            real_end = fmax(real_end, off + 1);
+        }
     }
+    if (n_real > 0)
+        TRY(add_padding(file, real_end, last_bin + 1, err));
     detail_number(&file->details, "on_off_pairs", "On/off pairs", n_pairs);
     detail_number(&file->details, "padding_samples", "Samples of padding",
                   fmax(last_bin + 1 - n_real, 0));
@@ -230,7 +259,8 @@ static Status open_pair(DataFile *file, char *partner, const ReaderOptions *opti
 
 static Status open_presto(DataFile *file, const ReaderOptions *options, Error *err)
 {
-    char *partner = format_text(err, "%s", file->input.path);
+    file->state = allocate(1, sizeof(Presto), err);
+    char *partner = file->state ? format_text(err, "%s", file->input.path) : NULL;
     if (!partner)
         return STATUS_NO_MEMORY;
     const Status status = open_pair(file, partner, options, err);
@@ -246,11 +276,37 @@ static Status open_presto(DataFile *file, const ReaderOptions *options, Error *e
     return STATUS_OK;
 }
 
+static void omit_padding(Chunk *chunk, const Presto *presto)
+{
+    const uint64_t end = chunk->first + chunk->count;
+    size_t low = 0;
+    for (size_t high = presto->count; low < high;) {
+        const size_t middle = (low + high) / 2;
+        if (presto->paddings[middle].end <= chunk->first)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    for (size_t i = low; i < presto->count && presto->paddings[i].first < end; i++) {
+        const Padding padding = presto->paddings[i];
+        for (uint64_t t = MAX(padding.first, chunk->first); t < MIN(padding.end, end); t++)
+            chunk->spectra[t - chunk->first] = NAN;
+    }
+}
+
 static Status read_presto(DataFile *file, Chunk *chunk, Error *err)
 {
     chunk->has_missing = true;
-    return input_file_read(&file->input, chunk->first * sizeof(float), chunk->spectra,
-                           chunk->count * sizeof(float), err);
+    TRY(input_file_read(&file->input, chunk->first * sizeof(float), chunk->spectra,
+                        chunk->count * sizeof(float), err));
+    if (file->omits_padding)
+        omit_padding(chunk, file->state);
+    return STATUS_OK;
+}
+
+static void close_presto(void *state)
+{
+    free(((Presto *)state)->paddings);
 }
 
 const FormatOps presto_format = {
@@ -260,4 +316,5 @@ const FormatOps presto_format = {
     .recognise = recognise,
     .open = open_presto,
     .read = read_presto,
+    .close = close_presto,
 };
