@@ -155,6 +155,9 @@ static bool starts_with_label(const RowLabels *labels, const char *line, size_t 
     const bool lacks_a_title = labels->n_title_cells + 1 == n_cells;
     if (*line == '"' && (lacks_a_title || (is_whole && *second != '"')))
         return true;
+    /* R's write.table without quotation marks. */
+    if (lacks_a_title && labels->n_title_cells > 0 && is_whole && n_digits == 1 && *line == '1')
+        return true;
     return is_whole &&
            (labels->title == INDENTED_TITLE ? lacks_a_title : labels->title != PLAIN_TITLE);
 }

@@ -38,12 +38,28 @@ static Status add_range(void *draft, const double *hz, Error *err)
     return zap_draft_add(draft, (ZapRange){hz[0], hz[1]}, err);
 }
 
+static bool starts_with_row_numbers(const ZapList *zaps)
+{
+    const ZapRange *ranges = zaps->ranges;
+    if (zaps->count < 2 || ranges[0].low_hz > 1 || ranges[0].high_hz <= ranges[1].low_hz)
+        return false;
+    for (size_t i = 1; i < zaps->count; i++)
+        if (ranges[i].low_hz != ranges[i - 1].low_hz + 1)
+            return false;
+    return true;
+}
+
 Status zap_list_read(ZapList *zaps, const char *path, const Caller *caller, Error *err)
 {
     static const char *const names[] = {"lowest frequency", "highest frequency"};
     ZapDraft draft = {0};
     const TextTable table = {path, STATUS_UNKNOWN_INPUT, caller, .context = &draft};
     const Status status = text_table_read_rows(&table, names, COUNT_OF(names), add_range, err);
+    if (status == STATUS_OK && starts_with_row_numbers(&draft.list))
+        log_line(caller, LOG_WARN,
+                 "%s: the first column seems to number the rows, but is read as frequencies, so "
+                 "%g to %g Hz is zapped; if that is wrong, remove the column",
+                 path, draft.list.ranges[0].low_hz, draft.list.ranges[0].high_hz);
     return zap_draft_finish(zaps, &draft, status);
 }
 

@@ -102,6 +102,12 @@ def test_unknown_keywords_are_passed_over(tmp_path, order, value):
     assert_array_equal(got["values"], noise(4, 4))
 
 
+def test_a_filterbank_may_count_no_folded_pulses(tmp_path):
+    assert_array_equal(
+        read(write_sigproc(tmp_path / "a", noise(4, 4), npuls=0))["values"], noise(4, 4)
+    )
+
+
 def test_keywords_of_unusual_sizes(tmp_path):
     path = write_sigproc(tmp_path / "a", noise(4, 4), marker=0x7777, byte=0x7878, nsamples=0x7979)
     data = path.read_bytes().replace(b"ww\0\0", b"", 1).replace(b"xx\0\0", b"\1", 1)

@@ -201,6 +201,7 @@ def test_a_work_unit_may_start_as_gzip_data_do(tmp_path, start):
         '"","low","high"\n"1",A,B\n"2",C,D\n',
         '"";"low";"high"\r\n"mains";A;B\r\n"radar";C;D\r\n',
         '"low" "high"\n"1" A B\n"2" C D\n',
+        "low high\n1 A B\n2 C D\n",
         '"1",A,B\n"2",C,D\n',
         ",low,high\n0,A,B\n1,C,D\n",
         ",0,1\n0,A,B\n1,C,D\n",
@@ -217,6 +218,13 @@ def test_row_numbers_are_not_frequencies(tmp_path, text, kind, numbers):
     path = tmp_path / f"a.{kind}"
     path.write_text(text.translate(dict(zip(b"ABCD", numbers.split(), strict=True))))
     assert_array_equal(read(path)["values"], [[49, 51], [99, 101]])
+
+
+def test_row_numbers_that_nothing_marks_get_a_warning(tmp_path):
+    (tmp_path / "a.zap").write_text("1,49.9,50.1\n2,99,101\n")
+    assert "1 to 49.9 Hz is zapped" in read(tmp_path / "a.zap")["log"]
+    (tmp_path / "a.zap").write_text("1 1.1\n2 2.1\n")
+    assert read(tmp_path / "a.zap")["log"] == ""
 
 
 def test_row_numbers_in_a_bank(tmp_path):

@@ -36,6 +36,7 @@ static const Keyword keywords[] = {
     KEPT(nifs, INT_VALUE),
     KEPT(nbeams, INT_VALUE),
     KEPT(ibeam, INT_VALUE),
+    KEPT(npuls, INT_VALUE),
     KEPT(tstart, REAL_VALUE),
     KEPT(tsamp, REAL_VALUE),
     KEPT(fch1, REAL_VALUE),
@@ -200,14 +201,14 @@ static Status parse(SigprocHeader *header, Cursor *cursor, Error *err)
         TRY(take_text(name, cursor, MAX_KEYWORD_BYTES, err));
         if (strcmp(name, END) == 0)
             return STATUS_OK;
-        if (strcmp(name, "npuls") == 0)
-            return fail(err, STATUS_FILE, "%s: holds folded profiles, which cannot be searched",
-                        path);
         size_t k = 0;
         while (k < COUNT_OF(keywords) && strcmp(keywords[k].name, name) != 0)
             k++;
         TRY(k < COUNT_OF(keywords) ? take_value(header, cursor, &keywords[k], err)
                                    : pass_over(header, cursor, name, err));
+        if (header->npuls != 0)
+            return fail(err, STATUS_FILE, "%s: holds folded profiles, which cannot be searched",
+                        path);
     }
 }
 

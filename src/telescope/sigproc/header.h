@@ -11,7 +11,8 @@ typedef struct {
     size_t n_bytes;
     bool big_endian;
     char source_name[OBSERVATION_TEXT_SIZE], rawdatafile[OBSERVATION_TEXT_SIZE];
-    double telescope_id, machine_id, data_type, barycentric, nbits, nchans, nifs, nbeams, ibeam;
+    double telescope_id, machine_id, data_type, barycentric, nbits, nchans, nifs, nbeams, ibeam,
+        npuls;
     double tstart, tsamp, fch1, foff, refdm, src_raj, src_dej, sign;
     char unknown_keywords[2 * OBSERVATION_TEXT_SIZE]; /* Passed over; with commas between. */
     double *fchannel; /* A table of frequencies, or NULL. Released with free(). */
