@@ -159,9 +159,17 @@ def sift(results: File | Iterable[File], **keywords: Unpack[SiftKeywords]) -> Fo
     return found_by(run("sift", results, keywords))
 
 
-def flags_of(candidate: Mapping[str, Any]) -> dict[str, object]:
+def is_series(inputs: list[Any], keywords: Mapping[str, Any]) -> bool:
+    first = inputs[0].values if isinstance(inputs[0], Samples) else inputs[0]
+    if hasattr(first, "__array__"):
+        return np.shape(first)[1:] in ((), (1,))
+    reading = {name: keywords[name] for name in settings("read")["name"] if name in keywords}
+    return len(run("read", inputs, {**reading, "samples": 0}).table("channels")) == 1
+
+
+def flags_of(candidate: Mapping[str, Any], has_channels: bool) -> dict[str, object]:
     flags = {"frequency": candidate["frequency_hz"]}
-    if not math.isnan(candidate.get("dm", math.nan)):
+    if has_channels and not math.isnan(candidate.get("dm", math.nan)):
         flags["dm"] = candidate["dm"]
     if candidate.get("orbit_radius_lt_s", 0) > 0:
         names = ["period_s", "radius_lt_s", "phase_rad"]
@@ -177,10 +185,13 @@ def fold(
     """Folds an observation, and refines the spin, orbit and DM.
 
     Give a row of candidates, such as `found.candidates[0]`, or `frequency`, `result` or `par`.
+    A series keeps its own DM.
     """
-    if isinstance(candidate, Table | Found):
-        raise TypeError("fold() takes one candidate, such as found.candidates[0]")
-    job = run("fold", data, {**({} if candidate is None else flags_of(candidate)), **keywords})
+    if isinstance(candidate, Table | Found | int | float):
+        raise TypeError("fold() takes one candidate, such as found.candidates[0], or frequency=")
+    inputs = listed(data)
+    flags = {} if candidate is None else flags_of(candidate, not is_series(inputs, keywords))
+    job = run("fold", inputs, {**flags, **keywords})
     return Fold(
         job.text("summary"),
         job.table("fit")[0],

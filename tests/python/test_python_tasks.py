@@ -146,6 +146,13 @@ def test_a_fold_is_the_commands_and_shows_itself(periastron, beam, found, tmp_pa
         assert np.corrcoef(parts.sum(axis=0), folded.profile["intensity"])[0, 1] > 0.95
 
 
+def test_a_series_is_folded_at_a_candidate_of_another_dm(periastron, beam, found, tmp_path):
+    series = periastron.dedisperse(beam, dm=70, engine="cpu")[0]
+    periastron.dedisperse(beam, dm=70, engine="cpu", output=tmp_path, format="sigproc")
+    for data in (series, replace(series, dm=None), tmp_path.glob("*.tim")):
+        assert periastron.fold(data, found.candidates[0], nthreads=1).fit["fold_snr"] > 12
+
+
 def test_a_candidates_orbit_goes_into_its_fold(periastron, tmp_path):
     flags = "--spin 43.7 --orbit 300:0.1:0.45 --snr 40 --samples 65536 --sample-time-us 2048"
     support.periastron("simulate", *flags.split(), "-o", tmp_path / "binary.tim")
