@@ -13,7 +13,8 @@
  *         fprintf(stderr, "%s\n", periastron_message(job));
  *     periastron_free(job);
  *
- * The tasks, and what each leaves. Nothing is written unless a setting such as "output" names it.
+ * The tasks, and what each leaves. Nothing is written unless a setting such as "output" names it,
+ * but for the cache of a device's compiled kernels.
  *
  *   "read"        One observation. Besides the flags for reading, it has "skip" and "samples":
  *                 how many spectra to pass over (0), and the most to give (all; 0 for the header).
@@ -41,9 +42,19 @@
  *       "bands"       The same for each subband, the lowest first. A series has none.
  *       "figure"      A text: one <svg> element.
  *       "ephemeris"   A text: the .par file. Not with "par".
+ *   "merge"       Folders of surveys, as the command. Needs "output".
+ *       "candidates", "beams"  The rows and columns of candidates.csv and beams.csv.
+ *       "gaps"        A text, only if a beam was left out. The run still succeeds, though the
+ *                     command exits with 3.
+ *   "beams"       Files or folders of many beams, as the command. Needs "output", and leaves what
+ *                 "merge" does. With "list" it needs none, and leaves only:
+ *       "list"        A row for each beam: name, source, beam, ra_deg, dec_deg, start_mjd, bytes,
+ *                     error, and needs_beam, which is 1 if its survey needs the setting "beam".
+ *       "files"       A row for each file of a beam: name, path. One passed over has no name.
  *
- * Each but "read" also leaves the text "summary", which is what its command prints. Later releases
- * may add tasks, settings, tables, texts and columns, so find columns by name.
+ * But for "read" and a list of beams, each also leaves the text "summary", which is what its
+ * command prints. Later releases may add tasks, settings, tables, texts and columns, so find
+ * columns by name. They may add to each enum too: any status but PERIASTRON_OK is a failure.
  *
  * Any number of jobs may run at once on different threads. One job is for one thread at a time,
  * except for periastron_cancel(). The library never prints, exits or handles a signal, and nothing
@@ -79,8 +90,7 @@ typedef enum {
 typedef enum {
     PERIASTRON_DOUBLE = 0, /* NaN where a CSV file has an empty field. */
     PERIASTRON_INT64 = 1,
-    PERIASTRON_TEXT =
-        2, /* const char *, never NULL. From a file or its name it may be any bytes. */
+    PERIASTRON_TEXT = 2, /* const char *, never NULL. From a file, it may be any bytes. */
     PERIASTRON_FLOAT = 3,
     PERIASTRON_UINT8 = 4
 } PeriastronType;
@@ -120,11 +130,12 @@ PERIASTRON_API PeriastronStatus periastron_set(PeriastronJob *job, const char *n
 /* Adds an input, as naming it on the command line does. */
 PERIASTRON_API PeriastronStatus periastron_add_file(PeriastronJob *job, const char *path);
 
-/* Adds the caller's memory as an input, for any task but "sift": values[n_samples][n_channels], of
- * PERIASTRON_FLOAT or PERIASTRON_UINT8. It is read in place like a file, never changed, and must
- * stay as it is until the run returns. channel_mhz, which is copied, has each channel's centre,
- * rising or falling. A series has one channel, and its channel_mhz may be NULL. A value that is
- * not finite counts as its channel's local mean, with a warning. */
+/* Adds the caller's memory as an input, for any task but "sift", "beams" and "merge":
+ * values[n_samples][n_channels], of PERIASTRON_FLOAT or PERIASTRON_UINT8. It is read in place like
+ * a file, never changed, and must stay as it is until the run returns. channel_mhz, which is
+ * copied, has each channel's centre, rising or falling. A series has one channel, and its
+ * channel_mhz may be NULL. A value that is not finite counts as its channel's local mean, with a
+ * warning. */
 PERIASTRON_API PeriastronStatus periastron_add_samples(PeriastronJob *job, const void *values,
                                                        PeriastronType type, size_t n_samples,
                                                        size_t n_channels, const double *channel_mhz,

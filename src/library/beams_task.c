@@ -84,8 +84,6 @@ static Status settle(PeriastronJob *job, Error *err)
     EngineOptions *engine = &survey->engine;
     if (job->n_paths == 0)
         return fail(err, STATUS_BAD_VALUE, "name the beams' files or their folder; see --help");
-    if (job->n_lent > 0)
-        return fail(err, STATUS_BAD_VALUE, "beams takes only files");
     if (survey->folder && !*survey->folder)
         survey->folder = NULL;
     if (!survey->folder && !options->lists)
@@ -141,4 +139,5 @@ static void set_defaults(PeriastronJob *job)
     ((BeamsOptions *)job->options)->survey = survey_default_options();
 }
 
-const Task beams_task = {"beams", &beams_syntax, sizeof(BeamsOptions), set_defaults, .run = run};
+const Task beams_task = {"beams",      &beams_syntax, sizeof(BeamsOptions),
+                         set_defaults, .run = run,    .takes_only_files = true};

@@ -21,6 +21,7 @@ typedef struct {
     Status (*run)(PeriastronJob *job, Error *err);
     /* For a task whose flags describe the files that follow them: called as each is added. */
     Status (*note_input)(PeriastronJob *job, Error *err);
+    bool takes_only_files;
 } Task;
 
 extern const Task read_task, dedisperse_task, search_task, sift_task, fold_task, survey_task;

@@ -117,9 +117,5 @@ static Status run(PeriastronJob *job, Error *err)
     return status;
 }
 
-static void set_defaults(PeriastronJob *job)
-{
-    (void)job;
-}
-
-const Task merge_task = {"merge", &merge_syntax, sizeof(MergeOptions), set_defaults, .run = run};
+const Task merge_task = {"merge", &merge_syntax, sizeof(MergeOptions), .run = run,
+                         .takes_only_files = true};

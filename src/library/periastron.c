@@ -208,7 +208,7 @@ static Status check_samples(const LentSamples *lent, PeriastronType type, Error 
 
 static Status add_samples(PeriastronJob *job, LentSamples samples, PeriastronType type, Error *err)
 {
-    if (job->task->note_input)
+    if (job->task->takes_only_files)
         return fail(err, STATUS_BAD_VALUE, "%s takes only files", job->task->name);
     samples.name = job_own(job, format_text(err, "<array %zu>", job->n_lent + 1), err);
     TRY(job_add_path(job, samples.name, err));

@@ -322,4 +322,5 @@ static void set_defaults(PeriastronJob *job)
     *(Options *)job->options = (Options){job, .given.facts.dm_pc_cm3 = NAN, .max_shown = 20};
 }
 
-const Task sift_task = {"sift", &sift_syntax, sizeof(Options), set_defaults, run, note_input};
+const Task sift_task = {"sift", &sift_syntax, sizeof(Options),         set_defaults,
+                        run,    note_input,   .takes_only_files = true};

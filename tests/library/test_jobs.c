@@ -211,6 +211,8 @@ TEST(library_names_what_is_wrong_and_keeps_the_first_failure)
         {"fold", "", "give either --frequency"},
         {"dedisperse", "dm=1", "<array 1>: "},
         {"sift", "", "sift takes only files"},
+        {"beams", "", "beams takes only files"},
+        {"merge", "", "merge takes only files"},
     };
     const float *series = make_series();
     for (size_t i = 0; i < COUNT_OF(cases); i++)

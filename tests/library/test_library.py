@@ -207,7 +207,7 @@ def test_a_fold_gives_the_commands_figure_and_ephemeris(beam, tmp_path):
     assert f"{job.table('fit')['fold_snr'][0]:.1f} in" in printed
 
 
-@pytest.mark.parametrize("task", ["dedisperse", "sift", "fold", "survey"])
+@pytest.mark.parametrize("task", ["dedisperse", "sift", "fold", "survey", "beams", "merge"])
 def test_the_settings_are_the_commands_flags(task):
     flags = re.findall(r"^  (?:-\w,|   ) --(\S+)", periastron(task, "--help").stdout, re.M)
     assert ["help", *Job(task, [], {}).table("settings")["name"]] == flags
