@@ -1,7 +1,6 @@
 #include "survey/identity.h"
 
 #include <math.h>
-#include <string.h>
 
 /* The beam's width at half power, which as a radius reaches about to its first null. */
 static double beam_width_deg(const Observation *observation)
@@ -34,16 +33,15 @@ Status survey_read_catalogue(Survey *survey, Error *err)
 
 void survey_settle_sites(Survey *survey)
 {
-    const Observation *observation = &survey->plan.observation;
-    const char *given = survey->plan.options->reading.site;
+    const SurveyPlan *plan = &survey->plan;
     for (size_t input = 0; input < survey->n_results; input++) {
         ResultFacts *facts = &survey->results[input].result.facts;
-        const bool is_of_observation =
-            fabs(facts->start_mjd - mjd_to_days(observation->start)) < 1e-8;
-        if (is_of_observation && (!*facts->site || survey->plan.reader))
-            result_facts_set_site(facts, observation->telescope, observation->barycentred);
-        else if (given && strcmp(facts->site, BARYCENTRE_SITE) != 0)
-            result_facts_set_site(facts, given, false);
+        const SurveyTrial *trial = &plan->trials[survey->places[input].trial];
+        if (trial->path)
+            result_facts_set_site(facts, trial->telescope, trial->is_barycentred);
+        else
+            result_facts_set_site(facts, plan->observation.telescope,
+                                  plan->observation.barycentred);
     }
 }
 

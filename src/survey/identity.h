@@ -8,7 +8,8 @@
 /* Before the search, so that a bad catalogue costs no time. */
 Status survey_read_catalogue(Survey *survey, Error *err);
 
-/* Before the sift: results of release 1.0 name no site, and --site may have changed since any. */
+/* Before the sift: results of release 1.0 name no site, and --site or a header may have changed it.
+ */
 void survey_settle_sites(Survey *survey);
 
 /* Once the sources are final. */

@@ -99,7 +99,8 @@ static Status add_series(SurveyPlan *plan, Reader *reader, const char *path, flo
     }
     TRY(check_length(series, options, path, err));
     SurveyTrial *trial = &plan->trials[plan->n_trials++];
-    *trial = (SurveyTrial){.path = path, .dm = series->dm};
+    *trial = (SurveyTrial){.path = path, .dm = series->dm, .is_barycentred = series->barycentred};
+    memcpy(trial->telescope, series->telescope, sizeof trial->telescope);
     if (observation_duration_s(series) > observation_duration_s(&plan->observation))
         plan->observation = *series;
     return digest_series(&trial->digest, reader, block, err);

@@ -49,7 +49,9 @@ typedef struct {
 typedef struct {
     const char *path; /* NULL if it is to be dedispersed from the plan's reader. */
     double dm;
-    uint64_t digest; /* Of a file's samples and facts. */
+    uint64_t digest;                       /* Of a file's samples and facts. */
+    char telescope[OBSERVATION_TEXT_SIZE]; /* A file's too, and no part of that. */
+    bool is_barycentred;
 } SurveyTrial;
 
 /* A line of the report's settings. */
