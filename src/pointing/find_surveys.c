@@ -55,6 +55,26 @@ static Status add_survey(Merge *merge, const char *path, SurveyState state, cons
                                                                            : STATUS_NO_MEMORY;
 }
 
+static Status note_share(void *is_found, const char *path, Error *err)
+{
+    (void)path;
+    (void)err;
+    *(bool *)is_found = true;
+    return STATUS_OK;
+}
+
+/* Until its shares are gathered, a survey has no record of its own. */
+static Status holds_shares(bool *does, const char *folder, Error *err)
+{
+    char *shares = format_text(err, "%s/" SURVEY_SHARES, folder);
+    Status status = shares ? STATUS_OK : STATUS_NO_MEMORY;
+    if (shares && is_folder(shares))
+        status = folder_visit_matching(shares, SURVEY_SHARE_PATTERN, note_share, does, err);
+    free(shares);
+    /* The walk goes on into a folder that cannot be listed, and names it. */
+    return status == STATUS_FILE ? STATUS_OK : status;
+}
+
 static Status holds_survey(bool *does, const char *folder, Error *err)
 {
     static const char *const marks[] = {SURVEY_RECORD, SURVEY_FAILURE};
@@ -66,7 +86,7 @@ static Status holds_survey(bool *does, const char *folder, Error *err)
         *does = file_exists(path);
         free(path);
     }
-    return STATUS_OK;
+    return *does ? STATUS_OK : holds_shares(does, folder, err);
 }
 
 static Status visit_folder(void *context, const char *path, Error *err)

@@ -84,9 +84,10 @@ static Status read_header(Header *header, const ReaderOptions *reading, const Ca
     Status status = data_file_open(file, header->path, reading, caller, err);
     if (status == STATUS_OK)
         describe(header, file);
+    header->is_data =
+        !file->is_folded && (status != STATUS_UNKNOWN_INPUT || is_named_as_data(header->path));
     data_file_close(file);
     free(file);
-    header->is_data = status != STATUS_UNKNOWN_INPUT || is_named_as_data(header->path);
     if (status == STATUS_OK || status == STATUS_NO_MEMORY || !header->is_data)
         return header->is_data ? status : STATUS_OK;
     header->damage_status = status;

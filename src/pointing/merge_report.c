@@ -30,33 +30,36 @@ static const struct {
 } files[] = {
     {MERGE_BEAM_TABLE, write_beams}, {SURVEY_TABLE, write_sources}, {SURVEY_PAGE, write_page}};
 
-static bool is_beam_table(const char *path)
+static Status recognise_beam_table(bool *is_ours, const char *path, Error *err)
 {
     static const char start[] = "beam,status,";
     char found[sizeof start] = "";
     InputFile file;
-    Error ignored;
-    if (input_file_open(&file, path, &ignored) != STATUS_OK)
-        return false;
-    const Status status = input_file_read(&file, 0, found, sizeof start - 1, &ignored);
+    TRY(input_file_open(&file, path, err));
+    const Status status =
+        input_file_read(&file, 0, found, (size_t)MIN(file.size, sizeof start - 1), err);
     input_file_close(&file);
-    return status == STATUS_OK && strcmp(found, start) == 0;
+    *is_ours = strcmp(found, start) == 0;
+    return status;
 }
 
 static Status refuse_foreign_files(const char *folder, Error *err)
 {
-    for (size_t i = 0; i < COUNT_OF(files); i++) {
+    bool is_ours = false;
+    for (size_t i = 0; i < COUNT_OF(files) && !is_ours; i++) {
         char *path = format_text(err, "%s/%s", folder, files[i].name);
         if (!path)
             return STATUS_NO_MEMORY;
-        const bool is_there = file_exists(path), is_ours = i == 0 && is_beam_table(path);
+        const bool is_there = file_exists(path);
+        const Status status =
+            is_there && i == 0 ? recognise_beam_table(&is_ours, path, err) : STATUS_OK;
         free(path);
-        if (is_there)
-            return is_ours ? STATUS_OK
-                           : fail(err, STATUS_BAD_VALUE,
-                                  "%s/%s is there already, and no merge made it. Choose another "
-                                  "folder, or add --overwrite",
-                                  folder, files[i].name);
+        TRY(status);
+        if (is_there && !is_ours)
+            return fail(err, STATUS_BAD_VALUE,
+                        "%s/%s is there already, and no merge made it. Choose another folder, or "
+                        "add --overwrite",
+                        folder, files[i].name);
     }
     return STATUS_OK;
 }

@@ -4,6 +4,7 @@
 #include "os/file.h"
 #include "survey/folder.h"
 #include "telescope/digest.h"
+#include "telescope/file_claims.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -22,7 +23,15 @@ static uint64_t digest_file(uint64_t digest, const char *path)
     return digest_bytes(digest, &version, sizeof version);
 }
 
-/* All that a survey's report depends on. */
+static Status digest_partner(void *context, const char *path, Error *err)
+{
+    (void)err;
+    uint64_t *digest = context;
+    *digest = digest_file(*digest, path);
+    return STATUS_OK;
+}
+
+/* All that a survey's report depends on, but for its files' partners. */
 static uint64_t digest_request(const SurveyOptions *options)
 {
     const ReaderOptions *reading = &options->reading;
@@ -74,6 +83,8 @@ Status receipt_read(Receipt *receipt, const char *root, const BeamFiles *beam,
     };
     if (!receipt->folder || !receipt->path || !receipt->page_path)
         return STATUS_NO_MEMORY;
+    for (size_t i = 0; i < options->n_paths; i++)
+        TRY(partners_visit(options->paths[i], digest_partner, &receipt->request, err));
     Bytes found;
     Error ignored;
     if (file_read_all(&found, receipt->path, RECEIPT_BYTES, &ignored) != STATUS_OK)

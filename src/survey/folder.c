@@ -236,7 +236,7 @@ static Status gather_shares(SurveyFolder *folder, const SurveyPlan *plan, Error 
     if (!shares)
         return STATUS_NO_MEMORY;
     const Status status = is_folder(shares)
-                              ? folder_visit_matching(shares, "[0-9]*-of-[0-9]*", gather_share,
+                              ? folder_visit_matching(shares, SURVEY_SHARE_PATTERN, gather_share,
                                                       &(Gathering){folder, plan}, err)
                               : STATUS_OK;
     folder_remove_if_empty(shares);

@@ -18,6 +18,7 @@
 /* A share's own folder is laid out like a survey's. It takes the two numbers of a SurveyShare. */
 #define SURVEY_SHARES "shares"
 #define SURVEY_SHARE SURVEY_SHARES "/%u-of-%u"
+#define SURVEY_SHARE_PATTERN "[0-9]*-of-[0-9]*"
 
 typedef struct {
     FolderLock lock;

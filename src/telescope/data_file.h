@@ -33,6 +33,7 @@ typedef struct {
     bool has_padding;      /* By its header. */
     bool omits_padding;    /* Reads give NaN for it. */
     bool lacks_data;       /* A header without its samples. */
+    bool is_folded;        /* And so refused, though sound. */
     size_t scratch_bytes;  /* What reading one chunk needs. */
     uint64_t bytes_offset; /* Where its samples start if each is just one unsigned byte, or 0. */
     bool is_digested;

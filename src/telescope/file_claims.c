@@ -10,7 +10,7 @@
 static const char OUTPUT[] = "an output", HEADER[] = "an output's header";
 
 /* In both spellings, since a new file in small letters would hide the one in capitals. */
-static Status claim_partner(FileClaims *claims, const char *path, Error *err)
+Status partners_visit(const char *path, PartnerVisit *visit, void *context, Error *err)
 {
     static const char *const partners[2][2] = {{".dat", ".DAT"}, {".inf", ".INF"}};
     const bool is_dat = path_has_extension(path, ".dat");
@@ -20,17 +20,22 @@ static Status claim_partner(FileClaims *claims, const char *path, Error *err)
     for (size_t i = 0; i < 2 && status == STATUS_OK; i++) {
         char *partner =
             format_text(err, "%.*s%s", (int)(strrchr(path, '.') - path), path, partners[is_dat][i]);
-        status = partner ? claim_input(claims, "part of an input", partner, err) : STATUS_NO_MEMORY;
+        status = partner ? visit(context, partner, err) : STATUS_NO_MEMORY;
         free(partner);
     }
     return status;
+}
+
+static Status claim_partner(void *claims, const char *path, Error *err)
+{
+    return claim_input(claims, "part of an input", path, err);
 }
 
 Status claim_observation(FileClaims *claims, const char *const *paths, size_t n_paths, Error *err)
 {
     for (size_t i = 0; i < n_paths; i++) {
         TRY(claim_input(claims, "an input", paths[i], err));
-        TRY(claim_partner(claims, paths[i], err));
+        TRY(partners_visit(paths[i], claim_partner, claims, err));
     }
     return STATUS_OK;
 }

@@ -6,7 +6,7 @@ import re
 import numpy as np
 from pulsar_data import write_series
 from support import periastron
-from telescope_files import write_sigproc, write_wapp
+from telescope_files import write_psrfits, write_sigproc, write_wapp
 
 LENGTH = 100  # Of a piece, in ms.
 
@@ -112,3 +112,14 @@ def test_a_survey_of_several_beams_points_to_this_command(tmp_path):
     for keys in ({"src_dej": 210000.0}, {"src_dej": 200010.0}, {"nbeams": 2, "ibeam": 1}):
         flags = [first, piece(tmp_path / "b", **keys), "--dm", 0, "-o", tmp_path / "out"]
         assert "periastron beams" in periastron("survey", *flags, expect=4).stderr
+
+
+def test_folded_data_are_no_damage(tmp_path):
+    piece(tmp_path / "a.fil")
+    raw = np.ones((1, 8, 1, 8), int)
+    for name, mode in [("cal.fits", "CAL"), ("fold.ar", "PSR"), ("odd.fits", "SEA")]:
+        write_psrfits(tmp_path / name, raw, primary={"OBS_MODE": mode})
+    write_wapp(tmp_path / "fold.wapp", np.ones((8, 1, 16)), isfolding=1)
+    found = listing(".", cwd=tmp_path)
+    assert found["passed_over"] == ["./cal.fits", "./fold.ar", "./fold.wapp"]
+    assert [beam["name"] for beam in found["beams"] if beam["error"]] == ["damaged_odd.fits"]

@@ -55,6 +55,7 @@ static Status read_primary_header(DataFile *file, FitsTable *table, Error *err)
     if (strcasecmp(text, "PSRFITS") != 0)
         return refuse(file, err, "%s", "is FITS, but its FITSTYPE is not PSRFITS");
     fits_key_text(text, table, "OBS_MODE");
+    file->is_folded = strcasecmp(text, "PSR") == 0 || strcasecmp(text, "CAL") == 0;
     if (strcasecmp(text, "SEARCH") != 0 && strcasecmp(text, "SRCH") != 0)
         return refuse(file, err, "OBS_MODE is '%s', not SEARCH; folded data cannot be searched",
                       text);

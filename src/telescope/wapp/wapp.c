@@ -25,7 +25,7 @@ static bool recognise(const char *head, const char *path)
     return strstr(head, WAPP_STRUCT_NAME) != NULL;
 }
 
-static Status check_mode(const DataFile *file, const WappHeader *header, Error *err)
+static Status check_mode(DataFile *file, const WappHeader *header, Error *err)
 {
     static const char *const needed[] = {"cent_freq", "wapp_time", "bandwidth", "num_lags",
                                          "nifs",      "level",     "obs_date",  "start_time"};
@@ -35,7 +35,9 @@ static Status check_mode(const DataFile *file, const WappHeader *header, Error *
     }
     char mode[OBSERVATION_TEXT_SIZE];
     wapp_header_text(mode, header, "obs_type");
-    if (strcmp(mode, "PULSAR_FOLDING") == 0 || wapp_header_number(header, "isfolding") != 0)
+    file->is_folded =
+        strcmp(mode, "PULSAR_FOLDING") == 0 || wapp_header_number(header, "isfolding") != 0;
+    if (file->is_folded)
         return refuse(file, err, "%s", "holds folded data, which cannot be searched");
     if (mode[0] != '\0' && strcmp(mode, "PULSAR_SEARCH") != 0)
         return refuse(file, err, "the mode is %s; only PULSAR_SEARCH can be searched", mode);
