@@ -8,6 +8,7 @@
 
 /* Beams that lie closer may overlap, and then see a pulsar alike. */
 static const double SAME_PLACE_RAD = PI / 180 / 60;
+static const double CLEARLY_NEARER = 0.7;
 /* A beam that saw nothing may have had this much. */
 static const double UNSEEN_EXCESS = 15;
 
@@ -16,6 +17,9 @@ static const double UNSEEN_EXCESS = 15;
 static const double STEEP_FALL = 30, CLEAR_FALL = 10, SLIGHT_FALL = 2;
 /* As a significance: chance puts the strong beams this near each other once in a thousand times. */
 static const double COMPACT = 3;
+
+/* DMs that differ by more than this share of those searched could agree by chance. */
+static const double TELLING_SHARE = 0.125;
 
 typedef enum { DM_IS_ZERO, DMS_DIFFER, DM_SAYS_NOTHING, DMS_AGREE } DmEvidence;
 
@@ -44,24 +48,40 @@ static int nearest_first(const void *left, const void *right)
                                       : COMPARE(a->beam, b->beam);
 }
 
-/* Here and below, the strongest beam comes first. */
+bool may_be_mains(double hz, double grid_hz)
+{
+    const double harmonic = round(hz / grid_hz);
+    return harmonic >= 1 && harmonic <= MAINS_LINES &&
+           fabs(hz / (harmonic * grid_hz) - 1) < MAINS_WINDOW;
+}
+
+/* Here and below, the strongest beam comes first. The others count by their power. */
+static bool most_dms_are_within(double tolerance, const Footstep *steps, size_t count)
+{
+    double balance = 0;
+    for (size_t i = 1; i < count; i++)
+        balance += fabs(steps[i].dm_pc_cm3 - steps->dm_pc_cm3) <= tolerance ? steps[i].excess
+                                                                            : -steps[i].excess;
+    return balance >= 0;
+}
+
 static DmEvidence weigh_dms(const Footstep *steps, size_t count, double spin_hz, bool is_dispersed)
 {
     if (is_dispersed)
         return DMS_AGREE;
     const SkyBeam *beam = steps->beam;
     const double dm = steps->dm_pc_cm3, tolerance = dm_tolerance(dm, spin_hz);
-    if (!(beam->high_dm_pc_cm3 - beam->low_dm_pc_cm3 > 2 * tolerance))
+    const double range = beam->high_dm_pc_cm3 - beam->low_dm_pc_cm3;
+    if (!(range > 2 * tolerance))
         return DM_SAYS_NOTHING;
     if (dm < ZERO_DM_PC_CM3)
         return DM_IS_ZERO;
-    double balance = 0;
-    for (size_t i = 1; i < count; i++)
-        balance += fabs(steps[i].dm_pc_cm3 - dm) <= tolerance ? steps[i].excess : -steps[i].excess;
-    if (balance < 0)
+    if (!most_dms_are_within(tolerance, steps, count))
         return DMS_DIFFER;
     /* What has no dispersion is strongest at the lowest DM in every beam. */
-    return dm > beam->low_dm_pc_cm3 + 1 ? DMS_AGREE : DM_SAYS_NOTHING;
+    return dm > beam->low_dm_pc_cm3 + 1 && most_dms_are_within(TELLING_SHARE * range, steps, count)
+               ? DMS_AGREE
+               : DM_SAYS_NOTHING;
 }
 
 static bool is_in_many_places(const Footstep *steps, size_t count)
@@ -124,7 +144,6 @@ static double measure_fall(const Footstep *steps, size_t count)
 /* No beam is much stronger than one that lies clearly nearer. */
 static bool falls_steadily(const Footstep *steps, size_t count)
 {
-    static const double CLEARLY_NEARER = 0.7;
     double weakest_nearer = INFINITY;
     for (size_t i = 1, nearer = 1; i < count; i++) {
         for (; steps[nearer].distance < CLEARLY_NEARER * steps[i].distance; nearer++)
@@ -135,16 +154,44 @@ static bool falls_steadily(const Footstep *steps, size_t count)
     return true;
 }
 
+static bool has_beam_between(const Footstep *a, const Footstep *b, const Footstep *steps,
+                             size_t count)
+{
+    const double *one = a->beam->direction, *other = b->beam->direction;
+    const double nearer = CLEARLY_NEARER * distance_rad(one, other);
+    for (size_t i = 0; i < count && nearer > SAME_PLACE_RAD; i++)
+        if (distance_rad(steps[i].beam->direction, one) < nearer &&
+            distance_rad(steps[i].beam->direction, other) < nearer)
+            return true;
+    return false;
+}
+
+/* For a signal in few beams: the others could not have listed it, and it is alike in two that are
+ * no neighbours. */
+static bool is_wherever_it_could_be(const Footstep *steps, size_t count)
+{
+    bool is_far_apart = false;
+    for (size_t i = 1; i < count; i++) {
+        if (steps[i].excess == 0 && CLEAR_FALL * steps[i].beam->hidden_excess < steps->excess)
+            return false;
+        if (CLEAR_FALL * steps[i].excess > steps->excess)
+            is_far_apart |= has_beam_between(steps, &steps[i], steps, count);
+    }
+    return is_far_apart;
+}
+
 bool footprint_is_interference(Footstep *steps, size_t count, double spin_hz, bool is_dispersed)
 {
     qsort(steps, count, sizeof *steps, strongest_first);
-    if (count < MANY_BEAMS || steps[MANY_BEAMS - 1].excess == 0)
+    if (count < MANY_BEAMS)
+        return false;
+    if (steps[MANY_BEAMS - 1].excess == 0)
+        return is_wherever_it_could_be(steps, count);
+    if (steps->excess > STEEP_FALL * steps[MANY_BEAMS - 1].excess)
         return false;
     const DmEvidence dms = weigh_dms(steps, count, spin_hz, is_dispersed);
     if (dms == DM_IS_ZERO)
         return true;
-    if (steps->excess > STEEP_FALL * steps[MANY_BEAMS - 1].excess)
-        return false;
     const bool may_overlap = !is_in_many_places(steps, count);
     sort_around_strongest(steps, count);
     if (is_compact(steps, count))
@@ -154,5 +201,6 @@ bool footprint_is_interference(Footstep *steps, size_t count, double spin_hz, bo
         return dms == DMS_DIFFER && fall < SLIGHT_FALL;
     if (dms == DMS_AGREE)
         return fall < SLIGHT_FALL;
-    return dms == DMS_DIFFER || fall < CLEAR_FALL || !falls_steadily(steps, count);
+    return dms == DMS_DIFFER || fall < CLEAR_FALL || !falls_steadily(steps, count) ||
+           may_be_mains(spin_hz, 50) || may_be_mains(spin_hz, 60);
 }

@@ -11,9 +11,12 @@
  * some pulsars have one frequency by chance. */
 static const double MANY_BEAMS_SHARE = 0.05;
 
-/* A line that is only near, or only related, must have this share of the suspect's power. A mere
- * fraction must be within that factor of it. */
-static const double NEAR_SHARE = 0.5, ALIKE_FACTOR = 4;
+/* A line that is only near must have the first share of the suspect's power, and one that is only
+ * related the second. What is alike lies within that factor of it. */
+static const double NEAR_SHARE = 0.5, RELATED_SHARE = 0.1, ALIKE_FACTOR = 4;
+/* A source may be named by a harmonic up to the first, and by a fraction of mains down to one over
+ * the second. */
+enum { HIGHEST_STAND_IN = 16, LOWEST_MAINS_FRACTION = 4 };
 
 /* In one range of frequency, so that the work stays linear. */
 enum { MAX_COMPARED = 1 << 15 };
@@ -79,6 +82,8 @@ Status sightings_index(Sightings *sightings, Error *err)
         thin_out(sightings);
         qsort(sightings->items, sightings->count, sizeof(Sighting), by_frequency);
     }
+    for (size_t b = 0; b < sightings->n_beams; b++)
+        sightings->has_full_results |= sightings->beams[b].hidden_excess > 0;
     sightings->steps = allocate(sightings->n_beams, sizeof(Footstep), err);
     sightings->footprint = allocate(sightings->n_beams, sizeof(Footstep), err);
     sightings->seen = allocate(sightings->n_beams, sizeof(uint32_t), err);
@@ -108,10 +113,15 @@ static void note(Sightings *sightings, const Sighting *sighting)
         *step = (Footstep){.excess = sighting->excess, .dm_pc_cm3 = sighting->dm_pc_cm3};
 }
 
-static void start_over(Sightings *sightings, const Suspect *suspect)
+static void forget(Sightings *sightings)
 {
     while (sightings->n_seen > 0)
         sightings->steps[sightings->seen[--sightings->n_seen]].excess = 0;
+}
+
+static void start_over(Sightings *sightings, const Suspect *suspect)
+{
+    forget(sightings);
     note(sightings, &suspect->head);
 }
 
@@ -120,20 +130,20 @@ typedef struct {
     double low_hz, high_hz;
     double least_share;   /* Of the suspect's power, for one on a line. */
     bool takes_fractions; /* They lie too densely to count unless they are like its head. */
-    bool is_of_any_time;
+    bool must_be_alike, must_have_its_dm, is_of_any_time;
 } Match;
 
 static bool matches(const Sighting *other, const Suspect *suspect, const Match *match)
 {
     const Sighting *head = &suspect->head;
     const double share = other->excess / head->excess;
-    if (suspect->is_dispersed &&
+    const bool is_alike = share < ALIKE_FACTOR && share > 1 / ALIKE_FACTOR;
+    if ((suspect->is_dispersed || match->must_have_its_dm) &&
         fabsf(other->dm_pc_cm3 - head->dm_pc_cm3) > dm_tolerance(head->dm_pc_cm3, suspect->spin_hz))
         return false;
     if (other->is_on_a_line)
-        return share >= match->least_share;
-    return match->takes_fractions && other->n_harmonics == head->n_harmonics &&
-           share < ALIKE_FACTOR && share > 1 / ALIKE_FACTOR;
+        return share >= match->least_share && (is_alike || !match->must_be_alike);
+    return match->takes_fractions && other->n_harmonics == head->n_harmonics && is_alike;
 }
 
 static void collect(Sightings *sightings, const Suspect *suspect, Match match)
@@ -152,8 +162,6 @@ static void collect(Sightings *sightings, const Suspect *suspect, Match match)
 /* Judges what has been collected, beside the beams that saw nothing. */
 static bool is_interference(Sightings *sightings, const Suspect *suspect, bool is_of_any_time)
 {
-    if (sightings->n_seen < MANY_BEAMS)
-        return false;
     const SkyBeam *beams = sightings->beams, *own = &beams[suspect->head.beam];
     size_t first = suspect->head.beam, count = 0;
     while (first > 0 && (is_of_any_time || beams_are_at_once(own, &beams[first - 1])))
@@ -181,10 +189,66 @@ static bool lies_in_a_wandering_line(Sightings *sightings, const Suspect *suspec
     for (size_t s = 0; s < COUNT_OF(sides); s++) {
         start_over(sightings, suspect);
         collect(sightings, suspect, sides[s]);
-        if (!is_interference(sightings, suspect, false))
+        if (sightings->n_seen < MANY_BEAMS || !is_interference(sightings, suspect, false))
             return false;
     }
     return true;
+}
+
+/* Once enough beams match, all that they saw there is judged. */
+static bool is_interference_at(Sightings *sightings, const Suspect *suspect, Match match)
+{
+    start_over(sightings, suspect);
+    collect(sightings, suspect, match);
+    if (sightings->n_seen < MANY_BEAMS)
+        return false;
+    collect(sightings, suspect, (Match){.low_hz = match.low_hz, .high_hz = match.high_hz});
+    return is_interference(sightings, suspect, false);
+}
+
+/* One of the harmonics that it adds up is a line that could give it all its power. */
+static bool sums_a_line(Sightings *sightings, const Suspect *suspect, double bin_hz)
+{
+    for (unsigned k = 2; k <= suspect->head.n_harmonics; k++) {
+        Match match = around(k * suspect->head.hz, (0.5 + 0.25 * k) * bin_hz);
+        match.least_share = NEAR_SHARE;
+        match.must_be_alike = true;
+        if (is_interference_at(sightings, suspect, match))
+            return true;
+    }
+    return false;
+}
+
+/* It is a harmonic of what the other beams saw, and its own did not. */
+static bool stands_in_for_a_line(Sightings *sightings, const Suspect *suspect, double bin_hz)
+{
+    for (unsigned k = 2; k <= HIGHEST_STAND_IN; k++) {
+        Match match = around(suspect->spin_hz / k, 0.5 * bin_hz);
+        forget(sightings);
+        collect(sightings, suspect, match);
+        match.least_share = RELATED_SHARE;
+        if (sightings->steps[suspect->head.beam].excess == 0 &&
+            is_interference_at(sightings, suspect, match))
+            return true;
+    }
+    return false;
+}
+
+/* Mains leaves other harmonics, and other fragments of each, in every beam. */
+static bool belongs_to_mains(Sightings *sightings, const Suspect *suspect, double grid_hz)
+{
+    bool is_near =
+        may_be_mains(suspect->head.hz, grid_hz) || may_be_mains(suspect->spin_hz, grid_hz);
+    for (unsigned k = 2; k <= MIN(suspect->head.n_harmonics, LOWEST_MAINS_FRACTION); k++)
+        is_near |= fabs(k * suspect->head.hz / grid_hz - 1) < MAINS_WINDOW;
+    start_over(sightings, suspect);
+    for (unsigned k = 1; k <= MAINS_LINES && is_near && !suspect->is_dispersed; k++) {
+        Match match = around(k * grid_hz, MAINS_WINDOW * k * grid_hz);
+        match.least_share = RELATED_SHARE;
+        match.must_have_its_dm = true;
+        collect(sightings, suspect, match);
+    }
+    return sightings->n_seen >= MANY_BEAMS;
 }
 
 static bool is_seen_too_often(Sightings *sightings, const Suspect *suspect)
@@ -193,7 +257,8 @@ static bool is_seen_too_often(Sightings *sightings, const Suspect *suspect)
     match.is_of_any_time = true;
     start_over(sightings, suspect);
     collect(sightings, suspect, match);
-    return (double)sightings->n_seen >=
+    return sightings->n_seen >= MANY_BEAMS &&
+           (double)sightings->n_seen >=
                fmin(MANY_BEAMS_SHARE * (double)sightings->n_beams, MAX_COMPARED / 8.0) &&
            is_interference(sightings, suspect, true);
 }
@@ -209,7 +274,12 @@ bool sightings_show_interference(Sightings *sightings, const Suspect *suspect)
     collect(sightings, suspect, around(suspect->spin_hz, suspect->reach_hz));
     if (sightings->n_seen >= MANY_BEAMS)
         return is_interference(sightings, suspect, false);
-    return lies_in_a_wandering_line(sightings, suspect, bin_hz) ||
+    return (sightings->n_seen > 1 && sightings->has_full_results &&
+            is_interference(sightings, suspect, false)) ||
+           lies_in_a_wandering_line(sightings, suspect, bin_hz) ||
+           sums_a_line(sightings, suspect, bin_hz) ||
+           stands_in_for_a_line(sightings, suspect, bin_hz) ||
+           belongs_to_mains(sightings, suspect, 50) || belongs_to_mains(sightings, suspect, 60) ||
            is_seen_too_often(sightings, suspect);
 }
 

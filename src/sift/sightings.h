@@ -20,6 +20,7 @@ typedef struct {
     size_t n_beams;
     Sighting *items;
     size_t count, capacity;
+    bool has_full_results;
     /* Scratch: one for each beam, a list of those in use, and a copy to reorder. */
     Footstep *steps, *footprint;
     uint32_t *seen;

@@ -73,6 +73,15 @@ static bool stands_out(const Sifter *sifter, size_t index)
            group->significance >= notable_significance(sifter->results[group->result].n_beam_sums);
 }
 
+static double hidden_excess(const SiftResult *result)
+{
+    const RowList *list = &result->input->result.rows;
+    if (list->count < MAX_ROWS ||
+        result->floor_significance < notable_significance(result->n_beam_sums))
+        return 0;
+    return tone_make(&list->rows[MAX_ROWS - 1], &result->scope).excess;
+}
+
 /* A beam's results come by DM. */
 static void describe_beams(SkyBeam *beams, const Sifter *sifter)
 {
@@ -84,8 +93,10 @@ static void describe_beams(SkyBeam *beams, const Sifter *sifter)
             *beam = (SkyBeam){{direction[0], direction[1], direction[2]},
                               result->start_mjd,
                               result->scope.duration_s,
-                              .low_dm_pc_cm3 = result->dm_pc_cm3};
+                              .low_dm_pc_cm3 = result->dm_pc_cm3,
+                              .hidden_excess = INFINITY};
         beam->high_dm_pc_cm3 = result->dm_pc_cm3;
+        beam->hidden_excess = fmin(beam->hidden_excess, hidden_excess(result));
     }
 }
 
