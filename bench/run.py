@@ -8,7 +8,11 @@ from pathlib import Path
 FOLDER = Path(__file__).resolve().parent
 SEARCH_PARTS = ["gpu", "cpu", "startup", "task"]
 # The other programs that may be given, and the parts that compare with each.
-OTHERS = {"baseline": ["beam", "survey_sensitivity"], "peasoup": ["beam"], "riptide": ["slow"]}
+OTHERS = {
+    "baseline": ["beam", "pointing", "survey_sensitivity"],
+    "peasoup": ["beam"],
+    "riptide": ["slow"],
+}
 
 
 def main() -> int:

@@ -61,6 +61,14 @@ static bool is_same_interference(const Joiner *joiner, const BeamCandidate *lead
            (is_dispersed(joiner, leader) && dms_agree(leader, other));
 }
 
+static bool is_in_many_beams(const Joiner *joiner, const BeamCandidate *leader,
+                             const BeamCandidate *other)
+{
+    (void)joiner;
+    (void)leader;
+    return other->flags & SOURCE_MANY_BEAMS;
+}
+
 /* Each survey has told its own sources apart. */
 static bool shares_a_survey(const Joiner *joiner, const BeamCandidate *leader,
                             const BeamCandidate *other)
@@ -148,6 +156,14 @@ static void join_at_its_spin(Joiner *joiner, BeamCandidate *leader)
     }
 }
 
+/* Those of a line that wanders. */
+static void join_fragments(Joiner *joiner, BeamCandidate *leader)
+{
+    if (leader->flags & SOURCE_MANY_BEAMS)
+        gather(joiner, leader->leader, leader->observed_hz, WANDER * leader->observed_hz,
+               is_in_many_beams);
+}
+
 /* Where a source is faint, a survey may name it by another harmonic. */
 static void join_harmonics(Joiner *joiner, BeamCandidate *leader)
 {
@@ -197,8 +213,8 @@ static void order_lists(const Joiner *joiner)
 
 static Status join(Joiner *joiner, const Caller *caller, Error *err)
 {
-    static void (*const steps[])(Joiner *, BeamCandidate *) = {join_at_its_spin, join_harmonics,
-                                                               join_dates};
+    static void (*const steps[])(Joiner *, BeamCandidate *) = {join_at_its_spin, join_fragments,
+                                                               join_harmonics, join_dates};
     const size_t count = joiner->merge->n_candidates, n_steps = COUNT_OF(steps);
     TRY(index_candidates(joiner, err));
     for (size_t step = 0; step < n_steps; step++) {

@@ -8,8 +8,8 @@
 /* Beams that lie further apart are plotted by their coordinates, and not around their middle. */
 static const double NARROW_FIELD_DEG = 5;
 enum { WIDTH = 1240, HEIGHT = 420, SOURCE_WIDTH = 600, SOURCE_HEIGHT = 220, RIGHT_MARGIN = 20 };
-/* More beams than this get no link each, which keeps the page quick. */
-enum { MAX_LINKED = 2000 };
+/* No more beams get a link each, or a size on a source's map, which keeps the page quick. */
+enum { MAX_LINKED = 2000, MAX_SIZED = 200 };
 
 typedef struct {
     Plot plot;
@@ -89,14 +89,13 @@ static double largest_radius(const SkyMap *map, size_t n_beams)
 static void draw_all(const SkyMap *map, const Merge *merge)
 {
     const double largest = largest_radius(map, merge->n_beams);
-    for (int has_source = 0; has_source < 2; has_source++) {
-        for (size_t i = 0; i < merge->n_surveys; i++) {
-            const MergedSurvey *survey = &merge->surveys[i];
-            if (survey->state == SURVEY_DONE && (survey->n_promising > 0) == has_source)
-                draw_beam(map, survey, (has_source ? 0.7 : 0.4) * largest,
-                          has_source ? PLOT_BLUE : PLOT_GREY, merge->n_done <= MAX_LINKED);
-        }
-    }
+    for (size_t i = 0; i < merge->n_surveys; i++)
+        if (merge->surveys[i].state == SURVEY_DONE)
+            draw_beam(map, &merge->surveys[i], 0.4 * largest, PLOT_GREY,
+                      merge->n_done <= MAX_LINKED);
+    for (size_t i = MIN(merge->n_promising, MAX_LINKED); i-- > 0;)
+        draw_beam(map, &merge->surveys[merge->sources[i].best->survey], 0.7 * largest, PLOT_BLUE,
+                  true);
     for (size_t rank = MIN(merge->n_promising, MAX_SHOWN_SOURCES); rank > 0; rank--) {
         const MergedSurvey *survey = &merge->surveys[merge->sources[rank - 1].best->survey];
         size_t n_before = 0;
@@ -130,7 +129,7 @@ static void draw_source(const SkyMap *map, const Merge *merge, const MergedSourc
         const double share =
             seen->single_trial_significance / source->best->single_trial_significance;
         const MergedSurvey *survey = &merge->surveys[seen->survey];
-        if (is_shown(survey, merge, source) && n_shown++ < MAX_LINKED)
+        if (is_shown(survey, merge, source) && n_shown++ < MAX_SIZED)
             draw_beam(map, survey, largest * pow(fmin(fmax(share, 1e-3), 1), 0.25), PLOT_BLUE,
                       false);
     }
@@ -146,8 +145,9 @@ void sky_figure_write(FILE *stream, const Merge *merge, const MergedSource *sour
     sexagesimal_format(ra, map.ra_deg / 15);
     sexagesimal_format(dec, map.dec_deg);
     snprintf(title, sizeof title, map.is_narrow ? "%s Around %.10s %.11s" : "%s",
-             source ? "Its strength in each beam." : "Blue beams have a significant source.", ra,
-             dec);
+             source ? "Its strength in each beam."
+                    : "Blue: where a significant source is strongest.",
+             ra, dec);
     figure_begin(stream, width, height + PLOT_MARGIN_TOP + PLOT_MARGIN_BOTTOM,
                  "The beams on the sky");
     plot_begin(&map.plot);

@@ -126,6 +126,16 @@ static bool is_compact(const Footstep *steps, size_t count)
     return false;
 }
 
+/* A pulsar that reaches far beams reaches some of the near ones. */
+static bool skips_its_neighbours(const Footstep *steps, size_t count)
+{
+    enum { N_NEIGHBOURS = 6 };
+    for (size_t i = 1; i < MIN(count, N_NEIGHBOURS + 1); i++)
+        if (steps[i].excess > 0)
+            return false;
+    return true;
+}
+
 static double excess_at_most(const Footstep *step)
 {
     return fmax(step->excess, UNSEEN_EXCESS);
@@ -200,7 +210,7 @@ bool footprint_is_interference(Footstep *steps, size_t count, double spin_hz, bo
     if (may_overlap)
         return dms == DMS_DIFFER && fall < SLIGHT_FALL;
     if (dms == DMS_AGREE)
-        return fall < SLIGHT_FALL;
+        return fall < SLIGHT_FALL || skips_its_neighbours(steps, count);
     return dms == DMS_DIFFER || fall < CLEAR_FALL || !falls_steadily(steps, count) ||
            may_be_mains(spin_hz, 50) || may_be_mains(spin_hz, 60);
 }

@@ -159,17 +159,27 @@ static void collect(Sightings *sightings, const Suspect *suspect, Match match)
     }
 }
 
+/* The first and the last of the beams at once with the suspect's, or of all. */
+static void find_company(size_t range[2], const Sightings *sightings, const Suspect *suspect,
+                         bool is_of_any_time)
+{
+    const SkyBeam *beams = sightings->beams, *own = &beams[suspect->head.beam];
+    range[0] = is_of_any_time ? 0 : suspect->head.beam;
+    range[1] = is_of_any_time ? sightings->n_beams - 1 : suspect->head.beam;
+    while (range[0] > 0 && beams_are_at_once(own, &beams[range[0] - 1]))
+        range[0]--;
+    while (range[1] + 1 < sightings->n_beams && beams_are_at_once(own, &beams[range[1] + 1]))
+        range[1]++;
+}
+
 /* Judges what has been collected, beside the beams that saw nothing. */
 static bool is_interference(Sightings *sightings, const Suspect *suspect, bool is_of_any_time)
 {
-    const SkyBeam *beams = sightings->beams, *own = &beams[suspect->head.beam];
-    size_t first = suspect->head.beam, count = 0;
-    while (first > 0 && (is_of_any_time || beams_are_at_once(own, &beams[first - 1])))
-        first--;
-    for (size_t b = first;
-         b < sightings->n_beams && (is_of_any_time || beams_are_at_once(own, &beams[b])); b++) {
+    size_t range[2], count = 0;
+    find_company(range, sightings, suspect, is_of_any_time);
+    for (size_t b = range[0]; b <= range[1]; b++) {
         sightings->footprint[count] = sightings->steps[b];
-        sightings->footprint[count++].beam = &beams[b];
+        sightings->footprint[count++].beam = &sightings->beams[b];
     }
     return footprint_is_interference(sightings->footprint, count, suspect->spin_hz,
                                      suspect->is_dispersed);
@@ -180,19 +190,34 @@ static Match around(double hz, double reach_hz)
     return (Match){.low_hz = hz - reach_hz, .high_hz = hz + reach_hz};
 }
 
-/* A line that wanders leaves other fragments in each beam, on both sides of this one. */
+static bool own_beam_lacks(Sightings *sightings, const Suspect *suspect, Match match)
+{
+    match.least_share = 0;
+    forget(sightings);
+    collect(sightings, suspect, match);
+    return sightings->steps[suspect->head.beam].excess == 0;
+}
+
+/* A line that wanders leaves other fragments in each beam: on both sides of this one, or, if this
+ * is the outermost, on one side in most beams but its own. */
 static bool lies_in_a_wandering_line(Sightings *sightings, const Suspect *suspect, double bin_hz)
 {
     const double hz = suspect->head.hz, wander_hz = WANDER * hz + bin_hz;
     const Match sides[] = {{hz - wander_hz, hz - bin_hz, .least_share = NEAR_SHARE},
                            {hz + bin_hz, hz + wander_hz, .least_share = NEAR_SHARE}};
+    size_t n_sides = 0, range[2];
     for (size_t s = 0; s < COUNT_OF(sides); s++) {
         start_over(sightings, suspect);
         collect(sightings, suspect, sides[s]);
         if (sightings->n_seen < MANY_BEAMS || !is_interference(sightings, suspect, false))
-            return false;
+            continue;
+        n_sides++;
+        const bool is_lacking = own_beam_lacks(sightings, suspect, sides[s]);
+        find_company(range, sightings, suspect, false);
+        if (is_lacking && 2 * sightings->n_seen > range[1] - range[0])
+            return true;
     }
-    return true;
+    return n_sides == COUNT_OF(sides);
 }
 
 /* Once enough beams match, all that they saw there is judged. */
@@ -224,14 +249,22 @@ static bool stands_in_for_a_line(Sightings *sightings, const Suspect *suspect, d
 {
     for (unsigned k = 2; k <= HIGHEST_STAND_IN; k++) {
         Match match = around(suspect->spin_hz / k, 0.5 * bin_hz);
-        forget(sightings);
-        collect(sightings, suspect, match);
         match.least_share = RELATED_SHARE;
-        if (sightings->steps[suspect->head.beam].excess == 0 &&
+        if (own_beam_lacks(sightings, suspect, match) &&
             is_interference_at(sightings, suspect, match))
             return true;
     }
     return false;
+}
+
+/* The other way round: what has been collected lacks one beam, which names it by a harmonic. */
+static void add_stand_ins(Sightings *sightings, const Suspect *suspect, double bin_hz)
+{
+    for (unsigned k = 2; k <= HIGHEST_STAND_IN && sightings->n_seen == MANY_BEAMS - 1; k++) {
+        Match match = around(k * suspect->spin_hz, (0.5 + 0.25 * k) * bin_hz);
+        match.must_be_alike = true;
+        collect(sightings, suspect, match);
+    }
 }
 
 /* Mains leaves other harmonics, and other fragments of each, in every beam. */
@@ -272,6 +305,7 @@ bool sightings_show_interference(Sightings *sightings, const Suspect *suspect)
     start_over(sightings, suspect);
     collect(sightings, suspect, at_head);
     collect(sightings, suspect, around(suspect->spin_hz, suspect->reach_hz));
+    add_stand_ins(sightings, suspect, bin_hz);
     if (sightings->n_seen >= MANY_BEAMS)
         return is_interference(sightings, suspect, false);
     return (sightings->n_seen > 1 && sightings->has_full_results &&

@@ -8,6 +8,7 @@ import shutil
 import urllib.parse
 
 import pytest
+from report.test_report_page import use_page
 from support import periastron
 from survey_folders import candidate, table_of, write_survey
 
@@ -73,6 +74,13 @@ def test_a_folded_pulsar_at_the_frequency_of_interference_stays(merge, tmp_path)
         rows += [candidate(60.001, 90, dm=210, fold_snr=19)] * (n == 3)
         write_survey(tmp_path / f"beams/{n}", rows, offset)
     assert brief(merge()) == [(60, 1, ""), (60, 7, "zero_dm many_beams")]
+
+
+def test_a_line_that_wanders_is_one_flagged_row(merge, tmp_path):
+    for n, offset in enumerate(PARKES):
+        rows = [candidate(77.74 + 0.01 * n, 100 + n % 3, dm=20 * n)]
+        write_survey(tmp_path / f"beams/{n}", rows + [candidate(78, 90)] * (n == 5), offset)
+    assert brief(merge()) == [(78, 1, ""), (77.8, 13, "many_beams")]
 
 
 def test_one_row_a_source(merge, tmp_path):
@@ -175,3 +183,29 @@ def test_no_other_report_is_lost(tmp_path):
     assert "no finished survey" in done.stderr and (tmp_path / "index.html").read_text() == "mine"
     periastron("merge", survey, "-o", tmp_path, "--overwrite")
     periastron("merge", survey, "-o", tmp_path)
+
+
+READER = """
+<script>
+const ranks = () => [...document.querySelectorAll('#candidates tbody tr')]
+  .filter((row) => row.offsetParent).map((row) => row.cells[0].textContent);
+document.querySelectorAll('th button')[1].click();
+const sorted = ranks();
+document.querySelector('[data-hides=interference]').click();
+const dots = [...document.querySelectorAll('#sky a circle')].map((dot) => dot.getBBox());
+const seen = { sorted, shown: ranks(), dots: dots.map((box) => [box.x, box.y]) };
+document.body.textContent = 'SEEN' + JSON.stringify(seen) + 'SEEN';
+</script>
+"""
+
+
+@pytest.mark.unsanitized
+def test_the_page_sorts_hides_and_has_the_east_on_the_left(merge, tmp_path):
+    for n, offset in enumerate([0j, 6 + 0j, 6j, -6 - 6j]):
+        rows = [candidate(30, 99)] + [candidate(80 - 20 * n, 50 - n)] * (n < 2)
+        write_survey(tmp_path / f"beams/{n}", rows, offset)
+    merge()
+    seen = use_page(tmp_path, READER)
+    assert (seen["sorted"], seen["shown"]) == (["3", "2", "1"], ["2", "1"])
+    (x, y), east, north = seen["dots"][:3]
+    assert east[0] < x and north[1] < y and x - east[0] == pytest.approx(y - north[1], abs=1)

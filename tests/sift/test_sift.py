@@ -166,6 +166,37 @@ def test_a_wandering_line_is_flagged_and_a_pulsar_among_its_fractions_is_not(sif
     assert [source["dm"] for source in sift(results) if not source["flags"]] == ["300"]
 
 
+def test_a_bright_pulsar_in_every_beam_is_one_source_and_no_interference(sift, results):
+    for beam, total in enumerate([60, 90, 900, 20000, 700, 50, 70]):
+        write_result(results / str(beam), [row(29.7, total)], dec_ddmmss=200000 + 500 * beam)
+    assert [(source["beams"], source["flags"]) for source in sift(results)] == [("7", "")]
+
+
+def test_mains_is_flagged_though_each_beam_has_another_harmonic(sift, results):
+    for beam, hz in enumerate([50.01, 149.9, 100.05, 350.3, 249.8, 251.7]):
+        write_result(results / str(beam), [row(hz, 200)], dec_ddmmss=200000 + 500 * beam)
+    assert column([source for source in sift(results) if not source["flags"]]) == [251.7]
+
+
+def test_a_harmonic_or_a_fraction_may_stand_in_for_what_the_other_beams_saw(sift, results):
+    others = [row(3 * 23.1, 150), row(23.1 / 5, 220, 8), row(23.4, 150)]
+    for beam, line in enumerate([row(23.1, 200)] * 3 + others):
+        write_result(results / str(beam), [line], dec_ddmmss=200000 + 500 * (beam * 5 % 6))
+    assert column([source for source in sift(results) if not source["flags"]]) == [23.4]
+
+
+@pytest.mark.parametrize(("second", "flag"), [(1, ""), (3, "many_beams")])
+def test_a_line_that_brighter_ones_hide_elsewhere_is_judged_by_two_beams(
+    sift, results, second, flag
+):
+    for beam in range(5):
+        rows = [row(313.3 + k / 768, 2000 - k) for k in range(100)]
+        if beam in (0, second):
+            rows[-1] = row(21.7, 100)
+        write_result(results / str(beam), rows, dec_ddmmss=200000 + 500 * beam)
+    assert [s["flags"] for s in sift(results) if s["frequency_hz"] == "21.7"] == [flag]
+
+
 def test_a_saturated_row_explains_harmonics_beyond_those_it_sums(sift, results):
     rows = [row(66, 12336), row(33, 12339, 2), row(132, 5011), row(66 / 5, 18685, 16)]
     write_result(results / "a", rows)
