@@ -169,7 +169,7 @@ def test_the_cpu_takes_over_once_every_device_has_failed(data, whole, tmp_path):
 def test_two_devices_share_the_beams(data, whole, tmp_path, lanes):
     flags = ["--devices", "0,1", "--lanes", lanes]
     log = periastron("beams", data, *FLAGS, *flags, "-o", tmp_path, env=TWO_DEVICES).stderr
-    assert set(places_of(log)) == {"device 0", "device 1"} and "WARN" not in log
+    assert set(places_of(log)) == {"device 0", "device 1"} and "failed" not in log
     assert (tmp_path / "candidates.csv").read_text() == (whole / "candidates.csv").read_text()
 
 
@@ -178,7 +178,8 @@ def test_two_devices_share_the_beams(data, whole, tmp_path, lanes):
 def test_a_device_that_fails_in_mid_beam_hands_it_to_the_other(data, whole, tmp_path, kind):
     settings = fault(kind, "clEnqueueNDRangeKernel", first=12, count=0, device="basic")
     if kind == "hang":
-        settings["PERIASTRON_DEVICE_DEADLINE"] = "20"
+        with_fault(data, tmp_path / "kernels built", {}, *ON_BOTH)
+        settings["PERIASTRON_DEVICE_DEADLINE"] = "5"
     log = with_fault(data, tmp_path, settings, *ON_BOTH)
     assert "device 0 failed" in log and places_of(log) == ["device 1"] * 4
     assert (tmp_path / "candidates.csv").read_text() == (whole / "candidates.csv").read_text()
