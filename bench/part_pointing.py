@@ -233,7 +233,7 @@ def main() -> int:
     add("--merged", type=int, default=1000, help="beams in the merge case (1000)")
     add("--keep", type=Path, help="a new folder in which to leave that report")
     add("--pointings", type=int, default=40, help="in the flags case (40)")
-    add("--seed", type=int, default=101, help="of the first of those (101)")
+    add("--seed", type=int, default=201, help="of the first of those (201)")
     options = parser.parse_args()
     if unknown := set(options.cases) - set(CASES):
         parser.error(f"no such case: {', '.join(sorted(unknown))}")

@@ -20,6 +20,7 @@ static const double COMPACT = 3;
 
 /* DMs that differ by more than this share of those searched could agree by chance. */
 static const double TELLING_SHARE = 0.125;
+static const double MOST = 0.7, NEARLY_ALL = 0.85;
 
 typedef enum { DM_IS_ZERO, DMS_DIFFER, DM_SAYS_NOTHING, DMS_AGREE } DmEvidence;
 
@@ -55,14 +56,15 @@ bool may_be_mains(double hz, double grid_hz)
            fabs(hz / (harmonic * grid_hz) - 1) < MAINS_WINDOW;
 }
 
-/* Here and below, the strongest beam comes first. The others count by their power. */
-static bool most_dms_are_within(double tolerance, const Footstep *steps, size_t count)
+/* Here and below, the strongest beam comes first. The share of the others' power at its DM. */
+static double agreeing_share(const Footstep *steps, size_t count, double tolerance)
 {
-    double balance = 0;
-    for (size_t i = 1; i < count; i++)
-        balance += fabs(steps[i].dm_pc_cm3 - steps->dm_pc_cm3) <= tolerance ? steps[i].excess
-                                                                            : -steps[i].excess;
-    return balance >= 0;
+    double agreeing = 0, total = 0;
+    for (size_t i = 1; i < count; i++) {
+        total += steps[i].excess;
+        agreeing += fabs(steps[i].dm_pc_cm3 - steps->dm_pc_cm3) <= tolerance ? steps[i].excess : 0;
+    }
+    return agreeing / total;
 }
 
 static DmEvidence weigh_dms(const Footstep *steps, size_t count, double spin_hz, bool is_dispersed)
@@ -76,10 +78,11 @@ static DmEvidence weigh_dms(const Footstep *steps, size_t count, double spin_hz,
         return DM_SAYS_NOTHING;
     if (dm < ZERO_DM_PC_CM3)
         return DM_IS_ZERO;
-    if (!most_dms_are_within(tolerance, steps, count))
+    if (agreeing_share(steps, count, tolerance) < MOST)
         return DMS_DIFFER;
     /* What has no dispersion is strongest at the lowest DM in every beam. */
-    return dm > beam->low_dm_pc_cm3 + 1 && most_dms_are_within(TELLING_SHARE * range, steps, count)
+    return dm > beam->low_dm_pc_cm3 + 1 &&
+                   agreeing_share(steps, count, TELLING_SHARE * range) >= NEARLY_ALL
                ? DMS_AGREE
                : DM_SAYS_NOTHING;
 }
