@@ -1,9 +1,12 @@
 #include "library/merge_task.h"
 
 #include "base/memory.h"
+#include "os/file.h"
 #include "pointing/merge_report.h"
 #include "pointing/names.h"
 #include "survey/folder.h"
+
+#include <stdlib.h>
 
 enum { MAX_PRINTED = 10 };
 
@@ -90,6 +93,21 @@ Status job_report_merge(PeriastronJob *job, const Merge *merge, const char *fold
     return job_add_text(job, "summary", write_summary, &(Summary){merge, folder}, err);
 }
 
+static Status claim_surveys(FileClaims *claims, const Merge *merge, Error *err)
+{
+    static const char *const names[] = {SURVEY_RECORD, SURVEY_TABLE, SURVEY_PAGE};
+    for (size_t i = 0; i < merge->n_surveys * COUNT_OF(names); i++) {
+        const char *folder = merge->surveys[i / COUNT_OF(names)].path;
+        char *path = format_text(err, "%s/%s", folder, names[i % COUNT_OF(names)]);
+        Status status = path ? STATUS_OK : STATUS_NO_MEMORY;
+        if (path && file_exists(path))
+            status = claim_input(claims, "a survey's file", path, err);
+        free(path);
+        TRY(status);
+    }
+    return STATUS_OK;
+}
+
 static Status merge_and_report(PeriastronJob *job, Merge *merge, FolderLock *lock, Error *err)
 {
     const MergeOptions *options = job->options;
@@ -104,6 +122,8 @@ static Status merge_and_report(PeriastronJob *job, Merge *merge, FolderLock *loc
         inputs[i].path = job->paths[i];
     TRY(merge_folder_open(lock, options->folder, options->overwrite, err));
     TRY(merge_surveys(merge, inputs, job->n_paths, options->folder, &job->caller, err));
+    TRY(claim_surveys(&job->claims, merge, err));
+    TRY(merge_spare_inputs(&job->claims, options->folder, err));
     return job_report_merge(job, merge, options->folder, err);
 }
 

@@ -204,6 +204,22 @@ Status pointing_run(Merge *merge, const BeamList *list, const SurveyOptions *opt
     return status;
 }
 
+/* Receipts are many, and no input looks like one. */
+static Status spare_if_foreign(void *claims, const char *path, Error *err)
+{
+    return is_receipt(path) ? STATUS_OK
+                            : claims_spare(claims, "a note of a finished beam", path, err);
+}
+
+static Status spare_receipts(FileClaims *claims, const char *root, Error *err)
+{
+    char *folder = format_text(err, "%s/" RECEIPT_FOLDER, root);
+    const Status status = folder ? folder_visit_matching(folder, "*", spare_if_foreign, claims, err)
+                                 : STATUS_NO_MEMORY;
+    free(folder);
+    return status;
+}
+
 static Status check_inputs(FileClaims *claims, const BeamList *list, const SurveyOptions *options,
                            Error *err)
 {
@@ -216,6 +232,7 @@ static Status check_inputs(FileClaims *claims, const BeamList *list, const Surve
                         beam->paths[0], beam->facts.n_channels);
         TRY(claim_observation(claims, beam->paths, beam->n_paths, err));
     }
+    TRY(spare_receipts(claims, options->folder, err));
     return merge_spare_inputs(claims, options->folder, err);
 }
 

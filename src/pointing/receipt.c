@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define RECEIPT_MARK "Periastron beam: "
 enum { RECEIPT_BYTES = 64 };
 
 static uint64_t digest_text(uint64_t digest, const char *text)
@@ -66,9 +67,9 @@ static uint64_t digest_request(const SurveyOptions *options)
 static void compose(char text[RECEIPT_BYTES], const Receipt *receipt, ReceiptState state)
 {
     if (state == RECEIPT_VOID)
-        snprintf(text, RECEIPT_BYTES, "overwrite\n");
+        snprintf(text, RECEIPT_BYTES, RECEIPT_MARK "overwrite\n");
     else
-        snprintf(text, RECEIPT_BYTES, "finished %016" PRIx64 "\n",
+        snprintf(text, RECEIPT_BYTES, RECEIPT_MARK "finished %016" PRIx64 "\n",
                  digest_file(receipt->request, receipt->page_path));
 }
 
@@ -76,8 +77,8 @@ Status receipt_read(Receipt *receipt, const char *root, const BeamFiles *beam,
                     const SurveyOptions *options, Error *err)
 {
     *receipt = (Receipt){
-        .folder = format_text(err, "%s/.finished", root),
-        .path = format_text(err, "%s/.finished/%s.txt", root, beam->name),
+        .folder = format_text(err, "%s/" RECEIPT_FOLDER, root),
+        .path = format_text(err, "%s/" RECEIPT_FOLDER "/%s.txt", root, beam->name),
         .page_path = format_text(err, "%s/" SURVEY_PAGE, options->folder),
         .request = digest_request(options),
     };
@@ -106,6 +107,17 @@ Status receipt_write(Receipt *receipt, ReceiptState state, Error *err)
     receipt->state = state;
     TRY(folder_create(receipt->folder, err));
     return file_write_atomically(receipt->path, text, strlen(text), err);
+}
+
+bool is_receipt(const char *path)
+{
+    Bytes found;
+    Error ignored;
+    if (file_read_all(&found, path, RECEIPT_BYTES, &ignored) != STATUS_OK)
+        return false;
+    const bool is = strncmp((const char *)found.data, RECEIPT_MARK, strlen(RECEIPT_MARK)) == 0;
+    free(found.data);
+    return is;
 }
 
 void receipt_free(Receipt *receipt)

@@ -8,6 +8,8 @@
  * need not read it again. It lies outside the beam's folder. Without one the beam's survey is taken
  * up as any other is, and finds out for itself what is done. */
 
+#define RECEIPT_FOLDER ".finished"
+
 typedef enum {
     RECEIPT_NONE,
     RECEIPT_FINISHED,
@@ -26,5 +28,8 @@ Status receipt_read(Receipt *receipt, const char *root, const BeamFiles *beam,
                     const SurveyOptions *options, Error *err);
 Status receipt_write(Receipt *receipt, ReceiptState state, Error *err);
 void receipt_free(Receipt *receipt);
+
+/* Of any beam and any run. */
+bool is_receipt(const char *path);
 
 #endif

@@ -120,6 +120,14 @@ def test_finished_beams_stand_only_for_the_same_files_and_flags(data, tmp_path):
     assert len(places_of(run("--overwrite"))) == 1
 
 
+@pytest.mark.parametrize("name", ["beams.csv", ".finished/list.txt"])
+def test_an_input_is_not_written_over(data, tmp_path, name):
+    (tmp_path / ".finished").mkdir()
+    (tmp_path / name).write_text("49 51\n")
+    flags = [*FLAGS, "-l", tmp_path / name, "--overwrite", "-o", tmp_path]
+    assert "would be overwritten" in periastron("beams", data, *flags, expect=4).stderr
+
+
 def test_ctrl_c_stops_all_lanes_and_a_second_run_is_refused(data, tmp_path):
     command = ["beams", data, "--dm", "0:90", "--depth", 1000, "--engine", "cpu", "-o", tmp_path]
     with subprocess.Popen([PROGRAM, *map(str, command)], stderr=subprocess.PIPE, text=True) as run:

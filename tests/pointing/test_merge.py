@@ -185,6 +185,15 @@ def test_no_other_report_is_lost(tmp_path):
     periastron("merge", survey, "-o", tmp_path)
 
 
+def test_a_linked_file_of_a_survey_is_not_written_over(tmp_path):
+    survey = write_survey(tmp_path / "a", [candidate(7, 50)])
+    table = (survey / "candidates.csv").rename(tmp_path / "candidates.csv")
+    (survey / "candidates.csv").symlink_to(table)
+    before = table.read_text()
+    periastron("merge", survey, "-o", tmp_path, "--overwrite", expect=4)
+    assert table.read_text() == before
+
+
 READER = """
 <script>
 const ranks = () => [...document.querySelectorAll('#candidates tbody tr')]
