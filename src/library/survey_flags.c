@@ -30,7 +30,7 @@ const Flag survey_flags[] = {
      SWITCH_AT(SurveyOptions, no_slow_search)},
     {"zaplist-file", 'l', "FILE", "known interference, to remove and to flag",
      TEXT_AT(SurveyOptions, zap_path)},
-    {"fold", 0, "N", "fold the best N (default: the significant ones, 8 to 64)",
+    {"fold", 0, "N", "fold the best N (default: the significant ones, 8 to 256)",
      COUNT_AT(SurveyOptions, n_folds, 0, MAX_FOLDS), GIVEN_AT(SurveyOptions, has_fold_count)},
     {"memory-limit", 0, "MIB", "use no more of the host's memory than this (half of it)",
      COUNT_AT(SurveyOptions, memory_limit_mib, 1, UINT32_MAX)},

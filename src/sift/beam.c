@@ -130,7 +130,8 @@ static void join_remnants(const Beam *beam, const Group *leader, const Comb *com
 
 static bool is_strong_at_zero_dm(const Beam *beam, const Group *group, const Group *leader)
 {
-    return group->leader == leader->leader && group->rank >= AS_STRONG * leader->rank &&
+    return group->leader == leader->leader &&
+           group->significance >= AS_STRONG * leader->significance &&
            fabs(beam->sifter->results[group->result].dm_pc_cm3) < ZERO_DM_PC_CM3;
 }
 
@@ -184,7 +185,7 @@ Status sift_beam(Sifter *sifter, size_t first, size_t end, Error *err)
     };
     for (size_t i = 0; i < count; i++) {
         const uint32_t group = (uint32_t)(first + i);
-        by_rank[i] = (GroupKey){-sifter->groups[group].rank, group};
+        by_rank[i] = (GroupKey){-sifter->groups[group].significance, group};
         beam.all.keys[i] = (GroupKey){sifter->groups[group].spin_hz, group};
     }
     group_keys_sort(by_rank, count);

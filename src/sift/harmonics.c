@@ -9,7 +9,7 @@ enum { MOST_LINES = 4096, LARGEST_DIVISOR = 1000, FEWEST_TURNS = 4, MOST_SUMMED 
 
 /* Beside a line this strong, no other harmonic that matters is lost in the noise. */
 static const double BRIGHT_LINE = 60;
-static const double LEAST_STRONG_LINE = 10;
+static const double LEAST_STRONG_LINE = 10, RARE_POWER = 10;
 /* Significances of power between a comb's teeth. */
 static const double CLEARLY_REAL = 6, PLAINLY_NOISE = 2.5;
 
@@ -111,9 +111,13 @@ static void add_between(Between *between, const PowerSpectrum *spectrum, double 
     }
 }
 
-static bool holds_power(const Between *between)
+/* Pulses that vary put a floor under the spectrum, whose ups and downs repeat from each harmonic to
+ * the next. Many lines of that are no better evidence than one. `most_floor` limits its mean. */
+static bool holds_power(const Between *between, double most_floor)
 {
     const double level = fmax(between->beside / between->count, 1);
+    if (between->sum / between->count - 1 < RARE_POWER * fmin(level, most_floor))
+        return false;
     const double capped_level = fmax(between->beside_capped / between->count, 1);
     return terms_significance(between->capped_sum / capped_level, between->count) > CLEARLY_REAL ||
            (between->count > 1 && between->count <= MOST_SUMMED &&
@@ -136,15 +140,21 @@ static bool is_harmonic(const PowerSpectrum *spectrum, double hz, uint32_t m)
     if (towers_over_neighbours(spectrum, hz, m))
         return false;
     Between between = {0};
+    double harmonics = power_at(spectrum, hz), n_harmonics = 1;
     for (uint32_t n = 1, end = 2 * m; n <= MIN(2 * MOST_SUMMED * m, MOST_LINES); n++) {
         const bool is_last = hz * (n + 1) / m >= nyquist_hz(spectrum);
-        if (n % m != 0)
+        if (n % m != 0) {
             add_between(&between, spectrum, hz * n / m, hz / m);
+        } else {
+            harmonics += power_at(spectrum, hz * n / m);
+            n_harmonics++;
+        }
         /* One line alone could be another source's, unless it is at the spin itself. */
         if (m == 2 && n == 1 && between.sum > 20 * fmax(between.beside / 4, 1) &&
             between.sum > 5 * between.beside)
             return true;
-        if ((n == end || is_last) && holds_power(&between))
+        if ((n == end || is_last) &&
+            holds_power(&between, harmonics / n_harmonics * spectrum->resolution_hz / hz))
             return true;
         if (is_last)
             break;

@@ -8,7 +8,7 @@
 #include <gsl/gsl_sf_erf.h>
 #include <math.h>
 
-enum { FEWEST_SAMPLES = 64, MAX_ROUNDS = 12 };
+enum { FEWEST_SAMPLES = 64, MAX_ROUNDS = 12, MOST_TRAINS = 64, MOST_PARTS_CUT = 4 };
 
 /* Past an hour or so, the work is held to this by coarser profiles and samples. */
 enum { AFFORDED_BINS = 600000000, FEWEST_AFFORDED_BINS = 32, MOST_SAMPLES = 1 << 22 };
@@ -25,18 +25,31 @@ static const double TRIALS_PER_BIN = 25;
 static const double SCREEN_SHARE = 0.75, CROWDED_SHARE = 0.9;
 
 /* Subtracting their mean leaves much of pulses that vary, so up to this width they are cut out. */
-static const double WIDEST_CUT_TURNS = 0.2;
+static const double WIDEST_CUT_TURNS = 0.2, LEAST_UNCUT_SHARE = 0.4;
+/* After a cut, pulsars up to this spin are listed too, from this S/N on. */
+static const double HIGHEST_HIDDEN_HZ = 12, HIDDEN_SNR = 15;
+/* A fainter train has no sidebands that matter when cuts chop it. */
+static const double CHOPPED_SNR = 10;
 
 /* From this S/N on, a pulsar may have raised the level that was taken for the noise's. */
 static const double BRIGHT_SNR = 20;
 
+/* A remnant has less than this share of its train's S/N. */
+static const double REMNANT_SHARE = 0.5, MOST_REMNANT_HARMONIC = 16.5;
+
 typedef struct {
     SlowList *list;
+    const Series *series;
+    const ZapList *zaps;
+    double highest_hidden_hz;
     WhiteSeries white;
     FfaRange range;
     double least_snr;
-    double kept_share;   /* Of the noise's power, by all that was taken out. */
-    bool had_bright_one; /* In this round. */
+    double kept_share;                      /* Of the noise's power, by all that was taken out. */
+    double uncut_share;                     /* Of the samples. */
+    bool had_bright_one, must_screen_again; /* In this round. */
+    PulseGuess trains[MOST_TRAINS];         /* The first that were taken out. */
+    size_t n_trains;
 } Search;
 
 uint32_t slow_search_factor(uint64_t n_samples, double sample_time_s, double smearing_s)
@@ -103,33 +116,103 @@ static Status add_pulsar(const Search *self, const PulseGuess *pulse, double snr
     return STATUS_OK;
 }
 
+/* What is left of a train whose pulses vary or drift lines up at its first harmonics and, in pulses
+ * no wider than its own, at any multiple of its period. */
+static bool is_remnant_of(const PulseGuess *peak, const PulseGuess *train, uint32_t n_samples)
+{
+    const double longer = fmax(peak->period, train->period);
+    const double drift =
+        fabs(remainder(longer, fmin(peak->period, train->period))) * n_samples / longer;
+    const bool may_be = peak->period > train->period
+                            ? peak->width < 2 * train->width
+                            : train->period < MOST_REMNANT_HARMONIC * peak->period;
+    return may_be && peak->snr < REMNANT_SHARE * train->snr &&
+           drift < 1.5 * (peak->width + train->width);
+}
+
+static bool is_remnant(const Search *self, const PulseGuess *peak)
+{
+    for (size_t i = 0; i < self->n_trains; i++)
+        if (is_remnant_of(peak, &self->trains[i], self->white.n_samples))
+            return true;
+    return false;
+}
+
+static Status subtract(Search *self, const PulseGuess *train, Error *err)
+{
+    TRY(pulse_subtract(train, &self->white, err));
+    self->kept_share *= 1 - train->period / self->white.n_samples;
+    return white_series_transform(&self->white, err);
+}
+
+static Status whiten_anew(Search *self, Error *err)
+{
+    self->kept_share = self->uncut_share;
+    self->must_screen_again = true;
+    TRY(white_series_remake(&self->white, self->series, self->zaps, self->trains, self->n_trains,
+                            err));
+    for (size_t i = 0; i < self->n_trains; i++)
+        TRY(subtract(self, &self->trains[i], err));
+    return STATUS_OK;
+}
+
+/* Pulses that vary are taken for red noise, and whitening smears them beyond any cut. So they are
+ * cut from the series as it was, which is then whitened anew. */
+static Status cut_out(Search *self, PulseGuess part, Error *err)
+{
+    WhiteSeries *white = &self->white;
+    const double share = 2 * PULSE_REACH_WIDTHS * part.width / part.period;
+    for (int n_parts = 0;
+         n_parts < MOST_PARTS_CUT && self->uncut_share * (1 - share) > LEAST_UNCUT_SHARE;
+         n_parts++) {
+        turns_mark(white->is_cut, &part, white);
+        self->uncut_share = white_series_uncut_share(white);
+        TRY(whiten_anew(self, err));
+        if (!turns_move_to_varying(&part, white))
+            break;
+    }
+    return STATUS_OK;
+}
+
+/* The Fourier search still has the pulses that were cut, and they hide what is not much faster. */
+static bool is_wanted(const Search *self, const PulseGuess *spin, double snr)
+{
+    return spin->period >= 0.99 * self->range.shortest_period ||
+           (self->uncut_share < 1 && snr > HIDDEN_SNR &&
+            spin->period * self->range.sample_time_s * self->highest_hidden_hz >= 1);
+}
+
 /* Whatever proves to be real is taken out of the series, be it a slow pulsar, a fast one or a
  * burst, so that none of its relatives passes and it hides nothing. */
 static Status judge_peak(Search *self, PulseGuess peak, bool *was_real, Error *err)
 {
     WhiteSeries *white = &self->white;
-    *was_real = false;
     TurnFacts turns;
     TRY(turns_examine(&turns, &peak, white, err));
     const double snr = fmin(peak.snr * turns.steady_share, pulse_snr_without_lines(&peak, white));
-    if (snr > 0 && white_series_sure_snr(white, snr, peak.width) >= self->least_snr) {
-        PulseGuess spin = peak;
-        spin.period *= turns.alternates ? 2 : 1;
-        const bool is_slow = spin.period >= 0.99 * self->range.shortest_period;
-        if (is_slow)
-            TRY(add_pulsar(self, &spin, snr, err));
-        TRY(pulse_subtract(&spin, white, err));
-        self->kept_share *= 1 - spin.period / white->n_samples;
-        self->had_bright_one |= is_slow && snr > BRIGHT_SNR;
-        if (turns.varies && peak.width < WIDEST_CUT_TURNS * peak.period) {
-            turns_blank(&peak, -INFINITY, white);
-            self->kept_share *= 1 - 2 * PULSE_REACH_WIDTHS * peak.width / peak.period;
-        }
-    } else if (!turns_blank(&peak, turns.burst_limit, white)) {
-        return STATUS_OK;
+    if (!(snr > 0 && white_series_sure_snr(white, snr, peak.width) >= self->least_snr)) {
+        *was_real = turns_blank(&peak, turns.burst_limit, white);
+        return *was_real ? white_series_transform(white, err) : STATUS_OK;
     }
     *was_real = true;
-    return white_series_transform(white, err);
+    PulseGuess spin = peak;
+    spin.period *= turns.alternates ? 2 : 1;
+    if (is_remnant(self, &spin))
+        return subtract(self, &spin, err);
+    if (is_wanted(self, &spin, snr)) {
+        TRY(add_pulsar(self, &spin, snr, err));
+        self->had_bright_one |= snr > BRIGHT_SNR;
+    }
+    TRY(subtract(self, &spin, err));
+    if (self->n_trains == MOST_TRAINS)
+        return STATUS_OK;
+    self->trains[self->n_trains++] = spin;
+    const double uncut_share = self->uncut_share;
+    if (turns.varies && peak.width < WIDEST_CUT_TURNS * peak.period)
+        TRY(cut_out(self, peak, err));
+    const bool is_chopped =
+        uncut_share < 1 && self->uncut_share == uncut_share && snr > CHOPPED_SNR;
+    return is_chopped ? whiten_anew(self, err) : STATUS_OK;
 }
 
 static void fit_peaks(PulseGuess *fits, const FfaPeaks *found, const Search *self)
@@ -162,6 +245,8 @@ static Status judge_peaks(Search *self, const FfaPeaks *found, bool *is_cut_shor
         TRY(judge_peak(self, *best, &was_real, err));
         best->snr = 0;
         has_changed |= was_real;
+        if (self->must_screen_again)
+            return STATUS_OK;
         if (was_real)
             fit_peaks(fits, found, self);
     }
@@ -170,15 +255,15 @@ static Status judge_peaks(Search *self, const FfaPeaks *found, bool *is_cut_shor
 static Status search_in_rounds(Search *self, const Caller *caller, Error *err)
 {
     bool may_hide_more = true;
-    for (int round = 0; round < MAX_ROUNDS && may_hide_more; round++) {
+    for (size_t round = 0; round < MAX_ROUNDS + self->n_trains && may_hide_more; round++) {
         TRY(report_progress(caller, SLOW_STAGE, 0, err));
         FfaPeaks found;
         TRY(ffa_screen(&found, self->white.samples, &self->range, SCREEN_SHARE * self->least_snr,
                        caller->vectors, err));
-        self->had_bright_one = false;
+        self->had_bright_one = self->must_screen_again = false;
         TRY(judge_peaks(self, &found, &may_hide_more, err));
-        may_hide_more |= self->had_bright_one;
-        if (self->had_bright_one)
+        may_hide_more |= self->had_bright_one || self->must_screen_again;
+        if (self->had_bright_one && !self->must_screen_again)
             TRY(white_series_remeasure(&self->white, self->kept_share, err));
     }
     return STATUS_OK;
@@ -189,8 +274,14 @@ Status slow_search(SlowList *list, const Series *series, double highest_hz, doub
 {
     if (slow_search_trials(series->n_samples, series->sample_time_s, highest_hz) == 0)
         return STATUS_OK;
-    Search self = {list, .range = range_for(series->n_samples, series->sample_time_s, highest_hz),
-                   .least_snr = gsl_cdf_ugaussian_Qinv(1 / n_trials), .kept_share = 1};
+    Search self = {list,
+                   series,
+                   zaps,
+                   fmin(highest_hz, HIGHEST_HIDDEN_HZ),
+                   .range = range_for(series->n_samples, series->sample_time_s, highest_hz),
+                   .least_snr = gsl_cdf_ugaussian_Qinv(1 / n_trials),
+                   .kept_share = 1,
+                   .uncut_share = 1};
     Status status = white_series_make(&self.white, series, zaps, err);
     if (status == STATUS_OK)
         status = search_in_rounds(&self, caller, err);

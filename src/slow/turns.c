@@ -160,3 +160,36 @@ bool turns_blank(const PulseGuess *pulse, double least_snr, WhiteSeries *white)
     }
     return has_blanked;
 }
+
+void turns_mark(bool *is_marked, const PulseGuess *pulse, const WhiteSeries *white)
+{
+    for (size_t turn = 0, count = count_turns(pulse, white) + 2; turn < count; turn++) {
+        const Stretch stretch = stretch_of(pulse, (double)turn - 1, white);
+        memset(is_marked + stretch.first, true, stretch.end - stretch.first);
+    }
+}
+
+static double variance_at(const PulseGuess *pulse, const WhiteSeries *white)
+{
+    const size_t count = count_turns(pulse, white);
+    double sum = 0;
+    for (size_t turn = 0; turn < count; turn++)
+        sum += pow(snr_of(stretch_of(pulse, (double)turn, white), pulse->width, white), 2);
+    return sum / (double)count;
+}
+
+bool turns_move_to_varying(PulseGuess *pulse, const WhiteSeries *white)
+{
+    enum { MOST_PHASES = 512 };
+    const size_t n_phases = (size_t)fmin(2 * pulse->period / pulse->width, MOST_PHASES);
+    const double step = pulse->period / (double)n_phases;
+    double variances[MOST_PHASES] = {0};
+    PulseGuess other = *pulse;
+    for (size_t i = 0; i < n_phases; i++, other.peak += step)
+        variances[i] = variance_at(&other, white);
+    const size_t worst = gsl_stats_max_index(variances, 1, n_phases);
+    const double most = variances[worst];
+    pulse->peak += (double)worst * step;
+    return most > (VARYING + 6 * sqrt(2 / (double)count_turns(pulse, white))) *
+                      fmax(gsl_stats_median(variances, 1, n_phases), 1);
+}

@@ -23,4 +23,11 @@ Status turns_examine(TurnFacts *facts, const PulseGuess *pulse, const WhiteSerie
  * True if there was one. */
 bool turns_blank(const PulseGuess *pulse, double least_snr, WhiteSeries *white);
 
+/* Sets is_marked for the samples of all the pulses. */
+void turns_mark(bool *is_marked, const PulseGuess *pulse, const WhiteSeries *white);
+
+/* Moves the peak to the phase that varies most, once the mean pulse has been subtracted. True if
+ * that is more than noise, as at an interpulse. */
+bool turns_move_to_varying(PulseGuess *pulse, const WhiteSeries *white);
+
 #endif

@@ -27,6 +27,8 @@ enum { TRUST = 64 };
 static const double MOST_REGAINED = 3;
 enum { FIRST_BIN_REGAINED = 40 };
 
+static const double GOLDEN_SHARE = 0.6180339887;
+
 Status real_transform(float complex *data, uint32_t length, bool is_forward, Error *err)
 {
     fftwf_make_planner_thread_safe();
@@ -41,15 +43,19 @@ Status real_transform(float complex *data, uint32_t length, bool is_forward, Err
 }
 
 static void measure_curve(GainCurve *curve, const GainCurve *rough, const WhiteSeries *white,
-                          const RedSpectrum *shape, double *powers)
+                          const RedSpectrum *shape, const double *gains_so_far, double *powers)
 {
     /* What float32 leaves in an empty bin, for samples of at most 1. */
     const double negligible_power = 1e-14 * white->n_samples;
     gain_curve_place_knots(curve, shape, rough);
     for (Knot *knot = curve->knots; knot < curve->knots + curve->n_knots; knot++) {
         for (size_t i = 0; i < knot->n_bins; i++) {
-            const float complex bin = white->spectrum[knot->first_bin + i];
+            const size_t k = knot->first_bin + i;
+            const float complex bin = white->spectrum[k];
             powers[i] = crealf(bin) * crealf(bin) + cimagf(bin) * cimagf(bin);
+            /* An emptied bin stands for noise as it was: its quantiles, in a scattered order. */
+            if (gains_so_far && gains_so_far[k] == 0)
+                powers[i] = -log(1 - fmod((double)k * GOLDEN_SHARE, 1)) * white->n_samples;
         }
         knot_measure(knot, powers, negligible_power, shape, rough, powers + 2 * WIDEST_BLOCK);
     }
@@ -59,8 +65,9 @@ static void measure_curve(GainCurve *curve, const GainCurve *rough, const WhiteS
     gain_curve_apply(curve, white->gains, 0, shape->n_bins);
 }
 
-/* From the spectrum's first bins, which hold the series' transform of gain_length. */
-static Status measure_gains(WhiteSeries *white, Error *err)
+/* From the spectrum's first bins, which hold the series' transform of gain_length. `gains_so_far`
+ * is NULL unless that series has been whitened before. */
+static Status measure_gains(WhiteSeries *white, const double *gains_so_far, Error *err)
 {
     const RedSpectrum shape = {TRUST * white->n_samples, white->gain_length,
                                white->gain_length / 2 + 1, 1};
@@ -69,8 +76,8 @@ static Status measure_gains(WhiteSeries *white, Error *err)
     const Status status = knots && powers ? STATUS_OK : STATUS_NO_MEMORY;
     if (status == STATUS_OK) {
         GainCurve rough = {.knots = knots}, curve = {.knots = knots + most_knots(&shape)};
-        measure_curve(&rough, NULL, white, &shape, powers);
-        measure_curve(&curve, &rough, white, &shape, powers);
+        measure_curve(&rough, NULL, white, &shape, gains_so_far, powers);
+        measure_curve(&curve, &rough, white, &shape, gains_so_far, powers);
     }
     free(knots);
     free(powers);
@@ -112,10 +119,14 @@ static size_t cut_bursts(WhiteSeries *white)
 {
     enum { N_LOOKED_AT = 2048, BURST_GAP = 32 };
     const float *whitened = (const float *)white->spectrum;
-    const size_t n_samples = white->n_samples, count = MIN(n_samples, N_LOOKED_AT);
+    const size_t n_samples = white->n_samples, n_places = MIN(n_samples, N_LOOKED_AT);
     float some[N_LOOKED_AT];
-    for (size_t i = 0; i < count; i++)
-        some[i] = whitened[i * n_samples / count];
+    size_t count = 0;
+    for (size_t i = 0; i < n_places; i++)
+        if (!white->is_cut[i * n_samples / n_places])
+            some[count++] = whitened[i * n_samples / n_places];
+    if (count == 0)
+        return 0;
     const float most = BURST_SIGMAS * robust_spread(some, count).sigma;
     double mean_gain = 0, power = 0;
     size_t n_bursts = 0;
@@ -136,7 +147,70 @@ static size_t cut_bursts(WhiteSeries *white)
     return n_bursts;
 }
 
-/* Within -1 to 1, so that no power overflows or is lost in a large mean. */
+/* Of up to `most` samples that are not cut, from `start` on in a direction of 1 or -1. NAN if there
+ * are none. */
+static double level_beside(const WhiteSeries *white, int64_t start, int direction, size_t most)
+{
+    double sum = 0;
+    size_t count = 0;
+    for (int64_t i = start; i >= 0 && i < white->n_samples && count < most; i += direction) {
+        sum += white->is_cut[i] ? 0 : white->samples[i];
+        count += !white->is_cut[i];
+    }
+    return count > 0 ? sum / (double)count : NAN;
+}
+
+/* By straight lines, since a step in red noise would stand out. */
+static void bridge_cuts(WhiteSeries *white)
+{
+    for (uint32_t first = 0, end; first < white->n_samples; first = end + 1) {
+        for (end = first; end < white->n_samples && white->is_cut[end];)
+            end++;
+        if (end == first)
+            continue;
+        const size_t n_beside = (end - first) / 2 + 1;
+        double before = level_beside(white, (int64_t)first - 1, -1, n_beside);
+        double after = level_beside(white, end, 1, n_beside);
+        before = isnan(before) ? fmax(after, 0) : before;
+        after = isnan(after) ? before : after;
+        for (uint32_t i = first; i < end; i++)
+            white->samples[i] =
+                (float)(before + (after - before) * (i - first + 0.5) / (end - first));
+    }
+}
+
+/* The mean of the samples that are not cut, at each phase. */
+static Status subtract_train(WhiteSeries *white, const PulseGuess *train, Error *err)
+{
+    enum { BINS_IN_A_WIDTH = 16, FEWEST_IN_A_BIN = 256 };
+    /* Finer bins would each hold the red noise of other turns. */
+    const double most_bins = fmax(train->period, (double)white->n_samples / FEWEST_IN_A_BIN);
+    const size_t n_bins = (size_t)fmin(BINS_IN_A_WIDTH * train->period / train->width, most_bins);
+    struct {
+        double sum, weight;
+    } *bins = allocate(n_bins, sizeof *bins, err);
+    if (!bins)
+        return STATUS_NO_MEMORY;
+    for (int round = 0; round < 2; round++) {
+        for (uint32_t i = 0; i < white->n_samples; i++) {
+            const double place = i / train->period * (double)n_bins;
+            for (size_t side = 0; side < 2 && !white->is_cut[i]; side++) {
+                const size_t bin = ((size_t)place + side) % n_bins;
+                const double weight = 1 - fabs(place - floor(place) - (double)side);
+                if (round == 0) {
+                    bins[bin].sum += weight * white->samples[i];
+                    bins[bin].weight += weight;
+                } else if (weight > 0) {
+                    white->samples[i] -= (float)(weight * bins[bin].sum / bins[bin].weight);
+                }
+            }
+        }
+    }
+    free(bins);
+    return STATUS_OK;
+}
+
+/* From 0 to 1, so that no power overflows or is lost in a large mean. */
 static void copy_scaled(float *out, const Series *series)
 {
     float least = series->samples[0], most = least;
@@ -149,6 +223,25 @@ static void copy_scaled(float *out, const Series *series)
         out[i] = (float)(((double)series->samples[i] - least) * scale);
 }
 
+/* Cuts would chop whatever is periodic, and give it sidebands. So the trains go first, and the
+ * frequencies that were emptied before. */
+static Status take_samples(WhiteSeries *white, const Series *series, const PulseGuess *trains,
+                           size_t n_trains, Error *err)
+{
+    copy_scaled(white->samples, series);
+    if (n_trains == 0)
+        return STATUS_OK;
+    TRY(transform_samples(white, err));
+    for (uint32_t k = 0; k <= white->gain_length / 2; k++)
+        white->spectrum[k] *= white->gains[k] > 0 ? 1.0F / (float)white->gain_length : 0;
+    TRY(real_transform(white->spectrum, white->gain_length, false, err));
+    memcpy(white->samples, white->spectrum, white->n_samples * sizeof *white->samples);
+    for (size_t i = 0; i < n_trains; i++)
+        TRY(subtract_train(white, &trains[i], err));
+    bridge_cuts(white);
+    return STATUS_OK;
+}
+
 Status white_series_make(WhiteSeries *white, const Series *series, const ZapList *zaps, Error *err)
 {
     const uint32_t n_samples = series->n_samples;
@@ -156,26 +249,44 @@ Status white_series_make(WhiteSeries *white, const Series *series, const ZapList
                            .gain_length = next_tuned_length(n_samples),
                            .padded_length = next_tuned_length(PADDING * n_samples)};
     white->samples = allocate_large(n_samples, sizeof *white->samples, err);
+    white->is_cut = allocate(n_samples, sizeof *white->is_cut, err);
     white->gains = allocate_large(white->gain_length / 2 + 1, sizeof *white->gains, err);
     white->spectrum = allocate_large(white->padded_length / 2 + 3, sizeof *white->spectrum, err);
-    if (!white->samples || !white->gains || !white->spectrum)
+    if (!white->samples || !white->is_cut || !white->gains || !white->spectrum)
         return STATUS_NO_MEMORY;
-    copy_scaled(white->samples, series);
+    return white_series_remake(white, series, zaps, NULL, 0, err);
+}
+
+double white_series_uncut_share(const WhiteSeries *white)
+{
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < white->n_samples; i++)
+        count += !white->is_cut[i];
+    return (double)count / white->n_samples;
+}
+
+Status white_series_remake(WhiteSeries *white, const Series *series, const ZapList *zaps,
+                           const PulseGuess *trains, size_t n_trains, Error *err)
+{
+    TRY(take_samples(white, series, trains, n_trains, err));
+    const double uncut_share = white_series_uncut_share(white);
     size_t n_bursts = 0;
     for (size_t round = 0, n_cut = 1; n_cut > 0; round++) {
         TRY(transform_samples(white, err));
-        TRY(measure_gains(white, err));
+        TRY(measure_gains(white, NULL, err));
+        for (uint32_t k = 0; uncut_share < 1 && k <= white->gain_length / 2; k++)
+            white->gains[k] *= sqrt(uncut_share);
         empty_zapped(white, zaps, series->sample_time_s);
         TRY(apply_gains(white, err));
         n_cut = round < MOST_CUTS ? cut_bursts(white) : 0;
         n_bursts = MAX(n_bursts, n_cut);
     }
     if (n_bursts > MOST_BURSTS_CUT) {
-        copy_scaled(white->samples, series);
+        TRY(take_samples(white, series, trains, n_trains, err));
         TRY(transform_samples(white, err));
         TRY(apply_gains(white, err));
     }
-    memcpy(white->samples, white->spectrum, n_samples * sizeof *white->samples);
+    memcpy(white->samples, white->spectrum, white->n_samples * sizeof *white->samples);
     return white_series_transform(white, err);
 }
 
@@ -187,7 +298,7 @@ Status white_series_remeasure(WhiteSeries *white, double kept_share, Error *err)
         return STATUS_NO_MEMORY;
     Status status = transform_samples(&again, err);
     if (status == STATUS_OK)
-        status = measure_gains(&again, err);
+        status = measure_gains(&again, white->gains, err);
     for (uint32_t k = 0; k < n_bins && status == STATUS_OK; k++) {
         again.gains[k] =
             fmin(again.gains[k] * sqrt(kept_share),
@@ -235,6 +346,7 @@ double white_series_sure_snr(const WhiteSeries *white, double snr, double width)
 void white_series_free(WhiteSeries *white)
 {
     free_large(white->samples);
+    free(white->is_cut);
     free_large(white->gains);
     free_large(white->spectrum);
     *white = (WhiteSeries){0};

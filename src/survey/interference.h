@@ -29,7 +29,4 @@ static inline const ZapList *survey_zaps(const Survey *survey)
 /* After a sweep of the beam: sets the survey's findings and zaps. */
 Status survey_take_findings(Survey *survey, Error *err);
 
-/* Flags or clears the folded sources by what their folds show, and ranks them anew. */
-void survey_vet(Survey *survey);
-
 #endif

@@ -104,6 +104,19 @@ static size_t find_lender(const Peeling *self, const Check *check, const Tone *t
     return is_theirs && !is_second_peak(self, check, lender) ? lender->owner : NONE;
 }
 
+/* The harmonics of a pulse with steep sides, or two peaks, can fade and come back. */
+static bool is_late_harmonic(const Peeling *self, const Check *check, const Check *other)
+{
+    enum { FEWEST_TURNS = 30, HIGHEST = 64 };
+    const double resolution_hz = self->view.raw.resolution_hz;
+    const double k = round(check->spin_hz / other->spin_hz);
+    const double dm = result_of(self->survey, check->input)->facts.dm_pc_cm3;
+    const double other_dm = result_of(self->survey, other->input)->facts.dm_pc_cm3;
+    return k >= 2 && k <= HIGHEST && other->spin_hz > FEWEST_TURNS * resolution_hz &&
+           fabs(dm - other_dm) <= 0.1 * other_dm &&
+           fabs(check->spin_hz - k * other->spin_hz) < resolution_hz / 2;
+}
+
 static size_t find_same_spin(const Peeling *self, const Check *check)
 {
     for (const Check *other = self->checks; other < check; other++) {
@@ -112,7 +125,8 @@ static size_t find_same_spin(const Peeling *self, const Check *check)
             continue;
         const ZapRange core = other->lines.lines->core;
         const double reach_hz = self->view.raw.resolution_hz + DOPPLER_WINDOW * check->spin_hz;
-        if (check->spin_hz > core.low_hz - reach_hz && check->spin_hz < core.high_hz + reach_hz)
+        if ((check->spin_hz > core.low_hz - reach_hz && check->spin_hz < core.high_hz + reach_hz) ||
+            is_late_harmonic(self, check, other))
             return other->owner;
     }
     return (size_t)(check - self->checks);

@@ -17,6 +17,9 @@
  * pulse that is one and a half bins wide then loses 3% on average. */
 static const double STEP_BINS = 3;
 
+/* Up to this spin, a source's harmonics are so dense that every other source's come near some. */
+static const double DENSE_HZ = 20, OUTSHINING = 4;
+
 /* Of the host's limit, for the searches under way. */
 enum { MEMORY_DIVISOR = 3 };
 
@@ -217,8 +220,20 @@ Status survey_search_slow(Survey *survey, Error *err)
                       self->n_trials, err);
 }
 
-void survey_restrain_fold(FoldJob *job, const Source *source)
+static bool is_outshone(const SourceList *list, const Source *source)
 {
+    for (const Source *other = list->sources; other < list->sources + list->count; other++)
+        if (other->significance >= SIGNIFICANT && other->frequency_hz < DENSE_HZ &&
+            other->single_trial_significance > OUTSHINING * source->single_trial_significance)
+            return source->frequency_hz < DENSE_HZ;
+    return false;
+}
+
+void survey_restrain_fold(FoldJob *job, const Survey *survey, const Source *source)
+{
+    /* A fit could settle on the brighter source's harmonics, and the spin is known well enough. */
+    if (survey->plan.in_stages && is_outshone(&survey->sources, source))
+        job->spin_turns = 0;
     if (source->slow_width_turns == 0)
         return;
     job->spin_turns = 0;

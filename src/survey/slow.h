@@ -15,8 +15,9 @@ const TierPlan *survey_slow_tiers(const Survey *survey);
  * Nothing of it is kept in the folder. */
 Status survey_search_slow(Survey *survey, Error *err);
 
-/* The fold does not remove red noise, so it must stay close to what this search has measured. */
-void survey_restrain_fold(FoldJob *job, const Source *source);
+/* The fold removes neither red noise nor brighter sources, so it must stay close to what the
+ * searches have measured. */
+void survey_restrain_fold(FoldJob *job, const Survey *survey, const Source *source);
 
 void survey_slow_free(Survey *survey);
 

@@ -10,13 +10,15 @@
 #include "survey/peeling.h"
 #include "survey/search.h"
 #include "survey/slow.h"
+#include "survey/vetting.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-/* Unless a count is given, every significant source is folded, within these limits. */
-enum { FEWEST_FOLDS = 8, MOST_FOLDS = 64 };
+/* Unless a count is given, every significant source is folded, and so tested, within these limits.
+ */
+enum { FEWEST_FOLDS = 8, MOST_FLAGGED_FOLDS = 64, MOST_FOLDS = 256 };
 /* The search has tried everything further away. */
 static const double SPIN_REACH_TURNS = 1.5, DM_REACH_TURNS = 0.3;
 
@@ -50,12 +52,14 @@ SourceValues survey_best_values(const Survey *survey, size_t source)
 static size_t count_folds(const Survey *survey)
 {
     const SurveyOptions *options = survey->plan.options;
-    size_t n_significant = 0;
-    for (size_t i = 0; i < survey->sources.count; i++)
+    size_t n_significant = 0, n_promising = 0;
+    for (size_t i = 0; i < survey->sources.count; i++) {
         n_significant += survey->sources.sources[i].significance >= SIGNIFICANT;
-    const size_t wanted = options->has_fold_count
-                              ? options->n_folds
-                              : MAX(FEWEST_FOLDS, MIN(n_significant, MOST_FOLDS));
+        n_promising += source_is_promising(&survey->sources.sources[i]);
+    }
+    const size_t most = MIN(n_promising + MOST_FLAGGED_FOLDS, MOST_FOLDS);
+    const size_t wanted =
+        options->has_fold_count ? options->n_folds : MAX(FEWEST_FOLDS, MIN(n_significant, most));
     return MIN(wanted, survey->sources.count);
 }
 
@@ -112,7 +116,7 @@ static Status fold_sources(Survey *survey, Error *err)
                                      survey->plan.trials[survey_trial_of(survey, source)].dm);
         job->spin_turns = SPIN_REACH_TURNS;
         job->dm_turns = DM_REACH_TURNS;
-        survey_restrain_fold(job, source);
+        survey_restrain_fold(job, survey, source);
         if (fold_products_need_parts(&survey->plan.options->products) &&
             !(job->parts = allocate(1, sizeof(FoldParts), err)))
             return STATUS_NO_MEMORY;

@@ -194,6 +194,30 @@ def test_a_search_of_channels_zaps_its_lines_and_the_users(tmp_path):
     assert search(tmp_path, *flags, "-W", "-l", tmp_path / "zaps")[:, 5].max(initial=0) < 20
 
 
+def slow_beam(folder, pulsar, interference):
+    """67 s, whose band tells little of a slow pulse's DM."""
+    sample_s, mhz = 4.096e-3, 1460 - 8.0 * np.arange(16)
+    seconds = np.arange(1 << 14)[:, None] * sample_s
+    sky = pulsar.observe(len(seconds), sample_s, mhz) + interference(seconds)
+    return write_channels(folder / "a.fil", sky, sample_s, mhz)
+
+
+def test_a_slow_pulse_of_vague_dm_is_told_from_a_diode_by_its_shape(tmp_path):
+    pulsar = Pulsar(0.2371, dm=30, width=0.03, snr=30)
+    path = slow_beam(tmp_path, pulsar, lambda seconds: 0.08 * (seconds * 0.871 % 1 < 0.5))
+    _, rows = survey(path, "--dm", "0:96:32")
+    check_leads(rows, pulsar, 15)
+    assert rows[1]["frequency_hz"] == pytest.approx(0.871, rel=0.003)
+    assert all("zero_dm" in row["flags"] for row in rows[1:])
+
+
+def test_a_bright_diode_does_not_capture_the_fold_of_a_slow_pulsar(tmp_path):
+    pulsar = Pulsar(0.667, dm=150, width=0.06, snr=60)
+    path = slow_beam(tmp_path, pulsar, lambda seconds: 1.0 * (seconds * 1.713 % 1 < 0.35))
+    periastron("survey", path, "--dm", "0:160:80", "--depth", 0.01, *ON_CPU, "-o", tmp_path / "out")
+    check_leads(candidates_of(tmp_path / "out"), pulsar, 15)
+
+
 def test_the_page_shows_where_channels_and_dropouts_were_masked(tmp_path):
     gone = (abs(SECONDS - 2) < 0.002) | (abs(SECONDS - 6) < 0.2)
     sky = PULSAR.observe(N_SAMPLES, SAMPLE_S, MHZ) * (1 + 9 * only(7))

@@ -300,3 +300,10 @@ def test_pure_noise_is_seldom_significant(sift, tmp_path):
         best.append(column(sift(tmp_path / "out", least=0), "significance")[0])
     assert sum(value >= 2 for value in best) <= 4
     assert 2 <= sum(value >= 1 for value in best) <= 25
+
+
+def test_a_bright_source_has_the_dm_of_its_largest_sum_not_of_its_fewest_harmonics(sift, results):
+    """Both rows are saturated, and the smeared one has the higher power."""
+    write_result(results / "a.cand", [row(3.5, 2900, 16)], dm=30)
+    write_result(results / "b.cand", [row(3.5, 2200, 4)], dm=60)
+    assert column(sift(results), "dm") == [30]

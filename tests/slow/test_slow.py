@@ -71,6 +71,26 @@ SKIES = {
         [1.37, 5.81],
         lambda: pulses(1.37, 400, 0.02) + pulses(5.81, 15, 0.01),
     ),
+    "a varying interpulse": (
+        [3.227, 4.258],
+        lambda: (
+            pulses(3.227, 900, 0.017)
+            + pulses(4.258, 700, 0.023, varies=True)
+            + pulses(4.258, 440, 0.023, 0.79, varies=True)
+        ),
+    ),
+    "faint beside varying": (
+        [2.864, 7.31],
+        lambda: pulses(2.864, 700, 0.023, varies=True) + pulses(7.31, 30, 0.01),
+    ),
+    "too fast, but hidden by a varying one": (
+        [0.3801, 2.864],
+        lambda: pulses(2.864, 900, 0.023, varies=True) + pulses(0.3801, 30, 0.1),
+    ),
+    "at a multiple of a fast one's period": (
+        [0.0437, 6.118],
+        lambda: pulses(0.0437, 100, 0.2) + pulses(6.118, 30, 0.02),
+    ),
     "fast beside slow": (
         [0.02713, 3.47],
         lambda: pulses(3.47, 40, 0.01) + pulses(0.02713, 16, 0.25),
@@ -141,6 +161,12 @@ def test_listed_interference_and_the_highest_spin_are_heeded(tmp_path):
     assert survey_series(tmp_path, samples, "-f", 0.5) == []
     samples = noise() + 0.15 * np.sin(2 * np.pi * 0.7 * TIMES_S)
     assert survey_series(tmp_path, samples, "-l", tmp_path / "zaps") == []
+
+
+def test_a_listed_range_leaves_no_false_pulsars_beside_a_bright_one(tmp_path):
+    (tmp_path / "zaps").write_text("29 35\n")
+    rows = survey_series(tmp_path, noise() + pulses(4.77, 300, 0.03), "-l", tmp_path / "zaps")
+    assert periods_s(rows) == pytest.approx([4.77], rel=0.002)
 
 
 @pytest.fixture(scope="module")

@@ -60,6 +60,28 @@ def test_a_bright_broad_pulse_is_not_named_by_a_fifth_of_its_spin(tmp_path):
     assert spins(survey(path)[0]) == pytest.approx([66.2168], rel=1e-3)
 
 
+def test_harmonics_that_fade_and_come_back_are_no_sources(tmp_path):
+    times_s = np.arange(1 << 15) * SAMPLE_S
+    late = sum(3 * np.sin(2 * np.pi * 5 * k * times_s) for k in (1, 2, 3)) + 0.2 * np.sin(
+        2 * np.pi * 5 * 41 * times_s
+    )
+    sky = np.random.default_rng(7).standard_normal(len(times_s)) + late
+    assert spins(survey(write_presto(tmp_path / "a.dat", sky, width=SAMPLE_S))[0]) == pytest.approx(
+        [5], rel=1e-3
+    )
+
+
+def test_pulses_that_vary_are_not_taken_for_three_a_turn(tmp_path):
+    """By chance their energies repeat a little every third pulse: five times the usual power."""
+    times_s, spin_hz, random = np.arange(1 << 17) * SAMPLE_S, 14.3, np.random.default_rng(7)
+    waves = np.fft.rfft(random.standard_normal(480))
+    waves[160] = np.sqrt(5 * 480)
+    energies = (1 + 0.5 * np.fft.irfft(waves))[np.rint(times_s * spin_hz).astype(int) % 480]
+    sky = random.standard_normal(len(times_s)) + energies * train(times_s, spin_hz, 400, 0.03)
+    rows, _ = survey(write_presto(tmp_path / "a.dat", sky, width=SAMPLE_S))
+    assert float(rows[0]["frequency_hz"]) == pytest.approx(spin_hz, rel=1e-3)
+
+
 def test_a_faint_pulsar_is_found_behind_a_bright_one_and_again_on_resuming(tmp_path):
     path = series(tmp_path, (2.79908, 200, 0.015), (231.417, 16, 0.1), length=1 << 18)
     rows, _ = survey(path, "--fold=2")

@@ -1,0 +1,10 @@
+#ifndef PERIASTRON_SURVEY_VETTING_H
+#define PERIASTRON_SURVEY_VETTING_H
+
+#include "survey/survey.h"
+
+/* Flags or clears the folded sources by what their folds show, and ranks them anew. See
+ * docs/interference.md. */
+void survey_vet(Survey *survey);
+
+#endif
