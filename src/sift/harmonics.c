@@ -11,7 +11,7 @@ enum { MOST_LINES = 4096, LARGEST_DIVISOR = 1000, FEWEST_TURNS = 4, MOST_SUMMED 
 static const double BRIGHT_LINE = 60;
 static const double LEAST_STRONG_LINE = 10, RARE_POWER = 10;
 /* Significances of power between a comb's teeth. */
-static const double CLEARLY_REAL = 6, PLAINLY_NOISE = 2.5;
+static const double CLEARLY_REAL = 6, LIKELY_REAL = 3.7, PLAINLY_NOISE = 2.5;
 
 static double nyquist_hz(const PowerSpectrum *spectrum)
 {
@@ -113,16 +113,16 @@ static void add_between(Between *between, const PowerSpectrum *spectrum, double 
 
 /* Pulses that vary put a floor under the spectrum, whose ups and downs repeat from each harmonic to
  * the next. Many lines of that are no better evidence than one. `most_floor` limits its mean. */
-static bool holds_power(const Between *between, double most_floor)
+static bool holds_power(const Between *between, double most_floor, double needed)
 {
     const double level = fmax(between->beside / between->count, 1);
     if (between->sum / between->count - 1 < RARE_POWER * fmin(level, most_floor))
         return false;
     const double capped_level = fmax(between->beside_capped / between->count, 1);
-    return terms_significance(between->capped_sum / capped_level, between->count) > CLEARLY_REAL ||
+    return terms_significance(between->capped_sum / capped_level, between->count) > needed ||
            (between->count > 1 && between->count <= MOST_SUMMED &&
             terms_significance((between->sum - between->largest) / level, between->count - 1) >
-                CLEARLY_REAL);
+                needed);
 }
 
 /* Two or three pulses a turn may be alike to a few percent, and more of them not at all. Weaker
@@ -135,7 +135,7 @@ static bool towers_over_neighbours(const PowerSpectrum *spectrum, double hz, uin
     return power_at(spectrum, hz) > (m == 2 ? 1000 : m == 3 ? 100 : 3) * neighbours + 10;
 }
 
-static bool is_harmonic(const PowerSpectrum *spectrum, double hz, uint32_t m)
+static bool is_harmonic(const PowerSpectrum *spectrum, double hz, uint32_t m, double needed)
 {
     if (towers_over_neighbours(spectrum, hz, m))
         return false;
@@ -154,7 +154,7 @@ static bool is_harmonic(const PowerSpectrum *spectrum, double hz, uint32_t m)
             between.sum > 5 * between.beside)
             return true;
         if ((n == end || is_last) &&
-            holds_power(&between, harmonics / n_harmonics * spectrum->resolution_hz / hz))
+            holds_power(&between, harmonics / n_harmonics * spectrum->resolution_hz / hz, needed))
             return true;
         if (is_last)
             break;
@@ -177,7 +177,7 @@ static double descend(const PowerSpectrum *spectrum, double hz)
     hz = sharpen(spectrum, hz, 1);
     for (uint32_t m = 2;
          divisor * m <= LARGEST_DIVISOR && hz / m >= FEWEST_TURNS * spectrum->resolution_hz;) {
-        if (is_prime(m) && is_harmonic(spectrum, hz, m)) {
+        if (is_prime(m) && is_harmonic(spectrum, hz, m, CLEARLY_REAL)) {
             divisor *= m;
             hz = sharpen(spectrum, hz / m, divisor);
             m = 2;
@@ -208,10 +208,13 @@ double harmonics_find_spin(const PowerSpectrum *spectrum, double frequency_hz, u
     for (uint32_t k = 2; k <= n_harmonics && k * frequency_hz < nyquist_hz(spectrum); k++)
         if (power_at(spectrum, k * frequency_hz) > power_at(spectrum, strongest_hz))
             strongest_hz = k * frequency_hz;
-    return descend(spectrum,
-                   power_at(spectrum, strongest_hz) > BRIGHT_LINE
-                       ? strongest_hz
-                       : frequency_hz * telling_multiple(spectrum, frequency_hz, n_harmonics));
+    const double spin_hz = descend(
+        spectrum, power_at(spectrum, strongest_hz) > BRIGHT_LINE
+                      ? strongest_hz
+                      : frequency_hz * telling_multiple(spectrum, frequency_hz, n_harmonics));
+    /* It takes less to keep an interpulse that the search has seen than to find one. */
+    const bool has_doubled = fabs(spin_hz / 2 - frequency_hz) < spectrum->resolution_hz;
+    return has_doubled && is_harmonic(spectrum, spin_hz, 2, LIKELY_REAL) ? spin_hz / 2 : spin_hz;
 }
 
 /* ---- The lines ---- */

@@ -60,15 +60,17 @@ def test_a_bright_broad_pulse_is_not_named_by_a_fifth_of_its_spin(tmp_path):
     assert spins(survey(path)[0]) == pytest.approx([66.2168], rel=1e-3)
 
 
-def test_harmonics_that_fade_and_come_back_are_no_sources(tmp_path):
-    times_s = np.arange(1 << 15) * SAMPLE_S
-    late = sum(3 * np.sin(2 * np.pi * 5 * k * times_s) for k in (1, 2, 3)) + 0.2 * np.sin(
-        2 * np.pi * 5 * 41 * times_s
-    )
-    sky = np.random.default_rng(7).standard_normal(len(times_s)) + late
-    assert spins(survey(write_presto(tmp_path / "a.dat", sky, width=SAMPLE_S))[0]) == pytest.approx(
-        [5], rel=1e-3
-    )
+def test_a_harmonic_that_comes_back_after_they_have_faded_is_no_source(tmp_path):
+    path = series(tmp_path, (5, 500, 0.1), (5 * 41, 25, 0.45), length=1 << 15)
+    assert spins(survey(path)[0]) == pytest.approx([5], rel=1e-3)
+
+
+def test_a_faint_interpulse_that_the_search_has_seen_is_kept_beside_a_bright_pulsar(tmp_path):
+    trains = [(293.84, 15.5, 0.14), (293.84, 10.5, 0.14, 0.45), (41.3, 100, 0.1)]
+    path = series(tmp_path, *trains, length=1 << 15)
+    periastron("survey", path, "--engine=cpu", "--depth=0.05", "--fold=0", "-o", tmp_path / "out")
+    rows = list(csv.DictReader((tmp_path / "out/candidates.csv").read_text().splitlines()))
+    assert spins(rows[:2]) == pytest.approx([41.3, 293.84], rel=1e-3)
 
 
 def test_pulses_that_vary_are_not_taken_for_three_a_turn(tmp_path):
