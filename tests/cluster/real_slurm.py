@@ -13,8 +13,7 @@ import pytest
 from packages import debian_package
 
 PACKAGES = ["munge", "slurm-wlm-basic-plugins", "slurm-client", "slurmctld", "slurmd"]
-# Without sacct, which needs a database, Snakemake asks squeue.
-CLIENTS = ["sbatch", "scancel", "scontrol", "sinfo", "squeue", "srun"]
+CLIENTS = ["sacct", "sbatch", "scancel", "scontrol", "sinfo", "squeue", "srun"]
 
 SETTINGS = """\
 ClusterName=test
@@ -53,7 +52,7 @@ def wait_for(condition, what, timeout_s=300):
     deadline = time.monotonic() + timeout_s
     while not (answer := condition()):
         assert time.monotonic() < deadline, f"waited in vain for {what}"
-        time.sleep(0.05)
+        time.sleep(0.02)
     return answer
 
 
