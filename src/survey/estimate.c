@@ -53,9 +53,10 @@ static bool is_ample(Estimating *self, uint32_t limit_mib)
     if (limit_mib < memory.least_limit_mib || memory.n_threads < self->unlimited.n_threads ||
         place_beam(&place, self, &ignored) != STATUS_OK)
         return false;
-    if (self->is_on_gpu)
-        return true;
-    return memory.n_lanes == self->unlimited.n_lanes && place.is_whole &&
+    const bool has_its_lanes = memory.n_lanes == self->unlimited.n_lanes;
+    if (self->is_on_gpu) /* Only a search in stages has lanes there. */
+        return has_its_lanes || !plan->in_stages;
+    return has_its_lanes && place.is_whole &&
            (!plan->reader ||
             series_batch_end(&plan->tiers, 0, place, plan->caller) >= ample_batch_trials(plan));
 }

@@ -1,6 +1,7 @@
 """Debian's Slurm, with one node, wholly within a folder and on the loopback interface."""
 
 import contextlib
+import ctypes.util
 import getpass
 import ipaddress
 import os
@@ -79,6 +80,8 @@ class Slurm:
         script.chmod(0o755)
 
     def install(self):
+        if not all(map(ctypes.util.find_library, ["munge", "hwloc"])):
+            pytest.skip("needs ./build.sh setup-cluster")
         # Slurm listens at the address of the machine's name, or else at all of them.
         host = socket.gethostname()
         address = socket.gethostbyname(host)
