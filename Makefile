@@ -173,7 +173,8 @@ test-sanitized: all slim sanitized ## Run the quick tests under ASan and UBSan
 	@$(call PYTEST,$(BUILD)/sanitized,'not long and not package and not unsanitized')
 
 test-long: test-programs slim ## Run the slow tests
-	@$(call PYTEST,$(BUILD),long); status=$$?; $(MAKE) test-platforms-long && exit $$status
+	@$(call PYTEST,$(BUILD),long) --ignore tests/cluster; status=$$?; \
+		$(MAKE) test-cluster || status=1; $(MAKE) test-platforms-long && exit $$status
 
 soak: test-programs ## Kill 1,000 searches, and damage a checkpoint at every offset
 	@PERIASTRON_SOAK=full $(call PYTEST,$(BUILD),'not long') -rP tests/faults/test_soak.py
@@ -228,7 +229,7 @@ tidy: $(patsubst %,$(BUILD)/tidy/%.ok,$(filter-out $(OF_WINDOWS) $(OF_ARM64),$(C
 lint: format-check tidy ## Run clang-format, clang-tidy, ruff and mypy
 	ruff check .
 	ruff format --check .
-	mypy python/periastron $(wildcard python/*.py packaging/wheel/*.py boinc/*.py bench/*.py)
+	mypy python/periastron $(wildcard python/*.py packaging/wheel/*.py boinc/*.py bench/*.py workflow/*.py)
 
 include platforms/targets.mk $(wildcard packaging/*.mk)
 -include $(shell find $(BUILD)/obj $(BUILD)/slim $(BUILD)/shims -name '*.d' 2>/dev/null)

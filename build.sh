@@ -19,6 +19,8 @@ HEADER_PACKAGES="make xz-utils bzip2 gcc libgsl-dev opencl-headers libclfft-dev 
 WINDOWS_PACKAGES="gcc-mingw-w64-x86-64-posix g++-mingw-w64-x86-64-posix libz-mingw-w64-dev"
 ARM64_PACKAGES="gcc-aarch64-linux-gnu g++-aarch64-linux-gnu"
 EMULATOR_PACKAGES="wine wine64 qemu-user"
+# What Slurm and MUNGE need. The tests unpack those two, so no daemon is installed.
+CLUSTER_PACKAGES="libmunge2 libhwloc15 libnuma1 liblz4-1 libpam0g libreadline8 libgcrypt20"
 
 usage() {
     cat <<END
@@ -29,6 +31,8 @@ Usage: ./build.sh [COMMAND]
   setup   only install: everything above, and the compilers, linters and browser of .ci/run
   setup-windows, setup-arm64, setup-old-linux, setup-emulators
           only install what the Makefile needs to build for these platforms, or to test them
+  setup-cluster
+          only install what make test-cluster needs, with Snakemake in build/snakemake
 END
 }
 
@@ -47,10 +51,10 @@ update_lists() {
     as_root apt-get -qq update || echo "The package lists could not all be updated." >&2
 }
 
-# The tests download the client's package, which takes the lists even if all else is installed.
-find_boinc_client() {
-    if command -v apt-get >/dev/null && ! command -v boinc >/dev/null; then
-        apt-get download --print-uris boinc-client >/dev/null 2>&1 || update_lists
+# The tests download it, which takes the lists even if all else is installed.
+find_package() {
+    if command -v apt-get >/dev/null; then
+        apt-get download --print-uris "$1" >/dev/null 2>&1 || update_lists
     fi
 }
 
@@ -114,7 +118,7 @@ test)
     ;;
 setup)
     install $BUILD_PACKAGES $TEST_PACKAGES $CHECK_PACKAGES $OTHER_GPU_PACKAGES
-    find_boinc_client
+    command -v boinc >/dev/null || find_package boinc-client
     ;;
 setup-windows)
     install $HEADER_PACKAGES $WINDOWS_PACKAGES
@@ -127,6 +131,11 @@ setup-old-linux)
     ;;
 setup-emulators)
     install $TEST_PACKAGES $EMULATOR_PACKAGES
+    ;;
+setup-cluster)
+    install $BUILD_PACKAGES $TEST_PACKAGES $CLUSTER_PACKAGES
+    find_package slurmctld
+    run_make snakemake
     ;;
 -h | --help | help)
     usage

@@ -13,6 +13,7 @@ each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 LONG_FLAG = r"(?<![\w-])--[a-z][\w-]*"
 # Of programs that are not ours.
 FOREIGN_FLAGS = {
+    "cluster.md": {"--configfile", "--cores", "--dry-run", "--profile"},
     "library.md": {"--cflags", "--libs"},
     "boinc-operators.md": {"--init_script", "--compare_script", "--script", "--mod"}
     | {"--priority_order"},
