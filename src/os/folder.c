@@ -67,27 +67,46 @@ static void free_listing(Listing *listing)
     free(listing->paths);
 }
 
-static Status visit_entry(const char *path, Visit visit, void *context, const Caller *caller,
-                          Error *err)
+typedef struct {
+    Visit visit;
+    void *context;
+    const Caller *caller;
+    bool visits_dead_links;
+} Walk;
+
+static Status walk_folder(const Walk *walk, const char *path, Error *err);
+
+static Status visit_entry(const Walk *walk, const char *path, Error *err)
 {
     FileFacts facts;
     const bool is_known = system_describe(&facts, path);
     if (is_known && facts.kind == FILE_FOLDER && !facts.is_link)
-        return folder_walk(path, visit, context, caller, err);
-    if (is_known && facts.kind == FILE_PLAIN)
-        return visit(context, path, err);
-    log_line(caller, LOG_WARN, "passing over %s, which is not a plain file", path);
+        return walk_folder(walk, path, err);
+    if (is_known ? facts.kind == FILE_PLAIN : walk->visits_dead_links)
+        return walk->visit(walk->context, path, err);
+    log_line(walk->caller, LOG_WARN, "passing over %s, which is not a plain file", path);
     return STATUS_OK;
 }
 
-Status folder_walk(const char *path, Visit visit, void *context, const Caller *caller, Error *err)
+static Status walk_folder(const Walk *walk, const char *path, Error *err)
 {
     Listing listing;
     Status status = list_folder(&listing, path, "*", err);
     for (size_t i = 0; i < listing.count && status == STATUS_OK; i++)
-        status = visit_entry(listing.paths[i], visit, context, caller, err);
+        status = visit_entry(walk, listing.paths[i], err);
     free_listing(&listing);
     return status;
+}
+
+Status folder_walk(const char *path, Visit visit, void *context, const Caller *caller, Error *err)
+{
+    return walk_folder(&(Walk){visit, context, caller, .visits_dead_links = false}, path, err);
+}
+
+Status folder_walk_with_dead_links(const char *path, Visit visit, void *context,
+                                   const Caller *caller, Error *err)
+{
+    return walk_folder(&(Walk){visit, context, caller, .visits_dead_links = true}, path, err);
 }
 
 Status folder_visit_matching(const char *path, const char *pattern, Visit visit, void *context,

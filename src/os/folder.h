@@ -9,6 +9,10 @@ bool is_folder(const char *path);
  * names, and stops at the first failure. Passes over hidden names, and links to folders. */
 Status folder_walk(const char *path, Status (*visit)(void *context, const char *path, Error *err),
                    void *context, const Caller *caller, Error *err);
+/* The same, and for links that lead nowhere too. */
+Status folder_walk_with_dead_links(const char *path,
+                                   Status (*visit)(void *context, const char *path, Error *err),
+                                   void *context, const Caller *caller, Error *err);
 
 /* For a file that was found so: true, with a warning, if a run left it half written. */
 bool folder_passes_over(const char *path, const Caller *caller);

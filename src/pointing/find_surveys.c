@@ -93,6 +93,8 @@ static Status visit_folder(void *context, const char *path, Error *err)
 {
     Visit *parent = context;
     parent->n_entries++;
+    if (!file_exists(path))
+        return add_survey(parent->merge, path, SURVEY_MISSING, "its link leads nowhere", err);
     if (!is_folder(path))
         return STATUS_OK;
     Visit visit = {parent->merge, parent, .identity = path_identity(path)};

@@ -35,7 +35,7 @@ static Status add_header(Header **added, BeamList *list, const char *path, Error
     return STATUS_OK;
 }
 
-/* A file of such a name that has no header is damaged or compressed, and no stray. */
+/* A file of such a name that has no header is damaged, compressed or gone, and no stray. */
 static bool is_named_as_data(const char *path)
 {
     static const char *const extensions[] = {".fil", ".fits", ".sf", ".wapp", ".tim"};
@@ -84,8 +84,8 @@ static Status read_header(Header *header, const ReaderOptions *reading, const Ca
     Status status = data_file_open(file, header->path, reading, caller, err);
     if (status == STATUS_OK)
         describe(header, file);
-    header->is_data =
-        !file->is_folded && (status != STATUS_UNKNOWN_INPUT || is_named_as_data(header->path));
+    const bool is_known = status != STATUS_UNKNOWN_INPUT && file_exists(header->path);
+    header->is_data = !file->is_folded && (is_known || is_named_as_data(header->path));
     data_file_close(file);
     free(file);
     if (status == STATUS_OK || status == STATUS_NO_MEMORY || !header->is_data)
@@ -184,7 +184,7 @@ Status headers_read(BeamList *list, const char *const *paths, size_t n_paths, co
         uint64_t size;
         scan.fraction_done = (double)i / (double)n_paths;
         if (is_folder(paths[i]))
-            status = folder_walk(paths[i], add_file, &scan, caller, err);
+            status = folder_walk_with_dead_links(paths[i], add_file, &scan, caller, err);
         else if ((status = file_size(&size, paths[i], err)) == STATUS_OK)
             status = add_file(&scan, paths[i], err);
     }

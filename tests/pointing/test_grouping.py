@@ -123,3 +123,12 @@ def test_folded_data_are_no_damage(tmp_path):
     found = listing(".", cwd=tmp_path)
     assert found["passed_over"] == ["./cal.fits", "./fold.ar", "./fold.wapp"]
     assert [beam["name"] for beam in found["beams"] if beam["error"]] == ["damaged_odd.fits"]
+
+
+def test_a_dead_link_to_data_is_a_failed_beam(tmp_path):
+    piece(tmp_path / "a.fil")
+    for name in ("b.fil", "notes"):
+        (tmp_path / name).symlink_to(tmp_path / f"tape/{name}")
+    found = listing(".", cwd=tmp_path)
+    assert found["passed_over"] == ["./notes"]
+    assert [beam["name"] for beam in found["beams"] if beam["error"]] == ["damaged_b.fil"]

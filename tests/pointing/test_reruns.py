@@ -75,3 +75,10 @@ def test_a_report_that_cannot_be_read_is_not_called_a_strangers(tmp_path):
     periastron(*command)
     for allocation in range(1, 30):
         periastron(*command, env=host_fault("own memory", allocation), expect=1)
+
+
+def test_a_dead_link_among_surveys_is_a_gap(tmp_path):
+    write_survey(tmp_path / "beams/here", [])
+    (tmp_path / "beams/gone").symlink_to(tmp_path / "scratch/gone")
+    periastron("merge", tmp_path / "beams", "-o", tmp_path, expect=3)
+    assert [beam["status"] for beam in table_of(tmp_path / "beams.csv")] == ["missing", "done"]
