@@ -156,11 +156,23 @@ static bool is_low_harmonic(const Source *source, const Sighting *leader)
                        source->significance < leader->source.significance));
 }
 
+/* Two peaks or steep sides give harmonics far beyond the fitted width. Chance seldom puts a faint
+ * source right on one, unless they are dense. */
+static bool is_late_harmonic(const Source *source, const Sighting *leader)
+{
+    enum { HIGHEST = 64, FEWEST_TURNS = 100 };
+    const double turns = leader->pulsar->frequency_hz * leader->duration_s;
+    const double own_turns = source->observed_frequency_hz * leader->duration_s;
+    return turns > FEWEST_TURNS && own_turns > turns && own_turns < HIGHEST * turns &&
+           fabs(remainder(own_turns, turns)) < 0.5 &&
+           source->significance < 0.1 * leader->source.significance;
+}
+
 /* The leader that gives most to a source's strongest row, if they all together explain that. */
 static Sighting *owner_of(const Merging *self, const Source *source, const Row *row)
 {
     for (Sighting *leader = self->sightings; leader < self->sightings + self->count; leader++)
-        if (is_low_harmonic(source, leader))
+        if (is_low_harmonic(source, leader) || is_late_harmonic(source, leader))
             return leader;
     const double duration_s = self->inputs[source->input].result.facts.duration_s;
     const MotionBounds most = orbit_bounds(&row->orbit, duration_s);

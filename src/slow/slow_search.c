@@ -127,7 +127,7 @@ static bool is_remnant_of(const PulseGuess *peak, const PulseGuess *train, uint3
                             ? peak->width < 2 * train->width
                             : train->period < MOST_REMNANT_HARMONIC * peak->period;
     return may_be && peak->snr < REMNANT_SHARE * train->snr &&
-           drift < 1.5 * (peak->width + train->width);
+           drift < 1.5 * (peak->width + fmin(train->width, 2 * peak->width));
 }
 
 static bool is_remnant(const Search *self, const PulseGuess *peak)

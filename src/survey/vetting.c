@@ -12,12 +12,14 @@ static const double USUAL_DM_RANGE = 150, LEAST_DM_ERROR = 0.4;
 /* The odds for DM 0 from which a candidate is flagged. Hum and noise diodes dip about as far as
  * they rise. Slow pulsars, whose DM is hard to measure, do not. */
 static const double USUAL_ODDS = 10, ODDS_IF_SUSPECT = 0.02, DEEPEST_DIP_OF_A_PULSE = 0.45;
+/* Few pulsars are on for so little of a turn, but a radar's beam is. */
+static const double THIN_TURNS = 0.012, ODDS_IF_THIN = 1.5;
 static const double CONCENTRATED = 2.0 / 3, CONCENTRATED_IN_A_QUARTER = 0.76;
 /* A fold is faint below this S/N, and below this share of the search's. */
 static const double CLEAR_SNR = 8, FAINT_SHARE = 0.7;
 /* For a narrow pulse that other sources may drown in its fold. */
 static const double NARROW_TURNS = 0.1, LEAST_CLEAN_SNR = 5, NARROW_CONTRAST = 3,
-                    DIP_TIMES_SNR = 1.5;
+                    DIP_TIMES_SNR = 1.5, SWAMPED_SHARE = 0.25;
 /* A source this significant leaves more than Gaussian noise behind. That seldom reaches the next
  * two significances, and makes up much of a fold's S/N. */
 static const double GLARING = 200, SURE_IN_GLARE = 10, SURE_IF_DROWNED = 25, CLEAN_SHARE = 0.7;
@@ -71,7 +73,11 @@ static bool is_undispersed(const Source *source, const FoldJob *fold)
     const double dip_by_noise = is_narrow_and_slow(source) ? DIP_TIMES_SNR / checks->clean_snr : 0;
     const bool is_suspect = checks->dip - dip_by_noise > DEEPEST_DIP_OF_A_PULSE ||
                             is_sharp_at_zero_dm(source, fold, USUAL_DM_RANGE / 2);
-    return odds_for_zero_dm(checks) > (is_suspect ? ODDS_IF_SUSPECT : USUAL_ODDS);
+    const bool is_thin = source->flags & SOURCE_ZERO_DM && is_narrow_and_slow(source) &&
+                         source->slow_width_turns < THIN_TURNS;
+    return odds_for_zero_dm(checks) > (is_suspect ? ODDS_IF_SUSPECT
+                                       : is_thin  ? ODDS_IF_THIN
+                                                  : USUAL_ODDS);
 }
 
 /* A pulsar may have one scintle. But where most bands hold only noise, some DM always lines that up
@@ -100,9 +106,11 @@ static bool is_faint(const Source *source, const FoldJob *fold, bool has_glare)
 {
     const FoldChecks *checks = &fold->views.checks;
     const double snr = fold->fit.signal_to_noise;
-    if (snr < fmin(CLEAR_SNR, FAINT_SHARE * expected_snr(source, checks)))
+    const bool may_vanish =
+        has_glare && is_narrow_and_slow(source) && checks->own_noise_share < SWAMPED_SHARE;
+    if (!may_vanish && snr < fmin(CLEAR_SNR, FAINT_SHARE * expected_snr(source, checks)))
         return true;
-    return has_glare && checks->clean_snr < CLEAN_SHARE * snr &&
+    return has_glare && checks->clean_snr <= CLEAN_SHARE * snr &&
            source->significance < (is_drowned(source, checks) ? SURE_IF_DROWNED : SURE_IN_GLARE);
 }
 

@@ -91,6 +91,11 @@ SKIES = {
         [0.0437, 6.118],
         lambda: pulses(0.0437, 100, 0.2) + pulses(6.118, 30, 0.02),
     ),
+    "a late harmonic": ([0.9], lambda: pulses(0.9, 60, 0.06) + pulses(0.9 / 37, 11, 0.45)),
+    "beside a harmonic of a broad one": (
+        [0.36274, 4.358],
+        lambda: pulses(4.358, 500, 0.1, varies=True) + pulses(0.36274, 60, 0.05),
+    ),
     "fast beside slow": (
         [0.02713, 3.47],
         lambda: pulses(3.47, 40, 0.01) + pulses(0.02713, 16, 0.25),

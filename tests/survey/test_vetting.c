@@ -66,8 +66,8 @@ typedef struct {
 
 #define SLOW(sure, width_s, before)                                                                \
     {                                                                                              \
-        .frequency_hz = 0.2, .significance = (sure), .slow_width_turns = 0.2 * (width_s),          \
-        .flags = (before)                                                                          \
+        .frequency_hz = 0.2, .significance = (sure), .single_trial_significance = (sure) + 9,      \
+        .slow_width_turns = 0.2 * (width_s), .flags = (before)                                     \
     }
 
 static const Neighbour neighbours[] = {
@@ -76,6 +76,16 @@ static const Neighbour neighbours[] = {
      SLOW(50, 0.01, SOURCE_ZERO_DM),
      {VAGUE, .clean_snr = 18},
      SOURCE_ZERO_DM},
+    {"a thin one near DM 0",
+     SLOW(50, 0.05, SOURCE_ZERO_DM),
+     {.dm_error_pc_cm3 = 30, .clean_snr = 18},
+     SOURCE_ZERO_DM},
+    {"a broad one near DM 0",
+     SLOW(50, 0.2, SOURCE_ZERO_DM),
+     {.dm_error_pc_cm3 = 30, .clean_snr = 18},
+     0},
+    {"swamped to nothing", SLOW(50, 0.2, 0), {VAGUE, .own_noise_share = 0.02}, 0},
+    {"nothing, in clean data", SLOW(50, 0.2, 0), {VAGUE, .own_noise_share = 1}, SOURCE_FAINT_FOLD},
     {"drowned", SLOW(50, 0.2, SOURCE_ZERO_DM), {VAGUE, .dip = 1, .time_concentration = 1}, 0},
     {"drowned and faint", SLOW(15, 0.2, 0), {VAGUE}, SOURCE_FAINT_FOLD},
     {"drowned radar", SLOW(50, 0.2, 0), {VAGUE, .band_contrast = 5}, SOURCE_NARROW_BAND},
@@ -94,7 +104,6 @@ TEST(survey_vetting_allows_for_what_a_bright_source_leaks_into_a_fold)
 {
     FoldJob *fold = test_memory(1, sizeof *fold);
     fold->is_folded = true;
-    fold->fit.signal_to_noise = 20;
     fold->top_mhz = 1500;
     fold->bottom_mhz = 1300;
     for (size_t i = 0; i < COUNT_OF(neighbours); i++) {
@@ -102,6 +111,7 @@ TEST(survey_vetting_allows_for_what_a_bright_source_leaks_into_a_fold)
         Survey survey = {
             .plan.format = 1, .sources = {sources, COUNT_OF(sources)}, .folds = fold, .n_folds = 1};
         fold->views.checks = neighbours[i].checks;
+        fold->fit.signal_to_noise = fold->views.checks.own_noise_share > 0 ? 0 : 20;
         survey_vet(&survey);
         CHECK_THAT(sources->flags == neighbours[i].flags_after, "%s has flags %u",
                    neighbours[i].name, sources->flags);
