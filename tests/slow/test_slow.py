@@ -93,8 +93,8 @@ SKIES = {
     ),
     "a late harmonic": ([0.9], lambda: pulses(0.9, 60, 0.06) + pulses(0.9 / 37, 11, 0.45)),
     "beside a harmonic of a broad one": (
-        [0.36274, 4.358],
-        lambda: pulses(4.358, 500, 0.1, varies=True) + pulses(0.36274, 60, 0.05),
+        [0.3618, 4.358],
+        lambda: pulses(4.358, 500, 0.1, varies=True) + pulses(0.3618, 60, 0.05),
     ),
     "fast beside slow": (
         [0.02713, 3.47],
