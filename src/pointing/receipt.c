@@ -24,7 +24,7 @@ static uint64_t digest_file(uint64_t digest, const char *path)
     return digest_bytes(digest, &version, sizeof version);
 }
 
-static Status digest_partner(void *context, const char *path, Error *err)
+static Status digest_visited(void *context, const char *path, Error *err)
 {
     (void)err;
     uint64_t *digest = context;
@@ -32,7 +32,7 @@ static Status digest_partner(void *context, const char *path, Error *err)
     return STATUS_OK;
 }
 
-/* All that a survey's report depends on, but for its files' partners. */
+/* All that a survey's report depends on, but for the files that those it names stand for. */
 static uint64_t digest_request(const SurveyOptions *options)
 {
     const ReaderOptions *reading = &options->reading;
@@ -85,7 +85,11 @@ Status receipt_read(Receipt *receipt, const char *root, const BeamFiles *beam,
     if (!receipt->folder || !receipt->path || !receipt->page_path)
         return STATUS_NO_MEMORY;
     for (size_t i = 0; i < options->n_paths; i++)
-        TRY(partners_visit(options->paths[i], digest_partner, &receipt->request, err));
+        TRY(partners_visit(options->paths[i], digest_visited, &receipt->request, err));
+    const Caller quiet = caller_default();
+    const char *catalogue = options->known.path;
+    if (catalogue && is_folder(catalogue))
+        TRY(folder_walk(catalogue, digest_visited, &receipt->request, &quiet, err));
     Bytes found;
     Error ignored;
     if (file_read_all(&found, receipt->path, RECEIPT_BYTES, &ignored) != STATUS_OK)

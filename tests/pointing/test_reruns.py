@@ -60,6 +60,16 @@ def test_a_corrected_inf_file_is_heeded(tmp_path):
     assert before != barycentric_hz(tmp_path / "out") == barycentric_hz(tmp_path / "fresh")
 
 
+def test_an_edited_ephemeris_in_the_catalogues_folder_is_heeded(tmp_path):
+    path, folder = write_pulsar(tmp_path), tmp_path / "known"
+    folder.mkdir()
+    flags = [*FLAGS, "--no-orbits", "--fold", 0, "--catalogue", folder, "-o", tmp_path / "out"]
+    for name in ("first", "second"):
+        (folder / "a.par").write_text(f"PSR {name}\nRAJ 01:30\nDECJ -00:30\nF0 37.3\nDM 62.5\n")
+        periastron("beams", path, *flags)
+        assert table_of(tmp_path / "out/candidates.csv")[0]["known_pulsar"] == name
+
+
 def test_a_survey_that_has_only_shares_is_one_gap(tmp_path):
     write_survey(tmp_path / "beams/shares/whole", [candidate(29.7, 50)])
     for share in ("1-of-2", "2-of-2"):
