@@ -111,9 +111,24 @@ def error_in(log: str) -> str | None:
     return errors[-1] if errors else None
 
 
-def version_of(path: str) -> str:
-    facts = os.stat(path)
-    return f"{facts.st_size} {facts.st_mtime_ns}"
+def split_flags(text: str) -> list[str]:
+    try:
+        flags = shlex.split(text)
+    except ValueError as error:
+        raise Refusal(f"config: 'flags': {error}") from None
+    if any(flag.startswith("--ov") and "--overwrite".startswith(flag) for flag in flags):
+        raise Refusal(
+            f"config: with --overwrite no job could resume. Remove the beam's folder in {BEAMS}"
+        )
+    return flags
+
+
+def versions_of(files: list[str], flags: list[str]) -> list[str]:
+    """With those of a series' header, and of the files that flags name."""
+    others = [os.path.splitext(path)[0] + ".inf" for path in files]
+    others += [re.sub(r"^(--[^=]+=|-[a-z])", "", flag) for flag in flags]
+    facts = map(os.stat, [*files, *filter(os.path.isfile, others)])
+    return [f"{each.st_size} {each.st_mtime_ns}" for each in facts]
 
 
 class Jobs:
@@ -137,17 +152,19 @@ class Jobs:
         return json.loads(done.stdout)
 
     def find_beams(self) -> None:
-        try:
-            flags = shlex.split(self.settings.flags)
-        except ValueError as error:
-            raise Refusal(f"config: 'flags': {error}") from None
+        flags = split_flags(self.settings.flags)
         for beam in self.ask("beams", "--list", *flags, "--", *self.settings.inputs)["beams"]:
+            name, files = beam["name"], beam["files"]
             if beam["error"]:
-                self.refusals[beam["name"]] = beam["error"]
-            else:
-                versions = [version_of(path) for path in beam["files"]]
-                self.requests[beam["name"]] = Request(
-                    beam["files"], flags + beam["flags"], versions
+                self.refusals[name] = beam["error"]
+                continue
+            try:
+                self.requests[name] = Request(
+                    files, flags + beam["flags"], versions_of(files, flags)
+                )
+            except OSError as error:
+                self.refusals[name] = (
+                    f"{error.filename}: {error.strerror}, or its name is not UTF-8"
                 )
         with ThreadPoolExecutor(ESTIMATES_AT_ONCE) as pool:
             list(pool.map(self.estimate_or_refuse, self.requests))
@@ -228,6 +245,8 @@ class Jobs:
             stale.unlink()
             if not any(stale.parent.iterdir()):
                 stale.parent.rmdir()
+        for beam in self.refusals:
+            (BEAMS / beam / "index.html").unlink(missing_ok=True)
         for beam in {*self.requests, *self.refusals}:
             if not (BEAMS / beam / "index.html").exists():
                 (BEAMS / beam).mkdir(parents=True, exist_ok=True)
@@ -236,6 +255,10 @@ class Jobs:
 
     def merge(self) -> None:
         self.note_failures()
-        command = [self.settings.program, "merge", str(BEAMS), "-o", str(REPORT)]
-        if subprocess.run(command, check=False).returncode != 0 or self.refusals:
+        folders = sorted({BEAMS / beam for beam in (*self.requests, *self.refusals)})
+        # A command has room for only so many, so they are named only to leave out former beams.
+        if folders == sorted(BEAMS.iterdir()):
+            folders = [BEAMS]
+        command = [self.settings.program, "merge", *map(str, folders), "-o", str(REPORT)]
+        if subprocess.run(command, check=False).returncode != 0:
             raise Refusal("Not every beam is in the report. The lines above say why")

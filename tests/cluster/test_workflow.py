@@ -231,11 +231,34 @@ def test_a_beam_whose_jobs_all_fail_is_named_and_the_rest_are_merged(project):
     assert "cannot create the folder" in (project.folder / "report/index.html").read_text()
 
 
-def test_other_flags_do_not_pass_for_the_finished_ones(project):
+@pytest.mark.parametrize("change", ["flags", "zap list", "refusal"])
+def test_a_report_of_other_settings_does_not_pass_for_finished(project, change):
     config = {"inputs": [str(project.short)], "retries": 0}
     assert project.snakemake("--cores", "1", **config) == 0
-    assert project.snakemake("--cores", "1", flags="--dm 0:10 --no-orbits", **config) == 1
-    assert "holds another survey" in project.log()
+    if change == "zap list":
+        (project.folder / FLAGS[-1]).write_text("59.9 60.1\n")
+    else:
+        config["flags"] = "--dm 0:10 --no-orbits" if change == "flags" else "--no-orbits"
+    assert project.snakemake("--cores", "1", **config) == 1
+    assert ("needs --dm" if change == "refusal" else "holds another survey") in project.log()
+    assert not any(project.folder.glob("report/beams/*/index.html"))
+
+
+def test_a_former_beam_is_left_out_and_a_name_that_is_no_text_is_refused(project):
+    project.long.unlink()
+    project.cut.unlink()
+    other = write_beam(project.inputs / "other.fil", 2, 1 << 13, 0)
+    assert project.snakemake("--cores", "2") == 0
+    other.unlink()
+    assert project.snakemake("--cores", "2") == 0
+    project.run("beams", project.inputs.name, *FLAGS, "--engine", "cpu", "-o", "one")
+    for name in ["candidates.csv", "beams.csv"]:
+        assert (project.folder / "report" / name).read_text() == (
+            project.folder / "one" / name
+        ).read_text()
+    write_beam(project.inputs / os.fsdecode(b"\xff.fil"), 3, 1 << 13, 0)
+    assert project.snakemake("--cores", "2") == 1
+    assert sorted(project.states().values()) == ["done", "failed"] and "not UTF-8" in project.log()
 
 
 def test_a_dry_run_shows_requests_within_the_limits_and_writes_nothing(project):
@@ -264,6 +287,7 @@ def test_the_example_has_every_setting_at_its_default(workflow):
         ({"thread": 2}, "there is no 'thread'"),
         ({"threads": 0}, "'threads' takes a whole number from 1, not 0"),
         ({"flags": "--no-such-flag"}, "--no-such-flag"),
+        ({"flags": "--dm 0:10 --overw"}, "no job could resume"),
         ({"program": "./absent"}, "cannot run './absent'"),
     ],
 )
