@@ -10,7 +10,7 @@ import re
 import shlex
 import subprocess
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -123,12 +123,15 @@ def split_flags(text: str) -> list[str]:
     return flags
 
 
-def versions_of(files: list[str], flags: list[str]) -> list[str]:
-    """With those of a series' header, and of the files that flags name."""
-    others = [os.path.splitext(path)[0] + ".inf" for path in files]
-    others += [re.sub(r"^(--[^=]+=|-[a-z])", "", flag) for flag in flags]
-    facts = map(os.stat, [*files, *filter(os.path.isfile, others)])
-    return [f"{each.st_size} {each.st_mtime_ns}" for each in facts]
+def version_of(path: str) -> str:
+    """A folder is a catalogue's."""
+    files = [path] if not os.path.isdir(path) else Path(path).rglob("*.[pP][aA][rR]")
+    facts = [os.stat(file) for file in files if file == path or os.path.isfile(file)]
+    return f"{sum(each.st_size for each in facts)} {sum(each.st_mtime_ns for each in facts)}"
+
+
+def versions_of_any(paths: Iterable[str]) -> list[str]:
+    return [version_of(path) for path in paths if os.path.exists(path)]
 
 
 class Jobs:
@@ -153,15 +156,16 @@ class Jobs:
 
     def find_beams(self) -> None:
         flags = split_flags(self.settings.flags)
+        shared = versions_of_any(re.sub(r"^(--[^=]+=|-[a-z])", "", flag) for flag in flags)
         for beam in self.ask("beams", "--list", *flags, "--", *self.settings.inputs)["beams"]:
             name, files = beam["name"], beam["files"]
             if beam["error"]:
                 self.refusals[name] = beam["error"]
                 continue
             try:
-                self.requests[name] = Request(
-                    files, flags + beam["flags"], versions_of(files, flags)
-                )
+                headers = versions_of_any(os.path.splitext(path)[0] + ".inf" for path in files)
+                versions = [*map(version_of, files), *headers, *shared]
+                self.requests[name] = Request(files, flags + beam["flags"], versions)
             except OSError as error:
                 self.refusals[name] = (
                     f"{error.filename}: {error.strerror}, or its name is not UTF-8"
@@ -170,6 +174,9 @@ class Jobs:
             list(pool.map(self.estimate_or_refuse, self.requests))
         for name, reason in sorted(self.refusals.items()):
             print(f"Beam {name} gets no job: {reason}", file=sys.stderr)
+        # Most likely the flags are to blame, so the reports from before must stay.
+        if not self.sound_beams():
+            raise Refusal("No beam can be surveyed. The lines above say why")
 
     def estimate_or_refuse(self, beam: str) -> None:
         try:

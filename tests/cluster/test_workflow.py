@@ -12,7 +12,7 @@ import subprocess
 
 import numpy as np
 import pytest
-from pulsar_data import Pulsar, write_channels
+from pulsar_data import Pulsar, write_channels, write_series
 from real_slurm import running_slurm, wait_for
 from support import BUILD, PROGRAM, ROOT, periastron
 
@@ -234,6 +234,9 @@ def test_a_beam_whose_jobs_all_fail_is_named_and_the_rest_are_merged(project):
 @pytest.mark.parametrize("change", ["flags", "zap list", "refusal"])
 def test_a_report_of_other_settings_does_not_pass_for_finished(project, change):
     config = {"inputs": [str(project.short)], "retries": 0}
+    if change == "refusal":  # This one needs no --dm.
+        samples = Pulsar(37.3).observe(4096, 1e-3)
+        config["inputs"].append(str(write_series(project.folder / "a.tim", samples, 1e-3, 40)))
     assert project.snakemake("--cores", "1", **config) == 0
     if change == "zap list":
         (project.folder / FLAGS[-1]).write_text("59.9 60.1\n")
@@ -242,6 +245,19 @@ def test_a_report_of_other_settings_does_not_pass_for_finished(project, change):
     assert project.snakemake("--cores", "1", **config) == 1
     assert ("needs --dm" if change == "refusal" else "holds another survey") in project.log()
     assert not any(project.folder.glob("report/beams/*/index.html"))
+
+
+def test_a_typing_error_costs_no_report_and_an_edited_ephemeris_is_heeded(project):
+    ephemeris = project.folder / "known/a.par"
+    ephemeris.parent.mkdir()
+    flags = shlex.join([*FLAGS, "--catalogue", "known"])
+    config = {"inputs": [str(project.short)], "flags": flags}
+    for name in ("first", "second"):
+        ephemeris.write_text(f"PSR {name}\nRAJ 06:00\nDECJ 20:03\nF0 37.3\nDM 40\n")
+        assert project.snakemake("--cores", "1", **config) == 0
+        assert project.table("candidates.csv")[0]["known_pulsar"] == name
+    assert project.snakemake("--cores", "1", **config | {"flags": f"{flags}n"}) == 1
+    assert "knownn" in project.log() and any(project.folder.glob("report/beams/*/index.html"))
 
 
 def test_a_former_beam_is_left_out_and_a_name_that_is_no_text_is_refused(project):
