@@ -79,7 +79,7 @@ def try_beam(seed: int, command: list[str], kept: Path | None) -> Verdict:
 def main() -> int:
     parser = part_parser(__doc__)
     parser.add_argument("--beams", type=int, default=200)
-    parser.add_argument("--first-seed", type=int, default=2000)
+    parser.add_argument("--first-seed", type=int, default=3000)
     parser.add_argument("--seeds", type=int, nargs="+", help="only these beams")
     parser.add_argument("--depth", default="0.05", help="of the search for orbits")
     parser.add_argument("--jobs", type=int, default=2, help="beams at a time, a thread each")

@@ -21,18 +21,21 @@ static double complex turned(const ProfileStack *stack, uint32_t h, uint32_t i, 
     return stack->harmonics[h][i] * cexp(-2 * PI * I * (h + 1) * (turns[i] - floor(turns[i])));
 }
 
-/* Each profile's share of the signal is its projection on the sum of all. */
+/* Each profile's share of the signal is its projection on the sum of all, less `noise_power` for
+ * each harmonic of that sum, which all share evenly. */
 static void measure_shares(double *shares, const ProfileStack *stack, const double *turns,
-                           uint32_t n_harmonics)
+                           uint32_t n_harmonics, double noise_power)
 {
     const FoldScore total = fold_score(stack, turns);
     double power = 0;
     for (uint32_t h = 0; h < n_harmonics; h++)
         power += power_of(total.profile[h]);
+    const double noise = fmin(noise_power * n_harmonics, power / 2);
     for (uint32_t i = 0; i < stack->n_profiles; i++) {
-        shares[i] = power > 0 ? 0 : 1.0 / stack->n_profiles;
-        for (uint32_t h = 0; h < n_harmonics && power > 0; h++)
-            shares[i] += creal(turned(stack, h, i, turns) * conj(total.profile[h])) / power;
+        double own = -noise / stack->n_profiles;
+        for (uint32_t h = 0; h < n_harmonics; h++)
+            own += creal(turned(stack, h, i, turns) * conj(total.profile[h]));
+        shares[i] = power > 0 ? own / (power - noise) : 1.0 / stack->n_profiles;
     }
 }
 
@@ -182,7 +185,7 @@ static void check_bands(FoldChecks *checks, ProfileStack *bands, const double *t
     const FoldScore total = fold_score(bands, turns);
     /* Leaks can dig a dip, and so can the weights. */
     checks->dip = fmin(dip_of(&unweighted), dip_of(&total));
-    measure_shares(shares, bands, turns, total.n_harmonics);
+    measure_shares(shares, bands, turns, total.n_harmonics, 2);
     checks->dm_error_pc_cm3 = dm_error_pc_cm3(&total, shares, cube) * sqrt(own_share);
     checks->dm_pc_cm3 = best_dm(bands, cube, dm_pc_cm3, checks->dm_error_pc_cm3);
     checks->dispersion_gain =
@@ -206,7 +209,7 @@ FoldChecks fold_check(const FoldSpectra *spectra, const FoldFit *fit, ProfileSta
         double turns[MAX_FOLD_SLICES] = {0}, shares[MAX_FOLD_SLICES] = {0};
         fold_stack_slices(stack, spectra, fit->model.dm_pc_cm3);
         fold_slice_turns(turns, cube, &fit->model);
-        measure_shares(shares, stack, turns, fit->n_harmonics);
+        measure_shares(shares, stack, turns, fit->n_harmonics, 0);
         checks.time_concentration = concentration(shares, cube->n_slices, 8);
         measure_trust(trust, stack, turns);
     }

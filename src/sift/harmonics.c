@@ -10,6 +10,7 @@ enum { MOST_LINES = 4096, LARGEST_DIVISOR = 1000, FEWEST_TURNS = 4, MOST_SUMMED 
 /* Beside a line this strong, no other harmonic that matters is lost in the noise. */
 static const double BRIGHT_LINE = 60;
 static const double LEAST_STRONG_LINE = 10, RARE_POWER = 10;
+static const double LEAST_SHARE_KEPT = 0.4;
 /* Significances of power between a comb's teeth. */
 static const double CLEARLY_REAL = 6, LIKELY_REAL = 3.7, PLAINLY_NOISE = 2.5;
 
@@ -126,13 +127,23 @@ static bool holds_power(const Between *between, double most_floor, double needed
 }
 
 /* Two or three pulses a turn may be alike to a few percent, and more of them not at all. Weaker
- * neighbours are another source's. */
+ * neighbours are another source's, and so are just one or two strong ones. */
 static bool towers_over_neighbours(const PowerSpectrum *spectrum, double hz, uint32_t m)
 {
+    const double power = power_at(spectrum, hz);
     double neighbours = 0;
-    for (uint32_t n = MAX(m, 3) - 2; n <= m + 3; n++)
-        neighbours += n % m == 0 ? 0 : power_at(spectrum, hz * n / m);
-    return power_at(spectrum, hz) > (m == 2 ? 1000 : m == 3 ? 100 : 3) * neighbours + 10;
+    uint32_t n_alike = 0;
+    for (uint32_t n = MAX(m, 3) - 2; n <= m + 3; n++) {
+        const double neighbour = n % m == 0 ? 0 : power_at(spectrum, hz * n / m);
+        neighbours += neighbour;
+        n_alike += 50 * neighbour > power;
+    }
+    return power > (m == 2   ? 1000
+                    : m == 3 ? 100
+                             : 3) *
+                           neighbours +
+                       10 ||
+           (m > 3 && power > 10 * BRIGHT_LINE && n_alike < 3);
 }
 
 static bool is_harmonic(const PowerSpectrum *spectrum, double hz, uint32_t m, double needed)
@@ -202,6 +213,19 @@ static uint32_t telling_multiple(const PowerSpectrum *spectrum, double hz, uint3
     return 1;
 }
 
+/* Of what a sum holds above the noise. */
+static double share_on_harmonics(const PowerSpectrum *spectrum, double hz, uint32_t n_harmonics,
+                                 double spin_hz)
+{
+    double on = 0, all = 0;
+    for (uint32_t k = 1; k <= n_harmonics && k * hz < nyquist_hz(spectrum); k++) {
+        const double excess = fmax(power_at(spectrum, k * hz) - 1, 0);
+        on += fabs(remainder(k * hz, spin_hz)) < spectrum->resolution_hz ? excess : 0;
+        all += excess;
+    }
+    return all > 0 ? on / all : 1;
+}
+
 double harmonics_find_spin(const PowerSpectrum *spectrum, double frequency_hz, uint32_t n_harmonics)
 {
     double strongest_hz = frequency_hz;
@@ -212,6 +236,9 @@ double harmonics_find_spin(const PowerSpectrum *spectrum, double frequency_hz, u
         spectrum, power_at(spectrum, strongest_hz) > BRIGHT_LINE
                       ? strongest_hz
                       : frequency_hz * telling_multiple(spectrum, frequency_hz, n_harmonics));
+    /* Another source's lines, or zapped ones, can lead astray from the strongest harmonic. */
+    if (share_on_harmonics(spectrum, frequency_hz, n_harmonics, spin_hz) < LEAST_SHARE_KEPT)
+        return frequency_hz;
     /* It takes less to keep an interpulse that the search has seen than to find one. */
     const bool has_doubled = fabs(spin_hz / 2 - frequency_hz) < spectrum->resolution_hz;
     return has_doubled && is_harmonic(spectrum, spin_hz, 2, LIKELY_REAL) ? spin_hz / 2 : spin_hz;

@@ -58,6 +58,18 @@ static bool was_seen_in(const Merging *self, const Sighting *leader, size_t inpu
     return false;
 }
 
+/* Every nth pulse of a brighter one, whose pulses are never all alike. */
+static bool is_some_of_its_pulses(const SlowPulsar *weak, const SlowPulsar *bright,
+                                  double duration_s)
+{
+    const double n = round(bright->frequency_hz / weak->frequency_hz);
+    const double miss_turns = fabs(n * weak->frequency_hz - bright->frequency_hz) * duration_s;
+    const double slack = bright->snr > DAZZLING_CONTRAST * weak->snr ? 3 : 1;
+    return n <= BRIGHT_RATIO && bright->snr > sqrt(2) * weak->snr &&
+           n * weak->width_turns < 2 * bright->width_turns &&
+           miss_turns < slack * (n * weak->width_turns + bright->width_turns);
+}
+
 /* Where a pulsar was seen it was also taken out, and left no relatives unless it dazzles. */
 static bool is_relative(const Merging *self, const Sighting *weak, const Sighting *leader)
 {
@@ -73,7 +85,8 @@ static bool is_relative(const Merging *self, const Sighting *weak, const Sightin
             (dazzles ? 1 : 2) * miss_turns < down * a->width_turns + up * b->width_turns)
             return true;
     }
-    return is_same_spin(a->frequency_hz, b->frequency_hz, duration_s);
+    return is_same_spin(a->frequency_hz, b->frequency_hz, duration_s) ||
+           is_some_of_its_pulses(a, b, duration_s);
 }
 
 static void gather(const Merging *self, Sighting *leader, double n_trials)

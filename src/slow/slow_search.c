@@ -40,7 +40,6 @@ static const double REMNANT_SHARE = 0.5, MOST_REMNANT_HARMONIC = 16.5;
 typedef struct {
     SlowList *list;
     const Series *series;
-    const ZapList *zaps;
     double highest_hidden_hz;
     WhiteSeries white;
     FfaRange range;
@@ -149,8 +148,7 @@ static Status whiten_anew(Search *self, Error *err)
 {
     self->kept_share = self->uncut_share;
     self->must_screen_again = true;
-    TRY(white_series_remake(&self->white, self->series, self->zaps, self->trains, self->n_trains,
-                            err));
+    TRY(white_series_remake(&self->white, self->series, self->trains, self->n_trains, err));
     for (size_t i = 0; i < self->n_trains; i++)
         TRY(subtract(self, &self->trains[i], err));
     return STATUS_OK;
@@ -276,7 +274,6 @@ Status slow_search(SlowList *list, const Series *series, double highest_hz, doub
         return STATUS_OK;
     Search self = {list,
                    series,
-                   zaps,
                    fmin(highest_hz, HIGHEST_HIDDEN_HZ),
                    .range = range_for(series->n_samples, series->sample_time_s, highest_hz),
                    .least_snr = gsl_cdf_ugaussian_Qinv(1 / n_trials),

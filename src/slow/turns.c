@@ -71,16 +71,20 @@ static double variance_between(const PulseGuess *pulse, size_t n_turns, const Wh
     return fmax(sum / (double)n_turns / N_PHASES, 1);
 }
 
+/* By the differences within pairs, since a pulse and its interpulse often vary together. */
 static bool alternates(const double *snrs, size_t count)
 {
-    if (count < 2 * (size_t)FEWEST_PULSES)
-        return false;
-    double means[2], variance = 0;
-    for (size_t odd = 0; odd < 2; odd++) {
-        means[odd] = gsl_stats_mean(snrs + odd, 2, count / 2);
-        variance += gsl_stats_variance_m(snrs + odd, 2, count / 2, means[odd]) / 2;
+    for (size_t first = 0; first < 2 && count >= first + 2 * (size_t)FEWEST_PULSES; first++) {
+        double sum = 0, squares = 0, n = 0;
+        for (size_t turn = first; turn + 1 < count; turn += 2, n++) {
+            sum += snrs[turn] - snrs[turn + 1];
+            squares += pow(snrs[turn] - snrs[turn + 1], 2);
+        }
+        const double variance = (squares - sum * sum / n) / (n - 1);
+        if (fabs(sum) / sqrt(n * fmax(variance, 2)) > ALTERNATION)
+            return true;
     }
-    return fabs(means[0] - means[1]) * sqrt((double)count / fmax(variance, 1)) / 2 > ALTERNATION;
+    return false;
 }
 
 /* Whether the other pulses fail to bear out the few that are seen singly. Sorts them. */

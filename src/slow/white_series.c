@@ -27,8 +27,6 @@ enum { TRUST = 64 };
 static const double MOST_REGAINED = 3;
 enum { FIRST_BIN_REGAINED = 40 };
 
-static const double GOLDEN_SHARE = 0.6180339887;
-
 Status real_transform(float complex *data, uint32_t length, bool is_forward, Error *err)
 {
     fftwf_make_planner_thread_safe();
@@ -43,19 +41,24 @@ Status real_transform(float complex *data, uint32_t length, bool is_forward, Err
 }
 
 static void measure_curve(GainCurve *curve, const GainCurve *rough, const WhiteSeries *white,
-                          const RedSpectrum *shape, const double *gains_so_far, double *powers)
+                          const RedSpectrum *shape, double *powers)
 {
     /* What float32 leaves in an empty bin, for samples of at most 1. */
     const double negligible_power = 1e-14 * white->n_samples;
+    enum { N_RECENT = 64 };
+    double recent[N_RECENT] = {0};
+    size_t n_live = 0;
     gain_curve_place_knots(curve, shape, rough);
     for (Knot *knot = curve->knots; knot < curve->knots + curve->n_knots; knot++) {
         for (size_t i = 0; i < knot->n_bins; i++) {
             const size_t k = knot->first_bin + i;
             const float complex bin = white->spectrum[k];
             powers[i] = crealf(bin) * crealf(bin) + cimagf(bin) * cimagf(bin);
-            /* An emptied bin stands for noise as it was: its quantiles, in a scattered order. */
-            if (gains_so_far && gains_so_far[k] == 0)
-                powers[i] = -log(1 - fmod((double)k * GOLDEN_SHARE, 1)) * white->n_samples;
+            /* Zapped bins tell nothing of the noise, so the last ones before them stand in. */
+            if (!white->is_zapped[k])
+                recent[n_live++ % N_RECENT] = powers[i];
+            else if (n_live > 0)
+                powers[i] = recent[k % MIN(n_live, N_RECENT)];
         }
         knot_measure(knot, powers, negligible_power, shape, rough, powers + 2 * WIDEST_BLOCK);
     }
@@ -65,9 +68,8 @@ static void measure_curve(GainCurve *curve, const GainCurve *rough, const WhiteS
     gain_curve_apply(curve, white->gains, 0, shape->n_bins);
 }
 
-/* From the spectrum's first bins, which hold the series' transform of gain_length. `gains_so_far`
- * is NULL unless that series has been whitened before. */
-static Status measure_gains(WhiteSeries *white, const double *gains_so_far, Error *err)
+/* From the spectrum's first bins, which hold the series' transform of gain_length. */
+static Status measure_gains(WhiteSeries *white, Error *err)
 {
     const RedSpectrum shape = {TRUST * white->n_samples, white->gain_length,
                                white->gain_length / 2 + 1, 1};
@@ -76,22 +78,22 @@ static Status measure_gains(WhiteSeries *white, const double *gains_so_far, Erro
     const Status status = knots && powers ? STATUS_OK : STATUS_NO_MEMORY;
     if (status == STATUS_OK) {
         GainCurve rough = {.knots = knots}, curve = {.knots = knots + most_knots(&shape)};
-        measure_curve(&rough, NULL, white, &shape, gains_so_far, powers);
-        measure_curve(&curve, &rough, white, &shape, gains_so_far, powers);
+        measure_curve(&rough, NULL, white, &shape, powers);
+        measure_curve(&curve, &rough, white, &shape, powers);
     }
     free(knots);
     free(powers);
     return status;
 }
 
-static void empty_zapped(WhiteSeries *white, const ZapList *zaps, double sample_time_s)
+static void mark_zapped(WhiteSeries *white, const ZapList *zaps, double sample_time_s)
 {
     const double bins_per_hz = white->gain_length * sample_time_s, last = white->gain_length / 2.0;
     for (size_t z = 0; zaps && z < zaps->count; z++) {
         const double low = fmax(round(zaps->ranges[z].low_hz * bins_per_hz), 0);
         const double high = fmin(round(zaps->ranges[z].high_hz * bins_per_hz), last);
         if (low <= high)
-            memset(white->gains + (size_t)low, 0, (size_t)(high - low + 1) * sizeof *white->gains);
+            memset(white->is_zapped + (size_t)low, true, (size_t)(high - low + 1));
     }
 }
 
@@ -233,7 +235,7 @@ static Status take_samples(WhiteSeries *white, const Series *series, const Pulse
         return STATUS_OK;
     TRY(transform_samples(white, err));
     for (uint32_t k = 0; k <= white->gain_length / 2; k++)
-        white->spectrum[k] *= white->gains[k] > 0 ? 1.0F / (float)white->gain_length : 0;
+        white->spectrum[k] *= k > 0 && !white->is_zapped[k] ? 1.0F / (float)white->gain_length : 0;
     TRY(real_transform(white->spectrum, white->gain_length, false, err));
     memcpy(white->samples, white->spectrum, white->n_samples * sizeof *white->samples);
     for (size_t i = 0; i < n_trains; i++)
@@ -252,9 +254,11 @@ Status white_series_make(WhiteSeries *white, const Series *series, const ZapList
     white->is_cut = allocate(n_samples, sizeof *white->is_cut, err);
     white->gains = allocate_large(white->gain_length / 2 + 1, sizeof *white->gains, err);
     white->spectrum = allocate_large(white->padded_length / 2 + 3, sizeof *white->spectrum, err);
-    if (!white->samples || !white->is_cut || !white->gains || !white->spectrum)
+    white->is_zapped = allocate(white->gain_length / 2 + 1, sizeof *white->is_zapped, err);
+    if (!white->samples || !white->is_zapped || !white->is_cut || !white->gains || !white->spectrum)
         return STATUS_NO_MEMORY;
-    return white_series_remake(white, series, zaps, NULL, 0, err);
+    mark_zapped(white, zaps, series->sample_time_s);
+    return white_series_remake(white, series, NULL, 0, err);
 }
 
 double white_series_uncut_share(const WhiteSeries *white)
@@ -265,18 +269,17 @@ double white_series_uncut_share(const WhiteSeries *white)
     return (double)count / white->n_samples;
 }
 
-Status white_series_remake(WhiteSeries *white, const Series *series, const ZapList *zaps,
-                           const PulseGuess *trains, size_t n_trains, Error *err)
+Status white_series_remake(WhiteSeries *white, const Series *series, const PulseGuess *trains,
+                           size_t n_trains, Error *err)
 {
     TRY(take_samples(white, series, trains, n_trains, err));
-    const double uncut_share = white_series_uncut_share(white);
+    const double uncut_rms = sqrt(white_series_uncut_share(white));
     size_t n_bursts = 0;
     for (size_t round = 0, n_cut = 1; n_cut > 0; round++) {
         TRY(transform_samples(white, err));
-        TRY(measure_gains(white, NULL, err));
-        for (uint32_t k = 0; uncut_share < 1 && k <= white->gain_length / 2; k++)
-            white->gains[k] *= sqrt(uncut_share);
-        empty_zapped(white, zaps, series->sample_time_s);
+        TRY(measure_gains(white, err));
+        for (uint32_t k = 0; k <= white->gain_length / 2; k++)
+            white->gains[k] *= white->is_zapped[k] ? 0 : uncut_rms;
         TRY(apply_gains(white, err));
         n_cut = round < MOST_CUTS ? cut_bursts(white) : 0;
         n_bursts = MAX(n_bursts, n_cut);
@@ -298,7 +301,7 @@ Status white_series_remeasure(WhiteSeries *white, double kept_share, Error *err)
         return STATUS_NO_MEMORY;
     Status status = transform_samples(&again, err);
     if (status == STATUS_OK)
-        status = measure_gains(&again, white->gains, err);
+        status = measure_gains(&again, err);
     for (uint32_t k = 0; k < n_bins && status == STATUS_OK; k++) {
         again.gains[k] =
             fmin(again.gains[k] * sqrt(kept_share),
@@ -347,6 +350,7 @@ void white_series_free(WhiteSeries *white)
 {
     free_large(white->samples);
     free(white->is_cut);
+    free(white->is_zapped);
     free_large(white->gains);
     free_large(white->spectrum);
     *white = (WhiteSeries){0};

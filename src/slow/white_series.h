@@ -12,8 +12,9 @@
 typedef struct {
     float *samples;
     uint32_t n_samples;
-    bool *is_cut;  /* For white_series_remake(). */
-    double *gains; /* What whitening did to the amplitudes of a transform of gain_length. */
+    bool *is_cut;    /* For white_series_remake(). */
+    double *gains;   /* What whitening did to the amplitudes of a transform of gain_length. */
+    bool *is_zapped; /* For each of those. */
     uint32_t gain_length;
     float complex *spectrum; /* Padded, and with time 0 at sample n_samples / 2. */
     uint32_t padded_length;
@@ -26,8 +27,8 @@ double white_series_uncut_share(const WhiteSeries *white);
 
 /* Starts again from the same series, but without these trains and the samples that are marked
  * as cut. The others get unit variance. */
-Status white_series_remake(WhiteSeries *white, const Series *series, const ZapList *zaps,
-                           const PulseGuess *trains, size_t n_trains, Error *err);
+Status white_series_remake(WhiteSeries *white, const Series *series, const PulseGuess *trains,
+                           size_t n_trains, Error *err);
 
 /* Measures the noise again, after bright pulsars have been taken out, and with them all but
  * kept_share of the noise's power. Renews the spectrum too. */

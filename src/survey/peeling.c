@@ -104,16 +104,18 @@ static size_t find_lender(const Peeling *self, const Check *check, const Tone *t
     return is_theirs && !is_second_peak(self, check, lender) ? lender->owner : NONE;
 }
 
-/* The harmonics of a pulse with steep sides, or two peaks, can fade and come back. */
+/* The harmonics of a pulse with steep sides, or two peaks, can fade and come back, also at
+ * other DMs. The sparser they are, the less often chance puts another source on one. */
 static bool is_late_harmonic(const Peeling *self, const Check *check, const Check *other)
 {
-    enum { FEWEST_TURNS = 30, HIGHEST = 64 };
+    enum { FEWEST_TURNS = 30, FEWEST_TURNS_AT_ANY_DM = 300, HIGHEST = 64 };
     const double resolution_hz = self->view.raw.resolution_hz;
     const double k = round(check->spin_hz / other->spin_hz);
     const double dm = result_of(self->survey, check->input)->facts.dm_pc_cm3;
     const double other_dm = result_of(self->survey, other->input)->facts.dm_pc_cm3;
-    return k >= 2 && k <= HIGHEST && other->spin_hz > FEWEST_TURNS * resolution_hz &&
-           fabs(dm - other_dm) <= 0.1 * other_dm &&
+    const double fewest_turns =
+        fabs(dm - other_dm) <= 0.1 * other_dm ? FEWEST_TURNS : FEWEST_TURNS_AT_ANY_DM;
+    return k >= 2 && k <= HIGHEST && other->spin_hz > fewest_turns * resolution_hz &&
            fabs(check->spin_hz - k * other->spin_hz) < resolution_hz / 2;
 }
 

@@ -18,7 +18,7 @@
 static const double STEP_BINS = 3;
 
 /* Up to this spin, a source's harmonics are so dense that every other source's come near some. */
-static const double DENSE_HZ = 20, OUTSHINING = 4;
+static const double DENSE_HZ = 20, OUTSHINING = 4, STRONG_HARMONICS = 64;
 
 /* Of the host's limit, for the searches under way. */
 enum { MEMORY_DIVISOR = 3 };
@@ -222,10 +222,15 @@ Status survey_search_slow(Survey *survey, Error *err)
 
 static bool is_outshone(const SourceList *list, const Source *source)
 {
-    for (const Source *other = list->sources; other < list->sources + list->count; other++)
+    for (const Source *other = list->sources; other < list->sources + list->count; other++) {
+        const double reach_hz = orbit_moves(&source->orbit)
+                                    ? DENSE_HZ
+                                    : fmax(DENSE_HZ, STRONG_HARMONICS * other->frequency_hz);
         if (other->significance >= SIGNIFICANT && other->frequency_hz < DENSE_HZ &&
+            source->frequency_hz < reach_hz &&
             other->single_trial_significance > OUTSHINING * source->single_trial_significance)
-            return source->frequency_hz < DENSE_HZ;
+            return true;
+    }
     return false;
 }
 

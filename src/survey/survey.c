@@ -170,6 +170,7 @@ Status survey_run(Survey *survey, const SurveyOptions *options, const Caller *ca
     const double merged_s = clock_monotonic_s();
     TRY(fold_sources(survey, err));
     survey_vet(survey);
+    TRY(survey_join_twins(survey, err));
     survey_name_sources(survey);
     log_line(caller, LOG_INFO,
              "Times: reading and masking %.2f s, dedispersing %.2f s, searching %.2f s, sifting "

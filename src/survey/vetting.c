@@ -1,9 +1,12 @@
 #include "survey/vetting.h"
 
+#include "base/memory.h"
 #include "model/dispersion.h"
+#include "sift/revise.h"
 
 #include <gsl/gsl_cdf.h>
 #include <math.h>
+#include <stdlib.h>
 
 /* In chi-squared over DM 0. */
 static const double DISPERSED_GAIN = 16, CHANCE_GAIN_PER_SNR = 6;
@@ -24,8 +27,12 @@ static const double NARROW_TURNS = 0.1, LEAST_CLEAN_SNR = 5, NARROW_CONTRAST = 3
  * two significances, and makes up much of a fold's S/N. */
 static const double GLARING = 200, SURE_IN_GLARE = 10, SURE_IF_DROWNED = 25, CLEAN_SHARE = 0.7;
 
-static const double SIDEBAND_REACH_HZ = 0.01, LOWEST_RADAR_HZ = 100;
-enum { FEWEST_SIDEBAND_PAIRS = 3 };
+static const double ZAPPED_REACH_HZ = 0.01, FOUND_REACH_HZ = 0.002, LOWEST_RADAR_HZ = 100;
+enum { FEWEST_SIDEBAND_PAIRS = 3, MOST_SIDEBANDS_APART = 6 };
+
+/* Of delay across the band. */
+static const double TWIN_TURNS = 0.05, SIDEBAND_TURNS = 0.2;
+static const double SIDEBAND_CONTRAST = 30, WIDEST_SIDEBAND_HZ = 4, HIGHEST_WITH_SIDEBANDS = 4.5;
 
 /* Grids keep within this share of their frequency. Hum is strongest in the first harmonics. */
 static const double MAINS_WANDER = 1e-3;
@@ -160,9 +167,11 @@ static bool is_at_mains(const Survey *survey, const Source *source)
     return false;
 }
 
-static bool are_a_turn_apart(double low_hz, double high_hz, const Source *source)
+static bool are_turns_apart(double apart_hz, const Source *source, int most_turns, double reach_hz)
 {
-    return fabs(high_hz - low_hz - source->frequency_hz) < SIDEBAND_REACH_HZ;
+    const double turns = round(apart_hz / source->frequency_hz);
+    return turns >= 1 && turns <= most_turns &&
+           fabs(apart_hz - turns * source->frequency_hz) < reach_hz;
 }
 
 /* As a radar turns, its pulses come and go, so their lines get sidebands at the rate of turning. */
@@ -175,15 +184,15 @@ static bool is_turning_radar(const Survey *survey, size_t index)
     size_t n_pairs = 0;
     for (size_t i = 1; i < survey->zaps.count; i++) {
         const ZapRange *low = &survey->zaps.ranges[i - 1], *high = low + 1;
-        n_pairs += are_a_turn_apart((low->low_hz + low->high_hz) / 2,
-                                    (high->low_hz + high->high_hz) / 2, source);
+        const double apart_hz = (high->low_hz + high->high_hz - low->low_hz - low->high_hz) / 2;
+        n_pairs += are_turns_apart(apart_hz, source, 1, ZAPPED_REACH_HZ);
     }
     for (const Source *low = sources; low < sources + survey->n_folds; low++)
         for (const Source *high = sources; high < sources + survey->n_folds; high++)
-            n_pairs +=
-                low->flags & high->flags & SOURCE_INTERFERENCE &&
-                low->observed_frequency_hz > LOWEST_RADAR_HZ &&
-                are_a_turn_apart(low->observed_frequency_hz, high->observed_frequency_hz, source);
+            n_pairs += low->flags & high->flags & SOURCE_INTERFERENCE &&
+                       low->observed_frequency_hz > LOWEST_RADAR_HZ &&
+                       are_turns_apart(high->observed_frequency_hz - low->observed_frequency_hz,
+                                       source, MOST_SIDEBANDS_APART, FOUND_REACH_HZ);
     return n_pairs >= FEWEST_SIDEBAND_PAIRS;
 }
 
@@ -240,4 +249,79 @@ void survey_vet(Survey *survey)
             to--;
         promote(survey, i, to);
     }
+}
+
+/* Whether both are promising and folded, at a DM that the second cannot tell from the first's. */
+static bool share_a_dm(const Survey *survey, size_t one, size_t other, double turns)
+{
+    const Source *sources = survey->sources.sources;
+    const FoldJob *fold = survey_fold_of(survey, one), *other_fold = survey_fold_of(survey, other);
+    if (!fold || !other_fold || !source_is_promising(&sources[one]) ||
+        !source_is_promising(&sources[other]))
+        return false;
+    const double dm_apart = fabs(fold->fit.model.dm_pc_cm3 - other_fold->fit.model.dm_pc_cm3);
+    return sources[other].observed_frequency_hz *
+               dispersion_delay_s(dm_apart, fold->bottom_mhz, fold->top_mhz) <
+           turns;
+}
+
+static bool are_twins(const Survey *survey, size_t one, size_t other)
+{
+    const Source *sources = survey->sources.sources;
+    const double apart_hz =
+        fabs(sources[one].observed_frequency_hz - sources[other].observed_frequency_hz);
+    return share_a_dm(survey, one, other, TWIN_TURNS) &&
+           apart_hz * observation_duration_s(&survey->folds[one].observation) < 1;
+}
+
+static bool may_be_sideband(const Survey *survey, size_t bright, size_t faint)
+{
+    const Source *sources = survey->sources.sources;
+    const double spin_hz = sources[bright].observed_frequency_hz,
+                 hz = sources[faint].observed_frequency_hz;
+    return share_a_dm(survey, bright, faint, SIDEBAND_TURNS) &&
+           survey->folds[bright].fit.signal_to_noise >
+               SIDEBAND_CONTRAST * survey->folds[faint].fit.signal_to_noise &&
+           hz > spin_hz / 2 && hz < HIGHEST_WITH_SIDEBANDS * spin_hz &&
+           fabs(remainder(hz, spin_hz)) < fmin(WIDEST_SIDEBAND_HZ, spin_hz / 10);
+}
+
+/* Masks that come and go with a radar chop a bright pulsar. One neighbour alone could be another
+ * pulsar of its cluster. */
+static bool is_sideband(const Survey *survey, size_t bright, size_t faint)
+{
+    if (!may_be_sideband(survey, bright, faint))
+        return false;
+    size_t count = 0;
+    for (size_t other = 0; other < survey->n_folds; other++)
+        count += may_be_sideband(survey, bright, other);
+    return count > 1;
+}
+
+Status survey_join_twins(Survey *survey, Error *err)
+{
+    SourceList *list = &survey->sources;
+    if (!survey->plan.reader)
+        return STATUS_OK;
+    uint32_t *joins = allocate(list->count, sizeof *joins, err);
+    if (!joins)
+        return STATUS_NO_MEMORY;
+    for (uint32_t i = 0; i < list->count; i++) {
+        joins[i] = i;
+        for (uint32_t earlier = 0; i < survey->n_folds && earlier < joins[i]; earlier++)
+            joins[i] =
+                are_twins(survey, earlier, i) || is_sideband(survey, earlier, i) ? earlier : i;
+    }
+    size_t n_kept = 0;
+    for (size_t i = 0; i < survey->n_folds; i++) {
+        if (joins[i] == i)
+            survey->folds[n_kept++] = survey->folds[i];
+        else
+            free(survey->folds[i].parts);
+    }
+    if (n_kept < survey->n_folds)
+        source_list_join(list, joins, survey->results, survey->n_results);
+    survey->n_folds = n_kept;
+    free(joins);
+    return STATUS_OK;
 }

@@ -211,6 +211,14 @@ def test_a_slow_pulse_of_vague_dm_is_told_from_a_diode_by_its_shape(tmp_path):
     assert all("zero_dm" in row["flags"] for row in rows[1:])
 
 
+def test_a_slow_radar_in_three_channels_is_narrow_in_band(tmp_path):
+    def radar(seconds):
+        return 2.2 * np.isin(np.arange(16), (5, 6, 7)) * (seconds * 0.4213 % 1 < 0.007)
+
+    _, rows = survey(slow_beam(tmp_path, Pulsar(1, snr=0), radar), "--dm", "32:96:32")
+    assert rows and all("narrow_band" in row["flags"] for row in rows)
+
+
 def test_a_bright_diode_does_not_capture_the_fold_of_a_slow_pulsar(tmp_path):
     pulsar = Pulsar(0.667, dm=150, width=0.06, snr=60)
     path = slow_beam(tmp_path, pulsar, lambda seconds: 1.0 * (seconds * 1.713 % 1 < 0.35))

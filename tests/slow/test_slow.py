@@ -79,6 +79,10 @@ SKIES = {
             + pulses(4.258, 440, 0.023, 0.79, varies=True)
         ),
     ),
+    "an interpulse that varies with its pulse": (
+        [1.817],
+        lambda: pulses(1.817, 45, 0.018, varies=True) + pulses(1.817, 30, 0.018, 0.8, varies=True),
+    ),
     "faint beside varying": (
         [2.864, 7.31],
         lambda: pulses(2.864, 700, 0.023, varies=True) + pulses(7.31, 30, 0.01),
@@ -168,9 +172,12 @@ def test_listed_interference_and_the_highest_spin_are_heeded(tmp_path):
     assert survey_series(tmp_path, samples, "-l", tmp_path / "zaps") == []
 
 
-def test_a_listed_range_leaves_no_false_pulsars_beside_a_bright_one(tmp_path):
+@pytest.mark.parametrize("varies", [False, True])
+def test_a_listed_range_leaves_no_false_pulsars_beside_a_bright_one(tmp_path, varies):
     (tmp_path / "zaps").write_text("29 35\n")
-    rows = survey_series(tmp_path, noise() + pulses(4.77, 300, 0.03), "-l", tmp_path / "zaps")
+    rows = survey_series(
+        tmp_path, noise() + pulses(4.77, 300, 0.03, varies=varies), "-l", tmp_path / "zaps"
+    )
     assert periods_s(rows) == pytest.approx([4.77], rel=0.002)
 
 

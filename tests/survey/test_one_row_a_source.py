@@ -60,6 +60,12 @@ def test_a_bright_broad_pulse_is_not_named_by_a_fifth_of_its_spin(tmp_path):
     assert spins(survey(path)[0]) == pytest.approx([66.2168], rel=1e-3)
 
 
+def test_a_slower_pulsars_harmonics_do_not_lead_down_from_a_bright_one(tmp_path):
+    """Four turns of the slow one last 53 of the other."""
+    path = series(tmp_path, (53 * 0.4937, 500, 0.05), (4 * 0.4937, 450, 0.02))
+    assert spins(survey(path, "--no-fast-folding")[0])[-1] == pytest.approx(53 * 0.4937, rel=1e-3)
+
+
 def test_a_harmonic_that_comes_back_after_they_have_faded_is_no_source(tmp_path):
     path = series(tmp_path, (5, 500, 0.1), (5 * 41, 25, 0.45), length=1 << 15)
     assert spins(survey(path)[0]) == pytest.approx([5], rel=1e-3)

@@ -137,3 +137,36 @@ TEST(survey_vetting_knows_a_radar_by_the_sidebands_of_its_pulses)
     survey_vet(&survey);
     CHECK(sources[0].flags == 0 && sources[1].flags == 0 && sources[2].flags == SOURCE_ZERO_DM);
 }
+
+TEST(survey_vetting_joins_twins_and_sidebands_but_no_lone_neighbour)
+{
+    static const struct {
+        double hz, dm, snr;
+        uint32_t joined;
+    } rows[] = {{96.54, 48, 700, 0}, {96.54, 140, 90, 1}, {96.541, 48.1, 80, 0}, {61.3, 20, 600, 2},
+                {62.1, 20, 12, 3},   {95.0, 48, 12, 0},   {194.87, 47, 9, 0},    {120, 48, 9, 4}};
+    enum { COUNT = COUNT_OF(rows) };
+    Source sources[COUNT];
+    SiftInput input = {.result.rows.count = COUNT};
+    uint32_t source_of_row[MAX_ROWS] = {0};
+    Survey survey = {.plan.reader = test_memory(1, 1), .results = &input, .n_results = 1,
+                     .sources = {sources, COUNT, .source_of_row = source_of_row},
+                     .folds = test_memory(COUNT, sizeof(FoldJob)), .n_folds = COUNT};
+    for (uint32_t i = 0; i < COUNT; i++) {
+        sources[i] = (Source){.observed_frequency_hz = rows[i].hz, .significance = 50};
+        source_of_row[i] = i;
+        FoldJob *fold = &survey.folds[i];
+        fold->is_folded = true;
+        fold->fit.model.dm_pc_cm3 = rows[i].dm;
+        fold->fit.signal_to_noise = rows[i].snr;
+        fold->observation = (Observation){.n_samples = 270, .sample_time_s = 1};
+        fold->top_mhz = 1500;
+        fold->bottom_mhz = 1300;
+    }
+    Error err;
+    CHECK(survey_join_twins(&survey, &err) == STATUS_OK);
+    CHECK(survey.sources.count == 5 && survey.n_folds == 5);
+    for (size_t i = 0; i < COUNT; i++)
+        CHECK_THAT(source_of_row[i] == rows[i].joined, "row %zu is in %u", i, source_of_row[i]);
+    CHECK(survey.folds[2].fit.signal_to_noise == 600);
+}
