@@ -149,9 +149,12 @@ TEST(survey_vetting_joins_twins_and_sidebands_but_no_lone_neighbour)
     Source sources[COUNT];
     SiftInput input = {.result.rows.count = COUNT};
     uint32_t source_of_row[MAX_ROWS] = {0};
-    Survey survey = {.plan.reader = test_memory(1, 1), .results = &input, .n_results = 1,
+    Survey survey = {.plan.reader = test_memory(1, 1),
+                     .results = &input,
+                     .n_results = 1,
                      .sources = {sources, COUNT, .source_of_row = source_of_row},
-                     .folds = test_memory(COUNT, sizeof(FoldJob)), .n_folds = COUNT};
+                     .folds = test_memory(COUNT, sizeof(FoldJob)),
+                     .n_folds = COUNT};
     for (uint32_t i = 0; i < COUNT; i++) {
         sources[i] = (Source){.observed_frequency_hz = rows[i].hz, .significance = 50};
         source_of_row[i] = i;
