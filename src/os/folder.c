@@ -81,7 +81,9 @@ static Status visit_entry(const Walk *walk, const char *path, Error *err)
     FileFacts facts;
     const bool is_known = system_describe(&facts, path);
     if (is_known && facts.kind == FILE_FOLDER && !facts.is_link)
-        return walk_folder(walk, path, err);
+        /* A data disk has one at its top, which only root may list. */
+        return strcmp(path_base_name(path), "lost+found") == 0 ? STATUS_OK
+                                                               : walk_folder(walk, path, err);
     if (is_known ? facts.kind == FILE_PLAIN : walk->visits_dead_links)
         return walk->visit(walk->context, path, err);
     log_line(walk->caller, LOG_WARN, "passing over %s, which is not a plain file", path);

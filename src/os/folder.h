@@ -6,7 +6,8 @@
 bool is_folder(const char *path);
 
 /* Calls `visit` for every plain file in a folder and the folders below it, in the order of their
- * names, and stops at the first failure. Passes over hidden names, and links to folders. */
+ * names, and stops at the first failure. Passes over hidden names, lost+found, and links to
+ * folders. */
 Status folder_walk(const char *path, Status (*visit)(void *context, const char *path, Error *err),
                    void *context, const Caller *caller, Error *err);
 /* The same, and for links that lead nowhere too. */

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from rig import CHECKPOINTING, GPU, NO_MEMORY, WHITENED, Rig, fault, pose, sound_trace
-from support import BUILD, ROOT
+from support import BUILD, UNDER_TSAN, built_with_tsan
 
 pytestmark = pytest.mark.long
 
@@ -63,12 +63,8 @@ def test_the_other_kernels_are_clean_under_oclgrind(tmp_path, tests):
 
 def test_the_threads_are_clean_under_tsan(tmp_path):
     sound_trace()
-    program = BUILD / "threads" / "slim" / "periastron"
-    variables = [f"BUILD={BUILD}/threads", "CC=clang", "CFLAGS=-O1 -g1 -fsanitize=thread"]
-    subprocess.run(["make", "-s", *variables, "slim"], cwd=ROOT, check=True)
+    program = built_with_tsan("slim/periastron")
     rig = Rig(tmp_path, n_pairs=3, flags=["-W", "-l", "zaps"])
-    # TSan cannot see how libraries that were built without it keep their own threads in step.
-    common = {"TSAN_OPTIONS": "halt_on_error=1 ignore_noninstrumented_modules=1"}
     impatient = {"PERIASTRON_DEVICE_DEADLINE": "10"}
     for engine, settings in [
         ("cpu", {}),
@@ -78,6 +74,8 @@ def test_the_threads_are_clean_under_tsan(tmp_path):
         ("opencl", fault("stall", "clFlush", first=5) | impatient),
     ]:
         flags = ["--engine", engine, "--nthreads", 4, *CHECKPOINTING]
-        rig.check_rows(rig.wait(rig.start(common | settings, *flags, program=program)), settings)
+        rig.check_rows(
+            rig.wait(rig.start(UNDER_TSAN | settings, *flags, program=program)), settings
+        )
         assert "ThreadSanitizer" not in rig.log
         rig.clear()

@@ -1,5 +1,6 @@
 """Paths and small helpers for the tests that run the program."""
 
+import fcntl
 import os
 import re
 import subprocess
@@ -63,6 +64,20 @@ def periastron(*arguments, expect=0, env=None, cwd=None, program=PROGRAM, timeou
     )
     assert expect is None or done.returncode == expect, f"exit {done.returncode}\n{done.stderr}"
     return done
+
+
+# TSan cannot see how libraries that were built without it keep their own threads in step.
+UNDER_TSAN = {"TSAN_OPTIONS": "halt_on_error=1 ignore_noninstrumented_modules=1"}
+
+
+def built_with_tsan(name, *variables):
+    """A program's path. Tests share the objects, so they take turns."""
+    folder = BUILD / "threads"
+    variables = [f"BUILD={folder}", "CC=clang", "CFLAGS=-O1 -g1 -fsanitize=thread", *variables]
+    with open(BUILD / "threads.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        subprocess.run(["make", "-s", *variables, folder / name], cwd=ROOT, check=True)
+    return folder / name
 
 
 def case_flags(name):

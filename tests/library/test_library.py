@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from support import BUILD, ROOT, TESTDATA, periastron
+from support import BUILD, ROOT, TESTDATA, UNDER_TSAN, built_with_tsan, periastron
 from telescope_files import write_psrfits
 
 # A sanitized library cannot be loaded into Python. test_jobs.c runs under the sanitizers.
@@ -259,15 +259,10 @@ def test_threads_read_one_file_at_once(tmp_path, name):
 
 @pytest.mark.long
 def test_jobs_are_clean_under_tsan(tmp_path):
-    """In the folder of tests/faults/test_analysers.py, whose objects it shares."""
-    folder, flags = BUILD / "threads", ["-O1", "-g1", "-fsanitize=thread"]
-    variables = [f"BUILD={folder}", "CC=clang", f"CFLAGS={' '.join(flags)}"]
     sources = "UNIT_SOURCES=tests/helpers/check.c tests/library/test_jobs.c"
-    subprocess.run(["make", "-s", *variables, sources, folder / "unit_tests"], cwd=ROOT, check=True)
-    # TSan cannot see how libraries that were built without it keep their own threads in step.
-    options = {"TSAN_OPTIONS": "halt_on_error=1 ignore_noninstrumented_modules=1"}
+    program = built_with_tsan("unit_tests", sources)
     for tests in ("library_gives_the_same", "library_can_be_cancelled", "long_opencl_library"):
-        done = periastron(tests, program=folder / "unit_tests", env=options, cwd=tmp_path)
+        done = periastron(tests, program=program, env=UNDER_TSAN, cwd=tmp_path)
         assert done.stdout.startswith("ok") and "ThreadSanitizer" not in done.stderr
 
 

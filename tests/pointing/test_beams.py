@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from faults.rig import LAYER, fault, host_fault
 from pulsar_data import Pulsar, write_channels
-from support import PROGRAM, periastron
+from support import PROGRAM, UNDER_TSAN, built_with_tsan, periastron
 from survey_folders import table_of
 
 MHZ = np.linspace(1500, 1200, 8)
@@ -191,3 +191,15 @@ def test_a_device_that_fails_in_mid_beam_hands_it_to_the_other(data, whole, tmp_
     log = with_fault(data, tmp_path, settings, *ON_BOTH)
     assert "device 0 failed" in log and places_of(log) == ["device 1"] * 4
     assert (tmp_path / "candidates.csv").read_text() == (whole / "candidates.csv").read_text()
+
+
+@pytest.mark.long
+def test_lanes_of_beams_and_of_series_are_clean_under_tsan(data, tmp_path):
+    program = built_with_tsan("periastron")
+    in_stages = ["--dm", "20:70:10", "--period", "660:2700", "-f", 60, "--depth", 0.1, "--fold", 1]
+    for devices in ("none", "0"):
+        words = ["beams", data, *in_stages, "--devices", devices, "--lanes", 2, "--nthreads", 6]
+        done = periastron(*words, "-o", tmp_path / devices, program=program, env=UNDER_TSAN)
+        assert "ThreadSanitizer" not in done.stderr
+    assert set(places_of(done.stderr)) == {"device 0"}
+    assert contents(tmp_path / "none") == contents(tmp_path / "0")

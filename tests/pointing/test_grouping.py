@@ -132,3 +132,9 @@ def test_a_dead_link_to_data_is_a_failed_beam(tmp_path):
     found = listing(".", cwd=tmp_path)
     assert found["passed_over"] == ["./notes"]
     assert [beam["name"] for beam in found["beams"] if beam["error"]] == ["damaged_b.fil"]
+
+
+def test_a_disks_lost_and_found_is_not_entered(tmp_path):
+    piece(tmp_path / "a")
+    piece(tmp_path / "lost+found/b", source_name="other")
+    assert groups(tmp_path) == ["a"]
