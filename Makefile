@@ -60,7 +60,7 @@ LIBS := -lcfitsio -lerfa -ljansson -lpng $(SLIM_LIBS)
 LIBS := $(or $(CROSS_LIBS),$(LIBS))
 LINK = $(CC) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed -o $@ $^
 
-.PHONY: all library slim test test-programs test-long test-sanitized sanitized lint format-check format \
+.PHONY: all library slim test test-programs test-integration test-long test-sanitized sanitized lint format-check format \
 	tidy bench soak fuzz dist install clean help FORCE
 .SECONDARY:
 .DELETE_ON_ERROR:
@@ -162,8 +162,15 @@ test-programs: all $(BUILD)/unit_tests $(SHIMS)
 PYTEST = PERIASTRON_BUILD=$(1) $(PYTHON) -m pytest -n $(JOBS) $(PYTEST_FLAGS) -m $(2)
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
+# These wait for other programs, or for a driver to compile.
+INTEGRATION := tests/releases tests/boinc tests/opencl/test_other_gpus.py \
+	tests/faults/test_beam_faults.py tests/faults/test_device_doubles.py
+
 test: test-programs slim ## Run the quick tests
-	@$(call PYTEST,$(BUILD),'not long and not package')
+	@$(call PYTEST,$(BUILD),'not long and not package') $(INTEGRATION:%=--ignore %)
+
+test-integration: test-programs slim ## Test with BOINC, past releases, and other or failing drivers
+	@$(call PYTEST,$(BUILD),'not long') $(INTEGRATION)
 
 # Built by clang, so the tests that compare rows between builds also compare compilers.
 sanitized:

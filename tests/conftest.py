@@ -1,10 +1,14 @@
 import os
+import signal
 
 import pytest
 from support import BUILD, ROOT, is_excused
 
-# Compiled kernels, ours and PoCL's, stay with the build and out of the user's home.
-os.environ["XDG_CACHE_HOME"] = str(BUILD / "test-cache")
+# Compiled kernels, ours and PoCL's, stay with the build and out of the user's home. The
+# sanitized build has the same kernels.
+os.environ["XDG_CACHE_HOME"] = str(BUILD).removesuffix("/sanitized") + "/test-cache"
+# A shell's background job ignores Ctrl-C, and so would every program that a test starts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 # PoCL's compiler gives its thread a signal stack, which ASan would take for its own.
 os.environ.setdefault("ASAN_OPTIONS", "use_sigaltstack=0")
 os.environ.setdefault(

@@ -108,8 +108,10 @@ TEST(survey_vetting_allows_for_what_a_bright_source_leaks_into_a_fold)
     fold->bottom_mhz = 1300;
     for (size_t i = 0; i < COUNT_OF(neighbours); i++) {
         Source sources[] = {neighbours[i].source, {.significance = 5000, .flags = SOURCE_ZERO_DM}};
-        Survey survey = {
-            .plan.format = 1, .sources = {sources, COUNT_OF(sources)}, .folds = fold, .n_folds = 1};
+        Survey survey = {.plan.format = 1,
+                         .sources = {.sources = sources, .count = COUNT_OF(sources)},
+                         .folds = fold,
+                         .n_folds = 1};
         fold->views.checks = neighbours[i].checks;
         fold->fit.signal_to_noise = fold->views.checks.own_noise_share > 0 ? 0 : 20;
         survey_vet(&survey);
@@ -123,7 +125,7 @@ TEST(survey_vetting_knows_a_radar_by_the_sidebands_of_its_pulses)
     ZapRange lines[] = {{668.02, 668.05}, {668.22, 668.25}, {668.42, 668.45}, {668.62, 668.65}};
     Source sources[] = {SLOW(50, 0.2, 0), SLOW(40, 0.2, 0), SLOW(30, 0.2, 0)};
     Survey survey = {.plan.format = 1,
-                     .sources = {sources, 3},
+                     .sources = {.sources = sources, .count = 3},
                      .folds = test_memory(3, sizeof(FoldJob)),
                      .n_folds = 3,
                      .zaps = {lines, COUNT_OF(lines)}};
