@@ -93,10 +93,7 @@ static void write_position(FILE *stream, const MergedSurvey *survey)
 
 static void write_titles(FILE *stream)
 {
-    static const struct {
-        const char *title, *meaning;
-        bool best_is_highest;
-    } columns[] = {
+    static const PageColumn columns[] = {
         {"Rank", "Significant sources first, then all others", false},
         {"Frequency (Hz)", "The fundamental", false},
         {"DM (pc/cm³)", "Dispersion measure", false},
@@ -109,12 +106,7 @@ static void write_titles(FILE *stream)
         {"Known pulsar", "From the catalogue", false},
         {"Flags", "Why it may be interference, and other notes", true},
     };
-    fputs("<thead><tr>", stream);
-    for (size_t i = 0; i < COUNT_OF(columns); i++)
-        fprintf(stream, "<th scope='col' data-first='%s'%s><button title='%s'>%s</button></th>",
-                columns[i].best_is_highest ? "descending" : "ascending",
-                i == 0 ? " aria-sort='ascending'" : "", columns[i].meaning, columns[i].title);
-    fputs("</tr></thead>\n", stream);
+    survey_titles_write(stream, columns, COUNT_OF(columns));
 }
 
 static size_t count_sections(const Merge *merge)

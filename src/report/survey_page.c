@@ -80,12 +80,19 @@ static void write_summary(FILE *stream, const Survey *survey)
     fputs("</p>\n</header>\n", stream);
 }
 
+void survey_titles_write(FILE *stream, const PageColumn *columns, size_t n_columns)
+{
+    fputs("<thead><tr>", stream);
+    for (size_t i = 0; i < n_columns; i++)
+        fprintf(stream, "<th scope='col' data-first='%s'%s><button title='%s'>%s</button></th>",
+                columns[i].best_is_highest ? "descending" : "ascending",
+                i == 0 ? " aria-sort='ascending'" : "", columns[i].meaning, columns[i].title);
+    fputs("</tr></thead>\n", stream);
+}
+
 static void write_titles(FILE *stream)
 {
-    static const struct {
-        const char *title, *meaning;
-        bool best_is_highest;
-    } columns[] = {
+    static const PageColumn columns[] = {
         {"Rank", "Significant sources first, then all others", false},
         {"Frequency (Hz)", "The fundamental", false},
         {"Period (ms)", "Of the spin", false},
@@ -101,12 +108,7 @@ static void write_titles(FILE *stream)
         {"Known pulsar", "From the catalogue, with the harmonic if it is not the first", false},
         {"Mark", "Your own", false},
     };
-    fputs("<thead><tr>", stream);
-    for (size_t i = 0; i < COUNT_OF(columns); i++)
-        fprintf(stream, "<th scope='col' data-first='%s'%s><button title='%s'>%s</button></th>",
-                columns[i].best_is_highest ? "descending" : "ascending",
-                i == 0 ? " aria-sort='ascending'" : "", columns[i].meaning, columns[i].title);
-    fputs("</tr></thead>\n", stream);
+    survey_titles_write(stream, columns, COUNT_OF(columns));
 }
 
 void survey_field_write(FILE *stream, double value, int decimals, bool is_known)
