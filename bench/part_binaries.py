@@ -12,7 +12,6 @@ production bank.
 import argparse
 import csv
 import os
-import resource
 import shutil
 import statistics
 import subprocess
@@ -27,7 +26,7 @@ import found_curves
 import surveys
 from flags import ARECIBO, part_parser
 from found_curves import Curve, Point
-from surveys import SIGNIFICANT
+from surveys import SIGNIFICANT, children_cpu_s
 
 PALFA_SERIES = "--population palfa --duration 274.62705 --sample-time-us 65.47619"
 PALFA_ORBITS = "--period 660:2700 --pulsar-mass 1.2 --companion-mass 1.6 --alpha 0.5 -f 400"
@@ -62,11 +61,6 @@ class Score(NamedTuple):
     n_found: int
     n_others: int  # Significant candidates besides one for each pulsar found.
     time_s: float
-
-
-def children_cpu_s() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
 
 
 class Bench:

@@ -5,7 +5,6 @@ the beam's pulsar first. CPU seconds are compared with the estimate for one thre
 """
 
 import json
-import resource
 import subprocess
 import sys
 import tempfile
@@ -14,7 +13,7 @@ from typing import Any, NamedTuple
 
 import surveys
 from flags import part_parser
-from surveys import Beam
+from surveys import Beam, children_cpu_s
 
 
 class Case(NamedTuple):
@@ -33,11 +32,6 @@ CASES = [
     Case(2**20, 256, 2, "--dm 46:54:1"),
     Case(2**22, 64, 2, "--dm 40:60 --no-orbits"),
 ]
-
-
-def children_cpu_s() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
 
 
 def estimate(command: list[str], threads: int) -> Any:

@@ -13,7 +13,6 @@ import math
 import os
 import random
 import re
-import resource
 import shutil
 import subprocess
 import sys
@@ -26,7 +25,7 @@ import harsh_pointings
 import surveys
 from flags import part_parser
 from part_beam import warm_page_cache
-from surveys import SIGNIFICANT, Beam
+from surveys import SIGNIFICANT, Beam, children_cpu_s
 
 CASES = ["speed", "merge", "flags"]
 MOST_TIME_SHARE, MOST_MERGE_S, MOST_MERGE_MIB = 0.8, 60, 1024
@@ -55,11 +54,6 @@ def is_relative(hz: float, spin_hz: float) -> bool:
         for down in range(1, 17)
         for up in range(1, 41 if down == 1 else 17)
     )
-
-
-def children_cpu_s() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
 
 
 class Bench:

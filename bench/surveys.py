@@ -4,6 +4,7 @@ import csv
 import math
 import os
 import re
+import resource
 import signal
 import subprocess
 import tempfile
@@ -140,3 +141,8 @@ def searched_dms(folder: Path) -> list[float]:
     texts = (path.read_text() for path in folder.glob("results/trial-?????.cand"))
     found = (re.search(r"\bdm=(\S+)", text) for text in texts if "%DONE%" in text)
     return sorted(float(match[1]) for match in found if match)
+
+
+def children_cpu_s() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
