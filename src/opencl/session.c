@@ -1,6 +1,7 @@
 #include "opencl/session.h"
 
 #include "base/memory.h"
+#include "opencl/context.h"
 #include "opencl/kit.h"
 #include "os/clock.h"
 
@@ -10,11 +11,8 @@
 static Status open_context(Session *session, Error *err)
 {
     const Device *device = session->device;
-    const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
-                                                (cl_context_properties)device->platform, 0};
+    TRY(context_take(&session->context, &session->list, device, err));
     cl_int code;
-    session->context = session->cl->CreateContext(properties, 1, &device->id, NULL, NULL, &code);
-    TRY(opencl_claim_status(code, "clCreateContext", err));
     session->queue = session->cl->CreateCommandQueue(session->context, device->id, 0, &code);
     return opencl_claim_status(code, "clCreateCommandQueue", err);
 }
@@ -111,8 +109,16 @@ static Status release_all(void *argument, Error *err)
     for (size_t p = 0; p < MAX_PROGRAMS; p++)
         CL_RELEASE(session, Program, session->programs[p].program);
     CL_RELEASE(session, CommandQueue, session->queue);
+    if (session->context)
+        context_stop_using(session->context, &session->list, session->device);
     CL_RELEASE(session, Context, session->context);
     return STATUS_OK;
+}
+
+static void distrust_context(const Session *session)
+{
+    if (session->has_device)
+        context_distrust(&session->list, session->device);
 }
 
 Status session_make_ready(Session *session, Error *err)
@@ -123,6 +129,7 @@ Status session_make_ready(Session *session, Error *err)
     if (!session->is_suspect)
         return STATUS_OK;
     session->is_suspect = false;
+    distrust_context(session);
     TRY(release_all(session, err));
     return open_context(session, err);
 }
@@ -142,11 +149,16 @@ void session_leave(Session *session)
 {
     Error ignored;
     session->is_left = true;
+    distrust_context(session);
     (void)guard_run(session->guard, release_all, session, DEADLINE_CLOSE, &ignored);
 }
 
 void session_close(Session *session)
 {
-    if (session && guard_close(session->guard, release_all, session))
+    if (!session)
+        return;
+    if (!session->is_left && (guard_is_lost(session->guard) || session->is_suspect))
+        distrust_context(session);
+    if (guard_close(session->guard, release_all, session))
         free(session);
 }

@@ -26,7 +26,7 @@ typedef struct {
     const OpenclApi *cl;
     const Device *device;   /* Once session_wait() has returned; NULL if none was found. */
     atomic_bool has_device; /* It is known and usable, though it may not be open yet. */
-    cl_context context;
+    cl_context context;     /* Other sessions may have it too. */
     cl_command_queue queue;
     BuiltProgram programs[MAX_PROGRAMS]; /* The one used last comes first. */
     Kit *kits;

@@ -9,7 +9,7 @@
 #include <string.h>
 
 static const double POLL_PERIOD_S = 0.1;
-/* In a row. One alone may be the beam's doing. */
+/* In a row. One alone may be the beam's doing, and so may those of the beams that ran beside it. */
 enum { MAX_DEVICE_FAILURES = 2 };
 
 typedef struct {
@@ -39,6 +39,7 @@ typedef struct {
     Dispatcher *dispatcher;
     Thread thread;
     size_t beam, venue;
+    unsigned n_earlier_failures; /* The venue's, when the beam began. */
     _Atomic double fraction_done;
 } Lane;
 
@@ -103,6 +104,7 @@ static bool take_beam(Lane *lane)
         if (find_seat(&lane->venue, self, ticket)) {
             ticket->is_taken = true;
             self->venues[lane->venue].n_busy++;
+            lane->n_earlier_failures = self->venues[lane->venue].n_failures;
             return true;
         }
         if (ticket->failed_on == 0) /* Then no later one finds a seat either. */
@@ -153,8 +155,9 @@ static void hand_on(const Lane *lane, Status cause, Error *err)
                                                                 : "The CPU takes it over";
     log_line(self->caller, LOG_WARN, "%s: device %d failed: %s. %s", beam_name(lane),
              device->number, err->text, next);
+    venue->n_failures += venue->n_failures <= lane->n_earlier_failures;
     if (venue->is_retired ||
-        (++venue->n_failures < MAX_DEVICE_FAILURES && cause != STATUS_WRONG_ANSWER))
+        (venue->n_failures < MAX_DEVICE_FAILURES && cause != STATUS_WRONG_ANSWER))
         return;
     venue->is_retired = true;
     log_line(self->caller, LOG_WARN, "Device %d, %s, gets no more beams", device->number,

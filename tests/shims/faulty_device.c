@@ -161,14 +161,28 @@ FALLIBLE_MAKER(void *, clEnqueueMapBuffer,
                (q, m, blocks, flags, at, size, n, waits, event, error))
 // clang-format on
 
+static void note_device(cl_device_id id)
+{
+    const char *faulty = getenv("FAULT_DEVICE");
+    char name[256] = "";
+    next->clGetDeviceInfo(id, CL_DEVICE_NAME, sizeof name - 1, name, NULL);
+    is_on_faulty_device = faulty && strstr(name, faulty);
+}
+
+static cl_int own_clRetainContext(cl_context context)
+{
+    cl_device_id id = NULL;
+    next->clGetContextInfo(context, CL_CONTEXT_DEVICES, sizeof(cl_device_id), &id, NULL);
+    note_device(id);
+    const cl_int code = strike(is_due("clRetainContext"));
+    return code ? code : next->clRetainContext(context);
+}
+
 static cl_context own_clCreateContext(const cl_context_properties *properties, cl_uint n,
                                       const cl_device_id *ids, ContextCallback call, void *data,
                                       cl_int *error)
 {
-    const char *faulty = getenv("FAULT_DEVICE");
-    char name[256] = "";
-    next->clGetDeviceInfo(ids[0], CL_DEVICE_NAME, sizeof name - 1, name, NULL);
-    is_on_faulty_device = faulty && strstr(name, faulty);
+    note_device(ids[0]);
     const cl_int code = strike(is_due("clCreateContext"));
     if (code && error)
         *error = code;
@@ -332,7 +346,7 @@ static cl_icd_dispatch start_layer(void)
         OWN(clReleaseProgram), OWN(clCreateKernel), OWN(clSetKernelArg), OWN(clReleaseKernel),
         OWN(clEnqueueNDRangeKernel), OWN(clEnqueueReadBuffer), OWN(clEnqueueWriteBuffer),
         OWN(clEnqueueMapBuffer), OWN(clEnqueueUnmapMemObject), OWN(clGetEventInfo),
-        OWN(clReleaseEvent), OWN(clFlush), OWN(clFinish),
+        OWN(clReleaseEvent), OWN(clFlush), OWN(clFinish), OWN(clRetainContext),
     };
     // clang-format on
 }
