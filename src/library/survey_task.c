@@ -215,9 +215,10 @@ static Status survey_and_report(PeriastronJob *job, Survey *survey, Error *err)
     if (options->folder)
         TRY(survey_claim_files(&job->claims, options, &job->caller, err));
     TRY(survey_run(survey, options, &job->caller, err));
+    Table *candidates = job_add_table(job, "candidates");
+    TRY(survey_table_make(candidates, survey, err));
     if (options->folder)
-        TRY(survey_report_write(survey, err));
-    TRY(survey_table_make(job_add_table(job, "candidates"), survey, err));
+        TRY(survey_report_write(survey, candidates, err));
     return job_add_text(job, "summary", write_summary, survey, err);
 }
 

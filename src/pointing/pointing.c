@@ -6,6 +6,7 @@
 #include "pointing/merge_report.h"
 #include "pointing/receipt.h"
 #include "report/survey_report.h"
+#include "report/tables.h"
 #include "survey/file_claims.h"
 #include "telescope/file_claims.h"
 
@@ -46,11 +47,15 @@ static Status survey_and_report(const SurveyOptions *options, const Caller *call
 {
     FileClaims claims = {0};
     Survey survey = {0};
+    Table candidates = {0};
     Status status = survey_claim_files(&claims, options, caller, err);
     if (status == STATUS_OK)
         status = survey_run(&survey, options, caller, err);
     if (status == STATUS_OK)
-        status = survey_report_write(&survey, err);
+        status = survey_table_make(&candidates, &survey, err);
+    if (status == STATUS_OK)
+        status = survey_report_write(&survey, &candidates, err);
+    table_free(&candidates);
     survey_free(&survey);
     claims_release(&claims);
     return status;

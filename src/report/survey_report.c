@@ -3,7 +3,6 @@
 #include "base/memory.h"
 #include "os/file.h"
 #include "report/fold_files.h"
-#include "report/tables.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -49,32 +48,20 @@ static Status write_candidates(const Survey *survey, const FoldFigure *figures, 
     return STATUS_OK;
 }
 
-static Status write_table(const Survey *survey, Error *err)
-{
-    Table table;
-    AtomicFile file;
-    Status status = survey_table_make(&table, survey, err);
-    if (status == STATUS_OK)
-        status = atomic_file_open(&file, survey->folder.table_path, err);
-    if (status == STATUS_OK) {
-        table_write_csv(file.stream, &table);
-        status = atomic_file_commit(&file, err);
-    }
-    table_free(&table);
-    return status;
-}
-
-static Status write_all(const Survey *survey, const FoldFigure *figures, Error *err)
+static Status write_all(const Survey *survey, const Table *candidates, const FoldFigure *figures,
+                        Error *err)
 {
     TRY(survey_folder_remove_report(&survey->folder, err));
     TRY(write_candidates(survey, figures, err));
-    TRY(write_table(survey, err));
     AtomicFile file;
+    TRY(atomic_file_open(&file, survey->folder.table_path, err));
+    table_write_csv(file.stream, candidates);
+    TRY(atomic_file_commit(&file, err));
     TRY(atomic_file_open(&file, survey->folder.page_path, err));
     return atomic_file_finish(&file, survey_page_write(file.stream, survey, figures, err), err);
 }
 
-Status survey_report_write(const Survey *survey, Error *err)
+Status survey_report_write(const Survey *survey, const Table *candidates, Error *err)
 {
     const size_t points_length = 2 * survey->plan.n_trials;
     FoldFigure *figures = allocate(survey->n_folds, sizeof(FoldFigure), err);
@@ -83,7 +70,7 @@ Status survey_report_write(const Survey *survey, Error *err)
     if (figures && points) {
         for (size_t i = 0; i < survey->n_folds; i++)
             figures[i] = figure_of(survey, i, points + i * points_length);
-        status = write_all(survey, figures, err);
+        status = write_all(survey, candidates, figures, err);
     }
     free(figures);
     free(points);
