@@ -3,10 +3,7 @@
 
 #include "staged/climb.h"
 
-#include <complex.h>
-
-/* A pulse phase over a span of the series, in double precision, and what the spectrum holds along
- * it. */
+/* A pulse phase over a span of the series, in double precision. */
 
 typedef struct {
     /* In radians rms along each Legendre order. The first holds the mean frequency. */
@@ -26,24 +23,5 @@ static inline double track_mean_bin(const Track *track)
  * whole series. */
 double track_phase_rad(const Track *track, double share);
 double track_bin(const Track *track, double share);
-
-/* CMPLX, which glibc keeps from clang. */
-static inline double complex complex_of(double re, double im)
-{
-    return __builtin_complex(re, im);
-}
-
-enum { ECHO_BLOCKS = 64 };
-
-/* Each harmonic with the track's phase undone, in blocks of time. In noise, the sum of a harmonic's
- * blocks has a mean power of 1. */
-typedef struct {
-    Track track;
-    size_t n_harmonics; /* Those below the Nyquist frequency. */
-    double complex blocks[MOST_HARMONICS][ECHO_BLOCKS];
-} Echo;
-
-Status echo_measure(Echo *echo, const Track *track, const Phasor *spectrum, size_t n_bins,
-                    Error *err);
 
 #endif

@@ -18,7 +18,7 @@ enum { N_WIDTHS = COUNT_OF(PULSE_WIDTHS), N_SUMS = 5, N_PULSE_PHASES = 128, MOST
 typedef struct {
     const StagedPlan *plan;
     double basis[ECHO_BLOCKS][N_ORDERS];
-    double weights[N_WIDTHS][MOST_HARMONICS];
+    double weights[MOST_HARMONICS][N_WIDTHS];
     double complex roots[N_PULSE_PHASES];
 } Court;
 
@@ -53,8 +53,10 @@ static double log_trials(const Court *court, const Track *track, size_t n_orders
         trials *= 4 / track->span;
     /* How many times the population's typical size the terms so far have been. */
     double size = 2 * PI * fabs(track_mean_bin(track)) / plan->scope.duration_s;
+    double shrinkage = track->span;
     for (size_t n = 0; n + 1 < n_orders; n++) {
-        const double scale_s = scales_s[n] * pow(track->span, (double)n + 2);
+        shrinkage *= track->span;
+        const double scale_s = scales_s[n] * shrinkage;
         const double scale_rad = size * scale_s + 1 / peaks_per_rad;
         trials *= 1 + peaks_per_rad * PI * (scale_rad + terms[n] * terms[n] / scale_rad);
         if (scale_s > 0)
@@ -115,25 +117,28 @@ static void try_pulses(Finding *finding, const Court *court, const Echo *echo, s
 {
     double heights[N_WIDTHS] = {0};
     size_t phases[N_WIDTHS] = {0};
-    for (size_t phase = 0; phase < N_PULSE_PHASES; phase++) {
-        double sums[N_WIDTHS] = {0};
-        for (size_t h = 1; h <= echo->n_harmonics; h++) {
+    /* Half a turn later the even harmonics are the same, and the odd ones change sign. */
+    for (size_t phase = 0; phase < N_PULSE_PHASES / 2; phase++) {
+        double sums[2][N_WIDTHS] = {{0}};
+        UNROLL
+        for (size_t h = 1; h <= MOST_HARMONICS; h++) {
             const double part = creal(
                 against(finding->amplitudes[h - 1], court->roots[h * phase % N_PULSE_PHASES]));
+            UNROLL
             for (size_t w = 0; w < N_WIDTHS; w++)
-                sums[w] += court->weights[w][h - 1] * part;
+                sums[h % 2][w] += court->weights[h - 1][w] * part;
         }
         for (size_t w = 0; w < N_WIDTHS; w++)
-            if (sums[w] > heights[w]) {
-                heights[w] = sums[w];
-                phases[w] = phase;
+            if (sums[0][w] + fabs(sums[1][w]) > heights[w]) {
+                heights[w] = sums[0][w] + fabs(sums[1][w]);
+                phases[w] = sums[1][w] < 0 ? phase + N_PULSE_PHASES / 2 : phase;
             }
     }
     for (size_t w = 0; w < N_WIDTHS; w++) {
         double norm = 0, moment = 0;
         for (size_t h = 1; h <= echo->n_harmonics; h++) {
-            norm += court->weights[w][h - 1] * court->weights[w][h - 1];
-            moment += court->weights[w][h - 1] * court->weights[w][h - 1] * (double)(h * h);
+            norm += court->weights[h - 1][w] * court->weights[h - 1][w];
+            moment += court->weights[h - 1][w] * court->weights[h - 1][w] * (double)(h * h);
         }
         /* Half the square of a Gaussian variate, whose tail is taken for large values. */
         const double power = heights[w] * heights[w] / norm, level = fmax(power, 10);
@@ -145,7 +150,7 @@ static void try_pulses(Finding *finding, const Court *court, const Echo *echo, s
             continue;
         finding->significance = significance;
         for (size_t h = 1; h <= MOST_HARMONICS; h++)
-            finding->shape[h - 1] = heights[w] / norm * court->weights[w][h - 1] *
+            finding->shape[h - 1] = heights[w] / norm * court->weights[h - 1][w] *
                                     court->roots[h * phases[w] % N_PULSE_PHASES];
     }
 }
@@ -162,9 +167,7 @@ static Finding examine(const Court *court, const Echo *echo, size_t n_orders)
 static void move_echo(Echo *echo, const Court *court, const double *step_rad)
 {
     for (size_t block = 0; block < ECHO_BLOCKS; block++) {
-        double angle_rad = 0;
-        for (size_t n = 0; n < N_ORDERS; n++)
-            angle_rad += step_rad[n] * court->basis[block][n];
+        const double angle_rad = legendre_sum(step_rad, court->basis[block]);
         const double complex back = complex_of(cos(angle_rad), -sin(angle_rad));
         double complex root = 1;
         for (size_t h = 0; h < echo->n_harmonics; h++) {
@@ -244,7 +247,7 @@ static void open_court(Court *court, const StagedPlan *plan)
     }
     for (size_t w = 0; w < N_WIDTHS; w++)
         for (size_t h = 1; h <= MOST_HARMONICS; h++)
-            court->weights[w][h - 1] = exp(-pow(PI * (double)h * PULSE_WIDTHS[w], 2) / (4 * M_LN2));
+            court->weights[h - 1][w] = exp(-pow(PI * (double)h * PULSE_WIDTHS[w], 2) / (4 * M_LN2));
     for (size_t phase = 0; phase < N_PULSE_PHASES; phase++) {
         const Phasor root = plan->turns[phase * (N_TURNS / N_PULSE_PHASES)];
         court->roots[phase] = complex_of(root.re, root.im);

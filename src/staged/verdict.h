@@ -1,7 +1,7 @@
 #ifndef PERIASTRON_STAGED_VERDICT_H
 #define PERIASTRON_STAGED_VERDICT_H
 
-#include "staged/track.h"
+#include "staged/echo.h"
 
 /* How strong a track is, once it has been polished, and how often noise would do as well. */
 

@@ -166,6 +166,49 @@ TEST(stages_follow_a_curved_track_and_measure_its_power)
     staged_plan_free(plan);
 }
 
+/* The plain sum that an echo stands for: a harmonic's amplitude in one block, from the bins within
+ * `reach` of its centre. */
+static double complex plain_block(const Phasor *spectrum, const Track *track, double h,
+                                  size_t block, long reach)
+{
+    enum { N_NODES = 32 };
+    const long centre = lround(h * track_mean_bin(track));
+    double complex sum = 0;
+    for (size_t j = 0; j < N_NODES; j++) {
+        const double share = ((double)block + ((double)j + 0.5) / N_NODES) / ECHO_BLOCKS;
+        const double time = track->start + share * track->span;
+        const double phase_rad = h * track_phase_rad(track, share);
+        for (long k = centre - reach; k <= centre + reach; k++)
+            sum += complex_of(spectrum[k].re, spectrum[k].im) *
+                   cexp(I * (2 * PI * (double)k * time - phase_rad));
+    }
+    return sum * sqrt(track->span) / (N_NODES * ECHO_BLOCKS);
+}
+
+TEST(echoes_are_the_plain_sums_for_every_harmonic_and_span)
+{
+    enum { N_BINS = 14200, REACH = 3 };
+    const Track tracks[] = {{{1000.3 * BIN_RAD, 0.05, -0.02, 0, 0, 0, 0, 0.003}, 0, 1},
+                            {{700.6 * BIN_RAD / 4, -0.04, 0.01}, 0.5, 0.25}};
+    for (const Track *track = tracks; track < tracks + COUNT_OF(tracks); track++) {
+        Phasor *spectrum = test_memory(N_BINS, sizeof *spectrum);
+        const size_t n_harmonics = track == tracks ? 14 : MOST_HARMONICS;
+        for (size_t h = 1; h <= n_harmonics; h++)
+            for (long k = -REACH; k <= REACH; k++)
+                spectrum[lround((double)h * track_mean_bin(track)) + k] =
+                    (Phasor){(float)test_gaussian(), (float)test_gaussian()};
+        Echo echo;
+        CHECK_OK(echo_measure(&echo, track, spectrum, N_BINS, &test_error));
+        CHECK(echo.n_harmonics == n_harmonics);
+        for (size_t h = 1; h <= MOST_HARMONICS; h++)
+            for (size_t block = 0; block < ECHO_BLOCKS; block += 7) {
+                const double complex wanted =
+                    h <= n_harmonics ? plain_block(spectrum, track, (double)h, block, REACH) : 0;
+                CHECK_CLOSE(ECHO_BLOCKS * cabs(echo.blocks[h - 1][block] - wanted), 0, 0.05);
+            }
+    }
+}
+
 /* Any search finds at most the peaks that there are, so isolated tracks must obey their count. */
 TEST(stages_count_enough_trials_for_the_peaks_of_noise)
 {
