@@ -27,6 +27,9 @@ typedef struct {
     void (*powers)(double *powers, BinStretch bins);
     /* Scales each bin by sqrt(ln 2 / median), or by 0 where that median is negligible. */
     void (*flatten)(BinStretch bins, const double *medians, double negligible_power);
+    /* As grid_scale() and grid_scale_and_round(), with a gain for each bin. */
+    void (*scale)(BinStretch bins, const double *gains);
+    void (*scale_and_round)(float *parts, BinStretch bins, const double *gains);
     /* Returns the sum of the block's samples. */
     double (*pair_lines)(LinePair *pairs, const double *const *lines);
     /* Adds a block to each sum and steps its phase. Prefetches a block's worth from `ahead`. */

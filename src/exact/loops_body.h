@@ -73,12 +73,18 @@ static inline bool starts_vector(BinStretch bins, size_t column)
 /* The processor does not foresee the leaps of a woven row. */
 enum { PREFETCH_COLUMNS = 8 * GRID_PIECE };
 
+static inline void prefetch_after(const Amplitude *at, BinStretch bins, size_t column)
+{
+    enum { LINE_BINS = 4 };
+    for (size_t bin = 0; bin < LANES && column + PREFETCH_COLUMNS < bins.end; bin += LINE_BINS)
+        __builtin_prefetch(at + bin + PREFETCH_COLUMNS * bins.n_woven_rows);
+}
+
 static void powers(double *out, BinStretch bins)
 {
     for (size_t column = bins.first; column < bins.end;) {
         const Amplitude *at = bins.row + column_offset(column, bins.n_woven_rows);
-        if (column + PREFETCH_COLUMNS < bins.end)
-            __builtin_prefetch(at + PREFETCH_COLUMNS * bins.n_woven_rows);
+        prefetch_after(at, bins, column);
         if (!starts_vector(bins, column)) {
             out[place_in(bins, column++, 1)] = amplitude_power(*at);
             continue;
@@ -117,8 +123,65 @@ static void flatten(BinStretch bins, const double *medians, double negligible_po
     }
 }
 
+static void scale(BinStretch bins, const double *gains)
+{
+    for (size_t column = bins.first; column < bins.end;) {
+        Amplitude *at = bins.row + column_offset(column, bins.n_woven_rows);
+        prefetch_after(at, bins, column);
+        if (!starts_vector(bins, column)) {
+            const double gain = gains[place_in(bins, column++, 1)];
+            *at = (Amplitude){gain * at->re, gain * at->im};
+            continue;
+        }
+        const Vector loaded = load(gains + place_in(bins, column, LANES));
+        const Vector gain = bins.mirrored ? reverse(loaded) : loaded;
+        Vector re, im;
+        split(&re, &im, at);
+        join(at, gain * re, gain * im);
+        column += LANES;
+    }
+}
+
+/* To 1,024ths, within a million. */
+static inline Vector rounded(Vector value)
+{
+    const Vector whole = splat(0x1.8p42), limit = splat(1e6);
+    typedef __typeof__(value < limit) Mask;
+    const Mask is_high = value >= limit, is_within = (value > -limit) & ~is_high;
+    const Mask bits = ((Mask)value & is_within) | ((Mask)limit & is_high) |
+                      ((Mask)-limit & ~(is_high | is_within));
+    return ((Vector)bits + whole) - whole;
+}
+
+static void scale_and_round(float *parts, BinStretch bins, const double *gains)
+{
+    for (size_t column = bins.first; column < bins.end;) {
+        const Amplitude *at = bins.row + column_offset(column, bins.n_woven_rows);
+        prefetch_after(at, bins, column);
+        if (!starts_vector(bins, column)) {
+            const size_t place = place_in(bins, column++, 1);
+            const Amplitude bin = bins.mirrored ? amplitude_conjugate(*at) : *at;
+            parts[2 * place] = (float)rounded(splat(gains[place] * bin.re))[0];
+            parts[2 * place + 1] = (float)rounded(splat(gains[place] * bin.im))[0];
+            continue;
+        }
+        const size_t place = place_in(bins, column, LANES);
+        const Vector gain = load(gains + place);
+        Vector re, im;
+        split(&re, &im, at);
+        Amplitude joined[LANES];
+        join(joined, rounded(gain * (bins.mirrored ? reverse(re) : re)),
+             rounded(gain * (bins.mirrored ? -reverse(im) : im)));
+        for (size_t lane = 0; lane < LANES; lane++) {
+            parts[2 * (place + lane)] = (float)joined[lane].re;
+            parts[2 * (place + lane) + 1] = (float)joined[lane].im;
+        }
+        column += LANES;
+    }
+}
+
 #define EXACT_LOOPS                                                                                \
     {                                                                                              \
-        {plan, short_ffts_free, rows_forward, columns, rows_inverse}, powers, flatten, pair_lines, \
-            add_block                                                                              \
+        {plan, short_ffts_free, rows_forward, columns, rows_inverse}, powers, flatten, scale,      \
+            scale_and_round, pair_lines, add_block                                                 \
     }

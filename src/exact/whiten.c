@@ -2,7 +2,6 @@
 
 #include "base/memory.h"
 #include "exact/grid_flatten.h"
-#include "exact/grid_redness.h"
 #include "exact/zap.h"
 
 #include <math.h>
@@ -56,7 +55,7 @@ static Status flatten_by_median(Whitening *job, Error *err)
     return STATUS_OK;
 }
 
-static Status flatten_by_curve(Whitening *job, Error *err)
+static Status measure_curve(Whitening *job, GridGains *gains, Error *err)
 {
     const RedSpectrum spectrum = red_spectrum_for(job->geometry);
     const float *samples = job->series->samples;
@@ -66,9 +65,19 @@ static Status flatten_by_curve(Whitening *job, Error *err)
     double negligible_power;
     TRY(transform(job, &negligible_power, levelled, spectrum.length, err));
     drop_samples(job->series);
-    TRY(grid_deredden(&job->grid, &spectrum, negligible_power, err));
+    TRY(grid_gains_measure(gains, &job->grid, &spectrum, negligible_power, err));
     return zap_empty(job->zaps, spectrum.length, job->geometry->sample_time_s, set_bin, &job->grid,
                      err);
+}
+
+static Status flatten_by_curve(Whitening *job, Error *err)
+{
+    GridGains gains = {0};
+    const Status status = measure_curve(job, &gains, err);
+    if (status == STATUS_OK)
+        grid_scale(&job->grid, &gains);
+    grid_gains_free(&gains);
+    return status;
 }
 
 Status whiten_series(double **whitened, Series *series, const Geometry *geometry,
@@ -86,11 +95,12 @@ Status whiten_series(double **whitened, Series *series, const Geometry *geometry
     return status;
 }
 
-Status whiten_spectrum(Grid *grid, Series *series, const Geometry *geometry, const ZapList *zaps,
-                       const Caller *caller, Error *err)
+Status whiten_spectrum(Grid *grid, GridGains *gains, Series *series, const Geometry *geometry,
+                       const ZapList *zaps, const Caller *caller, Error *err)
 {
     Whitening job = {.series = series, geometry, NULL, zaps, caller};
-    const Status status = flatten_by_curve(&job, err);
+    *gains = (GridGains){0};
+    const Status status = measure_curve(&job, gains, err);
     *grid = job.grid;
     drop_samples(series);
     return status;

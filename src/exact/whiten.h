@@ -2,7 +2,7 @@
 #define PERIASTRON_EXACT_WHITEN_H
 
 #include "base/caller.h"
-#include "exact/grid.h"
+#include "exact/grid_redness.h"
 #include "model/geometry.h"
 #include "model/series.h"
 
@@ -15,10 +15,10 @@ Status whiten_series(double **whitened, Series *series, const Geometry *geometry
                      const SearchSettings *settings, const ZapList *zaps, const Caller *caller,
                      Error *err);
 
-/* The same by the smooth curve, but it stops at the spectrum, in which noise has a mean power of 1.
- * The grid must be freed, success or not. */
-Status whiten_spectrum(Grid *grid, Series *series, const Geometry *geometry, const ZapList *zaps,
-                       const Caller *caller, Error *err);
+/* The same by the smooth curve, but it stops at the zapped spectrum, and the gains that would give
+ * its noise a mean power of 1. Both must be freed, success or not. */
+Status whiten_spectrum(Grid *grid, GridGains *gains, Series *series, const Geometry *geometry,
+                       const ZapList *zaps, const Caller *caller, Error *err);
 
 /* The length of its transforms, and the factor after the unnormalised inverse one. */
 uint32_t whitening_length(const Geometry *geometry, const SearchSettings *settings);

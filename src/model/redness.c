@@ -10,6 +10,10 @@ enum { NARROWEST_BLOCK = 12 };
 /* A cut mean scatters like the plain mean of this share of the bins. */
 #define CUT_EFFICIENCY 0.8
 
+/* Every processor has vectors of two. */
+typedef double Pair __attribute__((vector_size(16), aligned(8), may_alias));
+typedef int64_t PairMask __attribute__((vector_size(16)));
+
 RedSpectrum red_spectrum_for(const Geometry *geometry)
 {
     const uint32_t length = next_tuned_length(MAX(geometry->n_samples, 2));
@@ -63,21 +67,29 @@ double mean_below_power_cut(void)
     return 1 - POWER_CUT / expm1(POWER_CUT);
 }
 
+static double mean_up_to(const double *powers, size_t count, double cut)
+{
+    Pair sums = {0};
+    PairMask n_dropped = {0};
+    for (size_t i = 0; i + 1 < count; i += 2) {
+        const Pair pair = *(const Pair *)(powers + i);
+        const PairMask is_dropped = pair > cut;
+        sums += (Pair)((PairMask)pair & ~is_dropped);
+        n_dropped -= is_dropped;
+    }
+    if (count % 2 && powers[count - 1] > cut)
+        n_dropped[0]++;
+    else if (count % 2)
+        sums[0] += powers[count - 1];
+    return (sums[0] + sums[1]) / (double)(count - (size_t)(n_dropped[0] + n_dropped[1]));
+}
+
 static double noise_level(double *powers, size_t count)
 {
     const double cut_mean = mean_below_power_cut();
     double level = median_of_doubles(powers, count) / MEDIAN_NOISE_POWER;
-    for (int round = 0; round < 2; round++) {
-        double sum = 0;
-        size_t n_kept = count;
-        for (size_t i = 0; i < count; i++) {
-            if (powers[i] <= POWER_CUT * level)
-                sum += powers[i];
-            else
-                n_kept--;
-        }
-        level = sum / (double)n_kept / cut_mean;
-    }
+    for (int round = 0; round < 2; round++)
+        level = mean_up_to(powers, count, POWER_CUT * level) / cut_mean;
     return level;
 }
 
@@ -149,12 +161,20 @@ GainPiece gain_curve_piece(const GainCurve *curve, size_t n_below)
     return piece;
 }
 
+static void apply_line(double *values, size_t first, size_t end, GainPiece piece)
+{
+    const size_t count = end - first;
+    Pair leads = (Pair){0, 1} + ((double)first - piece.middle);
+    for (size_t i = 0; i + 1 < count; i += 2, leads += 2)
+        *(Pair *)(values + i) *= piece.gain + piece.slope * leads;
+    if (count % 2)
+        values[count - 1] *= piece.gain + piece.slope * leads[0];
+}
+
 static void apply_piece(double *values, size_t first, size_t end, GainPiece piece)
 {
-    const int32_t lead = (int32_t)(first - piece.middle), count = (int32_t)(end - first);
     if (piece.exponent == 0)
-        for (int32_t i = 0; i < count; i++)
-            values[i] *= piece.gain + piece.slope * (lead + i);
+        apply_line(values, first, end, piece);
     else
         for (size_t k = first; k < end; k++)
             values[k - first] *= piece.gain * pow((double)k / piece.middle, piece.exponent);

@@ -251,6 +251,42 @@ TEST(whiten_own_fft_matches_fftw_on_the_same_grid)
     }
 }
 
+static float rounded_plainly(double value)
+{
+    return (float)(nearbyint(1024 * fmin(fmax(value, -1e6), 1e6)) / 1024);
+}
+
+TEST(whiten_rounds_the_very_bins_that_it_scales)
+{
+    static const uint32_t counts[] = {100, 12288, 70001};
+    for (size_t i = 0; i < 3 * COUNT_OF(counts) && i / COUNT_OF(counts) <= processor_vectors();
+         i++) {
+        const uint32_t n_samples = counts[i % COUNT_OF(counts)];
+        const Case input = make_case(n_samples, n_samples, 0);
+        test_caller.vectors = (VectorLevel)(i / COUNT_OF(counts));
+        Series series = {allocate_large(n_samples, sizeof(float), &test_error), n_samples, 1};
+        CHECK(series.samples);
+        memcpy(series.samples, input.samples, n_samples * sizeof(float));
+        Grid grid;
+        GridGains gains;
+        CHECK_OK(whiten_spectrum(&grid, &gains, &series, &input.geometry, &input.zaps,
+                                 test_threads(2), &test_error));
+        const size_t n_bins = grid.length / 2;
+        for (size_t k = 5; k < n_bins; k += 97)
+            grid_set_bin(&grid, k, (Amplitude){k % 2 ? 1e15 : -1e15, k % 3 ? 1e15 : -INFINITY});
+        float *parts = test_memory(2 * n_bins, sizeof *parts);
+        grid_scale_and_round(parts, n_bins, &grid, &gains);
+        grid_scale(&grid, &gains);
+        for (size_t k = 0; k < n_bins; k++) {
+            const Amplitude bin = grid_bin(&grid, k);
+            CHECK(parts[2 * k] == rounded_plainly(bin.re) &&
+                  parts[2 * k + 1] == rounded_plainly(bin.im));
+        }
+        grid_gains_free(&gains);
+        grid_free(&grid);
+    }
+}
+
 static Amplitude *zap_noise(const Case *input, ZapRange *ranges, size_t count)
 {
     Amplitude *bins = test_memory(input->geometry.n_bins, sizeof *bins);
