@@ -22,7 +22,7 @@ const Device MEASURED_GPU = {.is_gpu = true, .n_compute_units = 132, .clock_mhz 
 static const double DEVICE_SHARE_OF_CLEANING = 0.05;
 
 /* On one of the host's cores, whatever the device. */
-static const double SLOW_TRY_NS = 0.1, FITTING_FOLDS_NS = 6e8;
+static const double SLOW_TRY_NS = 0.1, FITTING_FOLDS_NS = 6e8, JUDGING_NS = 4e7;
 static const double START_S = 1;
 
 static double units_times_mhz(const Device *device)
@@ -71,16 +71,21 @@ static double dedispersion_ns(const SurveyPlan *plan, const Tier *tier, const Pa
            pace->trial_sum * (double)tier->n_samples * (double)subbands->n_subbands;
 }
 
-static double trial_ns(const Survey *survey, size_t trial, const Pace *pace, unsigned n_threads)
+static double trial_ns(const Survey *survey, size_t trial, const Pace *pace, unsigned n_threads,
+                       bool is_in_device_lanes)
 {
     const SurveyPlan *plan = &survey->plan;
     const Tier *tier = plan->reader ? tier_of(&plan->tiers, trial) : NULL;
     const double n_samples = tier ? (double)tier->n_samples : count_samples(plan);
     const double making_ns = tier ? dedispersion_ns(plan, tier, pace) : 0;
-    /* The host whitens, transforms again and judges, whatever the device. */
-    if (plan->in_stages)
-        return making_ns + pace->transform * survey->stages.work +
-               (2 * CORE_PACE.whiten * n_samples + 1e8) / pow(n_threads, 0.6);
+    if (plan->in_stages) {
+        /* The host whitens and judges, whatever the device. In lanes it does so meanwhile. */
+        const double climbing_ns = pace->transform * survey->stages.work;
+        const double host_ns = CORE_PACE.whiten * n_samples + JUDGING_NS;
+        return making_ns + (is_in_device_lanes
+                                ? hypot(climbing_ns, host_ns / pow(survey->n_lanes, 0.85))
+                                : climbing_ns + host_ns / pow(n_threads, 0.6));
+    }
     const double sample_time_s =
         tier ? tier->sample_time_s
              : plan->observation.sample_time_s * MAX(plan->options->cleaning.downsample, 1);
@@ -92,7 +97,7 @@ static double trial_ns(const Survey *survey, size_t trial, const Pace *pace, uns
 
 double survey_trial_weight(const Survey *survey, size_t trial)
 {
-    return trial_ns(survey, trial, &CORE_PACE, 1);
+    return trial_ns(survey, trial, &CORE_PACE, 1, false);
 }
 
 /* After the first. */
@@ -140,8 +145,9 @@ SurveyOutlook survey_outlook(const Survey *survey, const bool *is_done, BeamPlac
         pace.clean * (double)plan->observation.n_samples * plan->observation.n_channels;
     double searching_ns = sweep_ns * (double)count_searching_sweeps(plan, is_done, place);
     for (size_t trial = 0; trial < plan->n_trials; trial++)
-        searching_ns +=
-            is_done[trial] ? 0 : trial_ns(survey, trial, &pace, plan->caller->n_threads);
+        searching_ns += is_done[trial] ? 0
+                                       : trial_ns(survey, trial, &pace, plan->caller->n_threads,
+                                                  device && device->is_gpu && survey->n_lanes > 1);
     const double rereading_ns = sweep_ns * (double)count_finishing_sweeps(survey, place);
     return (SurveyOutlook){START_S + 1e-9 * sweep_ns, 1e-9 * searching_ns,
                            1e-9 * (finishing_ns(survey, &pace) + rereading_ns)};
