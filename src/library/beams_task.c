@@ -17,7 +17,9 @@ static const Flag beams_flags[] = {
      "such as 0,1, as `periastron devices` numbers them; all (default): the usable GPUs; none: the "
      "CPU",
      PARSED_AT(BeamsOptions, devices, device_choice_parse), GIVEN_AT(BeamsOptions, has_devices)},
-    {"lanes", 0, "N", "beams at once on each device, or on the CPU (2, where memory allows)",
+    {"lanes", 0, "N",
+     "beams at once on each device, or on the CPU (up to 4, or 2 on the CPU, as memory and threads "
+     "allow)",
      COUNT_AT(BeamsOptions, devices.n_lanes, 1, MAX_LANES)},
     {"list", 0, NULL, "only print the beams and their files, as JSON",
      SWITCH_AT(BeamsOptions, lists)},

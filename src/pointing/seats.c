@@ -9,6 +9,8 @@
 
 enum {
     USUAL_LANES = 2,
+    /* On a device, where each has two threads. More would only queue for the driver. */
+    MOST_USUAL_LANES = 4,
     /* Generous figures for one survey, beside its cleaned beam: on the host, and on a device. */
     HOST_BYTES = 256 << 20,
     HOST_BYTES_PER_SAMPLE = 64,
@@ -86,19 +88,16 @@ static Needs measure_needs(const BeamList *list, const SurveyOptions *options)
                    DEVICE_BYTES + DEVICE_BYTES_PER_SAMPLE * (n_samples / factor)};
 }
 
-static SeatedDevice seat_device(const DeviceList *list, size_t number, const DeviceChoice *choice,
-                                Needs needs, const EngineOptions *engine)
+static void count_seats(SeatedDevice *seated, const Device *device, unsigned most_seats,
+                        const DeviceChoice *choice, Needs needs, const EngineOptions *engine)
 {
-    const Device *device = &list->devices[number];
     const uint64_t limit = engine->device_memory_limit_bytes;
     const uint64_t bytes = limit ? MIN(limit, device->memory_bytes) : device->memory_bytes;
-    const bool has_room = bytes / USUAL_LANES >= needs.beam_bytes + needs.device_bytes;
-    SeatedDevice seated = {(int)number, .n_seats = choice->n_lanes ? choice->n_lanes
-                                                   : has_room      ? USUAL_LANES
-                                                                   : 1};
-    seated.seat_bytes = seated.n_seats > 1 ? bytes / seated.n_seats : limit;
-    memcpy(seated.name, device->name, sizeof seated.name);
-    return seated;
+    const uint64_t n_fitting = bytes / (needs.beam_bytes + needs.device_bytes);
+    seated->n_seats =
+        choice->n_lanes ? choice->n_lanes : (unsigned)MAX(MIN(n_fitting, most_seats), 1);
+    seated->seat_bytes = seated->n_seats > 1 ? bytes / seated->n_seats : limit;
+    memcpy(seated->name, device->name, sizeof seated->name);
 }
 
 static Status choose_devices(Seating *seating, const DeviceList *list, const DeviceChoice *choice,
@@ -116,10 +115,16 @@ static Status choose_devices(Seating *seating, const DeviceList *list, const Dev
         if (choice->is_listed ? !(choice->numbers >> d & 1) : !device->is_gpu && !takes_any)
             continue;
         if (device_check(device, err) == STATUS_OK)
-            seating->devices[seating->n_devices++] = seat_device(list, d, choice, needs, engine);
+            seating->devices[seating->n_devices++].number = (int)d;
         else
             log_line(caller, LOG_WARN, "Device %zu, %s, is not used: %s", d, device->name,
                      err->text);
+    }
+    for (SeatedDevice *seated = seating->devices; seated < seating->devices + seating->n_devices;
+         seated++) {
+        const unsigned n_pairs = caller->n_threads / (2 * (unsigned)seating->n_devices);
+        count_seats(seated, &list->devices[seated->number],
+                    MIN(MAX(n_pairs, USUAL_LANES), MOST_USUAL_LANES), choice, needs, engine);
     }
     return seating->n_devices > 0 ? STATUS_OK : STATUS_DEVICE;
 }

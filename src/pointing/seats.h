@@ -10,7 +10,7 @@
 typedef struct {
     bool is_listed;   /* Otherwise all usable GPUs are taken. */
     uint64_t numbers; /* A bit for each, as `periastron devices` counts. None is the CPU. */
-    uint32_t n_lanes; /* On each; 0 for two where they fit. */
+    uint32_t n_lanes; /* On each; 0 to go by its memory and the threads. */
 } DeviceChoice;
 
 typedef struct {

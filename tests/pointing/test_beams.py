@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from faults.rig import LAYER, fault, host_fault
 from pulsar_data import Pulsar, write_channels
-from support import PROGRAM, UNDER_TSAN, built_with_tsan, periastron
+from support import BUILD, PROGRAM, UNDER_TSAN, built_with_tsan, periastron
 from survey_folders import table_of
 
 MHZ = np.linspace(1500, 1200, 8)
@@ -170,6 +170,29 @@ def test_the_cpu_takes_over_once_every_device_has_failed(data, whole, tmp_path):
     log = with_fault(data, tmp_path, settings, *ON_BOTH)
     assert places_of(log) == ["the CPU"] * 4 and log.count("gets no more beams") == 2
     assert contents(tmp_path) == contents(whole)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    ("threads", "device_mib", "lanes"), [(2, 4000, 2), (6, 4000, 3), (16, 4000, 4), (16, 1200, 2)]
+)
+def test_lanes_go_by_the_threads_and_the_memory(data, whole, tmp_path, threads, device_mib, lanes):
+    limits = ["--nthreads", threads, "--device-memory-limit", device_mib]
+    gpu = {"POSE_MEMORY_KIB": str(8 << 20), "OPENCL_LAYERS": str(BUILD / "shims/pose_as_gpu.so")}
+    log = periastron("beams", data, *FLAGS, *limits, "-o", tmp_path, env=gpu).stderr
+    assert f"takes {lanes} at once" in log and places_of(log) == ["device 0"] * 4
+    assert (tmp_path / "candidates.csv").read_text() == (whole / "candidates.csv").read_text()
+
+
+@pytest.mark.long
+def test_beams_that_fail_side_by_side_count_once_against_the_device(data, whole, tmp_path):
+    settings = fault("hang", "clCreateCommandQueue", count=2) | {"PERIASTRON_DEVICE_DEADLINE": "5"}
+    on_first = ["--devices", 0, "--lanes", 2]
+    with_fault(data, tmp_path / "kernels built", {}, *on_first)
+    log = with_fault(data, tmp_path, settings, *on_first)
+    assert log.count("device 0 failed") == 2 and "gets no more beams" not in log
+    assert sorted(places_of(log)) == ["device 0"] * 2 + ["the CPU"] * 2
+    assert (tmp_path / "candidates.csv").read_text() == (whole / "candidates.csv").read_text()
 
 
 @pytest.mark.long

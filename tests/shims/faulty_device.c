@@ -26,16 +26,16 @@
 
 enum { MAX_BUFFERS = 1024 };
 
-/* The program makes all its calls to one device on one thread at a time. */
+/* Each thread calls one device. Only the counts are safe where several call the same. */
 static _Thread_local bool is_on_faulty_device;
 static int trace = -1;
-static long n_matches, n_launches_since_fault;
+static _Atomic long n_matches, n_launches_since_fault;
 static bool is_lost, never_completes;
 static struct {
     cl_mem memory; /* NULL once released. */
     size_t size;
 } buffers[MAX_BUFFERS];
-static size_t n_buffers, held_bytes;
+static _Atomic size_t n_buffers, held_bytes;
 
 static long number(const char *name, long otherwise)
 {
@@ -248,8 +248,9 @@ static cl_mem own_clCreateBuffer(cl_context context, cl_mem_flags flags, size_t 
     if (error)
         *error = code;
     if (memory) {
-        buffers[n_buffers].memory = memory;
-        buffers[n_buffers++].size = size;
+        const size_t place = n_buffers++;
+        buffers[place].memory = memory;
+        buffers[place].size = size;
         held_bytes += size;
         dprintf(trace, "buffer %zu %zu %llu\n", size, held_bytes, (unsigned long long)flags);
     }
