@@ -19,7 +19,8 @@ typedef struct {
 
 /* The seating's devices, and after them the CPU. */
 typedef struct {
-    unsigned n_seats, n_busy, n_failures;
+    unsigned n_seats, n_busy;
+    unsigned n_failures, n_forgiven; /* Those before its last success are forgiven. */
     bool is_retired;
 } Venue;
 
@@ -155,9 +156,9 @@ static void hand_on(const Lane *lane, Status cause, Error *err)
                                                                 : "The CPU takes it over";
     log_line(self->caller, LOG_WARN, "%s: device %d failed: %s. %s", beam_name(lane),
              device->number, err->text, next);
-    venue->n_failures += venue->n_failures <= lane->n_earlier_failures;
-    if (venue->is_retired ||
-        (venue->n_failures < MAX_DEVICE_FAILURES && cause != STATUS_WRONG_ANSWER))
+    venue->n_failures += venue->n_failures == MAX(lane->n_earlier_failures, venue->n_forgiven);
+    if (venue->is_retired || (venue->n_failures - venue->n_forgiven < MAX_DEVICE_FAILURES &&
+                              cause != STATUS_WRONG_ANSWER))
         return;
     venue->is_retired = true;
     log_line(self->caller, LOG_WARN, "Device %d, %s, gets no more beams", device->number,
@@ -180,7 +181,7 @@ static void settle(const Lane *lane, Status status, Error *err)
         log_line(self->caller, LOG_INFO, "%s: done on the CPU (%zu of %zu)", beam_name(lane),
                  self->n_settled, count);
     } else {
-        self->venues[lane->venue].n_failures = 0;
+        self->venues[lane->venue].n_forgiven = self->venues[lane->venue].n_failures;
         log_line(self->caller, LOG_INFO, "%s: done on device %d (%zu of %zu)", beam_name(lane),
                  self->job->seating->devices[lane->venue].number, self->n_settled, count);
     }
