@@ -1,58 +1,66 @@
 #include "opencl/context.h"
 
-#include "os/thread.h"
+#include "base/memory.h"
+#include "opencl/process_wide.h"
 
-#include <stdatomic.h>
+#include <stdlib.h>
 
-/* The context that was made last on one device. Only its users' references keep it alive. */
-typedef struct {
-    Mutex lock; /* One for each device, since a driver may hang while it is held. */
+struct SharedContext {
+    size_t device_number;
     cl_device_id id;
+    unsigned n_users; /* Under offered_contexts_lock. */
+    Mutex making;     /* A driver that hangs keeps it, which stops only this one's takers. */
     cl_context context;
-    unsigned n_users;
-    atomic_bool is_distrusted;
-} Latest;
+};
 
-static Latest *latest_on(const DeviceList *list, const Device *device)
+static SharedContext *join(size_t device_number, cl_device_id id, Error *err)
 {
-    static Latest by_number[] = {[0 ... MAX_DEVICES - 1] = {.lock = MUTEX_INITIALIZER}};
-    return &by_number[device - list->devices];
+    mutex_lock(&offered_contexts_lock);
+    SharedContext *share = offered_contexts[device_number];
+    if (share && share->id == id)
+        share->n_users++;
+    else if ((share = offered_contexts[device_number] = allocate(1, sizeof *share, err)))
+        *share = (SharedContext){device_number, id, .n_users = 1, .making = MUTEX_INITIALIZER};
+    mutex_unlock(&offered_contexts_lock);
+    return share;
 }
 
-static Status retain_or_make(Latest *latest, const OpenclApi *cl, const Device *device, Error *err)
+Status context_take(cl_context *context, SharedContext **share, const DeviceList *list,
+                    const Device *device, Error *err)
 {
-    const bool is_distrusted = atomic_exchange(&latest->is_distrusted, false);
-    if (latest->n_users > 0 && latest->id == device->id && !is_distrusted)
-        return CL(cl, err, RetainContext, latest->context);
+    SharedContext *joined = *share = join((size_t)(device - list->devices), device->id, err);
+    if (!joined)
+        return STATUS_NO_MEMORY;
     const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
                                                 (cl_context_properties)device->platform, 0};
-    cl_int code;
-    latest->id = device->id;
-    latest->n_users = 0;
-    latest->context = cl->CreateContext(properties, 1, &device->id, NULL, NULL, &code);
+    cl_int code = CL_SUCCESS;
+    mutex_lock(&joined->making);
+    if (!joined->context)
+        joined->context = list->cl.CreateContext(properties, 1, &device->id, NULL, NULL, &code);
+    *context = joined->context;
+    mutex_unlock(&joined->making);
     return opencl_claim_status(code, "clCreateContext", err);
 }
 
-Status context_take(cl_context *context, const DeviceList *list, const Device *device, Error *err)
+cl_context context_give_back(SharedContext *share)
 {
-    Latest *latest = latest_on(list, device);
-    mutex_lock(&latest->lock);
-    const Status status = retain_or_make(latest, &list->cl, device, err);
-    latest->n_users += status == STATUS_OK;
-    *context = status == STATUS_OK ? latest->context : NULL;
-    mutex_unlock(&latest->lock);
-    return status;
-}
-
-void context_stop_using(cl_context context, const DeviceList *list, const Device *device)
-{
-    Latest *latest = latest_on(list, device);
-    mutex_lock(&latest->lock);
-    latest->n_users -= latest->context == context;
-    mutex_unlock(&latest->lock);
+    if (!share)
+        return NULL;
+    mutex_lock(&offered_contexts_lock);
+    const bool is_last = --share->n_users == 0;
+    if (is_last && offered_contexts[share->device_number] == share)
+        offered_contexts[share->device_number] = NULL;
+    mutex_unlock(&offered_contexts_lock);
+    if (!is_last)
+        return NULL;
+    cl_context context = share->context;
+    free(share);
+    return context;
 }
 
 void context_distrust(const DeviceList *list, const Device *device)
 {
-    latest_on(list, device)->is_distrusted = true;
+    mutex_lock(&offered_contexts_lock);
+    offered_contexts[device - list->devices] = NULL;
+    mutex_unlock(&offered_contexts_lock);
 }

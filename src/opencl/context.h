@@ -6,11 +6,15 @@
 /* Sessions that use one device at the same time share a context. A GPU runs one context's queues
  * side by side, but gives separate contexts turns; and making one stalls the others. */
 
-/* On a guard's thread. The context is the caller's to release, after context_stop_using(). */
-Status context_take(cl_context *context, const DeviceList *list, const Device *device, Error *err);
-void context_stop_using(cl_context context, const DeviceList *list, const Device *device);
+typedef struct SharedContext SharedContext;
 
-/* The device's next taker gets a new context. For any thread; it never waits. */
+/* On a guard's thread. The share is to be given back even after a failure. */
+Status context_take(cl_context *context, SharedContext **share, const DeviceList *list,
+                    const Device *device, Error *err);
+/* Returns the context to its last user, who must release it, and else NULL. Takes NULL too. */
+cl_context context_give_back(SharedContext *share);
+
+/* The device's next taker gets a new context. For any thread; it never waits for the driver. */
 void context_distrust(const DeviceList *list, const Device *device);
 
 #endif

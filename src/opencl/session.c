@@ -1,7 +1,6 @@
 #include "opencl/session.h"
 
 #include "base/memory.h"
-#include "opencl/context.h"
 #include "opencl/kit.h"
 #include "os/clock.h"
 
@@ -11,7 +10,7 @@
 static Status open_context(Session *session, Error *err)
 {
     const Device *device = session->device;
-    TRY(context_take(&session->context, &session->list, device, err));
+    TRY(context_take(&session->context, &session->share, &session->list, device, err));
     cl_int code;
     session->queue = session->cl->CreateCommandQueue(session->context, device->id, 0, &code);
     return opencl_claim_status(code, "clCreateCommandQueue", err);
@@ -109,8 +108,8 @@ static Status release_all(void *argument, Error *err)
     for (size_t p = 0; p < MAX_PROGRAMS; p++)
         CL_RELEASE(session, Program, session->programs[p].program);
     CL_RELEASE(session, CommandQueue, session->queue);
-    if (session->context)
-        context_stop_using(session->context, &session->list, session->device);
+    session->context = context_give_back(session->share);
+    session->share = NULL;
     CL_RELEASE(session, Context, session->context);
     return STATUS_OK;
 }

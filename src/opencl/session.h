@@ -2,7 +2,7 @@
 #define PERIASTRON_OPENCL_SESSION_H
 
 #include "base/caller.h"
-#include "opencl/device.h"
+#include "opencl/context.h"
 #include "opencl/relay.h"
 
 #include <stdatomic.h>
@@ -26,7 +26,8 @@ typedef struct {
     const OpenclApi *cl;
     const Device *device;   /* Once session_wait() has returned; NULL if none was found. */
     atomic_bool has_device; /* It is known and usable, though it may not be open yet. */
-    cl_context context;     /* Other sessions may have it too. */
+    SharedContext *share;
+    cl_context context; /* The share's, which other sessions may have too. */
     cl_command_queue queue;
     BuiltProgram programs[MAX_PROGRAMS]; /* The one used last comes first. */
     Kit *kits;

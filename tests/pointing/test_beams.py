@@ -196,6 +196,16 @@ def test_beams_that_fail_side_by_side_count_once_against_the_device(data, whole,
 
 
 @pytest.mark.long
+def test_a_context_that_hangs_in_the_making_stops_no_later_beam(data, tmp_path):
+    on_first = ["--devices", 0, "--lanes", 1]
+    with_fault(data, tmp_path / "kernels built", {}, *on_first)
+    settings = fault("hang", "clCreateContext") | {"PERIASTRON_DEVICE_DEADLINE": "5"}
+    assert places_of(with_fault(data, tmp_path, settings, *on_first)) == (
+        ["the CPU"] + ["device 0"] * 3
+    )
+
+
+@pytest.mark.long
 @pytest.mark.parametrize("lanes", [1, 2])
 def test_two_devices_share_the_beams(data, whole, tmp_path, lanes):
     flags = ["--devices", "0,1", "--lanes", lanes]

@@ -143,9 +143,6 @@ FALLIBLE(clReleaseKernel, (cl_kernel k), (k))
 FALLIBLE(clReleaseProgram, (cl_program p), (p))
 FALLIBLE(clReleaseCommandQueue, (cl_command_queue q), (q))
 FALLIBLE(clReleaseContext, (cl_context c), (c))
-FALLIBLE_MAKER(cl_command_queue, clCreateCommandQueue,
-               (cl_context c, cl_device_id id, cl_command_queue_properties flags, cl_int *error),
-               (c, id, flags, error))
 FALLIBLE_MAKER(cl_program, clCreateProgramWithSource,
                (cl_context c, cl_uint n, const char **texts, const size_t *sizes, cl_int *error),
                (c, n, texts, sizes, error))
@@ -169,13 +166,15 @@ static void note_device(cl_device_id id)
     is_on_faulty_device = faulty && strstr(name, faulty);
 }
 
-static cl_int own_clRetainContext(cl_context context)
+/* A thread that shares another's context begins here. */
+static cl_command_queue own_clCreateCommandQueue(cl_context context, cl_device_id id,
+                                                 cl_command_queue_properties flags, cl_int *error)
 {
-    cl_device_id id = NULL;
-    next->clGetContextInfo(context, CL_CONTEXT_DEVICES, sizeof(cl_device_id), &id, NULL);
     note_device(id);
-    const cl_int code = strike(is_due("clRetainContext"));
-    return code ? code : next->clRetainContext(context);
+    const cl_int code = strike(is_due("clCreateCommandQueue"));
+    if (code && error)
+        *error = code;
+    return code ? NULL : next->clCreateCommandQueue(context, id, flags, error);
 }
 
 static cl_context own_clCreateContext(const cl_context_properties *properties, cl_uint n,
@@ -347,7 +346,7 @@ static cl_icd_dispatch start_layer(void)
         OWN(clReleaseProgram), OWN(clCreateKernel), OWN(clSetKernelArg), OWN(clReleaseKernel),
         OWN(clEnqueueNDRangeKernel), OWN(clEnqueueReadBuffer), OWN(clEnqueueWriteBuffer),
         OWN(clEnqueueMapBuffer), OWN(clEnqueueUnmapMemObject), OWN(clGetEventInfo),
-        OWN(clReleaseEvent), OWN(clFlush), OWN(clFinish), OWN(clRetainContext),
+        OWN(clReleaseEvent), OWN(clFlush), OWN(clFinish),
     };
     // clang-format on
 }
