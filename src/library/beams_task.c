@@ -108,7 +108,7 @@ static Status settle(PeriastronJob *job, Error *err)
 
 typedef struct {
     BeamList list;
-    FolderLock lock;
+    MergeFolder folder;
     Merge merge;
 } BeamsWork;
 
@@ -121,7 +121,7 @@ static Status survey_and_merge(PeriastronJob *job, BeamsWork *work, Error *err)
                        &survey->reading, &job->caller, err));
     if (options->lists)
         return tabulate(job, &work->list, err);
-    TRY(pointing_open(&work->lock, &work->list, survey, err));
+    TRY(pointing_open(&work->folder, &work->list, survey, err));
     TRY(pointing_run(&work->merge, &work->list, survey, &options->devices, &job->caller, err));
     return job_report_merge(job, &work->merge, survey->folder, err);
 }
@@ -130,7 +130,7 @@ static Status run(PeriastronJob *job, Error *err)
 {
     BeamsWork work = {0};
     const Status status = survey_and_merge(job, &work, err);
-    folder_unlock(&work.lock);
+    merge_folder_close(&work.folder);
     merge_free(&work.merge);
     beam_list_free(&work.list);
     return status;

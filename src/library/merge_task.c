@@ -108,7 +108,7 @@ static Status claim_surveys(FileClaims *claims, const Merge *merge, Error *err)
     return STATUS_OK;
 }
 
-static Status merge_and_report(PeriastronJob *job, Merge *merge, FolderLock *lock, Error *err)
+static Status merge_and_report(PeriastronJob *job, Merge *merge, MergeFolder *folder, Error *err)
 {
     const MergeOptions *options = job->options;
     if (job->n_paths == 0)
@@ -120,7 +120,7 @@ static Status merge_and_report(PeriastronJob *job, Merge *merge, FolderLock *loc
         return STATUS_NO_MEMORY;
     for (size_t i = 0; i < job->n_paths; i++)
         inputs[i].path = job->paths[i];
-    TRY(merge_folder_open(lock, options->folder, options->overwrite, err));
+    TRY(merge_folder_open(folder, options->folder, options->overwrite, err));
     TRY(merge_surveys(merge, inputs, job->n_paths, options->folder, &job->caller, err));
     TRY(claim_surveys(&job->claims, merge, err));
     TRY(merge_spare_inputs(&job->claims, options->folder, err));
@@ -130,9 +130,9 @@ static Status merge_and_report(PeriastronJob *job, Merge *merge, FolderLock *loc
 static Status run(PeriastronJob *job, Error *err)
 {
     Merge merge = {0};
-    FolderLock lock = {0};
-    const Status status = merge_and_report(job, &merge, &lock, err);
-    folder_unlock(&lock);
+    MergeFolder folder = {0};
+    const Status status = merge_and_report(job, &merge, &folder, err);
+    merge_folder_close(&folder);
     merge_free(&merge);
     return status;
 }

@@ -12,7 +12,8 @@
 
 typedef struct Visit {
     Merge *merge;
-    const struct Visit *parent; /* Links may lead in circles. The first is the report's folder. */
+    const FileIdentity *report; /* Its folder is no gap for being empty. */
+    const struct Visit *parent; /* Links may lead in circles. The first is no folder. */
     FileIdentity identity;
     size_t n_entries;
 } Visit;
@@ -97,8 +98,8 @@ static Status visit_folder(void *context, const char *path, Error *err)
         return add_survey(parent->merge, path, SURVEY_MISSING, "its link leads nowhere", err);
     if (!is_folder(path))
         return STATUS_OK;
-    Visit visit = {parent->merge, parent, .identity = path_identity(path)};
-    for (const Visit *above = parent; above && parent->parent; above = above->parent)
+    Visit visit = {parent->merge, parent->report, parent, .identity = path_identity(path)};
+    for (const Visit *above = parent; above->parent; above = above->parent)
         if (is_same_file(above->identity, visit.identity))
             return STATUS_OK;
     bool is_survey;
@@ -108,7 +109,7 @@ static Status visit_folder(void *context, const char *path, Error *err)
     const Status status = folder_visit_matching(path, "*", visit_folder, &visit, err);
     if (status == STATUS_FILE)
         return add_survey(visit.merge, path, SURVEY_DAMAGED, err->text, err);
-    if (status == STATUS_OK && visit.n_entries == 0)
+    if (status == STATUS_OK && visit.n_entries == 0 && !is_same_file(visit.identity, *visit.report))
         return add_survey(visit.merge, path, SURVEY_UNFINISHED, "its folder is empty", err);
     return status;
 }
@@ -218,7 +219,8 @@ static Status link_surveys(Merge *merge, const char *folder, Error *err)
 Status merge_find_surveys(Merge *merge, const MergeInput *inputs, size_t n_inputs,
                           const char *folder, Error *err)
 {
-    Visit root = {merge, .identity = path_identity(folder)};
+    const FileIdentity report = path_identity(folder);
+    Visit root = {merge, .report = &report};
     for (size_t i = 0; i < n_inputs; i++)
         TRY(add_input(&root, &inputs[i], err));
     if (merge->n_surveys == 0)

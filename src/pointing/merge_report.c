@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "os/file.h"
 #include "os/input_file.h"
+#include "os/path.h"
 #include "survey/folder.h"
 
 #include <stdlib.h>
@@ -64,11 +65,29 @@ static Status refuse_foreign_files(const char *folder, Error *err)
     return STATUS_OK;
 }
 
-Status merge_folder_open(FolderLock *lock, const char *folder, bool overwrite, Error *err)
+static void cut_last_name(char *path)
 {
-    *lock = (FolderLock){0};
+    const size_t start = (size_t)(path_base_name(path) - path);
+    path[start > 0 ? start - 1 : 0] = '\0';
+}
+
+static Status make_and_lock(MergeFolder *opened, const char *folder, Error *err)
+{
+    if (!(opened->path = format_text(err, "%s", folder)))
+        return STATUS_NO_MEMORY;
+    for (; *opened->path && !file_exists(opened->path); opened->n_made++)
+        cut_last_name(opened->path);
+    memcpy(opened->path, folder, strlen(folder) + 1);
     TRY(folder_create(folder, err));
-    TRY(folder_lock(lock, folder, err));
+    const Status status = folder_lock(&opened->lock, folder, err);
+    if (status != STATUS_OK)
+        opened->n_made = 0; /* Another run was quicker. */
+    return status;
+}
+
+Status merge_folder_open(MergeFolder *opened, const char *folder, bool overwrite, Error *err)
+{
+    TRY(make_and_lock(opened, folder, err));
     char *record = format_text(err, "%s/" SURVEY_RECORD, folder);
     if (!record)
         return STATUS_NO_MEMORY;
@@ -79,6 +98,17 @@ Status merge_folder_open(FolderLock *lock, const char *folder, bool overwrite, E
                     "%s holds one beam's survey, whose report would be lost. Choose another folder",
                     folder);
     return overwrite ? STATUS_OK : refuse_foreign_files(folder, err);
+}
+
+void merge_folder_close(MergeFolder *opened)
+{
+    folder_unlock(&opened->lock);
+    for (; opened->n_made > 0; opened->n_made--) {
+        folder_remove_if_empty(opened->path);
+        cut_last_name(opened->path);
+    }
+    free(opened->path);
+    *opened = (MergeFolder){0};
 }
 
 Status merge_spare_inputs(const FileClaims *claims, const char *folder, Error *err)

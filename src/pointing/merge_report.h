@@ -5,10 +5,18 @@
 #include "os/folder.h"
 #include "pointing/merge.h"
 
-/* Makes and locks the folder of a merged report. One that holds a survey is STATUS_BAD_VALUE, and
- * so is one with other files of the report's names, unless they are to be overwritten. The lock is
- * to be released even after a failure. */
-Status merge_folder_open(FolderLock *lock, const char *folder, bool overwrite, Error *err);
+/* The folder of a merged report, while it is written. Starts zeroed. */
+typedef struct {
+    FolderLock lock;
+    char *path;
+    size_t n_made; /* Of the path's last names. */
+} MergeFolder;
+
+/* Makes and locks it. One that holds a survey is STATUS_BAD_VALUE, and so is one with other files
+ * of the report's names, unless they are to be overwritten. To be closed even after a failure. */
+Status merge_folder_open(MergeFolder *opened, const char *folder, bool overwrite, Error *err);
+/* Removes the folders that opening made, if they have stayed empty. */
+void merge_folder_close(MergeFolder *opened);
 
 /* Refuses a folder in which the report would replace a claimed input. */
 Status merge_spare_inputs(const FileClaims *claims, const char *folder, Error *err);

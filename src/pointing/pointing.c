@@ -3,7 +3,6 @@
 #include "base/memory.h"
 #include "os/file.h"
 #include "pointing/lanes.h"
-#include "pointing/merge_report.h"
 #include "pointing/receipt.h"
 #include "report/survey_report.h"
 #include "report/tables.h"
@@ -241,12 +240,12 @@ static Status check_inputs(FileClaims *claims, const BeamList *list, const Surve
     return merge_spare_inputs(claims, options->folder, err);
 }
 
-Status pointing_open(FolderLock *lock, const BeamList *list, const SurveyOptions *options,
+Status pointing_open(MergeFolder *folder, const BeamList *list, const SurveyOptions *options,
                      Error *err)
 {
     FileClaims claims = {0};
     const Status status = check_inputs(&claims, list, options, err);
     claims_release(&claims);
     TRY(status);
-    return merge_folder_open(lock, options->folder, options->overwrite, err);
+    return merge_folder_open(folder, options->folder, options->overwrite, err);
 }

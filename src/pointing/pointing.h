@@ -1,14 +1,13 @@
 #ifndef PERIASTRON_POINTING_POINTING_H
 #define PERIASTRON_POINTING_POINTING_H
 
-#include "os/folder.h"
-#include "pointing/merge.h"
+#include "pointing/merge_report.h"
 #include "pointing/seats.h"
 
 /* From a folder of beams to one report. See docs/beams.md. */
 
 /* Checks what holds for all beams, and opens the options' folder as merge_folder_open() does. */
-Status pointing_open(FolderLock *lock, const BeamList *list, const SurveyOptions *options,
+Status pointing_open(MergeFolder *folder, const BeamList *list, const SurveyOptions *options,
                      Error *err);
 
 /* Gives each beam an ordinary survey's folder within that one, keeping those that an earlier run

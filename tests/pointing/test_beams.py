@@ -152,8 +152,9 @@ def test_ctrl_c_stops_all_lanes_and_a_second_run_is_refused(data, tmp_path):
     ],
 )
 def test_bad_devices(data, tmp_path, flags, complaint):
-    done = periastron("beams", data, *FLAGS, *flags, "-o", tmp_path, env=TWO_DEVICES, expect=4)
-    assert complaint in done.stderr
+    out = tmp_path / "out"
+    done = periastron("beams", data, *FLAGS, *flags, "-o", out, env=TWO_DEVICES, expect=4)
+    assert complaint in done.stderr and not out.exists()
 
 
 def with_fault(data, folder, settings, *more, expect=0):

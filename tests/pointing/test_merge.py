@@ -185,6 +185,20 @@ def test_no_other_report_is_lost(tmp_path):
     periastron("merge", survey, "-o", tmp_path)
 
 
+def test_the_report_may_lie_anywhere_among_the_surveys(tmp_path):
+    write_survey(tmp_path / "beams/a", [candidate(7, 50)])
+    for name in ("beams", "new/deep", "beams"):
+        assert "merged: 1 of 1" in periastron("merge", tmp_path, "-o", tmp_path / name).stdout
+        assert (tmp_path / name / table_of(tmp_path / name / "beams.csv")[0]["report"]).is_file()
+
+
+def test_a_failure_takes_back_only_the_folders_that_it_made(tmp_path):
+    (tmp_path / "mine").mkdir()
+    for name in ("mine", "mine/new/deep/", "new"):
+        periastron("merge", "absent", "-o", name, cwd=tmp_path, expect=3)
+        assert list(tmp_path.rglob("*")) == [tmp_path / "mine"]
+
+
 def test_a_linked_file_of_a_survey_is_not_written_over(tmp_path):
     survey = write_survey(tmp_path / "a", [candidate(7, 50)])
     table = (survey / "candidates.csv").rename(tmp_path / "candidates.csv")
