@@ -1,7 +1,5 @@
 #include "base/text.h"
 #include "cli/astronomy/job_runner.h"
-#include "os/process.h"
-#include "survey/plan.h"
 
 #include <jansson.h>
 #include <math.h>
@@ -105,17 +103,10 @@ static Status print_list(const PeriastronJob *job, Error *err)
 static int run(int argc, char **argv)
 {
     PeriastronJob *job = job_from_arguments(&beams_task, "", argc, argv);
-    const SurveyOptions *options = job->options;
-    process_catch_interrupts();
-    console_log_progress();
-    if (options->memory_limit_mib == 0)
-        heap_keep_freed();
+    const char *if_stopped = job_prepare_survey(job);
     const PeriastronStatus status = periastron_run(job);
     if (!periastron_table(job, "list"))
-        return job_print(job, status,
-                         options->overwrite
-                             ? "Stopped. Run the same command again to resume, without --overwrite"
-                             : "Stopped. Run the same command again to resume");
+        return job_print(job, status, if_stopped);
     console_clear_bar();
     Error err;
     const Status printed = print_list(job, &err);

@@ -1,5 +1,8 @@
 #include "cli/astronomy/job_runner.h"
 
+#include "os/process.h"
+#include "survey/plan.h"
+
 static void write_log(void *unused, PeriastronLogLevel level, const char *text)
 {
     (void)unused;
@@ -70,4 +73,15 @@ int job_print(PeriastronJob *job, PeriastronStatus status, const char *if_stoppe
     }
     periastron_free(job);
     return (int)status;
+}
+
+const char *job_prepare_survey(const PeriastronJob *job)
+{
+    const SurveyOptions *options = job->options;
+    process_catch_interrupts();
+    console_log_progress();
+    if (options->memory_limit_mib == 0)
+        heap_keep_freed();
+    return options->overwrite ? "Stopped. Run the same command again to resume, without --overwrite"
+                              : "Stopped. Run the same command again to resume";
 }

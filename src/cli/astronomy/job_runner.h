@@ -16,4 +16,8 @@ int job_run_and_print(PeriastronJob *job, const char *if_stopped);
 /* The same for a job that has run. A report that lacks some beams is exit code 3. */
 int job_print(PeriastronJob *job, PeriastronStatus status, const char *if_stopped);
 
+/* For a job of `survey` or `beams`, before it runs: readies the process and the console, and
+ * returns the message for after Ctrl-C. */
+const char *job_prepare_survey(const PeriastronJob *job);
+
 #endif
