@@ -1,13 +1,13 @@
 #include "pointing/merge_report.h"
 #include "report/markup.h"
-#include "report/survey_report.h"
+#include "report/page.h"
+#include "survey/folder.h"
 
 #include <math.h>
 
-extern const char embedded_report_css[], embedded_merge_css[], embedded_report_js[];
+extern const char embedded_merge_css[];
 
-/* A browser sorts and lays out this many at once; the tables' files hold all. */
-enum { MAX_PAGE_ROWS = 1000, MAX_LISTED_BEAMS = 10 };
+enum { MAX_LISTED_BEAMS = 10 };
 
 static const char *kind_of(const MergedSource *source)
 {
@@ -16,34 +16,20 @@ static const char *kind_of(const MergedSource *source)
                                                      : "noise";
 }
 
-static const char *plural(size_t count)
-{
-    return count == 1 ? "" : "s";
-}
-
 static void write_header(FILE *stream, const Merge *merge)
 {
-    fprintf(stream,
-            "<!DOCTYPE html>\n<html lang='en'>\n<head>\n<meta charset='utf-8'>\n"
-            "<meta name='viewport' content='width=device-width, initial-scale=1'>\n"
-            "<link rel='icon' href='data:,'>\n<title>%zu beam%s · Periastron</title>\n"
-            "<style>\n%s%s</style>\n</head>\n<body>\n<header>\n<h1>%zu beam%s</h1>\n"
-            "<p><a href='" SURVEY_TABLE "'>" SURVEY_TABLE "</a> · <a href='" MERGE_BEAM_TABLE
-            "'>" MERGE_BEAM_TABLE "</a> · <a href='#beams'>each beam's report</a></p>\n"
-            "<p id='verdict' class='%s'>",
-            merge->n_beams, plural(merge->n_beams), embedded_report_css, embedded_merge_css,
-            merge->n_beams, plural(merge->n_beams), merge->n_promising > 0 ? "promising" : "noise");
-    if (merge->n_promising > 0)
-        fprintf(stream, "<strong>%zu significant source%s.</strong> %s at %.4f Hz and DM %.2f.",
-                merge->n_promising, plural(merge->n_promising),
-                merge->n_promising == 1 ? "It is" : "The best is",
-                merge->sources->best->frequency_hz, merge->sources->best->dm_pc_cm3);
-    else
-        fprintf(stream, "<strong>No significant source%s.</strong>",
-                merge->n_flagged > 0 ? " but for interference" : "");
-    if (merge->n_flagged > 0)
-        fprintf(stream, " Likely interference: %zu.", merge->n_flagged);
-    fputs("</p>\n</header>\n", stream);
+    char name[32];
+    snprintf(name, sizeof name, "%zu beam%s", merge->n_beams, plural(merge->n_beams));
+    page_begin(stream, name, "Periastron", embedded_merge_css);
+    fputs("<p><a href='" SURVEY_TABLE "'>" SURVEY_TABLE "</a> · <a href='" MERGE_BEAM_TABLE
+          "'>" MERGE_BEAM_TABLE "</a> · <a href='#beams'>each beam's report</a></p>\n",
+          stream);
+    PageVerdict verdict = {merge->n_promising, .n_flagged = merge->n_flagged};
+    if (merge->n_promising > 0) {
+        verdict.frequency_hz = merge->sources->best->frequency_hz;
+        verdict.dm_pc_cm3 = merge->sources->best->dm_pc_cm3;
+    }
+    page_verdict_write(stream, &verdict);
 }
 
 static void write_gaps(FILE *stream, const Merge *merge)
@@ -87,8 +73,8 @@ static void write_beam_field(FILE *stream, const MergedSurvey *survey, const Bea
 static void write_position(FILE *stream, const MergedSurvey *survey)
 {
     const bool is_known = survey->ra_deg != 0 || survey->dec_deg != 0;
-    survey_field_write(stream, survey->ra_deg, 4, is_known);
-    survey_field_write(stream, survey->dec_deg, 4, is_known);
+    page_field_write(stream, survey->ra_deg, 4, is_known);
+    page_field_write(stream, survey->dec_deg, 4, is_known);
 }
 
 static void write_titles(FILE *stream)
@@ -106,7 +92,7 @@ static void write_titles(FILE *stream)
         {"Known pulsar", "From the catalogue", false},
         {"Flags", "Why it may be interference, and other notes", true},
     };
-    survey_titles_write(stream, columns, COUNT_OF(columns));
+    page_titles_write(stream, columns, COUNT_OF(columns));
 }
 
 static size_t count_sections(const Merge *merge)
@@ -124,11 +110,11 @@ static void write_row(FILE *stream, const Merge *merge, size_t index)
         fprintf(stream, "<td><a href='#source-%zu'>%zu</a></td>", rank, rank);
     else
         fprintf(stream, "<td>%zu</td>", rank);
-    survey_field_write(stream, best->frequency_hz, 5, true);
-    survey_field_write(stream, best->dm_pc_cm3, 2, true);
-    survey_field_write(stream, source->significance, 1, true);
-    survey_field_write(stream, best->fold_snr, 1, !isnan(best->fold_snr));
-    survey_field_write(stream, (double)source->n_beams, 0, true);
+    page_field_write(stream, best->frequency_hz, 5, true);
+    page_field_write(stream, best->dm_pc_cm3, 2, true);
+    page_field_write(stream, source->significance, 1, true);
+    page_field_write(stream, best->fold_snr, 1, !isnan(best->fold_snr));
+    page_field_write(stream, (double)source->n_beams, 0, true);
     write_beam_field(stream, &merge->surveys[best->survey], best);
     write_position(stream, &merge->surveys[best->survey]);
     char flags[SOURCE_FLAGS_BYTES], known[KNOWN_LABEL_BYTES];
@@ -143,10 +129,8 @@ static void write_row(FILE *stream, const Merge *merge, size_t index)
 static void write_list(FILE *stream, const Merge *merge)
 {
     const size_t n_rows = MIN(merge->n_sources, MAX_PAGE_ROWS);
-    fputs("<section id='sources'>\n<div class='heading'><h2>Sources</h2>\n"
-          "<label><input type='checkbox' data-hides='noise'> Hide those within the noise</label>\n"
-          "<label><input type='checkbox' data-hides='interference'> Hide likely interference"
-          "</label></div>\n<div class='scroll'><table id='candidates'>\n",
+    fputs("<section id='sources'>\n<div class='heading'><h2>Sources</h2>\n" PAGE_FILTERS
+          "</div>\n<div class='scroll'><table id='candidates'>\n",
           stream);
     write_titles(stream);
     fputs("<tbody>\n", stream);
@@ -167,10 +151,10 @@ static void write_sightings(FILE *stream, const Merge *merge, const BeamCandidat
     for (size_t i = 0; seen && i < MAX_LISTED_BEAMS; i++, seen = merge_next(merge, seen)) {
         fputs("<tr>", stream);
         write_beam_field(stream, &merge->surveys[seen->survey], seen);
-        survey_field_write(stream, seen->frequency_hz, 5, true);
-        survey_field_write(stream, seen->dm_pc_cm3, 2, true);
-        survey_field_write(stream, seen->significance, 1, true);
-        survey_field_write(stream, seen->fold_snr, 1, !isnan(seen->fold_snr));
+        page_field_write(stream, seen->frequency_hz, 5, true);
+        page_field_write(stream, seen->dm_pc_cm3, 2, true);
+        page_field_write(stream, seen->significance, 1, true);
+        page_field_write(stream, seen->fold_snr, 1, !isnan(seen->fold_snr));
         fputs("</tr>\n", stream);
     }
     fputs("</tbody></table>\n", stream);
@@ -219,11 +203,11 @@ static void write_beams(FILE *stream, const Merge *merge)
             fputs("<tr>", stream);
             write_beam_field(stream, survey, NULL);
             write_position(stream, survey);
-            survey_field_write(stream, survey->sky.start_mjd, 5, survey->sky.start_mjd > 0);
-            survey_field_write(stream, survey->sky.duration_s, 1, true);
-            survey_field_write(stream, (double)survey->n_candidates, 0, true);
-            survey_field_write(stream, (double)survey->n_promising, 0, true);
-            survey_field_write(stream, (double)survey->best_source + 1, 0, has_source);
+            page_field_write(stream, survey->sky.start_mjd, 5, survey->sky.start_mjd > 0);
+            page_field_write(stream, survey->sky.duration_s, 1, true);
+            page_field_write(stream, (double)survey->n_candidates, 0, true);
+            page_field_write(stream, (double)survey->n_promising, 0, true);
+            page_field_write(stream, (double)survey->best_source + 1, 0, has_source);
             fputs("</tr>\n", stream);
         }
     }
@@ -243,5 +227,5 @@ void merge_page_write(FILE *stream, const Merge *merge)
     for (size_t i = 0; i < count_sections(merge); i++)
         write_section(stream, merge, i);
     write_beams(stream, merge);
-    fprintf(stream, "<script>\n%s</script>\n</body>\n</html>\n", embedded_report_js);
+    page_end(stream, "");
 }

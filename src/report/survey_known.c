@@ -1,4 +1,5 @@
 #include "base/memory.h"
+#include "report/page.h"
 #include "report/survey_report.h"
 
 #include <math.h>
@@ -59,11 +60,11 @@ static void write_pulsar(FILE *stream, const KnownPulsar *pulsar, const Outcome 
 {
     fprintf(stream, "<tr class='%s'><td class='text'>%s</td>", outcome->rank ? "seen" : "unseen",
             pulsar->name);
-    survey_field_write(stream, outcome->offset_rad * 180 / PI * 60, 1, true);
+    page_field_write(stream, outcome->offset_rad * 180 / PI * 60, 1, true);
     double spread_hz;
     const double mjd = survey->results[0].result.facts.start_mjd;
-    survey_field_write(stream, known_spin_hz(pulsar, mjd, &spread_hz), 5, pulsar->spin_hz > 0);
-    survey_field_write(stream, pulsar->dm_pc_cm3, 2, !isnan(pulsar->dm_pc_cm3));
+    page_field_write(stream, known_spin_hz(pulsar, mjd, &spread_hz), 5, pulsar->spin_hz > 0);
+    page_field_write(stream, pulsar->dm_pc_cm3, 2, !isnan(pulsar->dm_pc_cm3));
     if (outcome->rank)
         fprintf(stream, "<td class='text'>Candidate %zu</td></tr>\n", outcome->rank);
     else

@@ -3,16 +3,16 @@
 #include "os/path.h"
 #include "report/fold_files.h"
 #include "report/markup.h"
+#include "report/page.h"
 #include "report/survey_report.h"
 #include "survey/arcs.h"
 
 #include <inttypes.h>
 #include <math.h>
 
-extern const char embedded_report_css[], embedded_report_js[], embedded_marks_js[];
+extern const char embedded_marks_js[];
 
-/* A browser sorts this many at once; the table file holds all. */
-enum { MAX_PAGE_ROWS = 1000, MAX_LISTED_FILES = 20 };
+enum { MAX_LISTED_FILES = 20 };
 
 static size_t count_rows(const Survey *survey)
 {
@@ -26,68 +26,37 @@ static const char *kind_of(const Source *source)
                                                : "noise";
 }
 
-static void write_name(FILE *stream, const SurveyPlan *plan)
+static void write_verdict(FILE *stream, const Survey *survey)
 {
-    const char *source = plan->observation.source;
-    markup_write_text(stream, *source ? source : path_base_name(plan->options->paths[0]));
-}
-
-static void write_head(FILE *stream, const SurveyPlan *plan)
-{
-    fputs("<!DOCTYPE html>\n<html lang='en'>\n<head>\n<meta charset='utf-8'>\n"
-          "<meta name='viewport' content='width=device-width, initial-scale=1'>\n"
-          "<link rel='icon' href='data:,'>\n<title>",
-          stream);
-    write_name(stream, plan);
-    fprintf(stream, " · Periastron survey</title>\n<style>\n%s</style>\n</head>\n<body>\n",
-            embedded_report_css);
-}
-
-static void write_summary(FILE *stream, const Survey *survey)
-{
-    const SurveyPlan *plan = &survey->plan;
-    size_t n_promising = 0, n_flagged = 0;
+    PageVerdict verdict = {0};
     for (size_t i = 0; i < survey->sources.count; i++) {
         const Source *source = &survey->sources.sources[i];
-        n_promising += source_is_promising(source);
-        n_flagged += source->significance >= SIGNIFICANT && !source_is_promising(source);
+        verdict.n_promising += source_is_promising(source);
+        verdict.n_flagged += source->significance >= SIGNIFICANT && !source_is_promising(source);
     }
-    fputs("<header>\n<h1>", stream);
-    write_name(stream, plan);
+    char name[KNOWN_LABEL_BYTES];
+    if (verdict.n_promising > 0) {
+        const SourceValues best = survey_best_values(survey, 0);
+        verdict.frequency_hz = best.frequency_hz;
+        verdict.dm_pc_cm3 = best.dm_pc_cm3;
+        verdict.known_label = source_known_label(name, survey->sources.sources);
+    }
+    page_verdict_write(stream, &verdict);
+}
+
+static void write_header(FILE *stream, const Survey *survey)
+{
+    const SurveyPlan *plan = &survey->plan;
+    const char *source = plan->observation.source;
+    page_begin(stream, *source ? source : path_base_name(plan->options->paths[0]),
+               "Periastron survey", "");
     fprintf(stream,
-            "</h1>\n<p>%.4g s of %s · %zu DM trial%s · %zu template%s · "
+            "<p>%.4g s of %s · %zu DM trial%s · %zu template%s · "
             "<a href='" SURVEY_TABLE "'>" SURVEY_TABLE
             "</a> · <a href='#settings'>settings</a></p>\n",
             observation_duration_s(&plan->observation), data_format_name(plan->observation.format),
-            plan->n_trials, plan->n_trials == 1 ? "" : "s", survey->bank.count,
-            survey->bank.count == 1 ? "" : "s");
-    fprintf(stream, "<p id='verdict' class='%s'>", n_promising > 0 ? "promising" : "noise");
-    if (n_promising > 0) {
-        const SourceValues best = survey_best_values(survey, 0);
-        fprintf(stream, "<strong>%zu significant source%s.</strong> %s at %.4f Hz and DM %.2f.",
-                n_promising, n_promising == 1 ? "" : "s",
-                n_promising == 1 ? "It is" : "The best is", best.frequency_hz, best.dm_pc_cm3);
-        char name[KNOWN_LABEL_BYTES];
-        if (survey->sources.sources[0].known)
-            fprintf(stream, " That is PSR %s.",
-                    source_known_label(name, &survey->sources.sources[0]));
-    } else {
-        fprintf(stream, "<strong>No significant source%s.</strong>",
-                n_flagged > 0 ? " but for interference" : "");
-    }
-    if (n_flagged > 0)
-        fprintf(stream, " Likely interference: %zu.", n_flagged);
-    fputs("</p>\n</header>\n", stream);
-}
-
-void survey_titles_write(FILE *stream, const PageColumn *columns, size_t n_columns)
-{
-    fputs("<thead><tr>", stream);
-    for (size_t i = 0; i < n_columns; i++)
-        fprintf(stream, "<th scope='col' data-first='%s'%s><button title='%s'>%s</button></th>",
-                columns[i].best_is_highest ? "descending" : "ascending",
-                i == 0 ? " aria-sort='ascending'" : "", columns[i].meaning, columns[i].title);
-    fputs("</tr></thead>\n", stream);
+            plan->n_trials, plural(plan->n_trials), survey->bank.count, plural(survey->bank.count));
+    write_verdict(stream, survey);
 }
 
 static void write_titles(FILE *stream)
@@ -108,15 +77,7 @@ static void write_titles(FILE *stream)
         {"Known pulsar", "From the catalogue, with the harmonic if it is not the first", false},
         {"Mark", "Your own", false},
     };
-    survey_titles_write(stream, columns, COUNT_OF(columns));
-}
-
-void survey_field_write(FILE *stream, double value, int decimals, bool is_known)
-{
-    if (is_known)
-        fprintf(stream, fabs(value) < 1e7 ? "<td>%.*f</td>" : "<td>%.*e</td>", decimals, value);
-    else
-        fputs("<td></td>", stream);
+    page_titles_write(stream, columns, COUNT_OF(columns));
 }
 
 #define LOOSE_CELL "<td class='loose' title='Not fixed by the data'>"
@@ -133,25 +94,25 @@ static void write_row(FILE *stream, const Survey *survey, size_t index)
         fprintf(stream, "<td><a href='#candidate-%zu'>%zu</a></td>", index + 1, index + 1);
     else
         fprintf(stream, "<td>%zu</td>", index + 1);
-    survey_field_write(stream, values.frequency_hz, 5, true);
-    survey_field_write(stream, 1e3 / values.frequency_hz, 5, true);
-    survey_field_write(stream, values.dm_pc_cm3, 2, true);
-    survey_field_write(stream, source->significance, 1, true);
-    survey_field_write(stream, source->n_harmonics, 0, true);
-    survey_field_write(stream, fold ? fold->fit.signal_to_noise : 0, 1, fold);
+    page_field_write(stream, values.frequency_hz, 5, true);
+    page_field_write(stream, 1e3 / values.frequency_hz, 5, true);
+    page_field_write(stream, values.dm_pc_cm3, 2, true);
+    page_field_write(stream, source->significance, 1, true);
+    page_field_write(stream, source->n_harmonics, 0, true);
+    page_field_write(stream, fold ? fold->fit.signal_to_noise : 0, 1, fold);
     const Circle circle = circle_of(&values.orbit);
     if (survey_orbit_is_loose(survey, index)) {
         fprintf(stream, LOOSE_CELL "%.1f</td>" LOOSE_CELL "%.4f</td>", circle.period_s / 60,
                 circle.radius_lt_s);
     } else {
-        survey_field_write(stream, circle.period_s / 60, 1, orbit_moves(&values.orbit));
-        survey_field_write(stream, circle.radius_lt_s, 4, orbit_moves(&values.orbit));
+        page_field_write(stream, circle.period_s / 60, 1, orbit_moves(&values.orbit));
+        page_field_write(stream, circle.radius_lt_s, 4, orbit_moves(&values.orbit));
     }
-    survey_field_write(stream, (double)source->n_results, 0, true);
+    page_field_write(stream, (double)source->n_results, 0, true);
     fprintf(stream, "<td class='text'>%s</td>", flags);
     const double barycentric_hz =
         source_list_barycentre(&survey->sources, source->input, values.frequency_hz);
-    survey_field_write(stream, barycentric_hz, 5, !isnan(barycentric_hz));
+    page_field_write(stream, barycentric_hz, 5, !isnan(barycentric_hz));
     char name[KNOWN_LABEL_BYTES];
     fprintf(stream, "<td class='text'>%s</td><td class='text'></td></tr>\n",
             source_known_label(name, source));
@@ -160,10 +121,8 @@ static void write_row(FILE *stream, const Survey *survey, size_t index)
 static void write_list(FILE *stream, const Survey *survey)
 {
     const size_t n_rows = count_rows(survey);
-    fputs("<section>\n<div class='heading'><h2>Candidates</h2>\n"
-          "<label><input type='checkbox' data-hides='noise'> Hide those within the noise</label>\n"
-          "<label><input type='checkbox' data-hides='interference'> Hide likely interference"
-          "</label>\n<span class='marks'><span id='tally' role='status'></span> <button "
+    fputs("<section>\n<div class='heading'><h2>Candidates</h2>\n" PAGE_FILTERS
+          "\n<span class='marks'><span id='tally' role='status'></span> <button "
           "id='save'>Save marks as CSV</button></span></div>\n<div class='scroll'><table "
           "id='candidates'>\n",
           stream);
@@ -299,8 +258,7 @@ static void write_settings(FILE *stream, const SurveyPlan *plan)
 
 Status survey_page_write(FILE *stream, const Survey *survey, const FoldFigure *figures, Error *err)
 {
-    write_head(stream, &survey->plan);
-    write_summary(stream, survey);
+    write_header(stream, survey);
     write_list(stream, survey);
     if (survey->catalogue.count > 0)
         TRY(survey_known_write(stream, survey, err));
@@ -319,7 +277,6 @@ Status survey_page_write(FILE *stream, const Survey *survey, const FoldFigure *f
         fputs("</section>\n", stream);
     }
     write_settings(stream, &survey->plan);
-    fprintf(stream, "<script>\n%s%s</script>\n</body>\n</html>\n", embedded_report_js,
-            embedded_marks_js);
+    page_end(stream, embedded_marks_js);
     return STATUS_OK;
 }
