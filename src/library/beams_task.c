@@ -103,6 +103,9 @@ static Status settle(PeriastronJob *job, Error *err)
     survey->paths = job->paths;
     survey->n_paths = job->n_paths;
     engine_options_use_cache(engine, job->cache_folder);
+    if (!survey->bank_path && !survey->no_orbits)
+        survey_warn_of_bank_flags(survey, &job->caller);
+    survey->has_warned = true; /* Or each beam would. */
     return survey_options_settle(survey, err);
 }
 

@@ -201,6 +201,17 @@ static Status note_settings(SurveyPlan *plan, Error *err)
         format_text(err, "%s", options->no_orbits ? "no orbits" : "built for the observation"));
 }
 
+void survey_warn_of_bank_flags(const SurveyOptions *options, const Caller *caller)
+{
+    if (options->has_padding)
+        log_line(caller, LOG_WARN,
+                 "-P is for -t and --no-orbits: the search in stages pads nothing, "
+                 "and only the ends of its range of spins may move. --depth makes it finer");
+    if (options->engine.kernels)
+        log_line(caller, LOG_WARN,
+                 "--kernels is for -t and --no-orbits: the search in stages has only one set");
+}
+
 Status survey_plan_make(SurveyPlan *plan, const SurveyOptions *options, const Caller *caller,
                         Error *err)
 {

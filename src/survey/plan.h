@@ -30,6 +30,7 @@ typedef struct {
     ReaderOptions reading;
     CleanOptions cleaning;
     double f0_hz, padding;
+    bool has_padding;
     const char *bank_path, *zap_path; /* May be NULL. */
     bool no_orbits;
     StagedRequest stages;                /* For a survey with neither of those. */
@@ -42,6 +43,7 @@ typedef struct {
     CatalogueOptions known;
 
     EngineOptions engine;
+    bool has_warned; /* Of flags that are not for the search in stages. */
     const char *version, *revision;
 } SurveyOptions;
 
@@ -89,6 +91,9 @@ typedef struct {
     SurveySetting settings[MAX_SURVEY_SETTINGS];
     size_t n_settings;
 } SurveyPlan;
+
+/* For a search in stages. Release 1.0 took -P and --kernels without -t, so they are no error. */
+void survey_warn_of_bank_flags(const SurveyOptions *options, const Caller *caller);
 
 /* Reads any time series, to know them again later, and writes nothing. The options must outlive
  * the plan, which is to be freed even after a failure. */

@@ -142,6 +142,8 @@ Status survey_prepare(Survey *survey, const SurveyOptions *options, const Caller
     TRY(survey_plan_make(&survey->plan, options, caller, err));
     TRY(survey_read_catalogue(survey, err));
     TRY(survey_folder_open(&survey->folder, plan, err));
+    if (plan->in_stages && !options->has_warned)
+        survey_warn_of_bank_flags(options, caller);
     TRY(survey_choose_bank(survey, err));
     char how[32] = "Orbits: in stages";
     if (!plan->in_stages)

@@ -120,6 +120,21 @@ def test_finished_beams_stand_only_for_the_same_files_and_flags(data, tmp_path):
     assert len(places_of(run("--overwrite"))) == 1
 
 
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("command", ["survey", "beams"])
+def test_the_search_in_stages_warns_once_of_a_banks_flags(data, tmp_path, command):
+    inputs = data if command == "beams" else data / "1.fil"
+    quick = ["--dm", 40, "-f", 10, "--fold", 0, "--no-fast-folding", "--engine", "cpu"]
+
+    def count_warnings(*flags):
+        log = periastron(command, inputs, *quick, *flags, "--overwrite", "-o", tmp_path).stderr
+        return [log.count(f"{flag} is for -t and --no-orbits") for flag in ("-P", "--kernels")]
+
+    assert count_warnings("--depth", 0.01, "-P", 2) == [1, 0]
+    assert count_warnings("--depth", 0.01, "--kernels", "wide") == [0, 1]
+    assert count_warnings("--no-orbits", "-P", 2, "--kernels", "wide") == [0, 0]
+
+
 @pytest.mark.parametrize("name", ["beams.csv", ".finished/list.txt"])
 def test_an_input_is_not_written_over(data, tmp_path, name):
     (tmp_path / ".finished").mkdir()
