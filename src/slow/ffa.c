@@ -1,6 +1,7 @@
 #include "slow/ffa.h"
 
 #include "base/memory.h"
+#include "base/parallel.h"
 #include "slow/rows.h"
 
 #include <math.h>
@@ -8,6 +9,8 @@
 #include <string.h>
 
 enum { FEWEST_BINS = 16, FEWEST_FINEST_BINS = 8 };
+/* A shorter series is folded before threads could start. */
+enum { LEAST_SHARED_SAMPLES = 1 << 17, MOST_FOLDINGS = 16 };
 
 /* The narrowest real pulses last about as the square root of their period, so bins do too. With
  * samples of a second, profiles would have this many. */
@@ -55,15 +58,6 @@ double ffa_finest_bin(const FfaRange *range, double period)
     return ldexp(1, level);
 }
 
-typedef struct {
-    const RowLoops *loops;
-    FfaPeaks *found;
-    double least_snr; /* Rises once the list is full. */
-    uint32_t n_samples;
-    int level;
-    size_t n_bins, pitch;
-} Folding;
-
 static size_t pitch_for(size_t n_bins)
 {
     return (n_bins + 7) / 8 * 8 + ROW_MARGIN;
@@ -80,6 +74,26 @@ typedef struct {
     Rows head, tail;
     uint64_t head_step, tail_step; /* With 32 bits of fraction. */
 } Merger;
+
+/* Every period from n_bins to one bin more. */
+typedef struct {
+    const RowLoops *loops;
+    size_t n_bins, pitch, n_turns;
+    float scales[N_BOXCARS];
+    float *buffers[2];
+    Merger merger;
+    const float *snrs; /* Of its rows but the last, whose period is the next count's first. */
+} Folding;
+
+typedef struct {
+    FfaPeaks *found;
+    double least_snr; /* Rises once the list is full. */
+    uint32_t n_samples;
+    int level;
+    const float *series; /* At that level. Zeros follow it, to fill the last turn. */
+    size_t n_level_samples;
+    Folding foldings[MOST_FOLDINGS];
+} Screening;
 
 static Merger merger_of(Rows head, Rows tail)
 {
@@ -129,7 +143,7 @@ static int by_falling_snr(const void *left, const void *right)
 }
 
 /* Where a peak belongs: in place of one within a turn over the series, or of the weakest. */
-static PulseGuess *place_for(const Folding *self, double period)
+static PulseGuess *place_for(const Screening *self, double period)
 {
     FfaPeaks *found = self->found;
     for (PulseGuess *peak = found->peaks; peak < found->peaks + found->count; peak++)
@@ -140,15 +154,27 @@ static PulseGuess *place_for(const Folding *self, double period)
     return &found->peaks[found->count - 1];
 }
 
-static void note_peak(Folding *self, const float *row, double period_bins, float snr,
-                      const float *scales)
+static void fill_row(float *row, const Folding *folding, size_t drift)
 {
+    const size_t half = ROW_MARGIN / 2;
+    merge_row(row, folding, &folding->merger, drift);
+    memcpy(row + folding->n_bins, row, half * sizeof *row);
+    memcpy(row + folding->n_bins + half, row + half, half * sizeof *row);
+}
+
+static void note_peak(Screening *self, const Folding *folding, size_t drift)
+{
+    const double period_bins =
+        (double)folding->n_bins + (double)drift / (double)(folding->n_turns - 1);
+    const float *scales = folding->scales;
     const double bin = ldexp(1, self->level);
     PulseGuess *peak = place_for(self, period_bins * bin);
-    if (snr <= peak->snr)
+    if (folding->snrs[drift] <= peak->snr)
         return;
+    _Alignas(32) float row[MAX_FFA_BINS + 2 * ROW_MARGIN];
+    fill_row(row, folding, drift);
     *peak = (PulseGuess){.period = period_bins * bin};
-    for (size_t first = 0; first < self->n_bins; first++) {
+    for (size_t first = 0; first < folding->n_bins; first++) {
         float sum = 0;
         for (int boxcar = 0, width = 0; boxcar < N_BOXCARS; boxcar++) {
             while (width < boxcar_bins[boxcar])
@@ -164,26 +190,42 @@ static void note_peak(Folding *self, const float *row, double period_bins, float
         self->least_snr = found->peaks[MAX_FFA_PEAKS - 1].snr;
 }
 
-/* Every period from n_bins to one bin more. Zeros must follow the samples, to fill the last turn.
- */
-static void fold_into_bins(Folding *self, const float *samples, size_t n_samples, float *buffers[2])
+static void fold_into_bins(void *context, size_t task, unsigned worker)
 {
-    const size_t n_bins = self->n_bins, n_turns = MAX((n_samples + n_bins - 1) / n_bins, 2);
-    float scales[N_BOXCARS];
-    _Alignas(32) float row[MAX_FFA_BINS + 2 * ROW_MARGIN];
-    for (int boxcar = 0; boxcar < N_BOXCARS; boxcar++)
-        scales[boxcar] = (float)sqrt((double)n_bins / ((double)n_samples * boxcar_bins[boxcar]));
+    (void)worker;
+    Screening *screening = context;
+    Folding *self = &screening->foldings[task];
+    const size_t n_bins = self->n_bins, n_samples = screening->n_level_samples;
+    self->n_turns = MAX((n_samples + n_bins - 1) / n_bins, 2);
     self->pitch = pitch_for(n_bins);
-    const Merger merger = transform_halves(self, samples, n_turns, buffers[0], buffers[1]);
-    /* The last row's period is the next count's first. */
-    for (size_t drift = 0; drift + 1 < n_turns; drift++) {
-        merge_row(row, self, &merger, drift);
-        memcpy(row + n_bins, row, ROW_MARGIN / 2 * sizeof *row);
-        memcpy(row + n_bins + ROW_MARGIN / 2, row + ROW_MARGIN / 2, ROW_MARGIN / 2 * sizeof *row);
-        const float snr = self->loops->best_boxcar(row, n_bins, scales);
-        if (snr > self->least_snr)
-            note_peak(self, row, (double)n_bins + (double)drift / (double)(n_turns - 1), snr,
-                      scales);
+    for (int boxcar = 0; boxcar < N_BOXCARS; boxcar++)
+        self->scales[boxcar] =
+            (float)sqrt((double)n_bins / ((double)n_samples * boxcar_bins[boxcar]));
+    self->merger = transform_halves(self, screening->series, self->n_turns, self->buffers[0],
+                                    self->buffers[1]);
+    float *snrs = self->buffers[1]; /* It is spare by now. */
+    _Alignas(32) float row[MAX_FFA_BINS + 2 * ROW_MARGIN];
+    for (size_t drift = 0; drift + 1 < self->n_turns; drift++) {
+        fill_row(row, self, drift);
+        snrs[drift] = self->loops->best_boxcar(row, n_bins, self->scales);
+    }
+    self->snrs = snrs;
+}
+
+/* Peaks are noted in the order of their periods, so the number of threads changes nothing. */
+static void screen_level(Screening *self, Level level, const Caller *caller)
+{
+    const size_t most = level.n_samples < LEAST_SHARED_SAMPLES ? 1 : caller->n_threads;
+    self->n_level_samples = level.n_samples;
+    for (size_t first = level.first_bins; first < level.end_bins; first += most) {
+        const size_t count = MIN(most, level.end_bins - first);
+        for (size_t i = 0; i < count; i++)
+            self->foldings[i].n_bins = first + i;
+        parallel_for(caller, count, fold_into_bins, self);
+        for (const Folding *folding = self->foldings; folding < self->foldings + count; folding++)
+            for (size_t drift = 0; drift + 1 < folding->n_turns; drift++)
+                if (folding->snrs[drift] > self->least_snr)
+                    note_peak(self, folding, drift);
     }
 }
 
@@ -199,18 +241,25 @@ static size_t buffer_values(const FfaRange *range)
 }
 
 Status ffa_screen(FfaPeaks *found, const float *samples, const FfaRange *range, double least_snr,
-                  VectorLevel vectors, Error *err)
+                  const Caller *caller, Error *err)
 {
     enum { N_ZEROS = 2 * MAX_FFA_BINS + ROW_MARGIN };
     const size_t n_buffer = buffer_values(range), n_series = range->n_samples + (size_t)N_ZEROS;
-    float *memory = allocate_large(2 * n_buffer + n_series, sizeof *memory, err);
+    const Caller folders =
+        caller_with_at_most(caller, range->n_samples < LEAST_SHARED_SAMPLES ? 1 : MOST_FOLDINGS);
+    const size_t n_buffered = 2 * n_buffer * folders.n_threads;
+    float *memory = allocate_large(n_buffered + n_series, sizeof *memory, err);
     if (!memory)
         return STATUS_NO_MEMORY;
     /* Stray values in the margins could be denormal, and so slow. */
-    memset(memory, 0, 2 * n_buffer * sizeof *memory);
-    float *buffers[] = {memory, memory + n_buffer}, *series = memory + 2 * n_buffer;
+    memset(memory, 0, n_buffered * sizeof *memory);
+    float *series = memory + n_buffered;
     found->count = 0;
-    Folding self = {row_loops_for(vectors), found, least_snr, range->n_samples, .level = 0};
+    Screening self = {found, least_snr, range->n_samples, .level = 0, .series = series};
+    for (size_t i = 0; i < folders.n_threads; i++)
+        self.foldings[i] =
+            (Folding){row_loops_for(caller->vectors),
+                      .buffers = {memory + 2 * i * n_buffer, memory + (2 * i + 1) * n_buffer}};
     for (; has_level(range, self.level); self.level++) {
         const Level level = level_of(range, self.level);
         for (size_t i = 0; i < level.n_samples; i++) {
@@ -219,8 +268,7 @@ Status ffa_screen(FfaPeaks *found, const float *samples, const FfaRange *range, 
             series[i] = MAX(MIN(value, SAMPLE_LIMIT), -SAMPLE_LIMIT);
         }
         memset(series + level.n_samples, 0, N_ZEROS * sizeof *series);
-        for (self.n_bins = level.first_bins; self.n_bins < level.end_bins; self.n_bins++)
-            fold_into_bins(&self, series, level.n_samples, buffers);
+        screen_level(&self, level, &folders);
     }
     free_large(memory);
     return STATUS_OK;

@@ -24,9 +24,10 @@ typedef struct {
     size_t count;
 } FfaPeaks;
 
-/* The samples are white noise of unit variance, and whatever is to be found. */
+/* The samples are white noise of unit variance, and whatever is to be found. Each thread takes
+ * memory of its own. */
 Status ffa_screen(FfaPeaks *found, const float *samples, const FfaRange *range, double least_snr,
-                  VectorLevel vectors, Error *err);
+                  const Caller *caller, Error *err);
 
 /* How many bins all its profiles have together. */
 double ffa_count_bins(const FfaRange *range);

@@ -257,7 +257,7 @@ static Status search_in_rounds(Search *self, const Caller *caller, Error *err)
         TRY(report_progress(caller, SLOW_STAGE, 0, err));
         FfaPeaks found;
         TRY(ffa_screen(&found, self->white.samples, &self->range, SCREEN_SHARE * self->least_snr,
-                       caller->vectors, err));
+                       caller, err));
         self->had_bright_one = self->must_screen_again = false;
         TRY(judge_peaks(self, &found, &may_hide_more, err));
         may_hide_more |= self->had_bright_one || self->must_screen_again;

@@ -30,12 +30,14 @@ struct SlowSurvey {
     DmPlan dms;
     size_t *trials; /* The survey's number for each of those. */
     TierPlan tiers;
+    uint64_t n_samples; /* Of the longest series, as it comes to be searched. */
     double n_trials;
     SlowList *found; /* For each of the survey's results; later passes have none. */
 
     const Survey *survey;
     Series *series; /* Of a beam: those from `first` on. */
     size_t first;
+    unsigned n_threads_each;
 };
 
 /* No finer bins would show more. */
@@ -94,6 +96,7 @@ Status survey_plan_slow(Survey *survey, Error *err)
         !(self->trials = allocate(plan->n_trials, sizeof(size_t), err)))
         return STATUS_NO_MEMORY;
     choose_trials(self, plan, bin_s);
+    self->n_samples = n_bins;
     if (plan->reader) {
         TRY(tier_plan_make_coarse(&self->tiers, &self->dms, &cleaned, factor, err));
         plan->tiers.lead = MAX(plan->tiers.lead, self->tiers.lead);
@@ -126,6 +129,7 @@ static Status search_one(void *context, size_t task, unsigned worker, Error *err
     const size_t number = self->first + task, trial = self->trials[number];
     ProgressSpan span;
     Caller own = caller_for_step(plan->caller, &span, (double)number / (double)self->dms.count, 0);
+    own.n_threads = self->n_threads_each;
     if (worker > 0)
         own.progress = (Progress){0};
     Series *series = &self->series[task];
@@ -159,6 +163,15 @@ static Status take_series(SlowSurvey *self, SeriesBatch *batch, size_t count, Er
     return series_batch_check(batch, err);
 }
 
+/* A thread counts as a whole search, also where several share one. */
+static Caller affordable_threads(const SlowSurvey *self)
+{
+    const uint64_t share_bytes =
+        survey_beam_options(self->survey).host_limit_bytes / MEMORY_DIVISOR;
+    return caller_with_at_most(self->survey->plan.caller,
+                               share_bytes / (self->n_samples * SLOW_BYTES_PER_SAMPLE));
+}
+
 /* A few at a time come to the host. `batch` is NULL for the user's own series. */
 static Status search_up_to(SlowSurvey *self, size_t end, SeriesBatch *batch, const Caller *workers,
                            Error *err)
@@ -170,6 +183,8 @@ static Status search_up_to(SlowSurvey *self, size_t end, SeriesBatch *batch, con
     Status status = STATUS_OK;
     while (self->first < end && status == STATUS_OK) {
         const size_t count = MIN(end - self->first, most);
+        self->n_threads_each =
+            MAX(affordable_threads(self).n_threads / (unsigned)MIN(count, workers->n_threads), 1);
         status = batch ? take_series(self, batch, count, err) : STATUS_OK;
         if (status == STATUS_OK)
             status = parallel_try(workers, count, search_one, self, err);
@@ -187,9 +202,7 @@ static Status attempt_beam(void *context, Error *err)
     SlowSurvey *self = context;
     const Survey *survey = self->survey;
     const Caller *caller = survey->plan.caller;
-    const uint64_t each_bytes = self->tiers.tiers->n_samples * SLOW_BYTES_PER_SAMPLE;
-    const Caller workers = caller_with_at_most(
-        caller, survey_beam_options(survey).host_limit_bytes / MEMORY_DIVISOR / each_bytes);
+    const Caller workers = affordable_threads(self);
     SeriesBatch batch = {survey->beam, &self->tiers, .caller = caller};
     Status status = STATUS_OK;
     while (self->first < self->dms.count && status == STATUS_OK) {

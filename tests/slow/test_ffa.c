@@ -27,7 +27,7 @@ TEST(ffa_finds_any_period_phase_and_width_with_most_of_its_snr)
         float samples[N_SAMPLES] = {0};
         add_pulses(samples, pulse);
         FfaPeaks found;
-        CHECK_OK(ffa_screen(&found, samples, &RANGE, 5, test_caller.vectors, &test_error));
+        CHECK_OK(ffa_screen(&found, samples, &RANGE, 5, &test_caller, &test_error));
         const PulseGuess *best = found.peaks;
         CHECK(found.count > 0 && best->snr > 0.75 * pulse.snr && best->snr < 1.1 * pulse.snr);
         CHECK_CLOSE(best->period, pulse.period, 1.5 * pulse.width * pulse.period / N_SAMPLES);
@@ -35,16 +35,31 @@ TEST(ffa_finds_any_period_phase_and_width_with_most_of_its_snr)
     }
 }
 
+static void check_same_peaks(const FfaRange *range, const Caller *one, const Caller *other)
+{
+    float *samples = test_memory(range->n_samples, sizeof *samples);
+    for (size_t i = 0; i < range->n_samples; i++)
+        samples[i] = (float)test_gaussian();
+    FfaPeaks a, b;
+    CHECK_OK(ffa_screen(&a, samples, range, 2, one, &test_error));
+    CHECK_OK(ffa_screen(&b, samples, range, 2, other, &test_error));
+    CHECK(a.count > 20 && a.count == b.count);
+    for (size_t i = 0; i < a.count; i++)
+        CHECK(a.peaks[i].period == b.peaks[i].period && a.peaks[i].snr == b.peaks[i].snr &&
+              a.peaks[i].peak == b.peaks[i].peak);
+}
+
 TEST(ffa_is_the_same_at_every_vector_level)
 {
-    float samples[N_SAMPLES];
-    for (size_t i = 0; i < N_SAMPLES; i++)
-        samples[i] = (float)test_gaussian();
-    FfaPeaks plain, widest;
-    CHECK_OK(ffa_screen(&plain, samples, &RANGE, 2, VECTORS_PLAIN, &test_error));
-    CHECK_OK(ffa_screen(&widest, samples, &RANGE, 2, processor_vectors(), &test_error));
-    CHECK(plain.count > 20 && widest.count == plain.count);
-    for (size_t i = 0; i < plain.count; i++)
-        CHECK(plain.peaks[i].period == widest.peaks[i].period &&
-              plain.peaks[i].snr == widest.peaks[i].snr);
+    Caller plain = test_caller, widest = test_caller;
+    plain.vectors = VECTORS_PLAIN;
+    widest.vectors = processor_vectors();
+    check_same_peaks(&RANGE, &plain, &widest);
+}
+
+TEST(ffa_does_not_depend_on_the_thread_count)
+{
+    const FfaRange range = {200000, 0.004, 40, 53, MAX_FFA_BINS};
+    const Caller alone = *test_threads(1);
+    check_same_peaks(&range, &alone, test_threads(5));
 }
