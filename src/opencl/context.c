@@ -3,16 +3,6 @@
 #include "base/memory.h"
 #include "opencl/process_wide.h"
 
-#include <stdlib.h>
-
-struct SharedContext {
-    size_t device_number;
-    cl_device_id id;
-    unsigned n_users; /* Under offered_contexts_lock. */
-    Mutex making;     /* A driver that hangs keeps it, which stops only this one's takers. */
-    cl_context context;
-};
-
 static SharedContext *join(size_t device_number, cl_device_id id, Error *err)
 {
     mutex_lock(&offered_contexts_lock);
@@ -20,7 +10,7 @@ static SharedContext *join(size_t device_number, cl_device_id id, Error *err)
     if (share && share->id == id)
         share->n_users++;
     else if ((share = offered_contexts[device_number] = allocate(1, sizeof *share, err)))
-        *share = (SharedContext){device_number, id, .n_users = 1, .making = MUTEX_INITIALIZER};
+        *share = (SharedContext){device_number, id, .n_users = 1, .lock = MUTEX_INITIALIZER};
     mutex_unlock(&offered_contexts_lock);
     return share;
 }
@@ -34,28 +24,24 @@ Status context_take(cl_context *context, SharedContext **share, const DeviceList
     const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
                                                 (cl_context_properties)device->platform, 0};
     cl_int code = CL_SUCCESS;
-    mutex_lock(&joined->making);
+    mutex_lock(&joined->lock);
     if (!joined->context)
         joined->context = list->cl.CreateContext(properties, 1, &device->id, NULL, NULL, &code);
     *context = joined->context;
-    mutex_unlock(&joined->making);
+    mutex_unlock(&joined->lock);
     return opencl_claim_status(code, "clCreateContext", err);
 }
 
-cl_context context_give_back(SharedContext *share)
+bool context_leave(SharedContext *share)
 {
     if (!share)
-        return NULL;
+        return false;
     mutex_lock(&offered_contexts_lock);
     const bool is_last = --share->n_users == 0;
     if (is_last && offered_contexts[share->device_number] == share)
         offered_contexts[share->device_number] = NULL;
     mutex_unlock(&offered_contexts_lock);
-    if (!is_last)
-        return NULL;
-    cl_context context = share->context;
-    free(share);
-    return context;
+    return is_last;
 }
 
 void context_distrust(const DeviceList *list, const Device *device)

@@ -115,14 +115,38 @@ Status kit_bind(const Kit *kit, cl_kernel kernel, const Argument *arguments, siz
     return STATUS_OK;
 }
 
+static Status enqueue(const Kit *kit, cl_kernel kernel, Launch launch, const cl_event *earlier,
+                      cl_event *end, Error *err)
+{
+    const size_t global[] = {launch.n_groups * launch.group_size, launch.n_rows};
+    const size_t local[] = {launch.group_size, 1};
+    return CL(kit->session->cl, err, EnqueueNDRangeKernel, queue_of(kit), kernel, 2, NULL, global,
+              local, earlier ? 1 : 0, earlier, end);
+}
+
+/* PoCL before version 7 may abort the process if one kernel runs on grids of different sizes at
+ * once. Its device is the CPU, which one kernel fills, so nothing is lost by taking turns. */
+static Status enqueue_after_all_others(const Kit *kit, cl_kernel kernel, Launch launch, Error *err)
+{
+    SharedContext *share = kit->session->share;
+    cl_event end = NULL;
+    mutex_lock(&share->lock);
+    const Status status =
+        enqueue(kit, kernel, launch, share->last_launch ? &share->last_launch : NULL, &end, err);
+    if (end) {
+        CL_RELEASE(kit->session, Event, share->last_launch);
+        share->last_launch = end;
+    }
+    mutex_unlock(&share->lock);
+    return status;
+}
+
 Status kit_launch(const Kit *kit, cl_kernel kernel, Launch launch, const Argument *arguments,
                   size_t n_arguments, Error *err)
 {
     TRY(kit_bind(kit, kernel, arguments, n_arguments, err));
-    const size_t global[] = {launch.n_groups * launch.group_size, launch.n_rows};
-    const size_t local[] = {launch.group_size, 1};
-    return CL(kit->session->cl, err, EnqueueNDRangeKernel, queue_of(kit), kernel, 2, NULL, global,
-              local, 0, NULL, NULL);
+    return device_is_pocl(kit->session->device) ? enqueue_after_all_others(kit, kernel, launch, err)
+                                                : enqueue(kit, kernel, launch, NULL, NULL, err);
 }
 
 Status kit_write(const Kit *kit, cl_mem to, size_t offset, const void *from, size_t size,

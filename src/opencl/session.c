@@ -108,9 +108,13 @@ static Status release_all(void *argument, Error *err)
     for (size_t p = 0; p < MAX_PROGRAMS; p++)
         CL_RELEASE(session, Program, session->programs[p].program);
     CL_RELEASE(session, CommandQueue, session->queue);
-    session->context = context_give_back(session->share);
+    if (context_leave(session->share)) {
+        CL_RELEASE(session, Event, session->share->last_launch);
+        CL_RELEASE(session, Context, session->share->context);
+        free(session->share);
+    }
     session->share = NULL;
-    CL_RELEASE(session, Context, session->context);
+    session->context = NULL;
     return STATUS_OK;
 }
 

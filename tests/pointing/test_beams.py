@@ -231,6 +231,27 @@ def test_two_devices_share_the_beams(data, whole, tmp_path, lanes):
 
 
 @pytest.mark.long
+@pytest.mark.parametrize("device", [0, 1])
+def test_beams_in_stages_may_share_a_device_of_pocls(data, tmp_path, device):
+    """Its first would abort at once, and its second now and then, if their kernels ran together."""
+    flags = ["--dm", "30:50:10", "--depth", 0.1, "--no-fast-folding", "--fold", 1, "--lanes", 4]
+    periastron("beams", data, *flags, "--devices", "none", "-o", tmp_path / "cpu")
+    for _ in range(3):
+        on_device = [
+            "--devices",
+            device,
+            "--nthreads",
+            12,
+            "--no-fallback",
+            "--overwrite",
+            "-o",
+            tmp_path,
+        ]
+        periastron("beams", data, *flags, *on_device, env=TWO_DEVICES)
+        assert table_of(tmp_path / "candidates.csv") == table_of(tmp_path / "cpu/candidates.csv")
+
+
+@pytest.mark.long
 @pytest.mark.parametrize("kind", ["lose", "hang"])
 def test_a_device_that_fails_in_mid_beam_hands_it_to_the_other(data, whole, tmp_path, kind):
     settings = fault(kind, "clEnqueueNDRangeKernel", first=12, count=0, device="basic")
