@@ -104,18 +104,27 @@ static inline Vector gain_for(Vector medians, double negligible_power)
     return (Vector)(wanted & (__typeof__(wanted))gain);
 }
 
-static void flatten(BinStretch bins, const double *medians, double negligible_power)
+static inline Vector gain_as_given(Vector gains, double negligible_power)
+{
+    (void)negligible_power;
+    return gains;
+}
+
+/* Each bin has one of `values`, from which gain_of() makes its gain. */
+INLINE void scale_by(BinStretch bins, const double *values, Vector (*gain_of)(Vector, double),
+                     double negligible_power)
 {
     for (size_t column = bins.first; column < bins.end;) {
         Amplitude *at = bins.row + column_offset(column, bins.n_woven_rows);
+        prefetch_after(at, bins, column);
         if (!starts_vector(bins, column)) {
-            const double median = medians[place_in(bins, column++, 1)];
-            const double gain = gain_for(splat(median), negligible_power)[0];
+            const double value = values[place_in(bins, column++, 1)];
+            const double gain = gain_of(splat(value), negligible_power)[0];
             *at = (Amplitude){gain * at->re, gain * at->im};
             continue;
         }
-        const Vector median = load(medians + place_in(bins, column, LANES));
-        const Vector gain = gain_for(bins.mirrored ? reverse(median) : median, negligible_power);
+        const Vector value = load(values + place_in(bins, column, LANES));
+        const Vector gain = gain_of(bins.mirrored ? reverse(value) : value, negligible_power);
         Vector re, im;
         split(&re, &im, at);
         join(at, gain * re, gain * im);
@@ -123,23 +132,14 @@ static void flatten(BinStretch bins, const double *medians, double negligible_po
     }
 }
 
+static void flatten(BinStretch bins, const double *medians, double negligible_power)
+{
+    scale_by(bins, medians, gain_for, negligible_power);
+}
+
 static void scale(BinStretch bins, const double *gains)
 {
-    for (size_t column = bins.first; column < bins.end;) {
-        Amplitude *at = bins.row + column_offset(column, bins.n_woven_rows);
-        prefetch_after(at, bins, column);
-        if (!starts_vector(bins, column)) {
-            const double gain = gains[place_in(bins, column++, 1)];
-            *at = (Amplitude){gain * at->re, gain * at->im};
-            continue;
-        }
-        const Vector loaded = load(gains + place_in(bins, column, LANES));
-        const Vector gain = bins.mirrored ? reverse(loaded) : loaded;
-        Vector re, im;
-        split(&re, &im, at);
-        join(at, gain * re, gain * im);
-        column += LANES;
-    }
+    scale_by(bins, gains, gain_as_given, 0);
 }
 
 /* To 1,024ths, within a million. */
