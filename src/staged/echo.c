@@ -4,7 +4,6 @@
 
 #include "base/inline.h"
 #include "base/memory.h"
-#include "staged/legendre.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -92,10 +91,8 @@ static void fill_phases(Listening *job, uint32_t count)
     if (count == job->n_phases)
         return;
     job->n_phases = count;
-    for (uint32_t j = 0; j < count; j++) {
-        const Legendre basis = legendre_in_part(j, count);
-        job->phases[j] = phase_of(legendre_sum(job->track->orders_rad, basis.values) / (2 * PI));
-    }
+    for (uint32_t j = 0; j < count; j++)
+        job->phases[j] = phase_of(track_phase_rad(job->track, (j + 0.5) / count) / (2 * PI));
 }
 
 /* Each bin is turned so that a sample will stand for the middle of its time. */
