@@ -37,6 +37,7 @@ struct SlowSurvey {
     const Survey *survey;
     Series *series; /* Of a beam: those from `first` on. */
     size_t first;
+    Caller affordable; /* A thread counts as a whole search, also where several share one. */
     unsigned n_threads_each;
 };
 
@@ -163,15 +164,6 @@ static Status take_series(SlowSurvey *self, SeriesBatch *batch, size_t count, Er
     return series_batch_check(batch, err);
 }
 
-/* A thread counts as a whole search, also where several share one. */
-static Caller affordable_threads(const SlowSurvey *self)
-{
-    const uint64_t share_bytes =
-        survey_beam_options(self->survey).host_limit_bytes / MEMORY_DIVISOR;
-    return caller_with_at_most(self->survey->plan.caller,
-                               share_bytes / (self->n_samples * SLOW_BYTES_PER_SAMPLE));
-}
-
 /* A few at a time come to the host. `batch` is NULL for the user's own series. */
 static Status search_up_to(SlowSurvey *self, size_t end, SeriesBatch *batch, const Caller *workers,
                            Error *err)
@@ -184,7 +176,7 @@ static Status search_up_to(SlowSurvey *self, size_t end, SeriesBatch *batch, con
     while (self->first < end && status == STATUS_OK) {
         const size_t count = MIN(end - self->first, most);
         self->n_threads_each =
-            MAX(affordable_threads(self).n_threads / (unsigned)MIN(count, workers->n_threads), 1);
+            MAX(self->affordable.n_threads / (unsigned)MIN(count, workers->n_threads), 1);
         status = batch ? take_series(self, batch, count, err) : STATUS_OK;
         if (status == STATUS_OK)
             status = parallel_try(workers, count, search_one, self, err);
@@ -202,7 +194,6 @@ static Status attempt_beam(void *context, Error *err)
     SlowSurvey *self = context;
     const Survey *survey = self->survey;
     const Caller *caller = survey->plan.caller;
-    const Caller workers = affordable_threads(self);
     SeriesBatch batch = {survey->beam, &self->tiers, .caller = caller};
     Status status = STATUS_OK;
     while (self->first < self->dms.count && status == STATUS_OK) {
@@ -212,7 +203,7 @@ static Status attempt_beam(void *context, Error *err)
         status =
             series_batch_fill(&batch, self->first, self->dms.count, SLOW_STAGE, &reporter, err);
         if (status == STATUS_OK)
-            status = search_up_to(self, batch.end_trial, &batch, &workers, err);
+            status = search_up_to(self, batch.end_trial, &batch, &self->affordable, err);
     }
     series_batch_free(&batch);
     return status;
@@ -226,6 +217,9 @@ Status survey_search_slow(Survey *survey, Error *err)
     self->survey = survey;
     if (!(self->found = allocate(survey->n_results, sizeof(SlowList), err)))
         return STATUS_NO_MEMORY;
+    const uint64_t share_bytes = survey_beam_options(survey).host_limit_bytes / MEMORY_DIVISOR;
+    self->affordable = caller_with_at_most(survey->plan.caller,
+                                           share_bytes / (self->n_samples * SLOW_BYTES_PER_SAMPLE));
     const Caller lanes = caller_with_at_most(survey->plan.caller, survey->n_lanes);
     TRY(survey->beam ? beam_attempt(survey->beam, attempt_beam, self, err)
                      : search_up_to(self, self->dms.count, NULL, &lanes, err));
