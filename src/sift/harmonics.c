@@ -138,12 +138,8 @@ static bool towers_over_neighbours(const PowerSpectrum *spectrum, double hz, uin
         neighbours += neighbour;
         n_alike += 50 * neighbour > power;
     }
-    return power > (m == 2   ? 1000
-                    : m == 3 ? 100
-                             : 3) *
-                           neighbours +
-                       10 ||
-           (m > 3 && power > 10 * BRIGHT_LINE && n_alike < 3);
+    const double contrast = m == 2 ? 1000 : m == 3 ? 100 : 3;
+    return power > contrast * neighbours + 10 || (m > 3 && power > 10 * BRIGHT_LINE && n_alike < 3);
 }
 
 static bool is_harmonic(const PowerSpectrum *spectrum, double hz, uint32_t m, double needed)
