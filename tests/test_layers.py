@@ -92,7 +92,13 @@ def test_system_headers_stay_in_os_and_libraries_in_their_folders():
 
 
 # These serve the commands, which own the process, or guard what other libraries share in it.
-PROCESS_OWNERS = ("cli/", "os/posix/process.c", "opencl/process_wide.c", PREPARER)
+PROCESS_OWNERS = (
+    "cli/",
+    "os/posix/process.c",
+    "os/posix/signals.c",
+    "opencl/process_wide.c",
+    PREPARER,
+)
 NOT_FOR_A_LIBRARY = (
     "stdout|stderr|(__)?v?printf(_chk)?|puts|putchar|perror|_?exit|_Exit|atexit|signal|sigaction"
     "|setenv|putenv|mallopt|setlocale|gsl_set_error_handler.*|environment_suggest|process_exit_now"

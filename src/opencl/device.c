@@ -1,6 +1,7 @@
 #include "opencl/device.h"
 
 #include "opencl/process_wide.h"
+#include "os/signals.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -131,12 +132,27 @@ static Status list_devices(DeviceList *list, Error *err)
                            : fail(err, STATUS_DEVICE, "no OpenCL device (%s)", err->text);
 }
 
+typedef struct {
+    DeviceList *list;
+    Error *err;
+    Status status;
+} Listing;
+
+static void run_listing(void *argument)
+{
+    Listing *listing = argument;
+    listing->status = list_devices(listing->list, listing->err);
+}
+
 Status device_list_fill(DeviceList *list, Error *err)
 {
+    Listing listing = {list, err, STATUS_OK};
     mutex_lock(&device_listing_lock);
-    const Status status = list_devices(list, err);
+    /* As PoCL starts, its LLVM takes over the process's signals. It swallows SIGUSR1, and catches
+     * the others only once, so that the second of two in quick succession kills. */
+    call_keeping_signal_handlers(run_listing, &listing);
     mutex_unlock(&device_listing_lock);
-    return status;
+    return listing.status;
 }
 
 Status device_check(const Device *device, Error *err)

@@ -1,3 +1,4 @@
+import os
 import re
 import resource
 import signal
@@ -264,14 +265,34 @@ def test_a_full_disk_leaves_earlier_files_and_nothing_else(tmp_path):
     assert [file.read_text() for file in earlier.parent.iterdir()] == ["earlier"]
 
 
-def test_ctrl_c_leaves_nothing(tmp_path):
-    path = filterbank(tmp_path, noise())
+def start_long(folder):
+    """Returns once the first series has been begun."""
+    path = filterbank(folder, noise())
     with path.open("ab") as file:
         file.truncate(path.stat().st_size + (1 << 31))  # Sparse, and never read to its end.
-    with start(path, "0:99:1", tmp_path / "out") as process:
-        while process.poll() is None and not list((tmp_path / "out").glob("*")):
-            time.sleep(0.002)
+    process = start(path, "0:99:1", folder / "out")
+    while process.poll() is None and not list((folder / "out").glob("*")):
+        time.sleep(0.002)
+    return process
+
+
+def test_ctrl_c_leaves_nothing(tmp_path):
+    with start_long(tmp_path) as process:
         process.send_signal(signal.SIGINT)
+        assert "stopped" in process.communicate()[1]
+    assert process.returncode == 130
+    assert not list((tmp_path / "out").iterdir())
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGXFSZ, signal.SIGHUP])
+def test_a_repeated_signal_does_not_kill(tmp_path, number):
+    """`timeout` sends two. A driver's compiler would catch the first, and let the next one kill."""
+    usual = signal.signal(signal.SIGHUP, signal.SIG_IGN)  # As under nohup.
+    with start_long(tmp_path) as process:
+        signal.signal(signal.SIGHUP, usual)
+        for _ in range(2000):
+            os.kill(process.pid, number)
+        process.terminate()
         assert "stopped" in process.communicate()[1]
     assert process.returncode == 130
     assert not list((tmp_path / "out").iterdir())

@@ -78,6 +78,24 @@ periastron.search(numpy.random.default_rng(1).normal(size=2**17), **{ENDLESS})
     assert log.endswith("KeyboardInterrupt\n") and log.count("Traceback") == 1
 
 
+def test_a_driver_leaves_the_scripts_signals_as_they_were(python, beam):
+    """Slurm warns a job with SIGUSR1, which the compiler in PoCL would keep for itself."""
+    lines = f"""
+import pathlib, re, signal, periastron
+
+def ignored():
+    return re.search("SigIgn.*", pathlib.Path("/proc/self/status").read_text())[0]
+
+signal.signal(signal.SIGUSR1, lambda *_: print("warned"))
+before = ignored()
+periastron.search({str(beam)!r}, dm=75, no_orbits=True, fold=1)
+signal.raise_signal(signal.SIGUSR1)
+print(ignored() == before)
+"""
+    printed, log = python("-c", lines).communicate()
+    assert printed.split() == ["warned", "True"], log
+
+
 def test_threads_work_at_once_and_agree(periastron, series):
     everyone = threading.Barrier(3, timeout=60)
 
