@@ -1,37 +1,11 @@
 /* The arithmetic that the CPU's loops and the kernels share, so that both give the same bits. It
- * only adds and multiplies floats, never fused. A C file that includes it defines Lanes, as a
- * vector of floats, and the macros below. */
+ * follows staged_phasors.cl, and keeps to its rules. A C file defines the macros below too. */
 
-#if defined(__OPENCL_VERSION__) || defined(__OPENCL_C_VERSION__) /* Offline, only the second. */
-#pragma OPENCL FP_CONTRACT OFF
-typedef float Lanes;
-#define SHARED __attribute__((always_inline))
+#if defined(__OPENCL_VERSION__) || defined(__OPENCL_C_VERSION__)
 #define GLOBAL global
 #define TAPS local
 #define UNROLL _Pragma("unroll")
 #endif
-
-typedef struct {
-    Lanes re, im;
-} Phasors;
-
-SHARED Phasors plus(Phasors a, Phasors b)
-{
-    const Phasors sum = {a.re + b.re, a.im + b.im};
-    return sum;
-}
-
-SHARED Phasors minus(Phasors a, Phasors b)
-{
-    const Phasors difference = {a.re - b.re, a.im - b.im};
-    return difference;
-}
-
-SHARED Phasors turned(Phasors a, float re, float im)
-{
-    const Phasors product = {a.re * re - a.im * im, a.re * im + a.im * re};
-    return product;
-}
 
 SHARED Phasors turned_back_a_quarter(Phasors a)
 {

@@ -21,9 +21,8 @@ typedef float Lanes __attribute__((vector_size(4 * N_LANES), aligned(4)));
 typedef int32_t Ints __attribute__((vector_size(4 * N_LANES)));
 typedef uint32_t Phases __attribute__((vector_size(4 * N_LANES))); /* 2^32 to a turn. */
 
-typedef struct {
-    Lanes re, im;
-} Phasors;
+#define SHARED INLINE
+#include "../../kernels/staged_phasors.cl"
 
 typedef struct {
     const Track *track;
@@ -36,24 +35,9 @@ typedef struct {
     uint32_t *phases, n_phases; /* The track's, in the middle of each of so many parts. */
 } Listening;
 
-INLINE Phasors turned(Phasors a, float re, float im)
-{
-    return (Phasors){a.re * re - a.im * im, a.re * im + a.im * re};
-}
-
 INLINE Phasors times(Phasors a, Phasors b)
 {
     return (Phasors){a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
-}
-
-INLINE Phasors plus(Phasors a, Phasors b)
-{
-    return (Phasors){a.re + b.re, a.im + b.im};
-}
-
-INLINE Phasors minus(Phasors a, Phasors b)
-{
-    return (Phasors){a.re - b.re, a.im - b.im};
 }
 
 /* From the series for a quarter of the angle. Good to 1e-6. */

@@ -5,9 +5,11 @@
 #include <math.h>
 #include <string.h>
 
-extern const char embedded_staged_records_cl[], embedded_staged_common_cl[], embedded_staged_cl[];
-static const ProgramSource SOURCE = {
-    .texts = {embedded_staged_records_cl, embedded_staged_common_cl, embedded_staged_cl}};
+extern const char embedded_staged_records_cl[], embedded_staged_phasors_cl[],
+    embedded_staged_common_cl[], embedded_staged_cl[];
+static const ProgramSource SOURCE = {.texts = {embedded_staged_records_cl,
+                                               embedded_staged_phasors_cl,
+                                               embedded_staged_common_cl, embedded_staged_cl}};
 
 enum {
     LEAST_SCRATCH_BYTES = 4 << 20,

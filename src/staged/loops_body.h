@@ -14,6 +14,8 @@ typedef uint32_t Words __attribute__((vector_size(4 * N_LANES)));
 #define TAPS
 #define UNROLL _Pragma("GCC unroll 32")
 
+#include "../../kernels/staged_phasors.cl"
+
 #include "../../kernels/staged_common.cl"
 
 static void make_channels(float *rows, const ChannelRun *run, uint32_t first_lane,
