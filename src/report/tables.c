@@ -1,9 +1,5 @@
 #include "report/tables.h"
 
-#include "base/memory.h"
-#include "base/parallel.h"
-#include "survey/arcs.h"
-
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -59,7 +55,7 @@ static const Column candidate_columns[] = {
     {DIGITS("fast_folding_snr", 12)},
 };
 
-static void put_candidate(Table *table, const Survey *survey, size_t index, ArcFacts arc)
+static void put_candidate(Table *table, const Survey *survey, size_t index)
 {
     const Source *source = &survey->sources.sources[index];
     const SourceValues best = survey_best_values(survey, index);
@@ -92,33 +88,16 @@ static void put_candidate(Table *table, const Survey *survey, size_t index, ArcF
     table_put_ellipse(table, &best.orbit);
     table_put_ellipse(table, &found.orbit);
     table_put_identity(table, source, best.frequency_hz, &survey->sources);
-    put_arc(table, arc, &best.orbit);
+    put_arc(table, survey->arcs[index], &best.orbit);
     table_put(table, source->slow_snr > 0 ? round(100 * source->slow_snr) / 100 : NAN);
-}
-
-typedef struct {
-    const Survey *survey;
-    ArcFacts *arcs;
-} Measuring;
-
-static void measure_arc(void *context, size_t source, unsigned worker)
-{
-    (void)worker;
-    const Measuring *job = context;
-    job->arcs[source] = survey_arc_of(job->survey, source);
 }
 
 Status survey_table_make(Table *table, const Survey *survey, Error *err)
 {
     TRY(table_make(table, candidate_columns, COUNT_OF(candidate_columns), survey->sources.count,
                    err));
-    Measuring job = {survey, allocate(survey->sources.count, sizeof(ArcFacts), err)};
-    if (!job.arcs)
-        return STATUS_NO_MEMORY;
-    parallel_for(survey->plan.caller, survey->sources.count, measure_arc, &job);
     for (size_t i = 0; i < survey->sources.count; i++)
-        put_candidate(table, survey, i, job.arcs[i]);
-    free(job.arcs);
+        put_candidate(table, survey, i);
     return table_finish(table, err);
 }
 

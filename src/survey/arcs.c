@@ -1,6 +1,9 @@
 #include "survey/arcs.h"
 
-ArcFacts survey_arc_of(const Survey *survey, size_t source)
+#include "base/memory.h"
+#include "base/parallel.h"
+
+static ArcFacts arc_of(const Survey *survey, size_t source)
 {
     const FoldJob *fold = survey_fold_of(survey, source);
     if (fold)
@@ -18,8 +21,24 @@ ArcFacts survey_arc_of(const Survey *survey, size_t source)
                        &(PulseTimes){.duration_s = result->facts.duration_s, .error_s = error_s});
 }
 
+static void measure_arc(void *context, size_t source, unsigned worker)
+{
+    (void)worker;
+    const Survey *survey = context;
+    survey->arcs[source] = arc_of(survey, source);
+}
+
+Status survey_measure_arcs(Survey *survey, Error *err)
+{
+    survey->arcs = allocate(survey->sources.count, sizeof *survey->arcs, err);
+    if (!survey->arcs)
+        return STATUS_NO_MEMORY;
+    parallel_for(survey->plan.caller, survey->sources.count, measure_arc, survey);
+    return STATUS_OK;
+}
+
 bool survey_orbit_is_loose(const Survey *survey, size_t source)
 {
     const SourceValues values = survey_best_values(survey, source);
-    return orbit_moves(&values.orbit) && !survey_arc_of(survey, source).orbit_is_fixed;
+    return orbit_moves(&values.orbit) && !survey->arcs[source].orbit_is_fixed;
 }

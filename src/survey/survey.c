@@ -3,6 +3,7 @@
 #include "base/caller.h"
 #include "base/memory.h"
 #include "os/clock.h"
+#include "survey/arcs.h"
 #include "survey/bank.h"
 #include "survey/engines.h"
 #include "survey/identity.h"
@@ -174,6 +175,7 @@ Status survey_run(Survey *survey, const SurveyOptions *options, const Caller *ca
     survey_vet(survey);
     TRY(survey_join_twins(survey, err));
     survey_name_sources(survey);
+    TRY(survey_measure_arcs(survey, err));
     log_line(caller, LOG_INFO,
              "Times: reading and masking %.2f s, dedispersing %.2f s, searching %.2f s, sifting "
              "%.2f s, folding %.2f s, fast folding %.2f s",
@@ -197,6 +199,7 @@ void survey_free(Survey *survey)
     free(survey->places);
     free(survey->latest_result);
     free(survey->folds);
+    free(survey->arcs);
     free(survey->findings);
     free(survey->zaps.ranges);
     catalogue_free(&survey->catalogue);

@@ -44,6 +44,7 @@ typedef struct {
     SourceList sources;
     FoldJob *folds; /* Of the first n_folds sources. */
     size_t n_folds;
+    ArcFacts *arcs; /* What the data fix of each source's motion. */
     Catalogue catalogue;
     double field_radius_deg;
 } Survey;
