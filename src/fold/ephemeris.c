@@ -98,7 +98,11 @@ static void write_comments(FILE *stream, const FoldJob *job, bool is_barycentric
     if (job->top_mhz == 0)
         fputs("# The data's times are taken to hold at infinite radio frequency.\n", stream);
     const ArcFacts *arc = &job->fit.arc;
-    if (spin_model_has_orbit(&job->fit.model) && !arc->orbit_is_fixed)
+    if (job->fit.pulses_stray)
+        fputs("# The data do not fix the orbit: the pulses stray from this one, so no error below "
+              "holds.\n",
+              stream);
+    else if (spin_model_has_orbit(&job->fit.model) && !arc->orbit_is_fixed)
         fputs("# The data do not fix the orbit: this is one of many that fit them.\n", stream);
     fprintf(stream,
             "# Seen in the middle of the data, in the %s frame, with 1-sigma errors:\n"

@@ -11,6 +11,9 @@ static const double CHI_SQUARED_95 = 4;
 /* With less than this share of the score, the best isolated pulsar is some other peak of the noise,
  * and no simpler account of a weak candidate that was found with an orbit. */
 static const double SAME_SIGNAL = 0.7;
+/* Fitted noise folds at up to 9, and so does a side lobe whose stray pulses are too faint to see.
+ */
+static const double LEAST_FIXING_SNR = 10;
 
 typedef struct {
     const FoldCube *cube;
@@ -116,6 +119,20 @@ static bool ranges_fix_orbit(const FoldFit *fit)
            is_narrow(fit->radius_lt_s, circle.radius_lt_s);
 }
 
+/* The arc is that of `binary`, which the result need not have kept. */
+static void measure_motion(FoldFit *result, const OrbitFit *fit, const SpinModel *binary,
+                           double scatter)
+{
+    double turns[MAX_FOLD_SLICES] = {0};
+    fold_slice_turns(turns, fit->cube, &result->model);
+    orbit_fit_ranges(fit, result, CHI_SQUARED_95 * scatter);
+    result->pulses_stray =
+        spin_model_has_orbit(&result->model) && fold_pulses_stray(fit->slices, turns);
+    result->orbit_is_open |= result->pulses_stray;
+    result->arc = measure_arc(fit->cube, fit->slices, binary, scatter);
+    result->arc.orbit_is_fixed &= ranges_fix_orbit(result);
+}
+
 /* From the least to the greatest Doppler shift in the observation. */
 static double doppler_span(const FoldCube *cube, const Orbit *orbit)
 {
@@ -144,8 +161,7 @@ static void refine_spin(FoldFit *result, const FoldSpectra *spectra, const FoldR
     double scatter, unused;
     if (reach->spin_turns == 0) {
         score_model(cube, stack, &result->model, &scatter);
-        orbit_fit_ranges(&fit, result, CHI_SQUARED_95 * scatter);
-        result->arc = measure_arc(cube, stack, &result->model, scatter);
+        measure_motion(result, &fit, &result->model, scatter);
         return;
     }
     SpinModel isolated = spin_model_without_orbit(&result->model, duration_s);
@@ -165,12 +181,9 @@ static void refine_spin(FoldFit *result, const FoldSpectra *spectra, const FoldR
         spin_model_has_orbit(&cube->folded.model) && isolated_score < SAME_SIGNAL * binary_score;
     result->model =
         result->orbit_gain >= ORBIT_GAIN_NEEDED || exists_only_in_orbit ? binary : isolated;
-    if (reach->is_first_of_two)
-        return;
-    orbit_fit_ranges(&fit, result, CHI_SQUARED_95 * scatter);
     /* An acceleration too small to earn an orbit is still measured. */
-    result->arc = measure_arc(cube, stack, &binary, scatter);
-    result->arc.orbit_is_fixed &= ranges_fix_orbit(result);
+    if (!reach->is_first_of_two)
+        measure_motion(result, &fit, &binary, scatter);
 }
 
 static void measure_pulse(FoldFit *result, const FoldSpectra *spectra, ProfileStack *stack)
@@ -204,6 +217,7 @@ FoldFit fold_refine(const FoldSpectra *spectra, const FoldReach *reach, ProfileS
     measure_pulse(&result, spectra, stack);
     result.model.turns_at_zero -= result.peak_turns;
     result.peak_turns = 0;
+    result.arc.orbit_is_fixed &= result.signal_to_noise >= LEAST_FIXING_SNR;
     return result;
 }
 

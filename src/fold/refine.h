@@ -17,8 +17,11 @@ typedef struct {
     SpinModel model; /* With the pulse's peak at phase 0. */
     /* What the data allow, to 95%. The orbit's ranges are 0 for an isolated pulsar. */
     Range frequency_hz, dm_pc_cm3, orbit_period_s, radius_lt_s, eccentricity;
-    /* The data also fit the longest or shortest period that was tried, so the ranges of frequency
-     * and orbit are incomplete. */
+    /* The orbit follows the pulses for only a part of the time: it is a side lobe of the true one,
+     * or has the wrong shape. */
+    bool pulses_stray;
+    /* That, or the data also fit the longest or shortest period that was tried. So the ranges of
+     * frequency and orbit are incomplete. */
     bool orbit_is_open;
     ArcFacts arc;
     double orbit_gain; /* In chi-squared, of the best orbit over none; kept or not. */

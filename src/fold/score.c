@@ -9,7 +9,10 @@
 
 /* That of de Jager's H-test: twice what noise brings. */
 static const double HARMONIC_PRICE = 4;
-enum { PROFILE_STEPS = 4096 };
+/* Stray power counts if noise seldom gives as much, and if it is this share of the pulse's, which
+ * spares a bright pulsar whose shape varies a little. */
+static const double STRAY_SIGMAS = 3, STRAY_SHARE = 0.05;
+enum { PROFILE_STEPS = 4096, STRAY_PARTS = 32 };
 
 static double power_of(double complex value)
 {
@@ -280,6 +283,40 @@ double fold_phase_scatter(const ProfileStack *stack, const double *turns)
         previous = pull;
     }
     return fmax(1, sum_of_squares / (2 * (n_profiles - 1)) / (sharpness(&total) / n_profiles));
+}
+
+/* The power of some slices' sum that no multiple of the total accounts for. */
+static double stray_power(const ProfileStack *slices, const double *turns, uint32_t first,
+                          uint32_t count, const FoldScore *total, double total_power)
+{
+    double power = 0, overlap = 0;
+    for (uint32_t h = 0; h < total->n_harmonics; h++) {
+        double complex sum = 0;
+        for (uint32_t i = first; i < first + count; i++)
+            sum += times(slices->harmonics[h][i], rotor((h + 1) * turns[i]));
+        power += power_of(sum);
+        overlap += creal(times(sum, conj(total->profile[h])));
+    }
+    return power - overlap * overlap / total_power;
+}
+
+bool fold_pulses_stray(const ProfileStack *slices, const double *turns)
+{
+    const FoldScore total = fold_score(slices, turns);
+    double total_power = 0, chi_squared = 0;
+    for (uint32_t h = 0; h < total.n_harmonics; h++)
+        total_power += power_of(total.profile[h]);
+    if (total_power == 0)
+        return false;
+    /* Both are powers of two. */
+    const uint32_t n_parts = MIN(slices->n_profiles, STRAY_PARTS),
+                   count = slices->n_profiles / n_parts;
+    for (uint32_t part = 0; part < n_parts; part++)
+        chi_squared +=
+            n_parts * stray_power(slices, turns, part * count, count, &total, total_power);
+    const double freedom = (n_parts - 1.0) * (2 * total.n_harmonics - 1);
+    return chi_squared - freedom >
+           fmax(STRAY_SIGMAS * sqrt(2 * freedom), STRAY_SHARE * total_power);
 }
 
 double fold_peak_turns(const FoldScore *score, double *width_turns)

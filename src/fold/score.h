@@ -60,6 +60,10 @@ double fold_time_profiles(double *early_turns, const ProfileStack *stack, const 
  * change their shape raise it, and so does red noise. */
 double fold_phase_scatter(const ProfileStack *stack, const double *turns);
 
+/* Whether, in parts of the time, the pulse is out of step with the sum, by more than white noise
+ * explains. A pulse that only brightens and fades is not. */
+bool fold_pulses_stray(const ProfileStack *slices, const double *turns);
+
 /* The phase of the profile's peak, from 0 to 1; and its width at half height, in turns. */
 double fold_peak_turns(const FoldScore *score, double *width_turns);
 

@@ -94,6 +94,7 @@ size_t fold_facts_list(Fact facts[MAX_FOLD_FACTS], const FoldJob *job)
     if (spin_model_has_orbit(model))
         set_fact(fact++, "Orbit",
                  fit->arc.orbit_is_fixed ? "fixed by the data"
+                 : fit->pulses_stray     ? "not fixed: the pulses stray from it"
                                          : "not fixed: one of many that fit the data");
     set_apparent(fact++, "Apparent spin", fit->arc.frequency_hz, "Hz");
     set_apparent(fact++, "Acceleration", fit->arc.acceleration_m_s2, "m/s²");

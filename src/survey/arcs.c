@@ -17,8 +17,10 @@ static ArcFacts arc_of(const Survey *survey, size_t source)
             ? 0.6 * found->slow_width_turns / found->frequency_hz / found->slow_snr
             : arc_row_error_s(row->frequency_hz, row->power, row->n_harmonics,
                               !survey->plan.in_stages);
-    return arc_measure(&model,
-                       &(PulseTimes){.duration_s = result->facts.duration_s, .error_s = error_s});
+    ArcFacts arc = arc_measure(
+        &model, &(PulseTimes){.duration_s = result->facts.duration_s, .error_s = error_s});
+    arc.orbit_is_fixed = false; /* Only a fold can tell an orbit from its side lobes. */
+    return arc;
 }
 
 static void measure_arc(void *context, size_t source, unsigned worker)

@@ -1,6 +1,8 @@
 """A survey says what the data fix of an orbit, and no more."""
 
 import re
+from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -39,6 +41,7 @@ def test_only_a_short_arc_is_marked(tmp_path, pulsar, fixed, n_folds):
         "survey", path, "-t", bank, "--engine", "cpu", "--fold", n_folds, "-o", folder
     )
     best = candidates_of(folder)[0]
+    fixed = fixed and n_folds  # Only a fold can tell.
     assert best["orbit_is_fixed"] == fixed
     assert abs(misses_in_sigmas(best, pulsar)).max() < 3.5
     assert best["apparent_frequency_error_hz"] < 0.5 / DURATION_S
@@ -55,6 +58,40 @@ def test_only_a_short_arc_is_marked(tmp_path, pulsar, fixed, n_folds):
         assert ("not fixed" in par.with_suffix(".svg").read_text()) == is_loose
         written = re.search(r"# +acceleration +(\S+)", par.read_text())[1]
         assert float(written) == best["acceleration_m_s2"]
+
+
+def folded_at(folder, samples, pulsar):
+    """The facts, the ephemeris and the figure."""
+    path = write_series(folder / "a.tim", samples, SAMPLE_TIME_S)
+    flags = ["--frequency", pulsar.spin_hz, "--orbit", pulsar.orbit, "-o", folder / "a"]
+    facts = periastron("fold", path, *flags).stdout
+    return facts, (folder / "a.par").read_text(), (folder / "a.svg").read_text()
+
+
+@pytest.mark.parametrize("phase_rad", [0, 2])
+def test_a_side_lobe_is_not_called_fixed(tmp_path, phase_rad):
+    """The orbit given has the right period and a third of the radius."""
+    pulsar = replace(WHOLE_ORBIT, period_s=60, radius_lt_s=0.045, phase_rad=phase_rad, snr=200)
+    samples = pulsar.observe(N_SAMPLES, SAMPLE_TIME_S)
+    facts, *files = folded_at(tmp_path, samples, replace(pulsar, radius_lt_s=0.015))
+    assert float(re.search(r"S/N +(\S+)", facts)[1]) > 15
+    assert re.search(r"Projected radius .*\(not fixed\)", facts)
+    assert all("the pulses stray" in text for text in [facts, *files])
+
+
+def test_eclipses_and_twinkling_leave_an_orbit_fixed(tmp_path):
+    noise = replace(WHOLE_ORBIT, snr=0).observe(N_SAMPLES, SAMPLE_TIME_S)
+    pulses = replace(WHOLE_ORBIT, snr=100).observe(N_SAMPLES, SAMPLE_TIME_S) - noise
+    share = np.linspace(0, 1, N_SAMPLES)[:, None]
+    brightness = (1 + 0.7 * np.sin(17 * share)) * (abs(share - 0.4) > 0.1)
+    facts, *_ = folded_at(tmp_path, noise + brightness * pulses, WHOLE_ORBIT)
+    assert "fixed by the data" in facts and "not fixed" not in facts
+
+
+def test_an_orbit_as_faint_as_fitted_noise_is_not_called_fixed(tmp_path):
+    pulsar = replace(WHOLE_ORBIT, period_s=60, radius_lt_s=0.045, snr=8)
+    facts, *_ = folded_at(tmp_path, pulsar.observe(N_SAMPLES, SAMPLE_TIME_S), pulsar)
+    assert "not fixed: one of many" in facts
 
 
 @pytest.mark.long
@@ -78,3 +115,25 @@ def test_errors_are_honest_after_the_search_in_stages(tmp_path):
     for found in map(np.array, misses.values()):
         print((found < 1).mean(axis=0), (found < 3).mean(axis=0))
         assert 0.5 < (found < 1).mean() < 0.85 and (found < 3).mean() > 0.92
+
+
+@pytest.mark.long
+def test_tight_orbits_are_seldom_fixed_wrongly(tmp_path):
+    """Half an orbit to three. The search follows about one, and so often stops on a side lobe."""
+    random, verdicts = np.random.default_rng(1), Counter()
+    flags = "--period 100:1300 --companion-mass 0.3 -f 150 --fold 1 --no-fast-folding --overwrite"
+    for seed in range(200):
+        spin_hz, period_s = random.uniform(20, 140), DURATION_S / random.uniform(0.5, 3)
+        radius_lt_s = 3 * 20 ** random.uniform() / (2 * np.pi * spin_hz)
+        width, snr = random.choice([0.1, 0.25]), random.choice([15, 25, 50, 150])
+        pulsar = Pulsar(spin_hz, 0, period_s, radius_lt_s, random.uniform(0, 7), width, snr)
+        samples = pulsar.observe(N_SAMPLES, SAMPLE_TIME_S, seed=seed)
+        path = write_series(tmp_path / "a.tim", samples, SAMPLE_TIME_S)
+        periastron("survey", path, *flags.split(), "--engine", "cpu", "-o", tmp_path / "out")
+        best = candidates_of(tmp_path / "out")[0]
+        found = [best["orbit_period_s"], best["orbit_radius_lt_s"]]
+        is_right = found == pytest.approx([period_s, radius_lt_s], rel=0.1)
+        verdicts[is_right, best["orbit_is_fixed"] == 1] += 1
+    print("Right, and called fixed:", verdicts)
+    assert verdicts[False, False] > 50 and verdicts[True, True] > 3 * verdicts[True, False]
+    assert verdicts[False, True] < 0.05 * verdicts.total()
