@@ -16,6 +16,7 @@
  * band, and needs to look only close by. */
 enum {
     N_PASSES = 2,
+    MOST_EXTRA_PASSES = 2,
     MAX_JOBS_AT_ONCE = 64,
     JOBS_SHARING_A_CACHE = 8,
     SERIES_BLOCK_SAMPLES = 1 << 18
@@ -167,9 +168,10 @@ static void refine_job(void *context, size_t index, unsigned worker)
     const FoldReach reach = {
         .spin_turns = fmin(job->spin_turns, is_first ? INFINITY : SECOND_REACH_TURNS),
         .dm_turns = fmin(job->dm_turns, is_first ? INFINITY : SECOND_REACH_TURNS),
-        .orbit_period_s = circle_of(&job->start.orbit).period_s,
+        .orbit_period_s = is_first ? circle_of(&job->start.orbit).period_s : job->fit.home_period_s,
         .is_first_of_two = is_first,
-        .is_second_of_two = !is_first};
+        .is_second_of_two = !is_first,
+        .may_leap = is_first ? !job->is_suspect : job->fit.is_unsettled};
     fold_spectra_init(&bench->spectra, &pass->cubes[index]);
     if (pass->beam)
         fold_notch(&bench->spectra, &beam_findings(pass->beam)->lines);
@@ -238,6 +240,30 @@ Status fold_job_follow(FoldJob *job, Predictor *predictor, const TimingModel *mo
     return STATUS_OK;
 }
 
+static Status attempt_pass(Pass *pass, Error *err)
+{
+    return pass->beam ? beam_attempt(pass->beam, run_pass, pass, err) : run_pass(pass, err);
+}
+
+/* Repeats the last pass for those of its jobs that it left unsettled. */
+static Status settle_jobs(Pass pass, Error *err)
+{
+    FoldJob *unsettled[MAX_JOBS_AT_ONCE];
+    pass.number = N_PASSES - 1;
+    for (int extra = 0; extra < MOST_EXTRA_PASSES; extra++) {
+        size_t count = 0;
+        for (size_t i = 0; i < pass.n_jobs; i++)
+            if (pass.jobs[i]->is_folded && pass.jobs[i]->fit.is_unsettled)
+                unsettled[count++] = pass.jobs[i];
+        if (count == 0)
+            break;
+        pass.jobs = unsettled;
+        pass.n_jobs = count;
+        TRY(attempt_pass(&pass, err));
+    }
+    return STATUS_OK;
+}
+
 /* `pass` says what the data are. */
 static Status fold_jobs(FoldJob *const *jobs, size_t n_jobs, Pass pass, size_t n_at_once,
                         const Caller *caller, Error *err)
@@ -248,12 +274,15 @@ static Status fold_jobs(FoldJob *const *jobs, size_t n_jobs, Pass pass, size_t n
         pass.jobs = jobs + first;
         pass.n_jobs = MIN(n_jobs - first, n_at_once);
         const double share = (double)pass.n_jobs / (double)n_jobs / N_PASSES;
+        ProgressSpan span;
         for (pass.number = 0; pass.number < N_PASSES; pass.number++) {
-            ProgressSpan span;
             pass.caller = caller_for_step(
                 caller, &span, (double)first / (double)n_jobs + pass.number * share, share);
-            TRY(pass.beam ? beam_attempt(pass.beam, run_pass, &pass, err) : run_pass(&pass, err));
+            TRY(attempt_pass(&pass, err));
         }
+        pass.caller =
+            caller_for_step(caller, &span, (double)(first + pass.n_jobs) / (double)n_jobs, 0);
+        TRY(settle_jobs(pass, err));
     }
     return STATUS_OK;
 }

@@ -24,8 +24,9 @@ typedef struct {
     /* In. The DM of a series is its own, whatever `start` says. */
     SpinModel start;
     double spin_turns, dm_turns; /* As in FoldReach. */
-    const Predictor *predictor;  /* From fold_job_follow(), or NULL. */
-    FoldParts *parts;            /* The caller's room for them, or NULL. */
+    bool is_suspect; /* Of being noise or interference, so not worth a hunt for another orbit. */
+    const Predictor *predictor; /* From fold_job_follow(), or NULL. */
+    FoldParts *parts;           /* The caller's room for them, or NULL. */
 
     /* Out. */
     bool is_folded;
@@ -46,8 +47,9 @@ Status fold_job_follow(FoldJob *job, Predictor *predictor, const TimingModel *mo
 /* What folding needs beside a beam. */
 EngineBytes fold_bytes(size_t n_channels);
 
-/* Both go through the data twice for every 64 jobs, or as many as memory holds. A job that the data
- * cannot show is refused on its own, and is no failure. The beam should not be downsampled. */
+/* Both go through the data twice for every 64 jobs, or as many as memory holds, and again for those
+ * that leap to another orbit. A job that the data cannot show is refused on its own, and is no
+ * failure. The beam should not be downsampled. */
 Status fold_beam(FoldJob *const *jobs, size_t n_jobs, Beam *beam, const Caller *caller, Error *err);
 /* For a series, or for channels that no beam holds yet. */
 Status fold_files(FoldJob *const *jobs, size_t n_jobs, Reader *reader, BeamOptions options,

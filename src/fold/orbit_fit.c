@@ -102,7 +102,7 @@ static FoldScore evaluate(const OrbitFit *fit, Guess *guess)
     const double sample_time_s = fit->cube->observation->sample_time_s;
     double turns[MAX_FOLD_SLICES] = {0};
     turns_of(turns, fit, guess);
-    const FoldScore score = fold_score_up_to(fit->slices, turns, guess->most_harmonics);
+    const FoldScore score = fold_score_part(fit->slices, turns, fit->run, guess->most_harmonics);
     /* With room to spare, so that whatever is found can be folded again. */
     const Orbit orbit = model_of(fit, guess, 0).orbit;
     const double speed = orbit_bounds(&orbit, 2 * middle_s(fit)).speed;
@@ -121,36 +121,36 @@ static FoldScore drop_empty_harmonics(const OrbitFit *fit, Guess *guess)
     return score;
 }
 
-static double mean_product(const double *a, const double *b, uint32_t count)
+static double mean_product(const double *a, const double *b, ProfileRun run)
 {
     double sum = 0;
-    for (uint32_t i = 0; i < count; i++)
+    for (uint32_t i = run.first; i < run.first + run.count; i++)
         sum += a[i] * b[i];
-    return sum / count;
+    return sum / run.count;
 }
 
-static void remove_mean(double *values, uint32_t count)
+static void remove_mean(double *values, ProfileRun run)
 {
     double sum = 0;
-    for (uint32_t i = 0; i < count; i++)
+    for (uint32_t i = run.first; i < run.first + run.count; i++)
         sum += values[i];
-    for (uint32_t i = 0; i < count; i++)
-        values[i] -= sum / count;
+    for (uint32_t i = run.first; i < run.first + run.count; i++)
+        values[i] -= sum / run.count;
 }
 
 /* Takes out of `shape` what the axes can explain, and subtracts the same moves from `step`.
  * Returns the rms of the rest. */
-static double remove_axes(double *shape, double *step, const Axes *axes, uint32_t n_slices)
+static double remove_axes(double *shape, double *step, const Axes *axes, ProfileRun run)
 {
-    remove_mean(shape, n_slices);
+    remove_mean(shape, run);
     for (size_t axis = 0; axis < axes->count; axis++) {
-        const double share = mean_product(shape, axes->shapes[axis], n_slices);
-        for (uint32_t slice = 0; slice < n_slices; slice++)
+        const double share = mean_product(shape, axes->shapes[axis], run);
+        for (uint32_t slice = run.first; slice < run.first + run.count; slice++)
             shape[slice] -= share * axes->shapes[axis][slice];
         for (size_t p = 0; p < N_PARAMETERS; p++)
             step[p] -= share * axes->steps[axis][p];
     }
-    return sqrt(mean_product(shape, shape, n_slices));
+    return sqrt(mean_product(shape, shape, run));
 }
 
 /* Gram-Schmidt on the derivatives of the slices' phases. */
@@ -175,7 +175,7 @@ static void find_axes(Axes *axes, const OrbitFit *fit, const Guess *guess)
             shape[slice] -= turns[slice];
         for (size_t q = 0; q < N_PARAMETERS; q++)
             step[q] = q == p ? nudge : 0;
-        const double size = remove_axes(shape, step, axes, n_slices);
+        const double size = remove_axes(shape, step, axes, fit->run);
         if (size < share * VISIBLE_TURNS)
             continue;
         for (uint32_t slice = 0; slice < n_slices; slice++)
@@ -268,7 +268,7 @@ static double imitate(Guess *guess, Axes *axes, const OrbitFit *fit, const Guess
         turns_of(miss, fit, guess);
         for (uint32_t slice = 0; slice < fit->cube->n_slices; slice++)
             miss[slice] -= wanted[slice];
-        size = remove_axes(miss, guess->parameters, axes, fit->cube->n_slices);
+        size = remove_axes(miss, guess->parameters, axes, fit->run);
     }
     return size;
 }

@@ -8,6 +8,7 @@
 typedef struct {
     const FoldCube *cube;
     const ProfileStack *slices;
+    ProfileRun run;       /* The slices that count. */
     double home_period_s; /* As FoldReach's orbit_period_s, but never 0. */
     const Orbit *anchor;  /* Its Doppler shift is kept where the data cannot tell. May be NULL. */
     bool starts_close;    /* The model to improve is on the right peak already. */

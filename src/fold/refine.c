@@ -1,6 +1,6 @@
 #include "fold/refine.h"
 
-#include "fold/orbit_fit.h"
+#include "fold/outward_fit.h"
 #include "model/circular.h"
 
 #include <math.h>
@@ -147,17 +147,17 @@ static double doppler_span(const FoldCube *cube, const Orbit *orbit)
 
 /* Fits with and without an orbit, and keeps the orbit only if it earns its three parameters. */
 static void refine_spin(FoldFit *result, const FoldSpectra *spectra, const FoldReach *reach,
-                        ProfileStack *stack)
+                        bool may_leap, ProfileStack *stack)
 {
     const FoldCube *cube = spectra->cube;
     const double duration_s = fold_cube_duration_s(cube);
     fold_stack_slices(stack, spectra, result->model.dm_pc_cm3);
     OrbitFit fit = {.cube = cube,
                     .slices = stack,
+                    .run = {0, cube->n_slices},
                     .starts_close = reach->is_second_of_two && spin_model_has_orbit(&result->model),
                     .anchor = &cube->folded.model.orbit,
-                    .home_period_s =
-                        reach->orbit_period_s > 0 ? reach->orbit_period_s : 4 * duration_s};
+                    .home_period_s = result->home_period_s};
     double scatter, unused;
     if (reach->spin_turns == 0) {
         score_model(cube, stack, &result->model, &scatter);
@@ -167,6 +167,10 @@ static void refine_spin(FoldFit *result, const FoldSpectra *spectra, const FoldR
     SpinModel isolated = spin_model_without_orbit(&result->model, duration_s);
     SpinModel binary = result->model;
     orbit_fit_model(&fit, &binary, reach->spin_turns, true);
+    if (may_leap && outward_fit_model(&fit, &binary)) {
+        result->is_unsettled = true;
+        result->home_period_s = fit.home_period_s = circle_of(&binary.orbit).period_s;
+    }
     fit.anchor = NULL;
 
     /* A wrong orbit fits a steady pulsar for a part of the time, at any of its Doppler shifts. */
@@ -199,10 +203,12 @@ static void measure_pulse(FoldFit *result, const FoldSpectra *spectra, ProfileSt
 FoldFit fold_refine(const FoldSpectra *spectra, const FoldReach *reach, ProfileStack *stack)
 {
     const FoldCube *cube = spectra->cube;
-    FoldFit result = {.model = cube->folded.model};
+    FoldFit result = {.model = cube->folded.model,
+                      .home_period_s = reach->orbit_period_s > 0 ? reach->orbit_period_s
+                                                                 : 4 * fold_cube_duration_s(cube)};
     /* The DM is fitted between two fits of the spin, since each sharpens the pulse for the other.
      */
-    refine_spin(&result, spectra, reach, stack);
+    refine_spin(&result, spectra, reach, reach->may_leap, stack);
     refine_dm(&result, spectra, reach, stack);
     if (result.model.dm_pc_cm3 != cube->folded.model.dm_pc_cm3) {
         /* Start from the given orbit again if the blurred pulse did not need one. */
@@ -210,13 +216,14 @@ FoldFit fold_refine(const FoldSpectra *spectra, const FoldReach *reach, ProfileS
         if (!spin_model_has_orbit(&result.model))
             result.model = cube->folded.model;
         result.model.dm_pc_cm3 = dm_pc_cm3;
-        refine_spin(&result, spectra, reach, stack);
+        refine_spin(&result, spectra, reach, false, stack);
         refine_dm(&result, spectra, reach, stack);
     }
 
     measure_pulse(&result, spectra, stack);
     result.model.turns_at_zero -= result.peak_turns;
     result.peak_turns = 0;
+    result.is_unsettled |= reach->is_second_of_two && reach->may_leap && result.pulses_stray;
     result.arc.orbit_is_fixed &= result.signal_to_noise >= LEAST_FIXING_SNR;
     return result;
 }

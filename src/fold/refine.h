@@ -23,6 +23,10 @@ typedef struct {
     /* That, or the data also fit the longest or shortest period that was tried. So the ranges of
      * frequency and orbit are incomplete. */
     bool orbit_is_open;
+    /* Another pass would help: this one has leapt from a side lobe, or an earlier one did and the
+     * pulses still stray. */
+    bool is_unsettled;
+    double home_period_s; /* For the next pass's orbit_period_s. */
     ArcFacts arc;
     double orbit_gain; /* In chi-squared, of the best orbit over none; kept or not. */
     double signal_to_noise, width_turns;
@@ -40,6 +44,7 @@ typedef struct {
     /* Each saves time where there are two passes. The first needs no ranges of spin and orbit, and
      * no arc. The second starts from a fitted model. */
     bool is_first_of_two, is_second_of_two;
+    bool may_leap; /* From a side lobe to another orbit, however far: see fold/outward_fit.h. */
 } FoldReach;
 
 /* `stack` is scratch memory. */

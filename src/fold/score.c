@@ -195,22 +195,26 @@ void fold_stack_bands(ProfileStack *stack, const FoldSpectra *spectra, const Spi
 
 FoldScore fold_score(const ProfileStack *stack, const double *turns)
 {
-    return fold_score_up_to(stack, turns, stack->n_harmonics);
+    return fold_score_part(stack, turns, (ProfileRun){0, stack->n_profiles}, stack->n_harmonics);
 }
 
-FoldScore fold_score_up_to(const ProfileStack *stack, const double *turns, uint32_t n_harmonics)
+FoldScore fold_score_part(const ProfileStack *stack, const double *turns, ProfileRun run,
+                          uint32_t n_harmonics)
 {
+    const uint32_t end = run.first + run.count;
+    const double scale = sqrt((double)stack->n_profiles / run.count);
     double complex steps[MAX_FOLD_SLICES], rotors[MAX_FOLD_SLICES];
-    for (uint32_t i = 0; i < stack->n_profiles; i++)
+    for (uint32_t i = run.first; i < end; i++)
         rotors[i] = steps[i] = rotor(turns[i]);
     FoldScore best = {.score = -INFINITY, .n_harmonics = 1};
     double score = HARMONIC_PRICE;
     for (uint32_t h = 0; h < MIN(n_harmonics, stack->n_harmonics); h++) {
         double complex sum = 0;
-        for (uint32_t i = 0; i < stack->n_profiles; i++) {
+        for (uint32_t i = run.first; i < end; i++) {
             sum += times(stack->harmonics[h][i], rotors[i]);
             rotors[i] = times(rotors[i], steps[i]);
         }
+        sum *= scale;
         best.profile[h] = sum;
         score += power_of(sum) - HARMONIC_PRICE;
         if (score > best.score) {

@@ -17,6 +17,10 @@ typedef struct {
     uint32_t n_profiles, n_harmonics;
 } ProfileStack;
 
+typedef struct {
+    uint32_t first, count;
+} ProfileRun;
+
 /* A cube's profiles as harmonics, scaled so that the power of a sum over all of them is Z. */
 typedef struct {
     const FoldCube *cube;
@@ -43,7 +47,9 @@ void fold_stack_bands(ProfileStack *stack, const FoldSpectra *spectra, const Spi
 
 /* Adds the profiles after moving each to later phases by turns[i]. */
 FoldScore fold_score(const ProfileStack *stack, const double *turns);
-FoldScore fold_score_up_to(const ProfileStack *stack, const double *turns, uint32_t n_harmonics);
+/* Only these profiles and harmonics, scaled so that noise still gives 2 for each harmonic. */
+FoldScore fold_score_part(const ProfileStack *stack, const double *turns, ProfileRun run,
+                          uint32_t n_harmonics);
 
 /* The signal-to-noise ratio in the first n_harmonics, where the noise has `share` of the whole
  * observation's variance. */

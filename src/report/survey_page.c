@@ -133,7 +133,7 @@ static void write_list(FILE *stream, const Survey *survey)
     fprintf(stream,
             "</tbody></table></div>\n<p class='note'>%zu of %zu candidates. Significance counts "
             "all that was searched: noise alone reaches %g in at most one survey in %g. An orbit "
-            "with a ? is not fixed by the data: it is one of many that fit them. Click a "
+            "with a ? is not fixed by the data: others may fit them as well or better. Click a "
             "title to "
             "sort, and a linked rank for its plots; <kbd>j</kbd> and <kbd>k</kbd> step through "
             "them. <kbd>p</kbd>, <kbd>i</kbd> and <kbd>n</kbd> mark one as pulsar, interference or "

@@ -117,6 +117,7 @@ static Status fold_sources(Survey *survey, Error *err)
                                      survey->plan.trials[survey_trial_of(survey, source)].dm);
         job->spin_turns = SPIN_REACH_TURNS;
         job->dm_turns = DM_REACH_TURNS;
+        job->is_suspect = !source_is_promising(source);
         survey_restrain_fold(job, survey, source);
         if (fold_products_need_parts(&survey->plan.options->products) &&
             !(job->parts = allocate(1, sizeof(FoldParts), err)))

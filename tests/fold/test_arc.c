@@ -108,7 +108,8 @@ static FoldFit fold_simulated(const SpinModel *truth, SpinModel start, float *sa
         CHECK_OK(fold_cube_init(&cube, &data, &fit.model, NULL, &test_error));
         fold_cube_add_series(&cube, samples, 0, N_SAMPLES);
         fold_spectra_init(spectra, &cube);
-        const FoldReach reach = {0.5, 0, circle_of(&start.orbit).period_s, pass == 0, pass == 1};
+        const FoldReach reach = {0.5,       0,         circle_of(&start.orbit).period_s,
+                                 pass == 0, pass == 1, .may_leap = pass == 0};
         fit = fold_refine(spectra, &reach, stack);
         fold_cube_free(&cube);
     }

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from pulsar_data import Pulsar, candidates_of, write_series
+from pulsar_data import Pulsar, candidates_of, write_channels, write_series
 from support import periastron
 
 N_SAMPLES, SAMPLE_TIME_S = 1 << 17, 1e-3
@@ -60,23 +60,43 @@ def test_only_a_short_arc_is_marked(tmp_path, pulsar, fixed, n_folds):
         assert float(written) == best["acceleration_m_s2"]
 
 
-def folded_at(folder, samples, pulsar):
+def folded_at(path, pulsar):
     """The facts, the ephemeris and the figure."""
-    path = write_series(folder / "a.tim", samples, SAMPLE_TIME_S)
-    flags = ["--frequency", pulsar.spin_hz, "--orbit", pulsar.orbit, "-o", folder / "a"]
+    flags = ["--frequency", pulsar.spin_hz, "--orbit", pulsar.orbit, "-o", path.with_suffix("")]
     facts = periastron("fold", path, *flags).stdout
-    return facts, (folder / "a.par").read_text(), (folder / "a.svg").read_text()
+    return facts, path.with_suffix(".par").read_text(), path.with_suffix(".svg").read_text()
 
 
-@pytest.mark.parametrize("phase_rad", [0, 2])
-def test_a_side_lobe_is_not_called_fixed(tmp_path, phase_rad):
-    """The orbit given has the right period and a third of the radius."""
-    pulsar = replace(WHOLE_ORBIT, period_s=60, radius_lt_s=0.045, phase_rad=phase_rad, snr=200)
-    samples = pulsar.observe(N_SAMPLES, SAMPLE_TIME_S)
-    facts, *files = folded_at(tmp_path, samples, replace(pulsar, radius_lt_s=0.015))
-    assert float(re.search(r"S/N +(\S+)", facts)[1]) > 15
+def test_a_circle_that_an_ellipse_strays_from_is_not_called_fixed(tmp_path):
+    pulsar = replace(WHOLE_ORBIT, period_s=80)
+    flags = f"--spin {pulsar.spin_hz} --orbit {pulsar.orbit}:0.3:1 --duty 0.2 --snr 60"
+    sampling = ["--samples", N_SAMPLES, "--sample-time-us", SAMPLE_TIME_S * 1e6]
+    periastron("simulate", *flags.split(), *sampling, "-o", tmp_path / "a.tim")
+    facts, *files = folded_at(tmp_path / "a.tim", pulsar)
     assert re.search(r"Projected radius .*\(not fixed\)", facts)
     assert all("the pulses stray" in text for text in [facts, *files])
+
+
+@pytest.mark.parametrize("n_channels", [1, 4])
+@pytest.mark.parametrize("n_orbits", [1.7, 2.3])
+def test_the_fold_leaves_a_side_lobe_for_the_true_orbit(tmp_path, n_orbits, n_channels):
+    """The template has twice the period, and follows the pulses for a fifth of an orbit or so."""
+    pulsar = replace(WHOLE_ORBIT, dm=20, period_s=DURATION_S / n_orbits, snr=80)
+    peak_s = pulsar.period_s * (2.5 * np.pi - pulsar.phase_rad) / (2 * np.pi)
+    phase_rad = np.pi / 2 - np.pi * peak_s / pulsar.period_s
+    bank, folder = tmp_path / "a.bank", tmp_path / "out"
+    bank.write_text(f"{2 * pulsar.period_s} {3.5 * pulsar.radius_lt_s} {phase_rad % (2 * np.pi)}")
+    mhz = 1500 - 50.0 * np.arange(n_channels)
+    samples = pulsar.observe(N_SAMPLES, SAMPLE_TIME_S, mhz)
+    if n_channels == 1:
+        inputs = [write_series(tmp_path / "a.tim", samples, SAMPLE_TIME_S)]
+    else:
+        inputs = [write_channels(tmp_path / "a.fil", samples, SAMPLE_TIME_S, mhz), "--dm", 20]
+    periastron("survey", *inputs, "-t", bank, "--engine", "cpu", "--fold", 1, "-o", folder)
+    best = candidates_of(folder)[0]
+    assert best["orbit_period_s"] == pytest.approx(pulsar.period_s, rel=0.005)
+    assert best["orbit_radius_lt_s"] == pytest.approx(pulsar.radius_lt_s, rel=0.01)
+    assert best["fold_snr"] > 0.9 * pulsar.snr and best["orbit_is_fixed"] == 1
 
 
 def test_eclipses_and_twinkling_leave_an_orbit_fixed(tmp_path):
@@ -84,13 +104,15 @@ def test_eclipses_and_twinkling_leave_an_orbit_fixed(tmp_path):
     pulses = replace(WHOLE_ORBIT, snr=100).observe(N_SAMPLES, SAMPLE_TIME_S) - noise
     share = np.linspace(0, 1, N_SAMPLES)[:, None]
     brightness = (1 + 0.7 * np.sin(17 * share)) * (abs(share - 0.4) > 0.1)
-    facts, *_ = folded_at(tmp_path, noise + brightness * pulses, WHOLE_ORBIT)
+    path = write_series(tmp_path / "a.tim", noise + brightness * pulses, SAMPLE_TIME_S)
+    facts, *_ = folded_at(path, WHOLE_ORBIT)
     assert "fixed by the data" in facts and "not fixed" not in facts
 
 
 def test_an_orbit_as_faint_as_fitted_noise_is_not_called_fixed(tmp_path):
     pulsar = replace(WHOLE_ORBIT, period_s=60, radius_lt_s=0.045, snr=8)
-    facts, *_ = folded_at(tmp_path, pulsar.observe(N_SAMPLES, SAMPLE_TIME_S), pulsar)
+    samples = pulsar.observe(N_SAMPLES, SAMPLE_TIME_S)
+    facts, *_ = folded_at(write_series(tmp_path / "a.tim", samples, SAMPLE_TIME_S), pulsar)
     assert "not fixed: one of many" in facts
 
 
@@ -118,7 +140,7 @@ def test_errors_are_honest_after_the_search_in_stages(tmp_path):
 
 
 @pytest.mark.long
-def test_tight_orbits_are_seldom_fixed_wrongly(tmp_path):
+def test_tight_orbits_are_often_fixed_and_seldom_wrongly(tmp_path):
     """Half an orbit to three. The search follows about one, and so often stops on a side lobe."""
     random, verdicts = np.random.default_rng(1), Counter()
     flags = "--period 100:1300 --companion-mass 0.3 -f 150 --fold 1 --no-fast-folding --overwrite"
@@ -135,5 +157,5 @@ def test_tight_orbits_are_seldom_fixed_wrongly(tmp_path):
         is_right = found == pytest.approx([period_s, radius_lt_s], rel=0.1)
         verdicts[is_right, best["orbit_is_fixed"] == 1] += 1
     print("Right, and called fixed:", verdicts)
-    assert verdicts[False, False] > 50 and verdicts[True, True] > 3 * verdicts[True, False]
+    assert verdicts[True, True] > 0.45 * verdicts.total()
     assert verdicts[False, True] < 0.05 * verdicts.total()
