@@ -241,6 +241,7 @@ def test_list_prints_the_plan_and_close_trials_get_their_own_names(tmp_path):
 
 def start(path, dms, folder, limit=None):
     def restrict():
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)  # As under nohup.
         if limit:
             resource.setrlimit(limit[0], (limit[1], limit[1]))
 
@@ -287,9 +288,7 @@ def test_ctrl_c_leaves_nothing(tmp_path):
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGXFSZ, signal.SIGHUP])
 def test_a_repeated_signal_does_not_kill(tmp_path, number):
     """`timeout` sends two. A driver's compiler would catch the first, and let the next one kill."""
-    usual = signal.signal(signal.SIGHUP, signal.SIG_IGN)  # As under nohup.
     with start_long(tmp_path) as process:
-        signal.signal(signal.SIGHUP, usual)
         for _ in range(2000):
             os.kill(process.pid, number)
         process.terminate()

@@ -3,7 +3,7 @@
 #include <signal.h>
 #include <stddef.h>
 
-static const int outside_signals[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGPIPE, SIGTERM,
+static const int outside_signals[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
                                       SIGUSR1, SIGUSR2, SIGXCPU, SIGXFSZ};
 enum { N_OUTSIDE_SIGNALS = sizeof outside_signals / sizeof *outside_signals };
 
@@ -16,7 +16,8 @@ void call_keeping_signal_handlers(void (*run)(void *argument), void *argument)
     run(argument);
     for (size_t s = 0; s < N_OUTSIDE_SIGNALS; s++) {
         sigaction(outside_signals[s], NULL, &after);
-        if (after.sa_handler != before[s].sa_handler)
+        /* The default is what a handler for one use leaves, such as ours for Ctrl-C. */
+        if (after.sa_handler != before[s].sa_handler && after.sa_handler != SIG_DFL)
             sigaction(outside_signals[s], &before[s], NULL);
     }
 }
