@@ -16,7 +16,7 @@
  * band, and needs to look only close by. */
 enum {
     N_PASSES = 2,
-    MOST_EXTRA_PASSES = 2,
+    MOST_PASSES = 4, /* For a job that leaps to another orbit in each. */
     MAX_JOBS_AT_ONCE = 64,
     JOBS_SHARING_A_CACHE = 8,
     SERIES_BLOCK_SAMPLES = 1 << 18
@@ -171,7 +171,7 @@ static void refine_job(void *context, size_t index, unsigned worker)
         .orbit_period_s = is_first ? circle_of(&job->start.orbit).period_s : job->fit.home_period_s,
         .is_first_of_two = is_first,
         .is_second_of_two = !is_first,
-        .may_leap = is_first ? !job->is_suspect : job->fit.is_unsettled};
+        .may_leap = !job->is_suspect && pass->number < MOST_PASSES - 1};
     fold_spectra_init(&bench->spectra, &pass->cubes[index]);
     if (pass->beam)
         fold_notch(&bench->spectra, &beam_findings(pass->beam)->lines);
@@ -245,19 +245,18 @@ static Status attempt_pass(Pass *pass, Error *err)
     return pass->beam ? beam_attempt(pass->beam, run_pass, pass, err) : run_pass(pass, err);
 }
 
-/* Repeats the last pass for those of its jobs that it left unsettled. */
-static Status settle_jobs(Pass pass, Error *err)
+/* Goes on with those of a pass's jobs that leapt in it. */
+static Status settle_leapers(Pass pass, Error *err)
 {
-    FoldJob *unsettled[MAX_JOBS_AT_ONCE];
-    pass.number = N_PASSES - 1;
-    for (int extra = 0; extra < MOST_EXTRA_PASSES; extra++) {
+    FoldJob *leapers[MAX_JOBS_AT_ONCE];
+    for (pass.number = N_PASSES; pass.number < MOST_PASSES; pass.number++) {
         size_t count = 0;
         for (size_t i = 0; i < pass.n_jobs; i++)
-            if (pass.jobs[i]->is_folded && pass.jobs[i]->fit.is_unsettled)
-                unsettled[count++] = pass.jobs[i];
+            if (pass.jobs[i]->is_folded && pass.jobs[i]->fit.has_leapt)
+                leapers[count++] = pass.jobs[i];
         if (count == 0)
             break;
-        pass.jobs = unsettled;
+        pass.jobs = leapers;
         pass.n_jobs = count;
         TRY(attempt_pass(&pass, err));
     }
@@ -282,7 +281,7 @@ static Status fold_jobs(FoldJob *const *jobs, size_t n_jobs, Pass pass, size_t n
         }
         pass.caller =
             caller_for_step(caller, &span, (double)(first + pass.n_jobs) / (double)n_jobs, 0);
-        TRY(settle_jobs(pass, err));
+        TRY(settle_leapers(pass, err));
     }
     return STATUS_OK;
 }

@@ -9,8 +9,6 @@
 static const uint32_t FIRST_RUN_PARTS[] = {8, 16};
 /* A run grows at each end by this part of itself, over which its fit still predicts the pulses. */
 enum { MARGIN_PARTS = 8, FEWEST_RUN_SLICES = 4 };
-/* Of the score. Less could come from following noise, in a bright pulsar's own jitter. */
-static const double LEAST_GAIN_SHARE = 0.05;
 
 static ProfileRun strongest_run(const ProfileStack *slices, const double *turns, uint32_t count,
                                 uint32_t n_harmonics)
@@ -34,8 +32,7 @@ static ProfileRun grown(ProfileRun run, uint32_t n_slices)
     return (ProfileRun){first, MIN(run.first + run.count + margin, n_slices) - first};
 }
 
-/* Returns the score of the whole. */
-static double grow_from(OrbitFit fit, ProfileRun run, SpinModel *model)
+static void grow_from(OrbitFit fit, ProfileRun run, SpinModel *model)
 {
     const uint32_t n_slices = fit.cube->n_slices;
     fit.starts_close = true;
@@ -47,9 +44,6 @@ static double grow_from(OrbitFit fit, ProfileRun run, SpinModel *model)
         orbit_fit_model(&fit, model, 0, true);
         run = grown(run, n_slices);
     } while (fit.run.count < n_slices);
-    double turns[MAX_FOLD_SLICES] = {0};
-    fold_slice_turns(turns, fit.cube, model);
-    return fold_score(fit.slices, turns).score;
 }
 
 bool outward_fit_model(const OrbitFit *whole, SpinModel *model)
@@ -60,20 +54,22 @@ bool outward_fit_model(const OrbitFit *whole, SpinModel *model)
     if (!spin_model_has_orbit(&lobe) || !fold_pulses_stray(whole->slices, turns))
         return false;
     const FoldScore start = fold_score(whole->slices, turns);
-    double to_beat = start.score + fmax(ORBIT_GAIN_NEEDED, LEAST_GAIN_SHARE * start.score);
-    bool is_better = false;
+    double best_gain = 0;
     for (size_t i = 0; i < COUNT_OF(FIRST_RUN_PARTS); i++) {
         const uint32_t count = whole->cube->n_slices / FIRST_RUN_PARTS[i];
         if (count < FEWEST_RUN_SLICES)
             continue;
         const ProfileRun run = strongest_run(whole->slices, turns, count, 2 * start.n_harmonics);
         SpinModel grown_model = lobe;
-        const double score = grow_from(*whole, run, &grown_model);
-        if (score > to_beat && spin_model_has_orbit(&grown_model)) {
-            to_beat = score;
+        double grown_turns[MAX_FOLD_SLICES] = {0};
+        grow_from(*whole, run, &grown_model);
+        fold_slice_turns(grown_turns, whole->cube, &grown_model);
+        const double gain = fold_score(whole->slices, grown_turns).score - start.score;
+        if (gain > best_gain && spin_model_has_orbit(&grown_model) &&
+            gain >= ORBIT_GAIN_NEEDED * fold_phase_scatter(whole->slices, grown_turns)) {
+            best_gain = gain;
             *model = grown_model;
-            is_better = true;
         }
     }
-    return is_better;
+    return best_gain > 0;
 }

@@ -167,10 +167,7 @@ static void refine_spin(FoldFit *result, const FoldSpectra *spectra, const FoldR
     SpinModel isolated = spin_model_without_orbit(&result->model, duration_s);
     SpinModel binary = result->model;
     orbit_fit_model(&fit, &binary, reach->spin_turns, true);
-    if (may_leap && outward_fit_model(&fit, &binary)) {
-        result->is_unsettled = true;
-        result->home_period_s = fit.home_period_s = circle_of(&binary.orbit).period_s;
-    }
+    const bool has_leapt = may_leap && outward_fit_model(&fit, &binary);
     fit.anchor = NULL;
 
     /* A wrong orbit fits a steady pulsar for a part of the time, at any of its Doppler shifts. */
@@ -185,6 +182,10 @@ static void refine_spin(FoldFit *result, const FoldSpectra *spectra, const FoldR
         spin_model_has_orbit(&cube->folded.model) && isolated_score < SAME_SIGNAL * binary_score;
     result->model =
         result->orbit_gain >= ORBIT_GAIN_NEEDED || exists_only_in_orbit ? binary : isolated;
+    if (has_leapt && spin_model_has_orbit(&result->model)) {
+        result->has_leapt = true;
+        result->home_period_s = fit.home_period_s = circle_of(&binary.orbit).period_s;
+    }
     /* An acceleration too small to earn an orbit is still measured. */
     if (!reach->is_first_of_two)
         measure_motion(result, &fit, &binary, scatter);
@@ -223,7 +224,6 @@ FoldFit fold_refine(const FoldSpectra *spectra, const FoldReach *reach, ProfileS
     measure_pulse(&result, spectra, stack);
     result.model.turns_at_zero -= result.peak_turns;
     result.peak_turns = 0;
-    result.is_unsettled |= reach->is_second_of_two && reach->may_leap && result.pulses_stray;
     result.arc.orbit_is_fixed &= result.signal_to_noise >= LEAST_FIXING_SNR;
     return result;
 }

@@ -23,9 +23,8 @@ typedef struct {
     /* That, or the data also fit the longest or shortest period that was tried. So the ranges of
      * frequency and orbit are incomplete. */
     bool orbit_is_open;
-    /* Another pass would help: this one has leapt from a side lobe, or an earlier one did and the
-     * pulses still stray. */
-    bool is_unsettled;
+    /* The fit has left a side lobe. The cube was folded at that, so a new one will be sharper. */
+    bool has_leapt;
     double home_period_s; /* For the next pass's orbit_period_s. */
     ArcFacts arc;
     double orbit_gain; /* In chi-squared, of the best orbit over none; kept or not. */

@@ -307,7 +307,7 @@ static double stray_power(const ProfileStack *slices, const double *turns, uint3
 bool fold_pulses_stray(const ProfileStack *slices, const double *turns)
 {
     const FoldScore total = fold_score(slices, turns);
-    double total_power = 0, chi_squared = 0;
+    double total_power = 0, stray = 0;
     for (uint32_t h = 0; h < total.n_harmonics; h++)
         total_power += power_of(total.profile[h]);
     if (total_power == 0)
@@ -315,11 +315,14 @@ bool fold_pulses_stray(const ProfileStack *slices, const double *turns)
     /* Both are powers of two. */
     const uint32_t n_parts = MIN(slices->n_profiles, STRAY_PARTS),
                    count = slices->n_profiles / n_parts;
-    for (uint32_t part = 0; part < n_parts; part++)
-        chi_squared +=
-            n_parts * stray_power(slices, turns, part * count, count, &total, total_power);
-    const double freedom = (n_parts - 1.0) * (2 * total.n_harmonics - 1);
-    return chi_squared - freedom >
+    double n_with_data = 0;
+    for (uint32_t part = 0; part < n_parts; part++) {
+        const double power = stray_power(slices, turns, part * count, count, &total, total_power);
+        stray += power;
+        n_with_data += power != 0;
+    }
+    const double freedom = fmax(n_with_data - 1, 0) * (2 * total.n_harmonics - 1);
+    return n_with_data * stray - freedom >
            fmax(STRAY_SIGMAS * sqrt(2 * freedom), STRAY_SHARE * total_power);
 }
 

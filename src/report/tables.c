@@ -10,7 +10,8 @@
 #define ARC_COLUMNS \
     {DIGITS("apparent_frequency_hz", 12)}, {DIGITS("apparent_frequency_error_hz", 3)}, \
     {DIGITS("acceleration_m_s2", 9)}, {DIGITS("acceleration_error_m_s2", 3)}, \
-    {DIGITS("jerk_m_s3", 9)}, {DIGITS("jerk_error_m_s3", 3)}, {DIGITS("orbit_is_fixed", 1)}
+    {DIGITS("jerk_m_s3", 9)}, {DIGITS("jerk_error_m_s3", 3)}, {DIGITS("orbit_is_fixed", 1)}, \
+    {DIGITS("pulses_stray", 1)}
 // clang-format on
 
 static void put_fit(Table *table, const FoldJob *fold)
@@ -20,7 +21,7 @@ static void put_fit(Table *table, const FoldJob *fold)
     table_put(table, fold ? fold->fit.orbit_gain : NAN);
 }
 
-static void put_arc(Table *table, ArcFacts arc, const Orbit *orbit)
+static void put_arc(Table *table, ArcFacts arc, const Orbit *orbit, const FoldJob *fold)
 {
     const Measure measures[] = {arc.frequency_hz, arc.acceleration_m_s2, arc.jerk_m_s3};
     for (size_t i = 0; i < COUNT_OF(measures); i++) {
@@ -28,6 +29,8 @@ static void put_arc(Table *table, ArcFacts arc, const Orbit *orbit)
         table_put(table, measures[i].error);
     }
     table_put(table, orbit_moves(orbit) ? (double)arc.orbit_is_fixed : NAN);
+    const bool was_tested = orbit_moves(orbit) && fold && !fold->predictor;
+    table_put(table, was_tested ? (double)fold->fit.pulses_stray : NAN);
 }
 
 /* No field needs quotes: a pulsar's name has no marks that matter here. */
@@ -88,7 +91,7 @@ static void put_candidate(Table *table, const Survey *survey, size_t index)
     table_put_ellipse(table, &best.orbit);
     table_put_ellipse(table, &found.orbit);
     table_put_identity(table, source, best.frequency_hz, &survey->sources);
-    put_arc(table, survey->arcs[index], &best.orbit);
+    put_arc(table, survey->arcs[index], &best.orbit, fold);
     table_put(table, source->slow_snr > 0 ? round(100 * source->slow_snr) / 100 : NAN);
 }
 
@@ -121,7 +124,7 @@ Status fold_table_make(Table *table, const FoldJob *job, Error *err)
     const Measure unknown = {NAN,
                              NAN}; /* A given ephemeris is followed, and nothing is measured. */
     put_arc(table, job->predictor ? (ArcFacts){unknown, unknown, unknown, false} : job->fit.arc,
-            &model->orbit);
+            &model->orbit, job);
     return table_finish(table, err);
 }
 

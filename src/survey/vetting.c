@@ -30,6 +30,9 @@ static const double GLARING = 200, SURE_IN_GLARE = 10, SURE_IF_DROWNED = 25, CLE
 static const double ZAPPED_REACH_HZ = 0.01, FOUND_REACH_HZ = 0.002, LOWEST_RADAR_HZ = 100;
 enum { FEWEST_SIDEBAND_PAIRS = 3, MOST_SIDEBANDS_APART = 6 };
 
+/* Of the S/N. A fraction of a spin folds as well as the spin does, and no better; a side lobe or a
+ * harmonic folds worse. */
+static const double FRACTION_SHARE = 1.1, SIDE_LOBE_SHARE = 0.7;
 /* Of delay across the band. */
 static const double TWIN_TURNS = 0.05, SIDEBAND_TURNS = 0.2;
 static const double SIDEBAND_CONTRAST = 30, WIDEST_SIDEBAND_HZ = 4, HIGHEST_WITH_SIDEBANDS = 4.5;
@@ -298,19 +301,45 @@ static bool is_sideband(const Survey *survey, size_t bright, size_t faint)
     return count > 1;
 }
 
+/* A search that misses a tight orbit sees side lobes all over the range of its Doppler shifts. Once
+ * a fold has fixed the orbit, they are known by coming to its spin or a fraction of it, or by being
+ * weaker there. */
+static bool is_side_lobe(const Survey *survey, size_t bright, size_t other)
+{
+    const FoldJob *fold = survey_fold_of(survey, bright), *lobe = survey_fold_of(survey, other);
+    if (!fold || !lobe || !fold->fit.arc.orbit_is_fixed ||
+        (survey->plan.reader && !share_a_dm(survey, bright, other, SIDEBAND_TURNS)))
+        return false;
+    const double duration_s = observation_duration_s(&fold->observation),
+                 spin_hz = fold->fit.model.frequency_hz;
+    const double share = lobe->fit.signal_to_noise / fold->fit.signal_to_noise;
+    if (lobe->fit.arc.orbit_is_fixed && share < FRACTION_SHARE &&
+        fabs(remainder(spin_hz, lobe->fit.model.frequency_hz)) * duration_s < 1)
+        return true;
+    const double hz = survey->sources.sources[other].observed_frequency_hz,
+                 harmonic = round(hz / spin_hz);
+    return share < SIDE_LOBE_SHARE && harmonic <= fold->fit.n_harmonics &&
+           fabs(hz - harmonic * spin_hz) <
+               hz * orbit_bounds(&fold->fit.model.orbit, duration_s).speed;
+}
+
+static bool are_one_source(const Survey *survey, size_t earlier, size_t later)
+{
+    return is_side_lobe(survey, earlier, later) ||
+           (survey->plan.reader &&
+            (are_twins(survey, earlier, later) || is_sideband(survey, earlier, later)));
+}
+
 Status survey_join_twins(Survey *survey, Error *err)
 {
     SourceList *list = &survey->sources;
-    if (!survey->plan.reader)
-        return STATUS_OK;
     uint32_t *joins = allocate(list->count, sizeof *joins, err);
     if (!joins)
         return STATUS_NO_MEMORY;
     for (uint32_t i = 0; i < list->count; i++) {
         joins[i] = i;
         for (uint32_t earlier = 0; i < survey->n_folds && earlier < joins[i]; earlier++)
-            joins[i] =
-                are_twins(survey, earlier, i) || is_sideband(survey, earlier, i) ? earlier : i;
+            joins[i] = are_one_source(survey, earlier, i) ? earlier : i;
     }
     size_t n_kept = 0;
     for (size_t i = 0; i < survey->n_folds; i++) {

@@ -8,7 +8,7 @@
 void survey_vet(Survey *survey);
 
 /* The sift keeps two peaks in DM apart. Joins those whose folds have come to one DM, and a
- * bright pulsar's sidebands to it. */
+ * bright pulsar's sidebands and side lobes to it. */
 Status survey_join_twins(Survey *survey, Error *err);
 
 #endif

@@ -102,14 +102,17 @@ static FoldFit fold_simulated(const SpinModel *truth, SpinModel start, float *sa
         samples[i] = (float)(test_gaussian() + 0.095 * c + 0.06 * (2 * c * c - 1) +
                              0.03 * (4 * c * c - 3) * c);
     }
-    FoldFit fit = {.model = start};
+    FoldFit fit = {.model = start, .home_period_s = circle_of(&start.orbit).period_s};
     for (int pass = 0; pass < 2; pass++) {
         FoldCube cube;
         CHECK_OK(fold_cube_init(&cube, &data, &fit.model, NULL, &test_error));
         fold_cube_add_series(&cube, samples, 0, N_SAMPLES);
         fold_spectra_init(spectra, &cube);
-        const FoldReach reach = {0.5,       0,         circle_of(&start.orbit).period_s,
-                                 pass == 0, pass == 1, .may_leap = pass == 0};
+        const FoldReach reach = {.spin_turns = 0.5,
+                                 .orbit_period_s = fit.home_period_s,
+                                 .is_first_of_two = pass == 0,
+                                 .is_second_of_two = pass == 1,
+                                 .may_leap = true};
         fit = fold_refine(spectra, &reach, stack);
         fold_cube_free(&cube);
     }

@@ -43,6 +43,7 @@ def test_only_a_short_arc_is_marked(tmp_path, pulsar, fixed, n_folds):
     best = candidates_of(folder)[0]
     fixed = fixed and n_folds  # Only a fold can tell.
     assert best["orbit_is_fixed"] == fixed
+    assert best["pulses_stray"] == (0 if n_folds and pulsar is not STEADY else "")
     assert abs(misses_in_sigmas(best, pulsar)).max() < 3.5
     assert best["apparent_frequency_error_hz"] < 0.5 / DURATION_S
     if pulsar is SHORT_ARC:
@@ -76,6 +77,12 @@ def test_a_circle_that_an_ellipse_strays_from_is_not_called_fixed(tmp_path):
     assert re.search(r"Projected radius .*\(not fixed\)", facts)
     assert all("the pulses stray" in text for text in [facts, *files])
 
+    bank, folder = tmp_path / "a.bank", tmp_path / "out"
+    bank.write_text(pulsar.orbit.replace(":", " "))
+    periastron("survey", tmp_path / "a.tim", "-t", bank, "--engine", "cpu", "-o", folder)
+    best = candidates_of(folder)[0]
+    assert (best["pulses_stray"], best["orbit_is_fixed"]) == (1, 0)
+
 
 @pytest.mark.parametrize("n_channels", [1, 4])
 @pytest.mark.parametrize("n_orbits", [1.7, 2.3])
@@ -97,6 +104,22 @@ def test_the_fold_leaves_a_side_lobe_for_the_true_orbit(tmp_path, n_orbits, n_ch
     assert best["orbit_period_s"] == pytest.approx(pulsar.period_s, rel=0.005)
     assert best["orbit_radius_lt_s"] == pytest.approx(pulsar.radius_lt_s, rel=0.01)
     assert best["fold_snr"] > 0.9 * pulsar.snr and best["orbit_is_fixed"] == 1
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize(("period_s", "phase_rad"), [(55, 3), (55, 4), (70, 0), (70, 1)])
+def test_side_lobes_make_one_row_beside_a_neighbour(tmp_path, period_s, phase_rad):
+    """The search follows a part of the orbit here and another there. The neighbour is 2% away."""
+    pulsar = replace(WHOLE_ORBIT, period_s=period_s, radius_lt_s=0.06, phase_rad=phase_rad, snr=100)
+    neighbour = replace(STEADY, spin_hz=1.02 * pulsar.spin_hz, snr=14)
+    noise = replace(STEADY, snr=0).observe(N_SAMPLES, SAMPLE_TIME_S)
+    samples = sum(one.observe(N_SAMPLES, SAMPLE_TIME_S) for one in (pulsar, neighbour)) - noise
+    path = write_series(tmp_path / "a.tim", samples, SAMPLE_TIME_S)
+    flags = "--period 100:1300 --companion-mass 0.3 -f 150 --depth 0.2 --no-fast-folding"
+    periastron("survey", path, *flags.split(), "--engine", "cpu", "-o", tmp_path / "out")
+    rows = [row for row in candidates_of(tmp_path / "out") if row["significance"] >= 2]
+    spins_hz = sorted(row["frequency_hz"] for row in rows)
+    assert spins_hz == pytest.approx([pulsar.spin_hz, neighbour.spin_hz], abs=0.002)
 
 
 def test_eclipses_and_twinkling_leave_an_orbit_fixed(tmp_path):
