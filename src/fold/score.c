@@ -290,18 +290,17 @@ double fold_phase_scatter(const ProfileStack *stack, const double *turns)
 }
 
 /* The power of some slices' sum that no multiple of the total accounts for. */
-static double stray_power(const ProfileStack *slices, const double *turns, uint32_t first,
-                          uint32_t count, const FoldScore *total, double total_power)
+static double stray_power(const ProfileStack *slices, const double *turns, ProfileRun run,
+                          const FoldScore *total, double total_power)
 {
+    const FoldScore part = fold_score_part(slices, turns, run, total->n_harmonics);
     double power = 0, overlap = 0;
     for (uint32_t h = 0; h < total->n_harmonics; h++) {
-        double complex sum = 0;
-        for (uint32_t i = first; i < first + count; i++)
-            sum += times(slices->harmonics[h][i], rotor((h + 1) * turns[i]));
-        power += power_of(sum);
-        overlap += creal(times(sum, conj(total->profile[h])));
+        power += power_of(part.profile[h]);
+        overlap += creal(times(part.profile[h], conj(total->profile[h])));
     }
-    return power - overlap * overlap / total_power;
+    /* The part came scaled up to the whole. */
+    return (power - overlap * overlap / total_power) * run.count / slices->n_profiles;
 }
 
 bool fold_pulses_stray(const ProfileStack *slices, const double *turns)
@@ -317,7 +316,8 @@ bool fold_pulses_stray(const ProfileStack *slices, const double *turns)
                    count = slices->n_profiles / n_parts;
     double n_with_data = 0;
     for (uint32_t part = 0; part < n_parts; part++) {
-        const double power = stray_power(slices, turns, part * count, count, &total, total_power);
+        const double power =
+            stray_power(slices, turns, (ProfileRun){part * count, count}, &total, total_power);
         stray += power;
         n_with_data += power != 0;
     }
